@@ -1,0 +1,114 @@
+#include "analyzer/cli/analysis.h"
+
+#include "common/units.h"
+
+#define FIELD(name) offsetof(struct analysis_options, name)
+
+static struct error *option_grouping(const char *text, void *field)
+{
+	bool is_none = strcmp(text, "none") == 0;
+	if (!is_none && strcmp(text, "auto") != 0)
+		return error_hint(error_new(ERROR_USAGE, "unknown grouping '%s'", text),
+				  "choose auto or none");
+	*(enum grouping *)field = is_none ? GROUPING_NONE : GROUPING_AUTO;
+	return NULL;
+}
+
+static struct error *option_link_speed(const char *text, void *field)
+{
+	const char *equals = strrchr(text, '=');
+	char *end = NULL;
+	double megabits = equals ? strtod(equals + 1, &end) : 0;
+	if (!end || *end || equals == text || !(megabits > 0 && megabits < 1e12))
+		return error_new(ERROR_USAGE, "'%s' is not of the form eth0=1000", text);
+	struct link_speed speed = { span_copy((struct span){ text, equals - text }),
+				    1e6 * megabits };
+	VECTOR_PUSH(&((struct timeline_options *)field)->link_speeds, speed);
+	return NULL;
+}
+
+const struct option_spec scope_specs[] = {
+	{ "pid", 'p', "PID,...", option_pids, FIELD(scope.pids),
+	  "look at these processes, not the saved target" },
+	{ "comm", 0, "GLOB", option_words, FIELD(scope.comms),
+	  "look at threads or processes with this name" },
+	{ "all", 0, NULL, option_switch, FIELD(scope.all), "look at everything" },
+	{ "focus", 0, "GLOB", option_words, FIELD(scope.focus), "whose progress counts" },
+	{ "exclude", 0, "GLOB", option_words, FIELD(scope.exclude),
+	  "put these outside, such as a load generator" },
+	{ "from", 0, "SECONDS", option_instant, FIELD(timeline.from_ns), "skip what came before" },
+	{ "to", 0, "SECONDS", option_instant, FIELD(timeline.to_ns), "skip what came after" },
+	{ "salvage", 0, NULL, option_switch, FIELD(salvage),
+	  "read a damaged recording as far as it goes" },
+	{ 0 },
+};
+
+const struct option_spec graph_specs[] = {
+	{ "group", 0, "auto|none", option_grouping, FIELD(grouping),
+	  "whether like threads share a vertex" },
+	{ "min-edge", 0, "PERCENT", option_percent, FIELD(thresholds.drop_below),
+	  "knots ignore edges lighter than this (default 1)" },
+	{ "refine-to", 0, "PERCENT", option_percent, FIELD(thresholds.refine_up_to),
+	  "knots keep edges heavier than this (default 20)" },
+	{ "link-speed", 0, "NAME=MBIT", option_link_speed, FIELD(timeline),
+	  "an interface's capacity, in Mbit/s" },
+	{ 0 },
+};
+
+void analysis_options_release(struct analysis_options *options)
+{
+	free(options->scope.pids.items);
+	free(options->scope.comms.items);
+	free(options->scope.focus.items);
+	free(options->scope.exclude.items);
+	VECTOR_EACH(speed, &options->timeline.link_speeds)
+		free(speed->interface);
+	free(options->timeline.link_speeds.items);
+}
+
+struct error *analysis_input_path(const struct operands *operands, const char **path_out)
+{
+	if (operands->count > 1)
+		return error_new(ERROR_USAGE, "there is more than one input: '%s' and '%s'",
+				 operands->words[0], operands->words[1]);
+	*path_out = operands->count ? operands->words[0] : FORMAT_DEFAULT_PATH;
+	return NULL;
+}
+
+struct error *analysis_run(const char *path, const struct analysis_options *options,
+			   struct analysis *analysis)
+{
+	int64_t from_ns = options->timeline.from_ns;
+	if (from_ns >= options->timeline.to_ns)
+		return error_new(ERROR_USAGE, "--to must be later than --from");
+	TRY(input_open(path, options->salvage, &analysis->input));
+	TRY(timeline_build(analysis->input, &options->timeline, &analysis->timeline));
+	int64_t duration_ns = analysis->input->facts.duration_ns;
+	if (from_ns && from_ns >= duration_ns)
+		return error_hint(error_new(ERROR_BAD_TRACE,
+					    "--from is %g s, but the recording ends at %g s",
+					    to_seconds(from_ns), to_seconds(duration_ns)),
+				  "times count from the start of the recording");
+	TRY(selection_make(analysis->timeline, &options->scope, &analysis->selection));
+	analysis->graph = graph_build(analysis->timeline, &analysis->selection, options->grouping);
+	return diagnose(analysis->graph, &analysis->selection, &options->thresholds,
+			&analysis->result);
+}
+
+void analysis_release(struct analysis *analysis)
+{
+	result_free(analysis->result);
+	graph_free(analysis->graph);
+	selection_release(&analysis->selection);
+	timeline_free(analysis->timeline);
+	input_close(analysis->input);
+}
+
+struct error *option_text_or_json(const char *text, void *field)
+{
+	*(bool *)field = strcmp(text, "json") == 0;
+	if (!*(bool *)field && strcmp(text, "text") != 0)
+		return error_hint(error_new(ERROR_USAGE, "unknown format '%s'", text),
+				  "choose text or json");
+	return NULL;
+}

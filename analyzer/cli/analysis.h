@@ -1,0 +1,40 @@
+/* The options that analysing commands share, and the run through the stages. */
+#pragma once
+
+#include "analyzer/diagnose/diagnose.h"
+
+struct analysis_options {
+	struct scope scope;
+	struct timeline_options timeline;
+	enum grouping grouping;
+	struct knot_thresholds thresholds;
+	bool salvage;
+};
+
+#define DEFAULT_ANALYSIS_OPTIONS                                                   \
+	{                                                                          \
+		.timeline.to_ns = INT64_MAX, .thresholds = DEFAULT_KNOT_THRESHOLDS \
+	}
+
+/* Both fill a struct analysis_options. */
+extern const struct option_spec scope_specs[], graph_specs[];
+
+/* Sets a bool for json. */
+struct error *option_text_or_json(const char *text, void *field);
+void analysis_options_release(struct analysis_options *options);
+
+struct analysis {
+	struct input *input;
+	struct timeline *timeline;
+	struct selection selection;
+	struct graph *graph;
+	struct result *result;
+};
+
+/* The INPUT operand, or the default. */
+struct error *analysis_input_path(const struct operands *operands, const char **path_out)
+	MUST_CHECK;
+/* Release the analysis even on failure. */
+struct error *analysis_run(const char *path, const struct analysis_options *options,
+			   struct analysis *analysis) MUST_CHECK;
+void analysis_release(struct analysis *analysis);

@@ -1,0 +1,10 @@
+/* The commands of whywait. argv[0] is the command's name. */
+#pragma once
+
+#include "common/error.h"
+
+struct error *command_report(int argc, char **argv) MUST_CHECK;
+struct error *command_dump(int argc, char **argv) MUST_CHECK;
+/* These two become whywait-record, and return only on failure. */
+struct error *command_record(int argc, char **argv) MUST_CHECK;
+struct error *command_check(int argc, char **argv) MUST_CHECK;

@@ -1,0 +1,53 @@
+#include "analyzer/output/dump.h"
+
+#include "analyzer/cli/analysis.h"
+#include "analyzer/cli/commands.h"
+
+struct dump_options {
+	bool as_json, salvage;
+};
+
+static const struct option_spec specs[] = {
+	{ "format", 0, "text|json", option_text_or_json, offsetof(struct dump_options, as_json),
+	  "json gives one object a line" },
+	{ "salvage", 0, NULL, option_switch, offsetof(struct dump_options, salvage),
+	  "read a damaged recording as far as it goes" },
+	{ 0 },
+};
+
+static const struct usage usage = {
+	.command = "whywait dump",
+	.synopsis = "[INPUT] [OPTION...]",
+	.purpose = "List the events in time order, one a line: time, CPU, current thread, context, "
+		   "event.",
+};
+
+static struct error *dump(struct input *input, bool as_json)
+{
+	while (!ferror(stdout)) {
+		struct event event;
+		bool more;
+		TRY(input_next(input, &event, &more));
+		if (!more)
+			break;
+		(as_json ? write_event_json : write_event_text)(&event, stdout);
+	}
+	VECTOR_EACH(warning, &input->facts.warnings)
+		say("warning: %s", warning->message);
+	return NULL;
+}
+
+struct error *command_dump(int argc, char **argv)
+{
+	struct dump_options options = { 0 };
+	struct operands operands;
+	TRY(options_parse(&usage, (struct option_table[]){ { specs, &options }, { 0 } }, argc, argv,
+			  &operands));
+	if (operands.helped)
+		return NULL;
+	const char *path = NULL;
+	TRY(analysis_input_path(&operands, &path));
+	AUTO(input_close) struct input *input = NULL;
+	TRY(input_open(path, options.salvage, &input));
+	return dump(input, options.as_json);
+}

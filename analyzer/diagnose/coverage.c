@@ -1,0 +1,96 @@
+#include "analyzer/diagnose/coverage.h"
+
+#include "common/units.h"
+
+enum {
+	LEAST_SCHEDULER_EVENTS = 8,
+	MOST_CPUS_NAMED = 4
+};
+#define LEAST_OBSERVED_NS (5 * MILLISECOND)
+
+static void warn_of_loss(const struct timeline *timeline, warning_vector *warnings)
+{
+	const struct input_facts *facts = timeline->facts;
+	AUTO(free) char *where = NULL;
+	size_t cpus = 0;
+	for (size_t cpu = 0; cpu < facts->lost_by_cpu.count; cpu++)
+		if (facts->lost_by_cpu.items[cpu] && cpus++ < MOST_CPUS_NAMED)
+			text_append(&where, "%s%s on CPU %zu", where ? ", " : "",
+				    show_count(facts->lost_by_cpu.items[cpu]).text, cpu);
+	AUTO(free)
+	char *remedy =
+		facts->recording
+			? text_format("record with --buffer-size %lluM",
+				      (unsigned long long)GREATER(
+					      4 * (facts->recording->buffer_bytes / MIB), 16))
+			: text_copy("record with a larger buffer");
+	warnings_add(warnings, "lost_events",
+		     "events were lost (%s%s), and %s counts as unknown; %s", where,
+		     cpus > MOST_CPUS_NAMED ? ", and more" : "",
+		     show_duration(timeline->lost_ns).text, remedy);
+}
+
+void coverage_add_warnings(const struct timeline *timeline, warning_vector *warnings)
+{
+	const struct input_facts *facts = timeline->facts;
+	VECTOR_EACH(warning, &facts->warnings)
+		warnings_add(warnings, warning->code, "%s", warning->message);
+	if (facts->lost)
+		warn_of_loss(timeline, warnings);
+	if (facts->wakeups && !timeline->saw_sched_waking)
+		warnings_add(warnings, "no_sched_waking",
+			     "the trace has sched_wakeup but not sched_waking, so a wake-up from "
+			     "another CPU may be credited to the wrong waker");
+}
+
+static bool rule_out(struct finding *finding, char *summary, const char *advice)
+{
+	finding->verdict = VERDICT_UNDECIDED;
+	finding->summary = summary;
+	finding->advice = text_copy(advice);
+	return true;
+}
+
+static bool any_target_observed(const struct timeline *timeline, const struct selection *selection)
+{
+	for (size_t i = 0; i < timeline->threads.count; i++)
+		if (selection->roles[i] & ROLE_TARGET &&
+		    thread_observed_ns(&timeline->threads.items[i]))
+			return true;
+	return false;
+}
+
+bool coverage_rules_out_answer(const struct timeline *timeline, const struct selection *selection,
+			       struct finding *finding)
+{
+	const struct input_facts *facts = timeline->facts;
+	if (timeline->lost_ns > timeline->observed_ns || facts->lost > facts->events)
+		return rule_out(
+			finding,
+			text_format("Too much was lost to tell: %s events, against %s kept.",
+				    show_count(facts->lost).text, show_count(facts->events).text),
+			"Record again with a larger --buffer-size.");
+	/* One of our recordings with few events shows a quiet machine; another trace may be a
+	 * scrap. */
+	if (timeline->observed_ns < LEAST_OBSERVED_NS || !facts->switches ||
+	    (!facts->recording && facts->switches + facts->wakeups < LEAST_SCHEDULER_EVENTS))
+		return rule_out(finding,
+				text_format("Too few events to tell: %s context switch%s in %s.",
+					    show_count(facts->switches).text,
+					    facts->switches == 1 ? "" : "es",
+					    show_duration(timeline->observed_ns).text),
+				"Record a second or more while the program is slow, with 'whywait "
+				"record'.");
+	if (!facts->wakeups)
+		return rule_out(
+			finding,
+			text_copy(
+				"The trace has no wake-ups, so it cannot tell who waits for whom."),
+			"Record sched:sched_waking too, as 'whywait record' does.");
+	if (!any_target_observed(timeline, selection))
+		return rule_out(
+			finding,
+			text_copy("No thread in the scope was seen in this stretch of time."),
+			"Choose other threads with -p, --comm or --all, or record again.");
+	return false;
+}

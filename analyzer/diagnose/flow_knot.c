@@ -1,0 +1,124 @@
+#include "analyzer/diagnose/flow_knot.h"
+
+#include "analyzer/graph/knots.h"
+#include "common/units.h"
+
+#define BACKGROUND_BUSY 0.05
+#define BACKGROUND_AWAITED 0.20
+
+/* The flow's part of the graph, numbered from 0. */
+struct subgraph {
+	index_vector vertices, edges;
+	VECTOR(struct arc) arcs; /* Parallel to edges. */
+	bool *is_background;
+};
+
+static void subgraph_release(struct subgraph *subgraph)
+{
+	free(subgraph->vertices.items);
+	free(subgraph->edges.items);
+	free(subgraph->arcs.items);
+	free(subgraph->is_background);
+}
+
+static double busy_share(const struct graph *graph, const struct vertex *vertex)
+{
+	if (vertex->source)
+		return RATIO(vertex->source->busy_ns, graph->timeline->observed_ns);
+	return RATIO(vertex->running_ns, graph->timeline->observed_ns) / vertex->size;
+}
+
+static void add_arcs_from(const struct flows *flows, uint32_t from, const struct map *numbers,
+			  struct subgraph *subgraph)
+{
+	const struct graph *graph = flows->graph;
+	const struct standing *standing = &flows->links->of[subgraph->vertices.items[from]];
+	const struct vertex *waiter = graph_vertex(graph, subgraph->vertices.items[from]);
+	VECTOR_EACH(index, &standing->edges_out) {
+		const struct edge *edge = &graph->edges.items[*index];
+		uint32_t to = map_get(numbers, edge->to);
+		if (to == NO_INDEX)
+			continue;
+		double weight_ns = (double)(edge->weight_ns - edge->idle_ns) / waiter->size +
+				   (double)edge->idle_ns;
+		VECTOR_PUSH(&subgraph->edges, *index);
+		VECTOR_PUSH(&subgraph->arcs, (struct arc){ from, to, weight_ns });
+		if (standing->is_active &&
+		    RATIO(edge->wait_ns - edge->idle_ns, waiter->life_ns) >= BACKGROUND_AWAITED)
+			subgraph->is_background[to] = false;
+	}
+}
+
+static void extract(const struct flows *flows, const struct flow *flow, double least_share,
+		    struct subgraph *subgraph)
+{
+	VECTOR_EACH(member, &flow->members)
+		VECTOR_PUSH(&subgraph->vertices, *member);
+	flows_list_services(flows, flow, least_share, &subgraph->vertices);
+	subgraph->is_background = NEW_ARRAY(bool, subgraph->vertices.count);
+	SCOPED(map_release) struct map numbers = { 0 };
+	for (uint32_t i = 0; i < subgraph->vertices.count; i++) {
+		const struct vertex *vertex =
+			graph_vertex(flows->graph, subgraph->vertices.items[i]);
+		map_set(&numbers, subgraph->vertices.items[i], i);
+		subgraph->is_background[i] = busy_share(flows->graph, vertex) < BACKGROUND_BUSY;
+	}
+	for (uint32_t i = 0; i < subgraph->vertices.count; i++)
+		add_arcs_from(flows, i, &numbers, subgraph);
+}
+
+/* Puts a cycle's vertices in order, starting with the one that the path spends most on. */
+static void order_cycle(const struct graph *graph, struct finding *finding)
+{
+	SCOPED(map_release) struct map next = { 0 };
+	VECTOR_EACH(index, &finding->waits)
+		map_set(&next, graph->edges.items[*index].from, graph->edges.items[*index].to);
+	uint32_t vertex = finding->knot.items[0];
+	if (finding->limits.count && map_get(&next, finding->limits.items[0].vertex) != NO_INDEX)
+		vertex = finding->limits.items[0].vertex;
+	VECTOR_EACH(place, &finding->knot) {
+		*place = vertex;
+		vertex = map_get(&next, vertex);
+	}
+}
+
+static int ascending(const void *left, const void *right)
+{
+	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+static void adopt(const struct graph *graph, const struct subgraph *subgraph,
+		  const struct knot *knot, struct finding *finding)
+{
+	VECTOR_EACH(vertex, &knot->vertices)
+		VECTOR_PUSH(&finding->knot, subgraph->vertices.items[*vertex]);
+	VECTOR_EACH(arc, &knot->arcs)
+		VECTOR_PUSH(&finding->waits, subgraph->edges.items[*arc]);
+	/* The graph's edges stand heaviest first. */
+	VECTOR_SORT(&finding->waits, ascending);
+	finding->knot_is_sink = knot->is_sink;
+	finding->knot_is_cycle = !knot->is_sink && knot->arcs.count == knot->vertices.count;
+	if (finding->knot_is_cycle)
+		order_cycle(graph, finding);
+}
+
+struct error *flow_knot_find(const struct flows *flows, const struct flow *flow,
+			     const struct knot_thresholds *thresholds, struct finding *finding)
+{
+	SCOPED(subgraph_release) struct subgraph subgraph = { 0 };
+	extract(flows, flow, thresholds->drop_below, &subgraph);
+	double observed_ns = (double)flows->graph->timeline->observed_ns;
+	const struct knot_search search = {
+		.vertex_count = subgraph.vertices.count,
+		.arcs = subgraph.arcs.items,
+		.arc_count = subgraph.arcs.count,
+		.drop_below = thresholds->drop_below * observed_ns,
+		.refine_up_to = thresholds->refine_up_to * observed_ns,
+		.is_background = subgraph.is_background,
+	};
+	SCOPED(knots_release) knot_vector knots = { 0 };
+	TRY(knots_find(&search, &knots));
+	if (knots.count)
+		adopt(flows->graph, &subgraph, &knots.items[0], finding);
+	return NULL;
+}

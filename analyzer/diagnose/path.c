@@ -1,0 +1,213 @@
+#include "analyzer/diagnose/path.h"
+
+#include "common/heap.h"
+
+/* An unlinked wait: the path follows its waker only as far back as the wait's start. */
+struct detour {
+	uint32_t waiter;
+	uint32_t payer; /* The vertex that a kernel thread is working for. */
+	int64_t floor_ns;
+};
+
+struct walk {
+	struct ledger *ledger;
+	const struct graph *graph;
+	const struct timeline *timeline;
+	struct cursor *cursors;
+	heap last_runs; /* Core threads, by the latest time at which each might have run, negated.
+			 */
+	VECTOR(struct detour) detours;
+
+	uint32_t thread;
+	int64_t now_ns;
+	size_t jumps_in_place;
+};
+
+static const struct thread *thread_at(const struct walk *walk, uint32_t thread)
+{
+	return &walk->timeline->threads.items[thread];
+}
+
+/* The thread's last running instant up to now, or -1. */
+static int64_t last_run_of(struct walk *walk, uint32_t thread)
+{
+	const struct track *track = &thread_at(walk, thread)->track;
+	struct cursor *cursor = &walk->cursors[thread];
+	int64_t latest_ns = LESSER(walk->now_ns, thread_at(walk, thread)->killed_ns);
+	if (!track_seek(track, cursor, LESSER(latest_ns, track->end_ns)))
+		return -1;
+	while (cursor->segment.state != STATE_RUNNING)
+		if (!track_previous(track, cursor))
+			return -1;
+	return LESSER(cursor->segment.end_ns, latest_ns);
+}
+
+/* Moves to the flow's last running instant up to now. False if there is none. */
+static bool pick_up(struct walk *walk)
+{
+	while (walk->last_runs.count) {
+		struct heap_entry top = walk->last_runs.items[0];
+		int64_t ran_ns = last_run_of(walk, top.index);
+		if (ran_ns == -top.key) {
+			walk->thread = top.index;
+			walk->now_ns = ran_ns;
+			return true;
+		}
+		if (ran_ns < 0)
+			heap_pop(&walk->last_runs);
+		else
+			heap_rekey_top(&walk->last_runs, -ran_ns);
+	}
+	return false;
+}
+
+static int64_t floor_of(const struct walk *walk)
+{
+	return walk->detours.count ? VECTOR_LAST(&walk->detours)->floor_ns : 0;
+}
+
+/* What a kernel thread waits for on someone's behalf, such as the disk, is that someone's wait. */
+static uint32_t payer_of(const struct walk *walk)
+{
+	if (walk->detours.count && thread_at(walk, walk->thread)->in_kernel)
+		return VECTOR_LAST(&walk->detours)->payer;
+	return walk->graph->vertex_of_thread[walk->thread];
+}
+
+static void move_back_to(struct walk *walk, int64_t time_ns)
+{
+	walk->now_ns = time_ns;
+	walk->jumps_in_place = 0;
+}
+
+/* Damaged input can make threads wake or create each other in a ring, all at one instant. */
+static bool may_jump(struct walk *walk)
+{
+	return walk->jumps_in_place++ <= walk->timeline->threads.count;
+}
+
+static void follow_waker(struct walk *walk, const struct segment *wait)
+{
+	uint32_t waker = actor_index(wait->other);
+	uint32_t from = walk->graph->vertex_of_thread[walk->thread];
+	uint32_t to = walk->graph->vertex_of_thread[waker];
+	bool in_flow = walk->ledger->flows->flow_of[from] == walk->ledger->flow->number;
+	if (walk->detours.count || !in_flow ||
+	    (from != to && !links_join(walk->ledger->flows->links, from, to))) {
+		struct detour detour = { walk->thread, payer_of(walk), wait->start_ns };
+		VECTOR_PUSH(&walk->detours, detour);
+	}
+	walk->thread = waker;
+}
+
+static void step_over_wait(struct walk *walk, const struct segment *wait, bool at_its_end)
+{
+	if (!actor_is_thread(wait->other)) {
+		ledger_charge_source(walk->ledger, payer_of(walk), wait->other, segment_ns(wait));
+		move_back_to(walk, wait->start_ns);
+		return;
+	}
+	uint32_t index = graph_vertex_of(walk->graph, wait->other);
+	const struct vertex *waker = graph_vertex(walk->graph, index);
+	if (waker->roles & ROLE_EXCLUDED) {
+		ledger_charge(walk->ledger, payer_of(walk), RESOURCE_UNKNOWN, index,
+			      segment_ns(wait));
+	} else if (!at_its_end || !may_jump(walk)) {
+		/* We came to a sender that had blocked before its packet arrived. */
+		ledger_charge(walk->ledger, payer_of(walk), RESOURCE_WAKEUP, NO_INDEX,
+			      segment_ns(wait));
+	} else if (!waker->is_recorder) {
+		follow_waker(walk, wait);
+		return;
+	}
+	move_back_to(walk, wait->start_ns);
+}
+
+/* The thread's track has nothing for now. Returns false if the path breaks off here. */
+static bool step_off_track(struct walk *walk)
+{
+	const struct thread *thread = thread_at(walk, walk->thread);
+	if (walk->now_ns > thread->track.end_ns && thread->track.count) {
+		int64_t gone_ns = GREATER(thread->track.end_ns, floor_of(walk));
+		ledger_charge(walk->ledger, payer_of(walk), RESOURCE_WAKEUP, NO_INDEX,
+			      walk->now_ns - gone_ns);
+		move_back_to(walk, gone_ns);
+		return true;
+	}
+	uint32_t creator = thread->creator == NO_INDEX
+				   ? NO_INDEX
+				   : walk->graph->vertex_of_thread[thread->creator];
+	bool goes_on = creator != NO_INDEX && !graph_vertex(walk->graph, creator)->is_recorder &&
+		       (walk->detours.count ||
+			walk->ledger->flows->flow_of[creator] == walk->ledger->flow->number);
+	if (!goes_on || !may_jump(walk))
+		return false;
+	walk->thread = thread->creator;
+	return true;
+}
+
+static bool step(struct walk *walk)
+{
+	struct cursor *cursor = &walk->cursors[walk->thread];
+	if (!track_seek(&thread_at(walk, walk->thread)->track, cursor, walk->now_ns))
+		return step_off_track(walk);
+	struct segment part = cursor->segment;
+	part.start_ns = GREATER(part.start_ns, floor_of(walk));
+	part.end_ns = walk->now_ns;
+	if (part.state == STATE_UNKNOWN)
+		return false;
+	if (part.state == STATE_BLOCKED) {
+		step_over_wait(walk, &part, cursor->segment.end_ns == walk->now_ns);
+		return true;
+	}
+	if (part.state == STATE_RUNNING)
+		ledger_charge(walk->ledger, walk->graph->vertex_of_thread[walk->thread],
+			      RESOURCE_CPU, NO_INDEX, segment_ns(&part));
+	else
+		ledger_charge_runnable(walk->ledger, payer_of(walk), &part);
+	move_back_to(walk, part.start_ns);
+	return true;
+}
+
+/* Follows the path until it breaks off: at a gap, a birth, or the start of the window. */
+static void follow(struct walk *walk)
+{
+	for (;;) {
+		bool detour_is_over = walk->detours.count && walk->now_ns <= floor_of(walk);
+		if (!detour_is_over && step(walk))
+			continue;
+		if (!walk->detours.count)
+			return;
+		struct detour detour = walk->detours.items[--walk->detours.count];
+		if (walk->now_ns > detour.floor_ns)
+			ledger_charge(walk->ledger, detour.payer, RESOURCE_UNKNOWN, NO_INDEX,
+				      walk->now_ns - detour.floor_ns);
+		walk->thread = detour.waiter;
+		move_back_to(walk, detour.floor_ns);
+	}
+}
+
+void path_walk(struct ledger *ledger, struct cursor *cursors, int64_t *from_ns_out,
+	       int64_t *to_ns_out)
+{
+	const struct graph *graph = ledger->flows->graph;
+	struct walk walk = { .ledger = ledger,
+			     .graph = graph,
+			     .timeline = graph->timeline,
+			     .cursors = cursors,
+			     .now_ns = graph->timeline->to_ns };
+	VECTOR_EACH(vertex, &ledger->flow->core)
+		VECTOR_EACH(thread, &graph_vertex(graph, *vertex)->threads)
+			heap_push(&walk.last_runs, -thread_at(&walk, *thread)->track.end_ns,
+				  *thread);
+	*from_ns_out = graph->timeline->from_ns;
+	*to_ns_out = graph->timeline->to_ns;
+	for (bool first = true; pick_up(&walk); first = false) {
+		if (first)
+			*to_ns_out = walk.now_ns;
+		follow(&walk);
+		*from_ns_out = walk.now_ns;
+	}
+	free(walk.last_runs.items);
+	free(walk.detours.items);
+}

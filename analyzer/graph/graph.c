@@ -1,0 +1,158 @@
+#include "analyzer/graph/graph.h"
+
+#include "analyzer/graph/cascade.h"
+#include "analyzer/graph/idle.h"
+#include "common/units.h"
+
+static uint32_t *new_index_table(size_t count)
+{
+	return memset(NEW_ARRAY(uint32_t, count), 0xff, count * sizeof(uint32_t));
+}
+
+uint32_t graph_add_source(struct graph *graph, uint32_t source)
+{
+	if (graph->vertex_of_source[source] == NO_INDEX) {
+		const struct source *waker = &graph->timeline->sources.items[source];
+		graph->vertex_of_source[source] = graph->vertices.count;
+		VECTOR_PUSH(&graph->vertices, (struct vertex){ .kind = waker->kind,
+							       .name = text_copy(waker->name),
+							       .source = waker,
+							       .size = 1 });
+	}
+	return graph->vertex_of_source[source];
+}
+
+struct edge *graph_add_edge(struct graph *graph, uint32_t from, uint32_t to)
+{
+	return MAP_ITEM(&graph->edge_by_ends, &graph->edges, map_pair(from, to),
+			(struct edge){ .from = from, .to = to });
+}
+
+const struct edge *graph_find_edge(const struct graph *graph, uint32_t from, uint32_t to)
+{
+	uint32_t index = map_get(&graph->edge_by_ends, map_pair(from, to));
+	return index == NO_INDEX ? NULL : &graph->edges.items[index];
+}
+
+static void add_threads(struct graph *graph, const struct selection *selection,
+			enum grouping grouping)
+{
+	const struct timeline *timeline = graph->timeline;
+	AUTO(free) uint32_t *group_of = groups_assign(timeline, selection, grouping);
+	SCOPED(map_release) struct map vertex_by_group = { 0 };
+	for (uint32_t i = 0; i < timeline->threads.count; i++) {
+		if (group_of[i] == NO_INDEX)
+			continue;
+		const struct thread *thread = &timeline->threads.items[i];
+		struct vertex *vertex =
+			MAP_ITEM(&vertex_by_group, &graph->vertices, group_of[i],
+				 (struct vertex){ .kind = KIND_THREADS,
+						  .roles = selection->roles[i],
+						  .in_kernel = thread->in_kernel,
+						  .is_recorder = thread->is_recorder,
+						  .is_short_lived = groups_is_short_lived(
+							  timeline, thread) });
+		graph->vertex_of_thread[i] = vertex - graph->vertices.items;
+		VECTOR_PUSH(&vertex->threads, i);
+		vertex->life_ns += thread_observed_ns(thread);
+		vertex->running_ns += thread->state_ns[STATE_RUNNING];
+		vertex->runnable_ns += thread->state_ns[STATE_RUNNABLE];
+	}
+}
+
+static void describe_group(const struct timeline *timeline, struct vertex *vertex)
+{
+	const char *first = timeline->threads.items[vertex->threads.items[0]].name;
+	bool same_name = true;
+	VECTOR_EACH(thread, &vertex->threads)
+		same_name &= strcmp(timeline->threads.items[*thread].name, first) == 0;
+	vertex->name = same_name ? text_copy(first)
+				 : text_format("%.*s*", (int)groups_stem_length(first), first);
+	double at_a_time = RATIO(vertex->life_ns, timeline->observed_ns);
+	vertex->size =
+		vertex->is_short_lived ? GREATER(at_a_time, 1) : (double)vertex->threads.count;
+}
+
+static void add_wait(const struct weighed_wait *wait, void *context)
+{
+	struct graph *graph = context;
+	const struct timeline *timeline = graph->timeline;
+	const struct segment *segment = wait->segment;
+	if (!actor_is_thread(segment->other))
+		graph_add_source(graph, actor_index(segment->other));
+	struct edge *edge = graph_add_edge(graph, graph->vertex_of_thread[wait->thread],
+					   graph_vertex_of(graph, segment->other));
+	edge->count++;
+	edge->open_count += (segment->flags & (SEGMENT_OPEN_START | SEGMENT_OPEN_END)) != 0;
+	edge->wait_ns += segment_ns(segment);
+	edge->weight_ns += wait->weight_ns;
+	edge->retry_ns += wait->retry_ns;
+	double at = RATIO(segment->end_ns - timeline->from_ns, timeline->to_ns - timeline->from_ns);
+	edge->spread |= UINT64_C(1) << LESSER((int)(64 * at), 63);
+}
+
+static void add_labels(struct graph *graph)
+{
+	SCOPED(names_release) struct names names = { 0 };
+	AUTO(free) uint32_t *targets_named = NEW_ARRAY(uint32_t, graph->vertices.count);
+	VECTOR_EACH(vertex, &graph->vertices)
+		targets_named[names_number(&names, span_of(vertex->name))] +=
+			vertex->roles & ROLE_TARGET;
+	VECTOR_EACH(vertex, &graph->vertices) {
+		uint32_t others = targets_named[names_number(&names, span_of(vertex->name))] -
+				  (vertex->roles & ROLE_TARGET);
+		vertex->label = text_copy(vertex->name);
+		if (!others || !vertex->threads.count)
+			continue;
+		text_append(&vertex->label, "[%d",
+			    graph->timeline->threads.items[vertex->threads.items[0]].tid);
+		if (vertex->threads.count > 1)
+			text_append(&vertex->label, "+%zu", vertex->threads.count - 1);
+		text_append(&vertex->label, "]");
+	}
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+	const struct edge *a = left, *b = right;
+	return COMPARE(b->weight_ns, a->weight_ns)
+		       ?: COMPARE(map_pair(a->from, a->to), map_pair(b->from, b->to));
+}
+
+struct graph *graph_build(const struct timeline *timeline, const struct selection *selection,
+			  enum grouping grouping)
+{
+	struct graph *graph = NEW(struct graph);
+	graph->timeline = timeline;
+	graph->vertex_of_thread = new_index_table(timeline->threads.count);
+	graph->vertex_of_source = new_index_table(timeline->sources.count);
+	add_threads(graph, selection, grouping);
+	VECTOR_EACH(vertex, &graph->vertices)
+		describe_group(timeline, vertex);
+	cascade_run(timeline, add_wait, graph);
+	idle_add_edges(graph);
+	add_labels(graph);
+
+	VECTOR_SORT(&graph->edges, heaviest_first);
+	VECTOR_EACH(edge, &graph->edges)
+		map_set(&graph->edge_by_ends, map_pair(edge->from, edge->to),
+			edge - graph->edges.items);
+	return graph;
+}
+
+void graph_free(struct graph *graph)
+{
+	if (!graph)
+		return;
+	VECTOR_EACH(vertex, &graph->vertices) {
+		free(vertex->name);
+		free(vertex->label);
+		free(vertex->threads.items);
+	}
+	free(graph->vertices.items);
+	free(graph->edges.items);
+	free(graph->vertex_of_thread);
+	free(graph->vertex_of_source);
+	map_release(&graph->edge_by_ends);
+	free(graph);
+}

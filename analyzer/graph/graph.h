@@ -1,0 +1,60 @@
+/* The wait-for graph. An edge points from the waiter to what it waits for. */
+#pragma once
+
+#include "analyzer/graph/groups.h"
+
+struct vertex {
+	enum kind kind;
+	char *name;
+	char *label;                 /* The name, made distinct from its namesakes. */
+	const struct source *source; /* NULL for threads. */
+
+	index_vector threads;
+	uint8_t roles;
+	bool in_kernel, is_recorder, is_short_lived;
+	double size; /* How many threads it has at a time; at least 1. */
+	int64_t life_ns, running_ns, runnable_ns; /* Summed over its threads. */
+};
+
+struct edge {
+	uint32_t from, to;
+	uint64_t count;
+	uint64_t open_count; /* Waits whose start or end we did not see. */
+	int64_t wait_ns, weight_ns;
+	int64_t idle_ns;  /* The part of both that is a pseudo thread's idling. */
+	int64_t retry_ns; /* Timeouts that led up to these waits; they are on the edge to the timer.
+			   */
+	uint64_t spread;  /* One bit for each 64th of the window in which such a wait ended. */
+};
+
+struct graph {
+	const struct timeline *timeline;
+	VECTOR(struct vertex) vertices;
+	VECTOR(struct edge) edges;                     /* Heaviest first. */
+	uint32_t *vertex_of_thread, *vertex_of_source; /* NO_INDEX for those that have none. */
+	struct map edge_by_ends;
+};
+
+/* The timeline must outlive the graph. */
+struct graph *graph_build(const struct timeline *timeline, const struct selection *selection,
+			  enum grouping grouping);
+void graph_free(struct graph *graph);
+DEFINE_AUTO(struct graph, graph_free)
+
+/* NULL if there is none. */
+const struct edge *graph_find_edge(const struct graph *graph, uint32_t from, uint32_t to);
+
+static inline const struct vertex *graph_vertex(const struct graph *graph, uint32_t vertex)
+{
+	return &graph->vertices.items[vertex];
+}
+
+static inline uint32_t graph_vertex_of(const struct graph *graph, uint32_t actor)
+{
+	return (actor_is_thread(actor) ? graph->vertex_of_thread
+				       : graph->vertex_of_source)[actor_index(actor)];
+}
+
+/* For this folder: these add what is missing. */
+uint32_t graph_add_source(struct graph *graph, uint32_t source);
+struct edge *graph_add_edge(struct graph *graph, uint32_t from, uint32_t to);

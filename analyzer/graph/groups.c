@@ -1,0 +1,120 @@
+#include "analyzer/graph/groups.h"
+
+#include <ctype.h>
+
+#include "analyzer/graph/jobs.h"
+#include "common/units.h"
+
+#define SHORT_LIFE 0.25
+
+size_t groups_stem_length(const char *name)
+{
+	if (text_starts_with(name, "kworker/"))
+		return strlen("kworker/");
+	size_t length = strlen(name);
+	while (length && isdigit((unsigned char)name[length - 1]))
+		length--;
+	return length;
+}
+
+bool groups_is_short_lived(const struct timeline *timeline, const struct thread *thread)
+{
+	return (thread->born || thread->died) &&
+	       RATIO(thread->track.end_ns - thread->track.start_ns,
+		     timeline->to_ns - timeline->from_ns) < SHORT_LIFE;
+}
+
+static uint64_t mix_stem(uint64_t hash, const char *name)
+{
+	size_t length = name ? groups_stem_length(name) : 0;
+	for (size_t i = 0; i < length; i++)
+		hash = hash_mix(hash, (unsigned char)name[i]);
+	return hash_mix(hash, 0x100);
+}
+
+/*
+ * Two servers with one name are two programs. The children of one parent are
+ * one program if they are single threads or bear the parent's name, as the
+ * workers of a forking server do.
+ */
+static uint64_t family_of(const struct timeline *timeline, const struct thread *thread,
+			  const uint32_t *threads_in_process)
+{
+	if (thread->process == NO_INDEX)
+		return 0;
+	const struct process *process = &timeline->processes.items[thread->process];
+	bool joins_siblings = threads_in_process[thread->process] == 1;
+	if (!joins_siblings && process->parent != NO_INDEX) {
+		uint32_t parent = timeline->processes.items[process->parent].leader;
+		joins_siblings = strcmp(timeline->threads.items[parent].name,
+					timeline_program_of(timeline, thread)) == 0;
+	}
+	return joins_siblings ? map_pair(1, process->parent) : map_pair(2, thread->process);
+}
+
+static uint64_t namesake_key(const struct timeline *timeline, const struct thread *thread,
+			     const uint32_t *threads_in_process)
+{
+	uint64_t key = mix_stem(mix_stem(1, thread->name), timeline_program_of(timeline, thread));
+	if (thread->in_kernel)
+		return key;
+	if (!groups_is_short_lived(timeline, thread))
+		return hash_mix(key, family_of(timeline, thread, threads_in_process));
+	bool has_creator = thread->creator != NO_INDEX;
+	return mix_stem(hash_mix(key, UINT64_MAX),
+			has_creator ? timeline->threads.items[thread->creator].name : NULL);
+}
+
+static int by_key(const void *left, const void *right)
+{
+	const struct member *a = left, *b = right;
+	return COMPARE(a->key, b->key) ?: COMPARE(a->index, b->index);
+}
+
+static void list_members(const struct timeline *timeline, const struct selection *selection,
+			 member_vector *members)
+{
+	AUTO(free) uint32_t *threads_in_process = NEW_ARRAY(uint32_t, timeline->processes.count);
+	VECTOR_EACH(thread, &timeline->threads)
+		if (thread->process != NO_INDEX)
+			threads_in_process[thread->process]++;
+	for (uint32_t i = 0; i < timeline->threads.count; i++) {
+		const struct thread *thread = &timeline->threads.items[i];
+		if (!thread->track.count && !thread->wakes)
+			continue;
+		uint64_t key = namesake_key(timeline, thread, threads_in_process);
+		key = hash_mix(key, map_pair(thread->is_recorder, selection->roles[i]));
+		VECTOR_PUSH(members, (struct member){ .thread = thread, .index = i, .key = key });
+	}
+}
+
+static void split_namesakes(const struct timeline *timeline, member_vector *members)
+{
+	VECTOR_SORT(members, by_key);
+	for (size_t first = 0, end = 0; first < members->count; first = end) {
+		while (end < members->count && members->items[end].key == members->items[first].key)
+			end++;
+		/* A short life shows too little of a job to tell jobs apart. */
+		if (!groups_is_short_lived(timeline, members->items[first].thread))
+			jobs_split(members->items + first, end - first);
+	}
+}
+
+uint32_t *groups_assign(const struct timeline *timeline, const struct selection *selection,
+			enum grouping grouping)
+{
+	SCOPED(vector_release) member_vector members = { 0 };
+	list_members(timeline, selection, &members);
+	if (grouping == GROUPING_AUTO)
+		split_namesakes(timeline, &members);
+
+	uint32_t *group_of = NEW_ARRAY(uint32_t, timeline->threads.count);
+	memset(group_of, 0xff, timeline->threads.count * sizeof(*group_of));
+	SCOPED(map_release) struct map group_by_key = { 0 };
+	VECTOR_EACH(member, &members)
+		group_of[member->index] =
+			grouping == GROUPING_NONE
+				? member->index
+				: map_intern(&group_by_key, member->key, member->index);
+	return group_of;
+}

@@ -1,0 +1,16 @@
+/* Tells apart threads that share a name but not a job, by how they behave. */
+#pragma once
+
+#include "analyzer/timeline/timeline.h"
+
+struct member {
+	const struct thread *thread;
+	uint32_t index;
+	uint64_t key; /* Equal within a group. */
+	double measure;
+};
+
+typedef VECTOR(struct member) member_vector;
+
+/* Takes members with one key, reorders them, and gives each job a key of its own. */
+void jobs_split(struct member *members, size_t count);

@@ -1,0 +1,28 @@
+/* Which threads the user is asking about. */
+#pragma once
+
+#include "analyzer/timeline/timeline.h"
+#include "common/options.h"
+
+struct scope {
+	pid_vector pids;
+	word_vector comms, focus, exclude; /* Globs. */
+	bool all;
+};
+
+enum {
+	ROLE_TARGET = 1,
+	ROLE_FOCUS = 2,
+	ROLE_EXCLUDED = 4,
+};
+
+struct selection {
+	uint8_t *roles;     /* For each thread. */
+	bool is_everything; /* Nobody in particular was named. */
+	bool has_focus;
+};
+
+/* Fails if something that was named matches no thread. Release the selection even then. */
+struct error *selection_make(const struct timeline *timeline, const struct scope *scope,
+			     struct selection *selection) MUST_CHECK;
+void selection_release(struct selection *selection);

@@ -1,0 +1,65 @@
+#include "analyzer/input/catalog.h"
+
+// clang-format off
+#define FIELD(field, to, how, ...) \
+	{ .name = (field), .member = offsetof(struct event, to), .kind = FIELD_##how, __VA_ARGS__ }
+#define THREAD_FIELDS { FIELD("comm", subject_name, TEXT), FIELD("pid", subject, DECIMAL) }
+#define DISK_FIELDS { \
+	FIELD("dev", number, DECIMAL), FIELD("rwbs", label, TEXT), \
+	FIELD("sector", address, DECIMAL), FIELD("nr_sector", size, DECIMAL) }
+#define PACKET_FIELDS { \
+	FIELD("name", label, TEXT, .text_key = "dev"), FIELD("skbaddr", address, HEX), \
+	FIELD("len", size, DECIMAL) }
+
+/* Fields stand in the order in which the trace text prints them. */
+static const struct event_spec catalog[] = {
+	{ "sched_switch", EVENT_SWITCH, {
+		FIELD("prev_comm", subject_name, TEXT), FIELD("prev_pid", subject, DECIMAL),
+		FIELD("prev_state", state, STATE),
+		FIELD("next_comm", other_name, TEXT), FIELD("next_pid", other, DECIMAL) } },
+	{ "sched_waking", EVENT_WAKING, THREAD_FIELDS },
+	{ "sched_wakeup", EVENT_WAKEUP, THREAD_FIELDS },
+	{ "sched_wakeup_new", EVENT_BIRTH, THREAD_FIELDS },
+	{ "task_newtask", EVENT_BIRTH, {
+		FIELD("pid", subject, DECIMAL), FIELD("comm", subject_name, TEXT),
+		FIELD("clone_flags", number, HEX) } },
+	{ "sched_process_fork", EVENT_BIRTH, {
+		FIELD("child_comm", subject_name, TEXT), FIELD("child_pid", subject, DECIMAL) } },
+	{ "task_rename", EVENT_RENAME, {
+		FIELD("pid", subject, DECIMAL, .optional = true),
+		FIELD("newcomm", subject_name, TEXT) } },
+	{ "sched_process_exec", EVENT_EXEC, {
+		FIELD("filename", label, TEXT), FIELD("pid", subject, DECIMAL),
+		FIELD("old_pid", other, DECIMAL) } },
+	{ "sched_process_exit", EVENT_EXIT, THREAD_FIELDS },
+	{ "signal_deliver", EVENT_SIGNAL, { FIELD("sig", number, DECIMAL) } },
+	{ "irq_handler_entry", EVENT_IRQ_ENTRY, {
+		FIELD("irq", number, DECIMAL), FIELD("name", label, TEXT) } },
+	{ "irq_handler_exit", EVENT_IRQ_EXIT, { FIELD("irq", number, DECIMAL) } },
+	{ "softirq_entry", EVENT_SOFTIRQ_ENTRY, { FIELD("vec", number, DECIMAL) } },
+	{ "softirq_exit", EVENT_SOFTIRQ_EXIT, { FIELD("vec", number, DECIMAL) } },
+	{ .name = "hrtimer_expire_entry", .type = EVENT_TIMER_ENTRY },
+	{ .name = "hrtimer_expire_exit", .type = EVENT_TIMER_EXIT },
+	{ .name = "timer_expire_entry", .type = EVENT_TIMER_ENTRY },
+	{ .name = "timer_expire_exit", .type = EVENT_TIMER_EXIT },
+	{ "block_bio_queue", EVENT_DISK_SUBMIT, DISK_FIELDS },
+	{ "block_getrq", EVENT_DISK_SUBMIT, DISK_FIELDS },
+	{ "block_io_start", EVENT_DISK_SUBMIT, DISK_FIELDS },
+	{ "block_rq_insert", EVENT_DISK_INSERT, DISK_FIELDS },
+	{ "block_rq_issue", EVENT_DISK_ISSUE, DISK_FIELDS },
+	{ "block_rq_requeue", EVENT_DISK_REQUEUE, DISK_FIELDS },
+	{ "block_rq_complete", EVENT_DISK_COMPLETE, DISK_FIELDS },
+	{ "net_dev_queue", EVENT_NET_QUEUE, PACKET_FIELDS },
+	{ "net_dev_xmit", EVENT_NET_TRANSMIT, PACKET_FIELDS },
+	{ "netif_rx", EVENT_NET_ARRIVE, PACKET_FIELDS },
+	{ "netif_receive_skb", EVENT_NET_RECEIVE, PACKET_FIELDS },
+};
+// clang-format on
+
+const struct event_spec *catalog_find(struct span name)
+{
+	ARRAY_EACH(spec, catalog)
+		if (span_equals(name, spec->name))
+			return spec;
+	return NULL;
+}

@@ -1,0 +1,54 @@
+/* The kernel events that whywait understands, and where their fields go in a struct event. */
+#pragma once
+
+#include "analyzer/input/event.h"
+
+enum field_kind {
+	FIELD_DECIMAL,
+	FIELD_HEX,
+	FIELD_STATE,
+	FIELD_TEXT, /* Goes to a struct span; the others go to an int64_t. */
+};
+
+struct field_spec {
+	const char *name; /* In the event's format. NULL ends the list. */
+	size_t member;
+	enum field_kind kind;
+	bool optional;
+	const char *text_key; /* Where the trace text calls it something else. */
+};
+
+enum {
+	MAX_EVENT_FIELDS = 5
+};
+
+struct event_spec {
+	const char *name;
+	enum event_type type;
+	struct field_spec fields[MAX_EVENT_FIELDS + 1];
+};
+
+/* NULL for an event that is not in the catalog. */
+const struct event_spec *catalog_find(struct span name);
+/* Marks every field of the event as absent. */
+static inline void event_clear_fields(struct event *event)
+{
+	event->subject = event->other = event->state = -1;
+	event->number = event->address = event->size = -1;
+	event->subject_name = event->other_name = event->label = (struct span){ "", 0 };
+}
+
+static inline bool event_is_disk(const struct event *event)
+{
+	return event->type >= EVENT_DISK_SUBMIT && event->type <= EVENT_DISK_COMPLETE;
+}
+
+static inline int64_t *event_number(struct event *event, const struct field_spec *field)
+{
+	return (int64_t *)((char *)event + field->member);
+}
+
+static inline struct span *event_span(struct event *event, const struct field_spec *field)
+{
+	return (struct span *)((char *)event + field->member);
+}

@@ -1,0 +1,79 @@
+/* The small typed events that every input is reduced to. */
+#pragma once
+
+#include "common/text.h"
+
+/* The kernel's prev_state bits. */
+enum {
+	TASK_SLEEPING = 0x01,
+	TASK_UNINTERRUPTIBLE = 0x02,
+	TASK_STOPPED = 0x04,
+	TASK_TRACED = 0x08,
+	TASK_DEAD = 0x10,
+	TASK_ZOMBIE = 0x20,
+	TASK_PARKED = 0x40,
+	TASK_IDLE = 0x80,
+	TASK_PREEMPTED = 0x100,
+};
+/* Their letters, lowest bit first. */
+#define TASK_STATE_LETTERS "SDTtXZPI"
+
+enum context {
+	CONTEXT_TASK,
+	CONTEXT_SOFTIRQ,
+	CONTEXT_HARDIRQ,
+	CONTEXT_UNKNOWN, /* The input has no flags. */
+};
+
+/* Each type, with the members of struct event that it sets. */
+enum event_type {
+	EVENT_OTHER,     /* One that the analysis has no use for. */
+	EVENT_SWITCH,    /* subject, subject_name and state leave; other and other_name come in. */
+	EVENT_WAKING,    /* subject, subject_name */
+	EVENT_WAKEUP,    /* subject, subject_name */
+	EVENT_BIRTH,     /* subject, subject_name; number is the clone flags or -1. */
+	EVENT_RENAME,    /* subject (or -1: the current thread), subject_name */
+	EVENT_EXEC,      /* subject; other is its former tid. */
+	EVENT_EXIT,      /* subject */
+	EVENT_SIGNAL,    /* number, delivered to the current thread */
+	EVENT_IRQ_ENTRY, /* number, label */
+	EVENT_IRQ_EXIT,
+	EVENT_SOFTIRQ_ENTRY, /* number */
+	EVENT_SOFTIRQ_EXIT,
+	EVENT_TIMER_ENTRY,
+	EVENT_TIMER_EXIT,
+	/* number is the device, address the sector, size in sectors, label the "rwbs" letters. */
+	EVENT_DISK_SUBMIT,
+	EVENT_DISK_INSERT,
+	EVENT_DISK_ISSUE,
+	EVENT_DISK_REQUEUE,
+	EVENT_DISK_COMPLETE,
+	/* label is the interface, address identifies the packet, size is in bytes. */
+	EVENT_NET_QUEUE,
+	EVENT_NET_TRANSMIT,
+	EVENT_NET_ARRIVE,
+	EVENT_NET_RECEIVE,
+	/* The rest are not the kernel's, and have no current thread. */
+	/*
+	 * size events (0: some) of this CPU are missing, up to the time in number. Where
+	 * number is -1, the gap lies behind: from its latest event to its next.
+	 */
+	EVENT_LOSS,
+	EVENT_PAUSE,
+	EVENT_RESUME, /* number indexes the recording's stretches. */
+};
+
+/* Spans are borrowed until the next event is read. Absent numbers are -1, absent spans empty. */
+struct event {
+	int64_t time_ns; /* From the start of the recording; never decreasing. */
+	enum event_type type;
+	enum context context;
+	uint32_t cpu;
+	int32_t tid;      /* The current thread, which an interrupt merely landed on. 0 is idle. */
+	int32_t pid;      /* Its process, where the input says. */
+	const char *name; /* The kernel's name for the event. */
+	struct span task_name; /* The current thread's, where the input says. */
+
+	int64_t subject, other, state, number, address, size;
+	struct span subject_name, other_name, label;
+};

@@ -1,0 +1,45 @@
+/* Any input, as one stream of events in time order. */
+#pragma once
+
+#include "analyzer/formats/recording.h"
+#include "analyzer/input/event.h"
+
+/* Something that makes a report less sure. Scripts go by the code. */
+struct warning {
+	char *code, *message;
+};
+
+typedef VECTOR(struct warning) warning_vector;
+
+void warnings_add(warning_vector *warnings, const char *code, const char *format, ...) PRINTF(3);
+void warnings_release(warning_vector *warnings);
+
+/* What is known about an input. All but recording and origin_ns is final only at its end. */
+struct input_facts {
+	const struct recording *recording; /* NULL for another tool's trace. */
+	int64_t origin_ns;                 /* The start, on the input's own clock. */
+	int64_t duration_ns;
+	uint32_t cpus;
+	bool complete;
+	uint64_t events, switches, wakeups, lost;
+	VECTOR(uint64_t) lost_by_cpu;
+	warning_vector warnings;
+};
+
+/* Each kind of input embeds one of these as its first member. */
+struct input {
+	struct input_facts facts;
+	char *path;
+	/* Sets *more_out to false, and no event, at the end. */
+	struct error *(*next)(struct input *input, struct event *event, bool *more_out);
+	void (*release)(struct input *input);
+};
+
+/* Recognises the input by its content; "-" is standard input. See recording_open for salvage. */
+struct error *input_open(const char *path, bool salvage, struct input **input_out) MUST_CHECK;
+struct error *input_next(struct input *input, struct event *event, bool *more_out) MUST_CHECK;
+void input_close(struct input *input);
+DEFINE_AUTO(struct input, input_close)
+
+/* For the kinds of input: raises one CPU's count of lost events by extra. */
+void input_count_lost(struct input_facts *facts, uint32_t cpu, uint64_t extra);

@@ -1,0 +1,233 @@
+#include "analyzer/input/recording_input.h"
+
+#include <errno.h>
+
+#include "analyzer/formats/cpu_file.h"
+#include "analyzer/input/catalog.h"
+#include "analyzer/input/decoder.h"
+#include "common/heap.h"
+#include "common/units.h"
+
+struct lane {
+	struct cpu_file file;
+	struct raw_record record; /* The next to deliver. */
+	int64_t previous_ns;      /* Of the record before it. */
+};
+
+struct merge {
+	struct input input;
+	struct recording *recording;
+	struct decoder *decoder;
+	ZSTD_DCtx *decompressor;
+	bool salvage;
+
+	VECTOR(struct lane) lanes;
+	heap queue;
+	bool top_is_spent;    /* Its record was delivered, and is still borrowed. */
+	size_t next_boundary; /* Stretch n resumes at 2n, and pauses at 2n + 1. */
+	int64_t now_ns, end_ns;
+};
+
+static struct error *meet_damage(struct merge *merge, struct error *err)
+{
+	if (!merge->salvage)
+		return err->kind == ERROR_BAD_TRACE || err->code == ENOENT
+			       ? error_hint(err, SALVAGE_HINT)
+			       : err;
+	warnings_add(&merge->input.facts.warnings, "damaged",
+		     "%s; only what came before is analysed", err->message);
+	merge->input.facts.complete = false;
+	error_free(err);
+	return NULL;
+}
+
+/* Past the point where one CPU's file ends, any wait might have been ended unseen. */
+static void end_lane(struct merge *merge, struct lane *lane, bool at_damage)
+{
+	int64_t reach_ns = GREATER(lane->previous_ns, at_damage ? 0 : lane->file.complete_ns);
+	merge->end_ns = LESSER(merge->end_ns, reach_ns);
+	lane->record.data = NULL;
+}
+
+static struct error *advance(struct merge *merge, struct lane *lane)
+{
+	lane->previous_ns = lane->record.time_ns;
+	struct error *err = cpu_file_next(&lane->file, &lane->record);
+	if (err || !lane->record.data)
+		end_lane(merge, lane, err);
+	return err ? meet_damage(merge, err) : NULL;
+}
+
+/* A loss is due when it began, which is just after the record before it. */
+static int64_t due_ns(const struct lane *lane)
+{
+	return lane->file.after_loss ? lane->previous_ns : lane->record.time_ns;
+}
+
+static struct error *refill_top(struct merge *merge)
+{
+	struct lane *lane = &merge->lanes.items[merge->queue.items[0].index];
+	merge->top_is_spent = false;
+	TRY(advance(merge, lane));
+	if (lane->record.data)
+		heap_rekey_top(&merge->queue, due_ns(lane));
+	else
+		heap_pop(&merge->queue);
+	return NULL;
+}
+
+static int64_t next_boundary_ns(const struct merge *merge)
+{
+	size_t index = merge->next_boundary / 2;
+	if (index == merge->recording->stretches.count)
+		return INT64_MAX;
+	const struct recorded_stretch *stretch = &merge->recording->stretches.items[index];
+	return merge->next_boundary % 2 ? stretch->to_ns : stretch->from_ns;
+}
+
+static void make_note(struct event *event, enum event_type type, const char *name)
+{
+	*event = (struct event){ .type = type, .name = name, .tid = -1, .pid = -1 };
+	event_clear_fields(event);
+}
+
+static void deliver_boundary(struct merge *merge, struct event *event)
+{
+	bool is_pause = merge->next_boundary % 2;
+	make_note(event, is_pause ? EVENT_PAUSE : EVENT_RESUME, is_pause ? "pause" : "resume");
+	event->number = (int64_t)(merge->next_boundary++ / 2);
+}
+
+static struct error *deliver_top(struct merge *merge, struct event *event)
+{
+	struct lane *lane = &merge->lanes.items[merge->queue.items[0].index];
+	if (lane->file.after_loss) {
+		make_note(event, EVENT_LOSS, "lost");
+		event->size = (int64_t)LESSER(lane->file.lost, INT64_MAX);
+		event->number = lane->record.time_ns - merge->input.facts.origin_ns;
+		lane->file.after_loss = false;
+		lane->file.lost = 0;
+		heap_rekey_top(&merge->queue, due_ns(lane));
+	} else {
+		struct error *err = decoder_decode(merge->decoder, &lane->record, event);
+		if (err)
+			return cpu_file_locate(&lane->file, err);
+		merge->top_is_spent = true;
+	}
+	event->cpu = lane->file.cpu->number;
+	return NULL;
+}
+
+/* The kernel's own count also covers losses that no page tells of. */
+static void settle_losses(struct merge *merge)
+{
+	struct input_facts *facts = &merge->input.facts;
+	VECTOR_EACH(cpu, &merge->recording->cpus) {
+		input_count_lost(facts, cpu->number, 0);
+		uint64_t seen = facts->lost_by_cpu.items[cpu->number];
+		if (cpu->lost > seen && merge->recording->end_reason == END_REQUESTED)
+			input_count_lost(facts, cpu->number, cpu->lost - seen);
+	}
+}
+
+static void conclude(struct merge *merge)
+{
+	struct input_facts *facts = &merge->input.facts;
+	const struct recording *recording = merge->recording;
+	if (recording->stretches.count)
+		facts->duration_ns = GREATER(merge->end_ns, merge->now_ns) - facts->origin_ns;
+	settle_losses(merge);
+	if (!recording->complete)
+		warnings_add(
+			&facts->warnings, "incomplete",
+			"the recording is incomplete: the recorder was killed or is still running");
+	if (end_reason_text(recording->end_reason))
+		warnings_add(&facts->warnings, "stopped_early",
+			     "recording stopped early because %s",
+			     end_reason_text(recording->end_reason));
+	VECTOR_EACH(warning, &recording->warnings)
+		warnings_add(&facts->warnings, warning->code, "%s", warning->message);
+}
+
+static struct error *next(struct input *input, struct event *event, bool *more_out)
+{
+	struct merge *merge = (struct merge *)input;
+	if (merge->top_is_spent)
+		TRY(refill_top(merge));
+	int64_t record_ns = merge->queue.count ? merge->queue.items[0].key : INT64_MAX;
+	int64_t boundary_ns = next_boundary_ns(merge), time_ns = LESSER(record_ns, boundary_ns);
+	*more_out = time_ns <= merge->end_ns && merge->recording->stretches.count;
+	if (!*more_out) {
+		conclude(merge);
+		return NULL;
+	}
+	if (boundary_ns <= record_ns)
+		deliver_boundary(merge, event);
+	else
+		TRY(deliver_top(merge, event));
+	merge->now_ns = GREATER(merge->now_ns, time_ns);
+	event->time_ns = merge->now_ns - input->facts.origin_ns;
+	return NULL;
+}
+
+static struct error *open_lane(struct merge *merge, const struct recorded_cpu *cpu)
+{
+	VECTOR_PUSH(&merge->lanes, (struct lane){ 0 });
+	struct lane *lane = VECTOR_LAST(&merge->lanes);
+	struct error *err = cpu_file_open(&lane->file, merge->recording, cpu, merge->decompressor);
+	if (err) {
+		end_lane(merge, lane, true);
+		return meet_damage(merge, err);
+	}
+	TRY(advance(merge, lane));
+	if (lane->record.data)
+		heap_push(&merge->queue, due_ns(lane), merge->lanes.count - 1);
+	return NULL;
+}
+
+static struct error *start(struct merge *merge)
+{
+	struct recording *recording = merge->recording;
+	struct input_facts *facts = &merge->input.facts;
+	facts->recording = recording;
+	facts->cpus = recording->cpus.count;
+	facts->complete = recording->complete && recording->end_reason != END_IO_ERROR;
+	merge->end_ns = recording->complete ? recording->end_ns : INT64_MAX - 1;
+	if (recording->damage)
+		TRY(meet_damage(merge, TAKE(recording->damage)));
+	if (!recording->stretches.count)
+		return NULL;
+	merge->now_ns = facts->origin_ns = recording->stretches.items[0].from_ns;
+	merge->decompressor = memory_require(ZSTD_createDCtx());
+	merge->decoder = decoder_new(&recording->layout);
+	VECTOR_EACH(format, &recording->formats)
+		TRY(decoder_add_format(merge->decoder, format->system, format->text));
+	VECTOR_EACH(cpu, &recording->cpus)
+		TRY(open_lane(merge, cpu));
+	return NULL;
+}
+
+static void release(struct input *input)
+{
+	struct merge *merge = (struct merge *)input;
+	VECTOR_EACH(lane, &merge->lanes)
+		cpu_file_close(&lane->file);
+	free(merge->lanes.items);
+	free(merge->queue.items);
+	ZSTD_freeDCtx(merge->decompressor);
+	decoder_free(merge->decoder);
+	recording_close(merge->recording);
+}
+
+struct error *recording_input_open(const char *path, bool salvage, struct input **input_out)
+{
+	struct merge *merge = NEW(struct merge);
+	AUTO(input_close) struct input *input = &merge->input;
+	input->next = next;
+	input->release = release;
+	merge->salvage = salvage;
+	TRY(recording_open(path, salvage, &merge->recording));
+	TRY(start(merge));
+	*input_out = TAKE(input);
+	return NULL;
+}

@@ -1,0 +1,7 @@
+/* Reads the fields of an event from the way that the kernel prints them. */
+#pragma once
+
+#include "analyzer/input/catalog.h"
+
+/* False if body lacks a field that the event needs. */
+bool text_fields_parse(const struct event_spec *spec, const char *body, struct event *event);

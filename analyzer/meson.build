@@ -1,0 +1,27 @@
+stage_sources = files(
+  'formats/cpu_file.c', 'formats/page.c', 'formats/recording.c', 'formats/trace_line.c',
+  'input/catalog.c', 'input/decoder.c', 'input/input.c', 'input/recording_input.c',
+  'input/text_fields.c', 'input/text_input.c',
+  'timeline/builder.c', 'timeline/disks.c', 'timeline/identity.c', 'timeline/network.c',
+  'timeline/states.c', 'timeline/timeline.c', 'timeline/track.c', 'timeline/wakers.c',
+  'graph/cascade.c', 'graph/forest.c', 'graph/graph.c', 'graph/groups.c', 'graph/idle.c',
+  'graph/jobs.c', 'graph/knots.c', 'graph/selection.c',
+  'diagnose/charge.c', 'diagnose/coverage.c', 'diagnose/devices.c', 'diagnose/diagnose.c',
+  'diagnose/flow_knot.c', 'diagnose/flows.c', 'diagnose/links.c', 'diagnose/path.c',
+  'diagnose/result.c', 'diagnose/verdict.c', 'diagnose/wording.c',
+  'output/dot.c', 'output/dump.c', 'output/json.c', 'output/json_values.c', 'output/prose.c',
+  'output/text.c',
+)
+cli_sources = files(
+  'cli/analysis.c', 'cli/dump.c', 'cli/main.c', 'cli/record.c', 'cli/report.c',
+)
+
+stage_needs = [
+  common, zstd, traceevent,
+  dependency('igraph', version: '>= 0.10', include_type: 'system'),
+  dependency('jansson'),
+]
+stages = declare_dependency(
+  link_with: static_library('stages', stage_sources, dependencies: stage_needs),
+  dependencies: stage_needs,
+)

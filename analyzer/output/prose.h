@@ -1,0 +1,13 @@
+/* Lines for a terminal. Whatever is printed through here cannot steer it. */
+#pragma once
+
+#include "common/text.h"
+
+enum {
+	PROSE_WIDTH = 100
+};
+
+/* Prints lead, then the text, wrapped so that further lines start below its first word. */
+void prose_paragraph(FILE *out, const char *lead, const char *format, ...) PRINTF(3);
+/* Prints text, padded or cut to exactly width columns. */
+void prose_column(FILE *out, size_t width, const char *format, ...) PRINTF(3);

@@ -1,0 +1,97 @@
+/* The state shared by the parts that build a timeline. Private to this folder. */
+#pragma once
+
+#include "analyzer/timeline/timeline.h"
+
+/* Stands for a thread where a CPU is idle; NO_INDEX means that we do not know who is on it. */
+#define IDLE_THREAD (NO_INDEX - 1)
+
+enum phase {
+	PHASE_UNSEEN, /* No event yet, or none since a gap. The next one says what it was doing. */
+	PHASE_RUNNING,
+	PHASE_RUNNABLE,
+	PHASE_BLOCKED,
+	PHASE_WOKEN, /* Its wait is written down only once it runs. */
+	PHASE_ENDED,
+};
+
+/* What a thread is in the middle of. */
+struct progress {
+	enum phase phase;
+	int64_t since_ns; /* Its track reaches this far. */
+	uint32_t flags;   /* For the open segment. */
+	uint32_t cpu;
+
+	uint32_t waker; /* NO_INDEX, or the actor behind a waking not yet acted on. */
+	int64_t woken_ns;
+	int64_t ran_since_wait_ns;
+	bool may_retry; /* Its last wait timed out, and it has woken nobody since. */
+
+	int64_t first_seen_ns;
+	uint32_t stretch;  /* The latest in which it is known to have existed. */
+	char listed_state; /* From /proc, until an event knows better; or 0. */
+	bool has_run, is_exiting, is_tracked;
+};
+
+struct cpu_progress {
+	uint32_t current;
+	int64_t since_ns, latest_event_ns;
+};
+
+struct builder {
+	struct timeline *timeline;
+	const struct timeline_options *options;
+	const struct recording *recording; /* Or NULL. */
+	int64_t now_ns;
+
+	VECTOR(struct progress) progress; /* Parallel to the timeline's threads. */
+	VECTOR(struct cpu_progress) cpus;
+	struct map thread_by_tid, process_by_pid, work_by_pair;
+	index_vector tracked; /* Threads whose state a gap would end. */
+
+	/* During a pause or a loss, on any CPU, no state on any CPU can be trusted. */
+	bool is_blind, is_paused;
+	bool loss_is_open; /* It lasts until the next event. */
+	int64_t blind_from_ns, loss_until_ns, sighted_ns;
+	uint32_t stretch;
+};
+
+static inline struct thread *builder_thread(struct builder *builder, uint32_t thread)
+{
+	return &builder->timeline->threads.items[thread];
+}
+
+static inline struct progress *builder_progress(struct builder *builder, uint32_t thread)
+{
+	return &builder->progress.items[thread];
+}
+
+static inline struct source *builder_source(struct builder *builder, uint32_t source)
+{
+	return &builder->timeline->sources.items[source];
+}
+
+static inline bool is_real_thread(uint32_t thread)
+{
+	return thread < IDLE_THREAD;
+}
+
+/* The part of a stretch of time that lies within the window. */
+static inline int64_t builder_clip(const struct builder *builder, int64_t start_ns, int64_t end_ns)
+{
+	return GREATER(LESSER(end_ns, builder->options->to_ns) -
+			       GREATER(start_ns, builder->options->from_ns),
+		       0);
+}
+
+static inline bool builder_in_window(const struct builder *builder)
+{
+	return builder->now_ns >= builder->options->from_ns &&
+	       builder->now_ns <= builder->options->to_ns;
+}
+
+/* Returns the new source's index. */
+uint32_t builder_add_source(struct builder *builder, enum kind kind, struct span name);
+void builder_add_work(struct builder *builder, uint32_t source, uint32_t thread, uint64_t bytes);
+/* Appends the part of the segment that lies within the window. */
+void builder_append(const struct builder *builder, struct track *track, struct segment segment);

@@ -1,0 +1,228 @@
+#include "analyzer/timeline/timeline.h"
+
+#include <signal.h>
+
+#include "analyzer/timeline/identity.h"
+#include "analyzer/timeline/states.h"
+#include "analyzer/timeline/wakers.h"
+
+static void builder_release(struct builder *builder)
+{
+	timeline_free(builder->timeline);
+	free(builder->progress.items);
+	free(builder->cpus.items);
+	free(builder->tracked.items);
+	map_release(&builder->thread_by_tid);
+	map_release(&builder->process_by_pid);
+	map_release(&builder->work_by_pair);
+}
+
+static void lose_sight(struct builder *builder, struct wakers *wakers, int64_t from_ns)
+{
+	if (builder->is_blind)
+		return;
+	builder->is_blind = true;
+	builder->blind_from_ns = GREATER(from_ns, builder->sighted_ns);
+	builder->timeline->observed_ns +=
+		builder_clip(builder, builder->sighted_ns, builder->blind_from_ns);
+	states_forget(builder, builder->blind_from_ns);
+	wakers_forget(wakers);
+}
+
+static void regain_sight(struct builder *builder, int64_t at_ns)
+{
+	builder->is_blind = false;
+	builder->sighted_ns = at_ns;
+}
+
+static void note_loss(struct builder *builder, struct wakers *wakers, const struct event *event)
+{
+	bool lies_behind = event->number < 0;
+	int64_t from_ns =
+		lies_behind ? builder->cpus.items[event->cpu].latest_event_ns : event->time_ns;
+	int64_t until_ns = GREATER(event->number, event->time_ns);
+	builder->timeline->lost_ns +=
+		builder_clip(builder, GREATER(from_ns, builder->loss_until_ns), until_ns);
+	builder->loss_until_ns = GREATER(builder->loss_until_ns, until_ns);
+	builder->loss_is_open = lies_behind;
+	lose_sight(builder, wakers, from_ns);
+}
+
+static void feed_note(struct builder *builder, struct wakers *wakers, const struct event *event)
+{
+	if (event->type == EVENT_LOSS) {
+		note_loss(builder, wakers, event);
+		return;
+	}
+	builder->is_paused = event->type == EVENT_PAUSE;
+	if (builder->is_paused) {
+		lose_sight(builder, wakers, event->time_ns);
+		return;
+	}
+	builder->stretch = event->number;
+	if (builder->loss_until_ns <= event->time_ns)
+		regain_sight(builder, event->time_ns);
+	identity_list(builder, &builder->recording->stretches.items[event->number]);
+}
+
+static void feed_switch(struct builder *builder, const struct event *event)
+{
+	uint32_t previous = identity_current(builder, event, event->subject, event->subject_name);
+	uint32_t next = identity_find(builder, event->other, event->other_name);
+	if (!builder->is_blind)
+		states_switch(builder, event->cpu, previous, event->state, next);
+	if (is_real_thread(previous) && previous != next &&
+	    event->state & (TASK_DEAD | TASK_ZOMBIE))
+		identity_death(builder, previous);
+}
+
+static void feed_wake(struct builder *builder, struct wakers *wakers, const struct event *event,
+		      uint32_t current)
+{
+	uint32_t thread = identity_find(builder, event->subject, event->subject_name);
+	builder->timeline->saw_sched_waking |= event->type == EVENT_WAKING;
+	if (!is_real_thread(thread) || builder->is_blind)
+		return;
+	if (event->type == EVENT_WAKEUP && builder->timeline->saw_sched_waking)
+		states_complete_wake(builder, thread);
+	else if (event->type == EVENT_WAKING ||
+		 builder_progress(builder, thread)->phase != PHASE_RUNNING)
+		states_wake(builder, thread, wakers_identify(wakers, event, current, thread));
+}
+
+static void feed_other(struct builder *builder, struct wakers *wakers, const struct event *event)
+{
+	if (event->type == EVENT_EXEC)
+		identity_exec(builder, event);
+	uint32_t current = identity_current(builder, event, event->tid, event->task_name);
+	if (!builder->is_blind && current != NO_INDEX)
+		states_observe(builder, event->cpu, current);
+	switch (event->type) {
+	case EVENT_WAKING:
+	case EVENT_WAKEUP:
+		feed_wake(builder, wakers, event, current);
+		break;
+	case EVENT_BIRTH:
+		identity_birth(builder, event, current);
+		break;
+	case EVENT_RENAME:
+		identity_find(builder, event->subject < 0 ? event->tid : event->subject,
+			      event->subject_name);
+		break;
+	case EVENT_EXIT:
+		if (is_real_thread(current))
+			builder_progress(builder, current)->is_exiting = true;
+		break;
+	case EVENT_SIGNAL:
+		if (event->number == SIGKILL && is_real_thread(current) && !builder->is_blind)
+			states_kill(builder, current);
+		break;
+	default:
+		if (event->type >= EVENT_IRQ_ENTRY && !builder->is_blind)
+			wakers_feed(wakers, event, current);
+	}
+}
+
+static void feed(struct builder *builder, struct wakers *wakers, const struct event *event)
+{
+	builder->now_ns = event->time_ns;
+	while (builder->cpus.count <= event->cpu) {
+		VECTOR_PUSH(&builder->cpus, (struct cpu_progress){ .current = NO_INDEX });
+		VECTOR_PUSH(&builder->timeline->cpus, (struct track){ 0 });
+	}
+	if (builder->loss_is_open && event->type != EVENT_LOSS) {
+		builder->timeline->lost_ns +=
+			builder_clip(builder, builder->loss_until_ns, event->time_ns);
+		builder->loss_until_ns = event->time_ns;
+		builder->loss_is_open = false;
+	}
+	if (builder->is_blind && !builder->is_paused && !builder->loss_is_open &&
+	    event->time_ns >= builder->loss_until_ns)
+		regain_sight(builder, builder->loss_until_ns);
+
+	if (event->type >= EVENT_LOSS) {
+		feed_note(builder, wakers, event);
+		return;
+	}
+	if (event->type == EVENT_SWITCH) {
+		feed_switch(builder, event);
+		wakers_feed(wakers, event, NO_INDEX);
+	} else {
+		feed_other(builder, wakers, event);
+	}
+	builder->cpus.items[event->cpu].latest_event_ns = event->time_ns;
+}
+
+static void add_up(struct timeline *timeline, struct thread *thread)
+{
+	for (struct cursor cursor = { 0 }; track_next(&thread->track, &cursor);) {
+		const struct segment *segment = &cursor.segment;
+		thread->state_ns[segment->state] += segment_ns(segment);
+		if (segment->state != STATE_BLOCKED)
+			continue;
+		enum kind kind = timeline_kind_of(timeline, segment->other);
+		thread->waits[kind]++;
+		thread->wait_ns[kind] += segment_ns(segment);
+		if (kind == KIND_THREADS)
+			timeline->threads.items[actor_index(segment->other)].wakes++;
+	}
+}
+
+static void finish(struct builder *builder, struct wakers *wakers)
+{
+	struct timeline *timeline = builder->timeline;
+	builder->now_ns = timeline->facts->duration_ns;
+	lose_sight(builder, wakers, builder->now_ns);
+	identity_finish(builder);
+	wakers_finish(wakers);
+	timeline->from_ns = builder->options->from_ns;
+	timeline->to_ns = LESSER(builder->options->to_ns, builder->now_ns);
+	VECTOR_EACH(thread, &timeline->threads)
+		add_up(timeline, thread);
+}
+
+struct error *timeline_build(struct input *input, const struct timeline_options *options,
+			     struct timeline **timeline_out)
+{
+	SCOPED(builder_release)
+	struct builder builder = {
+		.timeline = NEW(struct timeline),
+		.options = options,
+		.recording = input->facts.recording,
+		/* A recording says when tracing came on. */
+		.is_blind = input->facts.recording != NULL,
+		.is_paused = input->facts.recording != NULL,
+	};
+	builder.timeline->facts = &input->facts;
+	builder_add_source(&builder, KIND_UNKNOWN, span_of("unknown"));
+	builder_add_source(&builder, KIND_TIMER, span_of("timer"));
+	AUTO(wakers_free) struct wakers *wakers = wakers_new(&builder);
+	for (;;) {
+		struct event event;
+		bool more;
+		TRY(input_next(input, &event, &more));
+		if (!more)
+			break;
+		feed(&builder, wakers, &event);
+	}
+	finish(&builder, wakers);
+	*timeline_out = TAKE(builder.timeline);
+	return NULL;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	if (!timeline)
+		return;
+	VECTOR_EACH(thread, &timeline->threads)
+		track_release(&thread->track);
+	VECTOR_EACH(track, &timeline->cpus)
+		track_release(track);
+	free(timeline->threads.items);
+	free(timeline->processes.items);
+	free(timeline->sources.items);
+	free(timeline->work.items);
+	free(timeline->cpus.items);
+	names_release(&timeline->names);
+	free(timeline);
+}

@@ -1,0 +1,144 @@
+/*
+ * Who each thread is, what state it was in, and who really ended each of its
+ * waits. The kernel's quirks stop here. Everything is clipped to one window.
+ */
+#pragma once
+
+#include "analyzer/input/input.h"
+#include "analyzer/timeline/track.h"
+
+/* Whatever can end a wait. */
+enum kind {
+	KIND_THREADS,
+	KIND_DISK,
+	KIND_NETWORK,
+	KIND_TIMER,
+	KIND_INTERRUPT,
+	KIND_UNKNOWN,
+	KIND_COUNT,
+};
+
+/* An actor is the index of a thread or of a source, with the lowest bit telling which. */
+enum {
+	ACTOR_UNKNOWN = 0,
+	ACTOR_TIMER = 2
+};
+
+static inline uint32_t actor_of_thread(uint32_t thread)
+{
+	return thread << 1 | 1;
+}
+
+static inline uint32_t actor_of_source(uint32_t source)
+{
+	return source << 1;
+}
+
+static inline bool actor_is_thread(uint32_t actor)
+{
+	return actor & 1;
+}
+
+static inline uint32_t actor_index(uint32_t actor)
+{
+	return actor >> 1;
+}
+
+struct process {
+	int32_t pid;
+	uint32_t leader; /* The thread that names it. */
+	uint32_t parent; /* A process, or NO_INDEX. */
+};
+
+/* One life: a reused tid is another thread. */
+struct thread {
+	int32_t tid;
+	const char *name;          /* Its last. */
+	uint32_t process, creator; /* Each NO_INDEX if unknown. */
+	bool born, died;           /* We saw it happen. */
+	bool in_kernel, is_recorder;
+	int64_t killed_ns;  /* All that it did after this was die of a signal; or INT64_MAX. */
+	struct track track; /* Empty if it lived outside the window. */
+
+	int64_t state_ns[STATE_COUNT];
+	uint64_t waits[KIND_COUNT]; /* By what ended them. */
+	int64_t wait_ns[KIND_COUNT];
+	uint64_t wakes; /* Of other threads. */
+};
+
+/* A waker that is no thread. The figures are for disks and interfaces. */
+struct source {
+	enum kind kind;
+	const char *name;
+	uint64_t operations, bytes; /* Requests completed, or packets sent. */
+	int64_t busy_ns;
+	int64_t in_flight_ns;   /* Summed over requests. */
+	double bits_per_second; /* A link's capacity, or 0 if unknown. */
+	int64_t backlog_ns;     /* How long packets queued for a link. */
+};
+
+/* The work that one thread gave one device. */
+struct work {
+	uint32_t source, thread;
+	uint64_t operations, bytes;
+};
+
+struct link_speed {
+	char *interface;
+	double bits_per_second;
+};
+
+struct timeline_options {
+	int64_t from_ns, to_ns;
+	VECTOR(struct link_speed) link_speeds;
+};
+
+struct timeline {
+	const struct input_facts *facts;
+	int64_t from_ns, to_ns;
+	int64_t observed_ns; /* The window, less pauses and losses. */
+	int64_t lost_ns;
+	int64_t cpu_busy_ns;   /* Summed over CPUs. */
+	bool saw_sched_waking; /* Otherwise wakers come from sched_wakeup, which may run elsewhere.
+				*/
+
+	VECTOR(struct thread) threads; /* In order of first sight. */
+	VECTOR(struct process) processes;
+	VECTOR(struct source) sources;
+	VECTOR(struct work) work;
+	VECTOR(struct track) cpus;
+	struct names names;
+};
+
+/* Reads the input to its end. It must outlive the timeline. */
+struct error *timeline_build(struct input *input, const struct timeline_options *options,
+			     struct timeline **timeline_out) MUST_CHECK;
+void timeline_free(struct timeline *timeline);
+DEFINE_AUTO(struct timeline, timeline_free)
+
+static inline enum kind timeline_kind_of(const struct timeline *timeline, uint32_t actor)
+{
+	return actor_is_thread(actor) ? KIND_THREADS
+				      : timeline->sources.items[actor_index(actor)].kind;
+}
+
+/* The name of the thread's process, or NULL if that is unknown. */
+static inline const char *timeline_program_of(const struct timeline *timeline,
+					      const struct thread *thread)
+{
+	if (thread->process == NO_INDEX)
+		return NULL;
+	return timeline->threads.items[timeline->processes.items[thread->process].leader].name;
+}
+
+/* -1 if unknown. */
+static inline int32_t timeline_pid_of(const struct timeline *timeline, const struct thread *thread)
+{
+	return thread->process == NO_INDEX ? -1 : timeline->processes.items[thread->process].pid;
+}
+
+/* Its life, as far as its state is known. */
+static inline int64_t thread_observed_ns(const struct thread *thread)
+{
+	return thread->track.end_ns - thread->track.start_ns - thread->state_ns[STATE_UNKNOWN];
+}

@@ -1,0 +1,16 @@
+/* Small helpers for files and descriptors. */
+#pragma once
+
+#include <dirent.h>
+#include <sys/resource.h>
+
+#include "common/error.h"
+
+DEFINE_AUTO(DIR, closedir)
+
+/* The whole file as a string that the caller frees, or NULL with errno set. */
+char *file_text(const char *path_format, ...) PRINTF(1);
+/* The next name in a folder other than "." and "..", or NULL. Accepts a NULL folder. */
+const char *folder_next(DIR *folder);
+/* A large machine needs more descriptors than the usual 1024. Returns the earlier limit. */
+struct rlimit raise_file_limit(void);

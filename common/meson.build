@@ -1,0 +1,12 @@
+common_sources = files(
+  'error.c', 'fields.c', 'files.c', 'heap.c', 'map.c', 'memory.c', 'names.c', 'options.c',
+  'section.c', 'text.c', 'units.c',
+)
+
+common_needs = [dependency('zlib'), cc.find_library('m')]
+common = declare_dependency(
+  link_with: static_library('common', common_sources,
+    include_directories: root, dependencies: common_needs),
+  include_directories: root,
+  dependencies: common_needs,
+)

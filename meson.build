@@ -1,0 +1,31 @@
+project('whywait', 'c',
+  version: '0.1.0',
+  license: 'GPL-2.0-or-later',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=true'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DWHYWAIT_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', '-Wformat-security',
+  '-fno-strict-aliasing',
+  language: 'c',
+)
+
+root = include_directories('.')
+zstd = dependency('libzstd')
+traceevent = dependency('libtraceevent', include_type: 'system')
+
+subdir('common')
+subdir('recorder')
+subdir('analyzer')
+
+# Side by side here as when installed: 'whywait record' runs its sibling.
+recorder = executable('whywait-record', recorder_sources, dependencies: recorder_needs, install: true)
+analyzer = executable('whywait', cli_sources, dependencies: stages, install: true)
+
+install_man('docs/whywait.1', 'docs/whywait-record.1')
+
+subdir('tests')

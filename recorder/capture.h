@@ -1,0 +1,33 @@
+/* One recording in the making: the instance, the files, and the threads between them. */
+#pragma once
+
+#include "recorder/instance.h"
+#include "recorder/owner.h"
+#include "recorder/target.h"
+
+struct capture;
+
+struct capture_totals {
+	struct buffer_counts events;
+	uint64_t bytes;
+	enum end_reason reason;
+};
+
+/* Gets everything ready, with tracing off. The owner and the target must outlive the capture. */
+struct error *capture_open(const struct config *config, const struct owner *owner,
+			   struct target *target, struct capture **capture_out) MUST_CHECK;
+/* Leaves no trace in the kernel. Without capture_finish the recording stays incomplete. */
+void capture_close(struct capture *capture);
+DEFINE_AUTO(struct capture, capture_close)
+
+/* These sound the alarm when they fail. */
+void capture_resume(struct capture *capture);
+void capture_pause(struct capture *capture);
+void capture_note_command(struct capture *capture, int32_t pid);
+void capture_follow_target(struct capture *capture);
+
+/* Readable once the recording must end, for want of room or after a failure. */
+int capture_alarm_fd(const struct capture *capture);
+struct capture_totals capture_totals(struct capture *capture);
+/* Stops tracing and saves the rest. Lack of room is no failure: the totals tell of it. */
+struct error *capture_finish(struct capture *capture) MUST_CHECK;

@@ -1,0 +1,23 @@
+/* The command that the recorder runs. */
+#pragma once
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "recorder/owner.h"
+
+/* What the recorder changed for itself, and the command must get back. */
+struct inheritance {
+	sigset_t signal_mask;
+	struct rlimit file_limit;
+};
+
+/*
+ * Finds out, before anything is touched, whether the command could start. On
+ * failure *status_out is what a shell would return: 126 or 127.
+ */
+struct error *command_check(const char *name, int *status_out) MUST_CHECK;
+struct error *command_start(char **words, const struct owner *owner,
+			    const struct inheritance *inheritance, pid_t *pid_out) MUST_CHECK;
+/* True once the command has ended, with its exit status or 128 + its signal. */
+bool command_reap(pid_t pid, int *status_out);

@@ -1,0 +1,64 @@
+#include "recorder/config.h"
+
+#include "common/format.h"
+#include "common/units.h"
+
+#define FIELD(name) offsetof(struct config, name)
+
+static const struct option_spec specs[] = {
+	{ "output", 'o', "DIR", option_word, FIELD(output),
+	  "where to save (default " FORMAT_DEFAULT_PATH ")" },
+	{ "duration", 'd', "SECONDS", option_duration, FIELD(duration_ns), "stop after this long" },
+	{ "pid", 'p', "PID,...", option_pids, FIELD(pids), "the target is these processes" },
+	{ "comm", 0, "GLOB", option_word, FIELD(comm), "the target is whatever has this name" },
+	{ "cgroup", 0, "PATH", option_word, FIELD(cgroup), "the target is this cgroup" },
+	{ "paused", 0, NULL, option_switch, FIELD(paused),
+	  "wait for SIGUSR1 to start; SIGUSR2 pauses" },
+	{ "no-stacks", 0, NULL, option_switch, FIELD(no_stacks), "record no stacks" },
+	{ "max-size", 0, "SIZE", option_size, FIELD(max_bytes),
+	  "stop before the recording exceeds this (default 1G)" },
+	{ "buffer-size", 0, "SIZE", option_size, FIELD(buffer_bytes),
+	  "kernel buffer for each CPU (default 4M to 16M)" },
+	{ "check", 0, NULL, option_switch, FIELD(check),
+	  "only say whether this machine can record" },
+	{ "version", 0, NULL, option_switch, FIELD(version), "show the version" },
+	{ 0 },
+};
+
+static const struct usage usage = {
+	.command = "whywait record",
+	.synopsis = "[OPTION...] [-- COMMAND ARG...]",
+	.purpose =
+		"Record who waits for whom. The whole machine is recorded, since a waker can be\n"
+		"anyone; the target is what 'whywait report' looks at by default.",
+	.stop_at_operand = true,
+};
+
+static struct error *check_combination(const struct config *config)
+{
+	if ((config->pids.count > 0) + (config->comm != NULL) + (config->cgroup != NULL) > 1)
+		return error_hint(
+			error_new(ERROR_USAGE, "-p, --comm and --cgroup exclude each other"),
+			"give one; 'whywait report' can choose other threads later");
+	if (config->max_bytes < 64 * KIB)
+		return error_new(ERROR_USAGE, "--max-size must be at least 64K");
+	if (config->buffer_bytes && config->buffer_bytes < 8 * KIB)
+		return error_new(ERROR_USAGE, "--buffer-size must be at least 8K");
+	return NULL;
+}
+
+struct error *config_parse(int argc, char **argv, struct config *config)
+{
+	*config = (struct config){ .output = FORMAT_DEFAULT_PATH, .max_bytes = GIB };
+	const struct option_table tables[] = { { specs, config }, { 0 } };
+	struct operands operands;
+	TRY(options_parse(&usage, tables, argc, argv, &operands));
+	config->helped = operands.helped;
+	config->command = operands.count ? operands.words : NULL;
+	return check_combination(config);
+}
+
+void config_release(struct config *config)
+{
+	free(config->pids.items);
+}

@@ -1,0 +1,22 @@
+/* What the user asked the recorder to do. */
+#pragma once
+
+#include "common/options.h"
+
+struct config {
+	const char *output;
+	int64_t duration_ns; /* 0: until told to stop. */
+	pid_vector pids;
+	const char *comm;
+	const char *cgroup;
+	bool paused;
+	bool no_stacks;
+	uint64_t max_bytes;
+	uint64_t buffer_bytes; /* For each CPU; 0 picks a size. */
+	char **command;        /* NULL if there is none. */
+	bool check, version, helped;
+};
+
+/* Release the config even on failure. */
+struct error *config_parse(int argc, char **argv, struct config *config) MUST_CHECK;
+void config_release(struct config *config);

@@ -1,0 +1,158 @@
+#include "recorder/meta.h"
+
+#include <fcntl.h>
+#include <sys/utsname.h>
+
+#include "common/files.h"
+#include "common/units.h"
+
+enum {
+	TASK_SECTION_BYTES = 256 << 10,
+	SPARE_BYTES = 16 << 10
+};
+
+static struct error *flush(struct meta *meta, enum section_type type)
+{
+	atomic_fetch_add(&meta->budget->used_bytes,
+			 meta->fields.count + FORMAT_SECTION_HEADER_SIZE);
+	return section_write(&meta->file, type, &meta->fields);
+}
+
+struct error *meta_open(struct meta *meta, const struct folder *folder, struct budget *budget,
+			const struct buffer_layout *layout)
+{
+	meta->budget = budget;
+	TRY(folder_add_file(folder, FORMAT_META_FILE, &meta->file));
+	struct utsname system = { 0 };
+	uname(&system);
+	byte_vector *fields = &meta->fields;
+	fields_put_text(fields, WHYWAIT_VERSION);
+	fields_put_text(fields, system.release);
+	fields_put_text(fields, system.machine);
+	fields_put_number(fields, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+	fields_put_number(fields, layout->long_size);
+	fields_put_number(fields, layout->page_size);
+	fields_put_number(fields, layout->buffer_bytes);
+	fields_put_number(fields, getpid());
+	fields_put_number(fields, layout->cpus.count);
+	VECTOR_EACH(cpu, &layout->cpus)
+		fields_put_number(fields, *cpu);
+	return flush(meta, SECTION_MACHINE);
+}
+
+void meta_close(struct meta *meta)
+{
+	close_on_exit(&meta->file.fd);
+	free(meta->fields.items);
+}
+
+struct error *meta_add_event_format(struct meta *meta, const char *system, const char *format)
+{
+	/* The print format can be ten times the size of the fields, and is never used. */
+	const char *end = strstr(format, "print fmt:");
+	fields_put_text(&meta->fields, system);
+	fields_put_bytes(&meta->fields, format, end ? (size_t)(end - format) : strlen(format));
+	return flush(meta, SECTION_EVENT_FORMAT);
+}
+
+struct error *meta_add_warning(struct meta *meta, const char *code, const char *message)
+{
+	fields_put_text(&meta->fields, code);
+	fields_put_text(&meta->fields, message);
+	return flush(meta, SECTION_WARNING);
+}
+
+static struct error *add_disks(struct meta *meta)
+{
+	AUTO(closedir) DIR *folder = opendir("/sys/class/block");
+	for (const char *name; (name = folder_next(folder));) {
+		AUTO(free) char *numbers = file_text("/sys/class/block/%s/dev", name);
+		if (!numbers || !strchr(numbers, ':'))
+			continue;
+		fields_put_number(&meta->fields, strtoul(numbers, NULL, 10));
+		fields_put_number(&meta->fields, strtoul(strchr(numbers, ':') + 1, NULL, 10));
+		fields_put_text(&meta->fields, name);
+	}
+	return flush(meta, SECTION_DISK);
+}
+
+static struct error *add_interfaces(struct meta *meta)
+{
+	AUTO(closedir) DIR *folder = opendir("/sys/class/net");
+	for (const char *name; (name = folder_next(folder));) {
+		AUTO(free) char *speed = file_text("/sys/class/net/%s/speed", name);
+		long megabits = speed ? strtol(speed, NULL, 10) : 0;
+		fields_put_text(&meta->fields, name);
+		fields_put_number(&meta->fields, GREATER(megabits, 0));
+	}
+	return flush(meta, SECTION_INTERFACE);
+}
+
+struct error *meta_add_devices(struct meta *meta)
+{
+	TRY(add_disks(meta));
+	return add_interfaces(meta);
+}
+
+struct error *meta_add_target(struct meta *meta, const struct target *target)
+{
+	fields_put_number(&meta->fields, target->kind);
+	fields_put_text(&meta->fields, target->text ?: "");
+	return flush(meta, SECTION_TARGET);
+}
+
+struct error *meta_add_target_pids(struct meta *meta, const pid_vector *pids)
+{
+	VECTOR_EACH(pid, pids)
+		fields_put_number(&meta->fields, *pid);
+	return pids->count ? flush(meta, SECTION_TARGET_PIDS) : NULL;
+}
+
+static struct error *add_tasks(struct meta *meta)
+{
+	SCOPED(vector_release) task_vector tasks = { 0 };
+	tasks_of_machine(&tasks);
+	VECTOR_EACH(task, &tasks) {
+		fields_put_number(&meta->fields, task->tid);
+		fields_put_number(&meta->fields, task->pid);
+		fields_put_number(&meta->fields, task->parent_pid);
+		fields_put_number(&meta->fields, (uint8_t)task->state);
+		fields_put_number(&meta->fields, task->in_kernel);
+		fields_put_number(&meta->fields, task_start_ns(task));
+		fields_put_text(&meta->fields, task->name);
+		if (meta->fields.count > TASK_SECTION_BYTES)
+			TRY(flush(meta, SECTION_TASKS));
+	}
+	return flush(meta, SECTION_TASKS);
+}
+
+struct error *meta_add_resume(struct meta *meta, int64_t time_ns)
+{
+	fields_put_number(&meta->fields, time_ns);
+	TRY(flush(meta, SECTION_RESUME));
+	TRY(add_tasks(meta));
+	/* Where this works, the last section can be written even to a full disk. */
+	fallocate(meta->file.fd, FALLOC_FL_KEEP_SIZE, (off_t)meta->file.size, SPARE_BYTES);
+	return NULL;
+}
+
+struct error *meta_add_pause(struct meta *meta, int64_t time_ns)
+{
+	fields_put_number(&meta->fields, time_ns);
+	return flush(meta, SECTION_PAUSE);
+}
+
+struct error *meta_add_end(struct meta *meta, int64_t time_ns, const struct cpu_outcome *outcomes,
+			   size_t count)
+{
+	fields_put_number(&meta->fields, time_ns);
+	fields_put_number(&meta->fields, meta->budget->reason);
+	for (size_t i = 0; i < count; i++) {
+		fields_put_number(&meta->fields, outcomes[i].file_size);
+		fields_put_number(&meta->fields, outcomes[i].counts.lost);
+	}
+	TRY(flush(meta, SECTION_END));
+	if (close(take_fd(&meta->file.fd)) != 0)
+		return error_from_errno("cannot write the recording");
+	return NULL;
+}

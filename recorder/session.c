@@ -1,0 +1,168 @@
+#include "recorder/session.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+
+#include "common/files.h"
+#include "common/units.h"
+#include "recorder/command.h"
+#include "recorder/signals.h"
+#include "recorder/status.h"
+
+#define TICK_NS (250 * MILLISECOND)
+
+struct session {
+	const struct config *config;
+	struct owner owner;
+	struct target target;
+	struct inheritance inheritance;
+	int signal_fd;
+
+	struct capture *capture; /* NULL once the recording has ended. */
+	bool paused, must_finish;
+	int64_t started_ns; /* 0 until tracing first comes on. */
+
+	pid_t command; /* 0 unless it is running. */
+	int signal_for_command;
+	int status;
+};
+
+static void session_release(struct session *session)
+{
+	capture_close(session->capture);
+	close_on_exit(&session->signal_fd);
+	target_release(&session->target);
+	owner_release(&session->owner);
+}
+
+static int64_t elapsed_ns(const struct session *session)
+{
+	return session->started_ns ? monotonic_ns() - session->started_ns : 0;
+}
+
+static void set_paused(struct session *session, bool paused)
+{
+	if (!session->capture)
+		return;
+	if (paused && !session->paused)
+		capture_pause(session->capture);
+	if (!paused && session->paused)
+		capture_resume(session->capture);
+	if (!paused && !session->started_ns)
+		session->started_ns = monotonic_ns();
+	session->paused = paused;
+	status_announce(session->config, &session->target, paused);
+}
+
+static void on_signal(struct session *session, const struct signalfd_siginfo *info)
+{
+	switch (info->ssi_signo) {
+	case SIGUSR1:
+	case SIGUSR2:
+		set_paused(session, info->ssi_signo == SIGUSR2);
+		break;
+	case SIGCHLD:
+		if (session->command && command_reap(session->command, &session->status)) {
+			session->command = 0;
+			session->must_finish = true;
+		}
+		break;
+	default:
+		session->must_finish = true;
+		/* What a terminal sends has reached the command already; a broken pipe is ours. */
+		if (info->ssi_code != SI_KERNEL && info->ssi_signo != SIGPIPE)
+			session->signal_for_command = (int)info->ssi_signo;
+	}
+}
+
+static void await_event(struct session *session, int64_t timeout_ns)
+{
+	struct pollfd watched[] = {
+		{ session->signal_fd, POLLIN, 0 },
+		{ session->capture ? capture_alarm_fd(session->capture) : -1, POLLIN, 0 },
+	};
+	struct timespec timeout = { timeout_ns / SECOND, timeout_ns % SECOND };
+	ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL);
+	session->must_finish |= watched[1].revents != 0;
+	struct signalfd_siginfo info;
+	while (read(session->signal_fd, &info, sizeof(info)) == sizeof(info))
+		on_signal(session, &info);
+}
+
+static void tick(struct session *session)
+{
+	capture_follow_target(session->capture);
+	session->must_finish |= target_has_exited(&session->target);
+	if (status_is_visible()) {
+		struct capture_totals totals = capture_totals(session->capture);
+		status_draw(session->paused, elapsed_ns(session), &totals);
+	}
+}
+
+static void record_until_done(struct session *session)
+{
+	int64_t duration_ns = session->config->duration_ns ?: INT64_MAX;
+	for (int64_t left_ns;
+	     !session->must_finish && (left_ns = duration_ns - elapsed_ns(session)) > 0;) {
+		await_event(session, LESSER(left_ns, TICK_NS));
+		if (!session->must_finish)
+			tick(session);
+	}
+}
+
+static struct error *finish(struct session *session)
+{
+	int64_t length_ns = elapsed_ns(session);
+	struct error *err = capture_finish(session->capture);
+	struct capture_totals totals = capture_totals(session->capture);
+	capture_close(TAKE(session->capture));
+	status_summarise(session->config, length_ns, &totals);
+	return err;
+}
+
+/* A signal is passed on only now, so that the command's death is not in the recording. */
+static void wait_for_command(struct session *session)
+{
+	while (session->command) {
+		if (session->signal_for_command)
+			kill(session->command, session->signal_for_command);
+		session->signal_for_command = 0;
+		await_event(session, 3600 * SECOND);
+	}
+}
+
+static struct error *prepare(struct session *session)
+{
+	const struct config *config = session->config;
+	TRY(signals_capture(&session->signal_fd, &session->inheritance.signal_mask));
+	session->inheritance.file_limit = raise_file_limit();
+	TRY(tasks_check_namespace());
+	TRY(owner_find(&session->owner));
+	if (config->command)
+		TRY(command_check(config->command[0], &session->status));
+	TRY(target_find(config, &session->target));
+	return capture_open(config, &session->owner, &session->target, &session->capture);
+}
+
+static struct error *record(struct session *session)
+{
+	const struct config *config = session->config;
+	TRY(prepare(session));
+	set_paused(session, config->paused);
+	if (config->command) {
+		TRY(command_start(config->command, &session->owner, &session->inheritance,
+				  &session->command));
+		capture_note_command(session->capture, session->command);
+	}
+	record_until_done(session);
+	return finish(session);
+}
+
+int session_run(const struct config *config)
+{
+	SCOPED(session_release)
+	struct session session = { .config = config, .signal_fd = -1, .paused = true };
+	int failure = error_report(record(&session));
+	wait_for_command(&session);
+	return session.status ?: failure;
+}

@@ -1,0 +1,73 @@
+#include "recorder/status.h"
+
+#include "common/text.h"
+#include "common/units.h"
+
+#define ERASE_LINE "\r\033[K"
+
+bool status_is_visible(void)
+{
+	if (!isatty(STDERR_FILENO) || strcmp(getenv("TERM") ?: "", "dumb") == 0)
+		return false;
+	pid_t foreground = tcgetpgrp(STDERR_FILENO);
+	return foreground <= 0 || foreground == getpgrp();
+}
+
+void status_draw(bool paused, int64_t elapsed_ns, const struct capture_totals *totals)
+{
+	fprintf(stderr, ERASE_LINE "[%s %.1f s, %s events, %s lost, %s]\r",
+		paused ? "paused" : "recording", to_seconds(elapsed_ns),
+		show_count(totals->events.saved).text, show_count(totals->events.lost).text,
+		show_size(totals->bytes).text);
+}
+
+void status_erase(void)
+{
+	if (status_is_visible())
+		fputs(ERASE_LINE, stderr);
+}
+
+static const char *target_label(enum target_kind kind)
+{
+	switch (kind) {
+	case TARGET_COMMAND:
+		return "the command";
+	case TARGET_PIDS:
+		return "process ";
+	case TARGET_COMM:
+		return "threads named ";
+	case TARGET_CGROUP:
+		return "the cgroup ";
+	case TARGET_EVERYTHING:
+		break;
+	}
+	return "everything";
+}
+
+void status_announce(const struct config *config, const struct target *target, bool paused)
+{
+	status_erase();
+	if (paused) {
+		say("paused; record with: kill -USR1 %d", getpid());
+		return;
+	}
+	bool named = target->kind != TARGET_COMMAND && target->kind != TARGET_EVERYTHING;
+	say("recording %s%s to %s%s", target_label(target->kind), named ? target->text : "",
+	    config->output, config->command || config->duration_ns ? "" : "; Ctrl-C to finish");
+}
+
+void status_summarise(const struct config *config, int64_t elapsed_ns,
+		      const struct capture_totals *totals)
+{
+	status_erase();
+	if (end_reason_text(totals->reason))
+		say("warning: stopped recording early because %s; the data so far is kept",
+		    end_reason_text(totals->reason));
+	if (totals->events.lost)
+		say("warning: the kernel's buffers overflowed; try a larger --buffer-size");
+	bool is_default = strcmp(config->output, FORMAT_DEFAULT_PATH) == 0;
+	say("saved %s, %s events, %s lost, %s; next: whywait report%s%s",
+	    show_duration(elapsed_ns).text, show_count(totals->events.saved).text,
+	    show_count(totals->events.lost).text, show_size(totals->bytes).text,
+	    is_default ? "" : " ", is_default ? "" : config->output);
+}

@@ -1,0 +1,12 @@
+/* What the recorder tells its user while it runs, and at the end. */
+#pragma once
+
+#include "recorder/capture.h"
+
+/* Whether stderr is a terminal that we may draw on: ours, and in the foreground. */
+bool status_is_visible(void);
+void status_draw(bool paused, int64_t elapsed_ns, const struct capture_totals *totals);
+void status_erase(void);
+void status_announce(const struct config *config, const struct target *target, bool paused);
+void status_summarise(const struct config *config, int64_t elapsed_ns,
+		      const struct capture_totals *totals);

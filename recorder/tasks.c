@@ -1,0 +1,104 @@
+#include "recorder/tasks.h"
+
+#include <sys/stat.h>
+#include <time.h>
+
+#include "common/files.h"
+#include "common/text.h"
+#include "common/units.h"
+
+enum {
+	KERNEL_THREAD_FLAG = 0x00200000
+};
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
+enum {
+	STAT_PARENT = 4,
+	STAT_FLAGS = 9,
+	STAT_START = 22
+};
+#define ROOT_PID_NAMESPACE_INODE 0xeffffffcU
+
+bool task_read(int32_t pid, int32_t tid, struct task *task_out)
+{
+	AUTO(free) char *text = file_text("/proc/%d/task/%d/stat", pid, tid);
+	/* The name may itself hold parentheses and spaces. */
+	char *open = text ? strchr(text, '(') : NULL, *close = text ? strrchr(text, ')') : NULL;
+	if (!open || !close || strlen(close) < 4)
+		return false;
+	uint64_t field[STAT_START + 1] = { 0 };
+	char *at = close + 3;
+	for (int i = STAT_PARENT; i <= STAT_START; i++)
+		field[i] = strtoull(at, &at, 10);
+	*task_out = (struct task){
+		.tid = tid,
+		.pid = pid,
+		.parent_pid = (int32_t)field[STAT_PARENT],
+		.state = close[2],
+		.in_kernel = field[STAT_FLAGS] & KERNEL_THREAD_FLAG,
+		.start_ticks = field[STAT_START],
+	};
+	snprintf(task_out->name, sizeof(task_out->name), "%.*s", (int)(close - open - 1), open + 1);
+	return true;
+}
+
+static bool has_ended(const struct task *task)
+{
+	return task->state == 'Z' || task->state == 'X';
+}
+
+bool process_is_alive(int32_t pid, uint64_t start_ticks)
+{
+	struct task leader;
+	if (!task_read(pid, pid, &leader) || leader.start_ticks != start_ticks)
+		return false;
+	if (!has_ended(&leader))
+		return true;
+	SCOPED(vector_release) task_vector others = { 0 };
+	tasks_of_process(pid, &others);
+	return others.count > 0;
+}
+
+void tasks_of_process(int32_t pid, task_vector *tasks)
+{
+	AUTO(free) char *path = text_format("/proc/%d/task", pid);
+	AUTO(closedir) DIR *folder = opendir(path);
+	for (const char *name; (name = folder_next(folder));) {
+		struct task task;
+		if (task_read(pid, (int32_t)strtol(name, NULL, 10), &task) && !has_ended(&task))
+			VECTOR_PUSH(tasks, task);
+	}
+}
+
+void tasks_of_machine(task_vector *tasks)
+{
+	AUTO(closedir) DIR *folder = opendir("/proc");
+	for (const char *name; (name = folder_next(folder));) {
+		int32_t pid = (int32_t)strtol(name, NULL, 10);
+		if (pid > 0)
+			tasks_of_process(pid, tasks);
+	}
+}
+
+int64_t task_start_ns(const struct task *task)
+{
+	/* /proc counts from boot, time spent suspended included. */
+	struct timespec boot;
+	clock_gettime(CLOCK_BOOTTIME, &boot);
+	int64_t suspended_ns = boot.tv_sec * SECOND + boot.tv_nsec - monotonic_ns();
+	int64_t start_ns = (int64_t)task->start_ticks * (SECOND / sysconf(_SC_CLK_TCK));
+	return GREATER(start_ns - suspended_ns, 0);
+}
+
+struct error *tasks_check_namespace(void)
+{
+	struct stat status;
+	if (stat("/proc/self/stat", &status) != 0)
+		return error_hint(error_from_errno("cannot read /proc"),
+				  "mount it: mount -t proc proc /proc");
+	if (stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == ROOT_PID_NAMESPACE_INODE)
+		return NULL;
+	return error_hint(
+		error_new(ERROR_SYSTEM, "this is a PID namespace (a container), whose "
+					"process ids are not those in the kernel's events"),
+		"record on the host with --cgroup, or start the container with --pid=host");
+}

@@ -1,0 +1,27 @@
+/* What /proc says about threads. */
+#pragma once
+
+#include "common/error.h"
+
+struct task {
+	int32_t tid, pid, parent_pid;
+	char state;           /* R, S, D and so on. */
+	bool in_kernel;       /* A kernel thread. */
+	uint64_t start_ticks; /* Since boot. With the tid, it names one life. */
+	char name[64];
+};
+
+typedef VECTOR(struct task) task_vector;
+
+/* False if the thread does not exist. */
+bool task_read(int32_t pid, int32_t tid, struct task *task_out);
+/* Whether the process that started at start_ticks still has a live thread. */
+bool process_is_alive(int32_t pid, uint64_t start_ticks);
+/* Appends the live threads of one process, or of all. */
+void tasks_of_process(int32_t pid, task_vector *tasks);
+void tasks_of_machine(task_vector *tasks);
+/* The start on CLOCK_MONOTONIC, to the nearest tick below. */
+int64_t task_start_ns(const struct task *task);
+
+/* Fails inside a PID namespace, where /proc and the kernel's events number threads differently. */
+struct error *tasks_check_namespace(void) MUST_CHECK;

@@ -1,0 +1,24 @@
+# Built as distributions build their programs: optimised, without frame pointers.
+workload = executable('workload',
+  'workloads/disk.c', 'workloads/kit.c', 'workloads/main.c', 'workloads/sockets.c',
+  'workloads/threads.c',
+  c_args: ['-fomit-frame-pointer'],
+  include_directories: root,
+  dependencies: dependency('threads'),
+  override_options: ['b_sanitize=none', 'optimization=2'],
+)
+
+cunit = dependency('cunit', required: false)
+suites = [
+  'common/containers', 'common/section', 'common/text',
+  'analyzer/forest', 'analyzer/knots', 'analyzer/page', 'analyzer/paper_graphs',
+  'analyzer/trace_line', 'analyzer/track',
+]
+if cunit.found()
+  foreach suite : suites
+    test(suite,
+      executable(suite.underscorify(), suite + '_test.c', dependencies: [stages, cunit]),
+      env: {'PAPER_GRAPHS': meson.project_source_root() / '..' / 'shared' / 'graphs'},
+    )
+  endforeach
+endif

@@ -1,0 +1,75 @@
+/* Cases that wait for a disk. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tests/workloads/cases.h"
+
+enum {
+	BLOCK = 4096,
+	BLOCKS = 256,
+	READERS = 4
+};
+/* A fast disk needs several syncs to take as long as the 5 ms one in the wPerf paper. */
+enum {
+	SYNCS_A_REQUEST = 8
+};
+
+struct journal {
+	struct queue *requests;
+	int fd;
+};
+
+static void produce(void *argument)
+{
+	for (struct journal *journal = argument;;) {
+		compute_us(400);
+		queue_put(journal->requests);
+	}
+}
+
+static void consume(void *argument)
+{
+	static const char block[BLOCK] = { 1 };
+	for (struct journal *journal = argument;;) {
+		queue_take(journal->requests);
+		compute_us(1000);
+		for (int i = 0; i < SYNCS_A_REQUEST; i++) {
+			require(pwrite(journal->fd, block, BLOCK, 0) == BLOCK, "pwrite");
+			require(fdatasync(journal->fd) == 0, "fdatasync");
+		}
+	}
+}
+
+void start_paper(const struct settings *settings)
+{
+	struct journal *journal = malloc(sizeof(*journal));
+	require(journal, "malloc");
+	*journal =
+		(struct journal){ queue_new(), open(settings->argument, O_WRONLY | O_CREAT, 0600) };
+	require(journal->fd >= 0, settings->argument);
+	spawn("A", produce, journal);
+	spawn("B", consume, journal);
+}
+
+static void read_directly(void *path)
+{
+	int fd = open(path, O_RDONLY | O_DIRECT);
+	require(fd >= 0, path);
+	void *block = aligned_alloc(BLOCK, BLOCK);
+	for (off_t next = gettid();; next += 7)
+		require(pread(fd, block, BLOCK, next % BLOCKS * BLOCK) == BLOCK, "pread");
+}
+
+static void stand_by(void *unused)
+{
+	(void)unused;
+	for (;;)
+		compute_us(1000000);
+}
+
+void start_reads(const struct settings *settings)
+{
+	spawn_pool("reader", READERS, read_directly, (void *)settings->argument);
+	spawn("bystander", stand_by, NULL);
+}
