@@ -73,7 +73,7 @@ DEFINE_AUTO(FILE, fclose)
 	}
 #define VECTOR_RESERVE(vector, extra)                                                        \
 	do {                                                                                 \
-		if ((vector)->count + (extra) > (vector)->capacity) {                        \
+		if (!(vector)->items || (vector)->count + (extra) > (vector)->capacity) {    \
 			(vector)->capacity = ((vector)->count + (extra)) * 3 / 2 + 3;        \
 			(vector)->items = memory_resize((vector)->items, (vector)->capacity, \
 							sizeof(typeof(*(vector)->items)));   \

@@ -130,7 +130,7 @@ static struct error *find_page_layout(struct instance *instance)
 
 static struct error *size_buffers(struct instance *instance, uint64_t bytes)
 {
-	uint64_t fair_bytes = 256 * MIB / instance->layout.cpus.count;
+	uint64_t fair_bytes = 256 * MIB / GREATER(instance->layout.cpus.count, 1);
 	instance->layout.buffer_bytes = bytes ?: GREATER(4 * MIB, LESSER(16 * MIB, fair_bytes));
 	AUTO(free) char *kib = text_format("%" PRIu64, instance->layout.buffer_bytes / KIB);
 	struct error *err = set(instance, "buffer_size_kb", kib);

@@ -27,8 +27,6 @@ static void print_help(FILE *out)
 static struct error *dispatch(int argc, char **argv)
 {
 	const char *name = argv[0];
-	if (strcmp(name, "help") == 0 && argc > 1)
-		return dispatch(2, (char *[]){ argv[1], "--help", NULL });
 	ARRAY_EACH(command, commands)
 		if (strcmp(command->name, name) == 0)
 			return command->run(argc, argv);

@@ -35,10 +35,20 @@ static double share_of_life(const struct graph *graph, const struct edge *edge)
 		     graph_vertex(graph, edge->from)->life_ns);
 }
 
+/* Ungrouped, each pair of threads in a large pool may meet only once. */
+static bool joins_ungrouped_peers(const struct graph *graph, const struct edge *edge)
+{
+	const char *from = graph_vertex(graph, edge->from)->name,
+		   *to = graph_vertex(graph, edge->to)->name;
+	size_t stem = groups_stem_length(from);
+	return graph->grouping == GROUPING_NONE && from[stem] && stem == groups_stem_length(to) &&
+	       strncmp(from, to, stem) == 0;
+}
+
 /* Start-up and shutdown wake every thread once or twice, all at about the same time. */
 static bool is_steady(const struct survey *survey, const struct edge *edge)
 {
-	if (survey->policy == LINKS_ANY)
+	if (survey->policy == LINKS_ANY || joins_ungrouped_peers(survey->graph, edge))
 		return true;
 	/* A large socket buffer makes a sender's waits few, but the link is busy throughout. */
 	const struct source *device = graph_vertex(survey->graph, edge->to)->source;

@@ -4,6 +4,7 @@
 #include "common/units.h"
 
 #define NOTABLE_SHARE 0.10
+#define STANDS_OUT_SHARE 0.20
 #define RUNNER_UP_SHARE 0.25
 #define CPUS_FULL 0.90
 
@@ -86,7 +87,10 @@ static void summarise_limited(const struct flows *flows, struct finding *finding
 	const struct graph *graph = flows->graph;
 	const struct limit *top = &finding->limits.items[0];
 	const struct source *device = device_of(graph, top);
-	if (device && device_is_saturated(graph->timeline, device))
+	if (top->share < STANDS_OUT_SHARE)
+		finding->summary = text_format("No one thing limits it; the largest is %s %s",
+					       label_of(graph, top->vertex), top->words);
+	else if (device && device_is_saturated(graph->timeline, device))
 		finding->summary = text_format("%s is saturated; %s waits for it", device->name,
 					       label_of(graph, top->vertex));
 	else
@@ -238,5 +242,8 @@ void wording_describe(const struct flows *flows, const struct judgement *judgeme
 		limit->words = words_for(flows->graph, limit);
 	summarise(flows, judgement, finding);
 	add_notes(flows->graph, judgement, finding);
-	finding->advice = advice_for(flows->graph, judgement->verdict, &finding->limits.items[0]);
+	if (finding->limits.items[0].share >= STANDS_OUT_SHARE ||
+	    judgement->verdict != VERDICT_LIMITED)
+		finding->advice =
+			advice_for(flows->graph, judgement->verdict, &finding->limits.items[0]);
 }

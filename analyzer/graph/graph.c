@@ -91,18 +91,30 @@ static void add_wait(const struct weighed_wait *wait, void *context)
 	edge->spread |= UINT64_C(1) << LESSER((int)(64 * at), 63);
 }
 
+/* A main thread that only waits for its workers is not what a reader would take the name to mean.
+ */
+static bool claims_its_name(const struct graph *graph, const struct vertex *vertex)
+{
+	uint64_t waits = 0;
+	VECTOR_EACH(thread, &vertex->threads)
+		ARRAY_EACH(count, graph->timeline->threads.items[*thread].waits)
+			waits += *count;
+	return vertex->roles & ROLE_TARGET &&
+	       (waits > 10 * vertex->threads.count ||
+		RATIO(vertex->running_ns, graph->timeline->observed_ns) >= 0.05);
+}
+
 static void add_labels(struct graph *graph)
 {
 	SCOPED(names_release) struct names names = { 0 };
-	AUTO(free) uint32_t *targets_named = NEW_ARRAY(uint32_t, graph->vertices.count);
+	AUTO(free) uint32_t *claims = NEW_ARRAY(uint32_t, graph->vertices.count);
 	VECTOR_EACH(vertex, &graph->vertices)
-		targets_named[names_number(&names, span_of(vertex->name))] +=
-			vertex->roles & ROLE_TARGET;
+		claims[names_number(&names, span_of(vertex->name))] +=
+			claims_its_name(graph, vertex);
 	VECTOR_EACH(vertex, &graph->vertices) {
-		uint32_t others = targets_named[names_number(&names, span_of(vertex->name))] -
-				  (vertex->roles & ROLE_TARGET);
 		vertex->label = text_copy(vertex->name);
-		if (!others || !vertex->threads.count)
+		if (!vertex->threads.count || claims[names_number(&names, span_of(vertex->name))] ==
+						      claims_its_name(graph, vertex))
 			continue;
 		text_append(&vertex->label, "[%d",
 			    graph->timeline->threads.items[vertex->threads.items[0]].tid);
@@ -124,6 +136,7 @@ struct graph *graph_build(const struct timeline *timeline, const struct selectio
 {
 	struct graph *graph = NEW(struct graph);
 	graph->timeline = timeline;
+	graph->grouping = grouping;
 	graph->vertex_of_thread = new_index_table(timeline->threads.count);
 	graph->vertex_of_source = new_index_table(timeline->sources.count);
 	add_threads(graph, selection, grouping);

@@ -29,6 +29,7 @@ struct edge {
 
 struct graph {
 	const struct timeline *timeline;
+	enum grouping grouping;
 	VECTOR(struct vertex) vertices;
 	VECTOR(struct edge) edges;                     /* Heaviest first. */
 	uint32_t *vertex_of_thread, *vertex_of_source; /* NO_INDEX for those that have none. */

@@ -70,10 +70,11 @@ static void choose_finding(struct drawing *drawing, const struct finding *findin
 	const struct graph *graph = drawing->result->graph;
 	VECTOR_EACH(vertex, &finding->members)
 		drawing->vertex_marks[*vertex] |= MARK_FLOW;
+	uint8_t emphasis = finding == drawing->result->findings.items ? MARK_KNOT : 0;
 	VECTOR_EACH(vertex, &finding->knot)
-		drawing->vertex_marks[*vertex] |= MARK_KNOT | MARK_FLOW;
+		drawing->vertex_marks[*vertex] |= emphasis | MARK_FLOW;
 	VECTOR_EACH(edge, &finding->waits)
-		drawing->edge_marks[*edge] |= MARK_KNOT;
+		drawing->edge_marks[*edge] |= emphasis;
 	if (finding->limits.count && drawing->vertices < MOST_VERTICES) {
 		const struct limit *top = &finding->limits.items[0];
 		show_vertex(drawing, top->vertex);
@@ -129,9 +130,9 @@ static void write_vertex(const struct drawing *drawing, uint32_t index)
 	if (vertex->kind == KIND_DISK || vertex->kind == KIND_NETWORK)
 		fprintf(out, "\\n%.0f%% busy",
 			100 * RATIO(vertex->source->busy_ns, graph->timeline->observed_ns));
-	fputs(drawing->vertex_marks[index] & MARK_KNOT
-		      ? "\", color=" KNOT_COLOUR ", fillcolor=\"#fde3df\", peripheries=2];\n"
-		      : "\"];\n",
+	fputs(drawing->vertex_marks[index] & MARK_KNOT ? "\", color=" KNOT_COLOUR
+							 ", fillcolor=\"#fde3df\", penwidth=3];\n"
+						       : "\"];\n",
 	      out);
 }
 
@@ -160,11 +161,13 @@ static void write_caption(const struct drawing *drawing)
 	fputs("  label=\"", out);
 	put_escaped(result->findings.items[0].summary, CAPTION_WIDTH, out);
 	fputs("\\lAn arrow points at what is waited for, with its cascaded weight. "
-	      "A double border marks a knot.\\l",
+	      "A thick border marks the knot.\\l",
 	      out);
-	if (drawing->edges_left_out || result->idle_threads)
-		fprintf(out, "Not drawn: %s lighter edge%s, %s idle thread%s.\\l",
-			show_count(drawing->edges_left_out).text, plural(drawing->edges_left_out),
+	if (drawing->edges_left_out)
+		fprintf(out, "Not drawn: %s lighter edge%s.\\l",
+			show_count(drawing->edges_left_out).text, plural(drawing->edges_left_out));
+	if (result->idle_threads)
+		fprintf(out, "Set aside: %s idle thread%s.\\l",
 			show_count(result->idle_threads).text, plural(result->idle_threads));
 	VECTOR_EACH(warning, &result->warnings) {
 		fputs("Warning: ", out);

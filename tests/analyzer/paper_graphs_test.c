@@ -31,7 +31,8 @@ static void append_knot(char **text, const struct knot *knot, const struct names
 {
 	SCOPED(vector_release) VECTOR(char *) members = { 0 };
 	VECTOR_EACH(vertex, &knot->vertices)
-		VECTOR_PUSH(&members, names->texts.items[*vertex]);
+		VECTOR_PUSH(&members,
+			    *vertex < names->texts.count ? names->texts.items[*vertex] : "?");
 	VECTOR_SORT(&members, alphabetical);
 	for (size_t i = 0; i < members.count; i++)
 		text_append(text, "%s%s", i ? " " : **text ? "; " : "", members.items[i]);

@@ -51,9 +51,10 @@ everything      200 ms, 3 CPUs 40% busy, no events lost
 
 
 def test_dot_marks_the_knot_and_shapes_devices():
-    graph = json.loads(draw(whywait("report", FIXTURES / "paper", "--format", "dot").stdout, "json"))
+    dot = whywait("report", FIXTURES / "paper", "--format", "dot").stdout
+    graph = json.loads(draw(dot, "json"))
     nodes = {node["label"].split("\\n")[0]: node for node in graph["objects"]}
-    assert {name for name, node in nodes.items() if node.get("peripheries") == "2"} == \
+    assert {name for name, node in nodes.items() if node.get("penwidth") == "3"} == \
         {"B", "nvme1n1"}
     assert (nodes["nvme1n1"]["shape"], nodes["B"]["shape"]) == ("cylinder", "box")
     assert len({edge["penwidth"] for edge in graph["edges"]}) > 1
@@ -66,7 +67,7 @@ def test_dot_stays_small_with_200_threads():
         for ms in range(0, 100, 10):
             story.wait(ms + 1, ms + 10, name, "hub")
     dot = whywait("report", "-", "--format", "dot", "--group", "none", input=str(story)).stdout
-    assert len(json.loads(draw(dot, "json"))["objects"]) <= 24 and "177 lighter edges" in dot
+    assert len(json.loads(draw(dot, "json"))["objects"]) <= 16 and "185 lighter edges" in dot
 
 
 def test_names_stay_text_in_every_format():

@@ -122,7 +122,8 @@ def test_global_tracing_state_is_left_alone(here):
 
 
 def test_the_command_keeps_its_streams_and_its_status(data):
-    done = whywait("record", "--", "sh", "-c", "cat; ls /proc/$$/fd; exit 7", input="in\n", status=7)
+    done = whywait("record", "--", "sh", "-c", "cat; ls /proc/$$/fd; exit 7", input="in\n",
+                   status=7)
     assert done.stdout == "in\n0\n1\n2\n"
     assert [line.split()[1] for line in done.stderr.splitlines()] == ["recording", "saved"]
     whywait("record", "--", "sh", "-c", "kill -TERM $$", status=128 + signal.SIGTERM)
