@@ -68,7 +68,10 @@ static struct error *create(struct instance *instance)
 	AUTO(free) char *name = text_format(NAME_PREFIX "%d-%" PRIu64, getpid(), self.start_ticks);
 	instance->path = text_format("%s/instances/%s", root, name);
 	signals_remove_on_crash(instance->path);
-	instance->handle = tracefs_instance_create(name);
+	/* libtracefs leaks when it is refused. */
+	AUTO(free) char *instances = text_format("%s/instances", root);
+	if (faccessat(AT_FDCWD, instances, W_OK, AT_EACCESS) == 0)
+		instance->handle = tracefs_instance_create(name);
 	if (!instance->handle)
 		return explain_refusal(
 			error_from_errno("cannot make a tracing instance in %s", root));

@@ -5,8 +5,8 @@
 
 /* More than this cannot be read, however many threads there are. */
 enum {
-	MOST_VERTICES = 24,
-	MOST_EDGES = 40,
+	MOST_VERTICES = 16,
+	MOST_EDGES = 30,
 	CAPTION_WIDTH = 90
 };
 #define LEAST_EDGE_SHARE 0.01
