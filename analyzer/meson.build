@@ -13,13 +13,19 @@ stage_sources = files(
   'output/text.c',
 )
 cli_sources = files(
-  'cli/analysis.c', 'cli/dump.c', 'cli/main.c', 'cli/record.c', 'cli/report.c',
+  'cli/analysis.c', 'cli/bundle.c', 'cli/dump.c', 'cli/latency.c', 'cli/main.c', 'cli/record.c',
+  'cli/report.c', 'cli/top.c',
 )
 
 stage_needs = [
   common, zstd, traceevent,
   dependency('igraph', version: '>= 0.10', include_type: 'system'),
   dependency('jansson'),
+  dependency('libdw'),
+  dependency('libelf'),
+  cc.find_library('iberty'),
+  dependency('ncursesw', include_type: 'system'),
+  dependency('threads'),
 ]
 stages = declare_dependency(
   link_with: static_library('stages', stage_sources, dependencies: stage_needs),

@@ -7,6 +7,11 @@
 #define FORMAT_DEFAULT_PATH "whywait.data"
 #define FORMAT_META_FILE "meta"
 #define FORMAT_CPU_FILE "cpu%u"
+#define FORMAT_SAMPLES_FILE "samples"
+/* Plain copies of other files. */
+#define FORMAT_OBJECT_FILE "object-%u"
+#define FORMAT_DEBUG_FILE "debug-%u"
+#define FORMAT_JIT_FILE "jit-%d"
 
 enum {
 	FORMAT_VERSION = 1,
@@ -30,6 +35,29 @@ enum section_type {
 	SECTION_WARNING = 10,
 	SECTION_END = 11,
 	SECTION_PAGES = 12,
+};
+
+enum sample_kind {
+	SAMPLE_SWITCH = 0, /* Leaving its CPU: a moment after the sched_switch. */
+	SAMPLE_CPU = 1,    /* Running, at a tick of a clock. */
+	SAMPLE_WAKER = 2,  /* Waking another thread: within a moment of the sched_waking. */
+	SAMPLE_POLLED = 3, /* Found blocked, through /proc. */
+};
+
+/* x86-64, as DWARF numbers them. */
+enum {
+	REGISTER_FRAME = 6,
+	REGISTER_STACK = 7,
+	REGISTER_PC = 16,
+	SAMPLE_REGISTERS = 17,
+};
+
+enum counter {
+	COUNTER_CYCLES = 0,
+	COUNTER_INSTRUCTIONS = 1,
+	COUNTER_CACHE_MISSES = 2,
+	COUNTER_PAGE_FAULTS = 3,
+	COUNTER_COUNT,
 };
 
 enum target_kind {

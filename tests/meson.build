@@ -1,7 +1,9 @@
-# Built as distributions build their programs: optimised, without frame pointers.
-workload = executable('workload',
+workload_sources = files(
   'workloads/disk.c', 'workloads/kit.c', 'workloads/main.c', 'workloads/sockets.c',
   'workloads/threads.c',
+)
+# Built as distributions build their programs: optimised, without frame pointers.
+workload = executable('workload', workload_sources,
   c_args: ['-fomit-frame-pointer'],
   include_directories: root,
   dependencies: dependency('threads'),

@@ -4,6 +4,9 @@
 #include "common/error.h"
 
 struct error *command_report(int argc, char **argv) MUST_CHECK;
+struct error *command_latency(int argc, char **argv) MUST_CHECK;
+struct error *command_top(int argc, char **argv) MUST_CHECK;
+struct error *command_bundle(int argc, char **argv) MUST_CHECK;
 struct error *command_dump(int argc, char **argv) MUST_CHECK;
 /* These two become whywait-record, and return only on failure. */
 struct error *command_record(int argc, char **argv) MUST_CHECK;

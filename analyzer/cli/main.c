@@ -9,6 +9,10 @@ static const struct command {
 	{ "record", "record a command, a process or the whole machine (needs root)",
 	  command_record },
 	{ "report", "say which wait limits it", command_report },
+	{ "latency", "list the causes of waiting, with count, maximum and average",
+	  command_latency },
+	{ "top", "the same, live (needs root)", command_top },
+	{ "bundle", "add symbols to a recording, to read it on another machine", command_bundle },
 	{ "dump", "list the events in time order", command_dump },
 	{ "check", "say whether this machine can record, and if not, why", command_check },
 };

@@ -1,0 +1,7 @@
+#include "analyzer/cli/commands.h"
+
+struct error *command_latency(int argc, char **argv)
+{
+	(void)argc;
+	return error_new(ERROR_USAGE, "'%s' is not built yet", argv[0]);
+}

@@ -1,0 +1,70 @@
+/* The samples file of a recording: stacks as they were taken. Times are CLOCK_MONOTONIC. */
+#pragma once
+
+#include "analyzer/formats/recording.h"
+
+/* An executable or a library, as it was while it was mapped. */
+struct recorded_object {
+	const char *path;
+	const char *build_id; /* In hexadecimal; empty if it has none. */
+	uint64_t size;
+	int64_t modified_ns; /* With the size, it stands in for a missing build-id. */
+	const char *copy;    /* The name of a plain copy within the recording, or empty. */
+};
+
+enum change_kind {
+	CHANGE_MAP,  /* Hides whatever was mapped at those addresses. */
+	CHANGE_FORK, /* The process starts with its parent's mappings. */
+	CHANGE_EXEC, /* The process loses all its mappings. */
+};
+
+/* A change to one process's address space. */
+struct recorded_change {
+	int64_t time_ns;
+	enum change_kind kind;
+	int32_t pid, parent_pid;
+	uint64_t start, length, offset; /* offset is within the object's file. */
+	uint32_t object;                /* NO_INDEX for anonymous code, such as a JIT's. */
+};
+
+/* One thread's running totals for one counter, as perf_event_open(2) gives them. */
+struct recorded_reading {
+	int64_t time_ns;
+	int32_t tid;
+	enum counter counter;
+	uint64_t raw, enabled_ns, running_ns;
+};
+
+/* Pointers are borrowed until the next sample is read; the names last as long as the file. */
+struct recorded_sample {
+	int64_t time_ns;
+	enum sample_kind kind;
+	int32_t pid, tid;
+	int32_t wakee;           /* For SAMPLE_WAKER. */
+	uint64_t first_argument; /* Of the system call that it is in, if it is in one. */
+	const char *file;        /* What that argument names as a descriptor, or NULL. */
+
+	const char *const *kernel_functions; /* Innermost first. Equal names are equal pointers. */
+	size_t kernel_depth;
+
+	uint32_t known_registers;             /* A bit for each; 0 without a user stack. */
+	uint64_t registers[SAMPLE_REGISTERS]; /* By their DWARF numbers. */
+	struct span stack;                    /* Raw bytes, from the stack pointer up. */
+};
+
+struct samples_file {
+	VECTOR(struct recorded_object) objects;
+	VECTOR(struct recorded_change) changes;   /* In time order. */
+	VECTOR(struct recorded_reading) readings; /* In time order. */
+	struct error *damage;                     /* What salvage passed over, or NULL. */
+	struct samples_reader *reader;
+};
+
+/* Reads all but the samples themselves. *file_out is NULL if the recording has no such file. */
+struct error *samples_file_open(const struct recording *recording, bool salvage,
+				struct samples_file **file_out) MUST_CHECK;
+/* Samples come only roughly in time order. Sets *more_out to false at the end. */
+struct error *samples_file_next(struct samples_file *file, struct recorded_sample *sample,
+				bool *more_out) MUST_CHECK;
+void samples_file_close(struct samples_file *file);
+DEFINE_AUTO(struct samples_file, samples_file_close)

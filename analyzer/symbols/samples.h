@@ -1,0 +1,35 @@
+/* An input's samples, with their stacks unwound. */
+#pragma once
+
+#include "analyzer/formats/samples_file.h"
+#include "analyzer/symbols/stacks.h"
+#include "common/options.h"
+
+struct sample {
+	int64_t time_ns; /* From the start of the recording. */
+	enum sample_kind kind;
+	int32_t pid, tid;
+	int32_t wakee; /* For SAMPLE_WAKER. */
+	uint32_t stack;
+	uint64_t futex;     /* The address, if the call is futex; or 0. */
+	const char *symbol; /* The global that holds it, as "name" or "name+0x28"; or NULL. */
+	const char *file; /* What the call works on, or NULL. Both: equal texts, equal pointers. */
+};
+
+struct symbol_options {
+	word_vector folders; /* More places to find binaries and debug files in. */
+	bool salvage;
+};
+
+struct samples {
+	VECTOR(struct sample) all; /* In time order; empty for an input without stacks. */
+	struct stacks *stacks;
+	struct samples_file *file; /* Or NULL. */
+	warning_vector warnings;
+};
+
+/* The input and the options must outlive the samples. */
+struct error *samples_load(const struct input *input, const struct symbol_options *options,
+			   struct samples **samples_out) MUST_CHECK;
+void samples_free(struct samples *samples);
+DEFINE_AUTO(struct samples, samples_free)

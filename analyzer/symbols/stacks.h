@@ -1,0 +1,36 @@
+/* Distinct stacks, by number. Names are looked up only when someone asks for them. */
+#pragma once
+
+#include "analyzer/input/input.h"
+
+struct frame {
+	const char *function; /* Demangled; or "object+0xoffset". Equal names are equal pointers. */
+	const char *object;   /* A file name without its folder; NULL in the kernel or unknown. */
+	const char *file;     /* The source file, or NULL. */
+	uint32_t line;        /* Or 0. */
+	bool in_kernel, is_inlined;
+	bool is_named;   /* function is a name, not an offset. */
+	bool in_runtime; /* In the C or C++ library, the loader or the vDSO. */
+};
+
+/* Innermost first, without the frames of the scheduler and of tracing itself. */
+typedef VECTOR(struct frame) frame_vector;
+
+struct stacks;
+
+/* The frames are borrowed for as long as the stacks live. This one reads only symbol tables. */
+const frame_vector *stacks_outline(struct stacks *stacks, uint32_t stack);
+/* The same with files, lines and inlined frames. It is slow: ask only for what is shown. */
+const frame_vector *stacks_detail(struct stacks *stacks, uint32_t stack);
+
+/*
+ * How the thread came into the kernel: a system call as its manual page names it
+ * ("fdatasync"), "page fault", or NULL. Equal calls are equal pointers.
+ */
+const char *stacks_call(struct stacks *stacks, uint32_t stack);
+/* The number of the same stack without its kernel frames; NO_INDEX if nothing is left. */
+uint32_t stacks_user_part(struct stacks *stacks, uint32_t stack);
+/* Whether the innermost frames are those of a hard or soft interrupt. */
+bool stacks_in_interrupt(struct stacks *stacks, uint32_t stack);
+/* Says why frames of the stacks asked for in detail so far have no names. */
+void stacks_add_warnings(struct stacks *stacks, warning_vector *warnings);
