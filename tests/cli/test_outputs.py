@@ -121,10 +121,12 @@ def test_misuse_is_named_and_exits_2(arguments, words):
     assert words in done.stderr and not done.stdout
 
 
-@pytest.mark.parametrize("command", ["record", "report", "dump", "check"])
+@pytest.mark.parametrize("command", ["record", "report", "latency", "top", "bundle", "dump",
+                                     "check"])
 def test_every_option_is_in_the_man_page(command):
     pages = BIN.parent / "share/man/man1"
-    page = (pages / ("whywait-record.1" if command == "record" else "whywait.1")).read_text()
+    own = pages / f"whywait-{command}.1"
+    page = (pages / "whywait.1").read_text() + (own.read_text() if own.exists() else "")
     options = [word for word in whywait(command, "--help").stdout.split() if word[:2] == "--"]
     assert options and command in whywait("--help").stdout
     for option in options:
