@@ -1,5 +1,6 @@
 stage_sources = files(
-  'formats/cpu_file.c', 'formats/page.c', 'formats/recording.c', 'formats/trace_line.c',
+  'formats/cpu_file.c', 'formats/page.c', 'formats/recording.c', 'formats/samples_file.c',
+  'formats/trace_line.c',
   'input/catalog.c', 'input/decoder.c', 'input/input.c', 'input/recording_input.c',
   'input/text_fields.c', 'input/text_input.c',
   'timeline/builder.c', 'timeline/disks.c', 'timeline/identity.c', 'timeline/network.c',

@@ -35,6 +35,22 @@ enum section_type {
 	SECTION_WARNING = 10,
 	SECTION_END = 11,
 	SECTION_PAGES = 12,
+	SECTION_CONTEXT = 13,
+	SECTION_SAMPLES = 14,
+	SECTION_SAMPLES_END = 15,
+};
+
+enum record_type {
+	/* Within SECTION_CONTEXT. */
+	RECORD_OBJECT = 1,
+	RECORD_COPY = 2,
+	RECORD_MAP = 3,
+	RECORD_FORK = 4,
+	RECORD_EXEC = 5,
+	RECORD_READING = 6,
+	/* Within SECTION_SAMPLES. */
+	RECORD_FUNCTION = 7,
+	RECORD_SAMPLE = 8,
 };
 
 enum sample_kind {

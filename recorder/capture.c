@@ -5,6 +5,7 @@
 #include "common/units.h"
 #include "recorder/drain.h"
 #include "recorder/meta.h"
+#include "recorder/sampler/sampler.h"
 
 struct capture {
 	struct instance *instance;
@@ -12,6 +13,7 @@ struct capture {
 	struct folder folder;
 	struct budget budget;
 	struct meta meta;
+	struct sampler *sampler; /* NULL with --no-stacks. */
 	int stop_fd;
 	VECTOR(struct drain *) drains;
 	VECTOR(struct cpu_outcome) outcomes;
@@ -59,16 +61,36 @@ static struct error *start_drains(struct capture *capture)
 	return NULL;
 }
 
+static struct error *pass_on_warnings(struct capture *capture)
+{
+	for (const struct sampler_warning *warning;
+	     (warning = sampler_next_warning(capture->sampler));) {
+		say("warning: %s", warning->message);
+		TRY(meta_add_warning(&capture->meta, warning->code, warning->message));
+	}
+	return NULL;
+}
+
+static struct sampler *open_sampler(struct instance *instance, const struct config *config)
+{
+	const struct probe waking = { .system = "sched", .name = "sched_waking" };
+	AUTO(free) char *format = instance_event_format(instance, &waking);
+	return sampler_open(&(struct sampler_options){ &instance_layout(instance)->cpus, format,
+						       config->counters });
+}
+
 static struct error *prepare_files(struct capture *capture, const struct config *config)
 {
 	const struct buffer_layout *layout = instance_layout(capture->instance);
 	TRY(budget_init(&capture->budget, capture->folder.fd, config->max_bytes,
-			layout->cpus.count));
+			layout->cpus.count + !config->no_stacks));
 	TRY(meta_open(&capture->meta, &capture->folder, &capture->budget, layout));
 	for (const struct probe *probe = probes; probe->system; probe++)
 		TRY(enable_probe(capture, probe));
 	TRY(meta_add_devices(&capture->meta));
 	TRY(meta_add_target(&capture->meta, capture->target));
+	TRY(sampler_begin_file(capture->sampler, &capture->folder, &capture->budget));
+	TRY(pass_on_warnings(capture));
 	return start_drains(capture);
 }
 
@@ -82,6 +104,8 @@ struct error *capture_open(const struct config *config, const struct owner *owne
 	/* The instance comes first: who cannot record must not displace an earlier recording. */
 	TRY(instance_open(config->buffer_bytes, &capture->instance));
 	TRY(folder_create(config->output, owner, &capture->folder));
+	if (!config->no_stacks)
+		capture->sampler = open_sampler(capture->instance, config);
 	struct error *err = prepare_files(capture, config);
 	if (err)
 		return error_hint(error_wrap(err, "cannot record to '%s'", config->output),
@@ -111,6 +135,7 @@ void capture_close(struct capture *capture)
 	if (!capture)
 		return;
 	stop_drains(capture);
+	sampler_close(capture->sampler);
 	meta_close(&capture->meta);
 	close_on_exit(&capture->stop_fd);
 	close_on_exit(&capture->budget.alarm_fd);
@@ -128,6 +153,7 @@ void capture_resume(struct capture *capture)
 	note(capture, instance_set_tracing(capture->instance, true));
 	note(capture, meta_add_resume(&capture->meta, monotonic_ns()));
 	capture_follow_target(capture);
+	note(capture, sampler_resume(capture->sampler, &capture->target->known_pids));
 }
 
 void capture_pause(struct capture *capture)
@@ -135,6 +161,7 @@ void capture_pause(struct capture *capture)
 	int64_t now_ns = monotonic_ns();
 	note(capture, instance_set_tracing(capture->instance, false));
 	note(capture, meta_add_pause(&capture->meta, now_ns));
+	sampler_pause(capture->sampler);
 }
 
 void capture_note_command(struct capture *capture, int32_t pid)
@@ -172,8 +199,10 @@ struct error *capture_finish(struct capture *capture)
 {
 	int64_t end_ns = monotonic_ns();
 	stop_drains(capture);
+	note(capture, sampler_end_file(capture->sampler));
 	if (capture->budget.reason == END_REQUESTED) {
 		capture_follow_target(capture);
+		note(capture, pass_on_warnings(capture));
 		/* Again, for devices that the workload made. */
 		note(capture, meta_add_devices(&capture->meta));
 	}

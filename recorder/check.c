@@ -5,6 +5,7 @@
 #include "common/files.h"
 #include "common/text.h"
 #include "recorder/instance.h"
+#include "recorder/sampler/sampler.h"
 #include "recorder/signals.h"
 #include "recorder/tasks.h"
 
@@ -67,6 +68,7 @@ int check_machine(void)
 		      show("tracefs", "MISSING", instance_open(64 << 10, &instance),
 			   "a private tracing instance can be made") &&
 		      check_events(instance);
+	show("stacks", "warning", sampler_check(), "perf events can take stacks");
 	show("clock", "warning", check_clock(), "no slow clock source is in use");
 	puts(usable ? "\nThis machine can record."
 		    : "\nRecording is not possible as things are. 'whywait report' needs none of "

@@ -15,6 +15,8 @@ static const struct option_spec specs[] = {
 	{ "paused", 0, NULL, option_switch, FIELD(paused),
 	  "wait for SIGUSR1 to start; SIGUSR2 pauses" },
 	{ "no-stacks", 0, NULL, option_switch, FIELD(no_stacks), "record no stacks" },
+	{ "counters", 0, NULL, option_switch, FIELD(counters),
+	  "count cycles, instructions, cache misses and page faults" },
 	{ "max-size", 0, "SIZE", option_size, FIELD(max_bytes),
 	  "stop before the recording exceeds this (default 1G)" },
 	{ "buffer-size", 0, "SIZE", option_size, FIELD(buffer_bytes),
@@ -40,6 +42,10 @@ static struct error *check_combination(const struct config *config)
 		return error_hint(
 			error_new(ERROR_USAGE, "-p, --comm and --cgroup exclude each other"),
 			"give one; 'whywait report' can choose other threads later");
+	if (config->counters && config->no_stacks)
+		return error_hint(
+			error_new(ERROR_USAGE, "--counters and --no-stacks exclude each other"),
+			"threads get their counters when they are first sampled");
 	if (config->max_bytes < 64 * KIB)
 		return error_new(ERROR_USAGE, "--max-size must be at least 64K");
 	if (config->buffer_bytes && config->buffer_bytes < 8 * KIB)

@@ -10,7 +10,7 @@ struct config {
 	const char *comm;
 	const char *cgroup;
 	bool paused;
-	bool no_stacks;
+	bool no_stacks, counters;
 	uint64_t max_bytes;
 	uint64_t buffer_bytes; /* For each CPU; 0 picks a size. */
 	char **command;        /* NULL if there is none. */

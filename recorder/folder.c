@@ -58,7 +58,9 @@ static DIR *list(int folder_fd)
 /* A recorder that was killed at once may leave a file empty. */
 static bool is_recording_file(int folder_fd, const char *name)
 {
-	if (strcmp(name, FORMAT_META_FILE) != 0 && fnmatch("cpu+([0-9])", name, FNM_EXTMATCH) != 0)
+	bool is_copy = fnmatch("@(object|debug|jit)-+([0-9])", name, FNM_EXTMATCH) == 0;
+	if (!is_copy && fnmatch("@(" FORMAT_META_FILE "|" FORMAT_SAMPLES_FILE "|cpu+([0-9]))", name,
+				FNM_EXTMATCH) != 0)
 		return false;
 	struct stat status;
 	if (fstatat(folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode))
@@ -67,7 +69,7 @@ static bool is_recording_file(int folder_fd, const char *name)
 	int fd = openat(folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	char magic[sizeof(FORMAT_MAGIC)] = "";
 	ssize_t got = fd < 0 ? -1 : read(fd, magic, sizeof(magic) - 1);
-	return got == 0 || strcmp(magic, FORMAT_MAGIC) == 0;
+	return is_copy || got == 0 || strcmp(magic, FORMAT_MAGIC) == 0;
 }
 
 static struct error *inspect(int parent_fd, const char *name, enum occupant *occupant_out)
@@ -170,14 +172,20 @@ struct error *folder_create(const char *path, const struct owner *owner, struct 
 	return NULL;
 }
 
-struct error *folder_add_file(const struct folder *folder, const char *name,
-			      struct section_writer *writer)
+struct error *folder_add_plain_file(const struct folder *folder, const char *name, int *fd_out)
 {
 	const struct owner *owner = folder->owner;
 	int flags = O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC;
-	*writer =
-		(struct section_writer){ .fd = openat(folder->fd, name, flags, S_IRUSR | S_IWUSR) };
-	if (writer->fd < 0 || (owner->is_other && fchown(writer->fd, owner->uid, owner->gid) != 0))
+	*fd_out = openat(folder->fd, name, flags, S_IRUSR | S_IWUSR);
+	if (*fd_out < 0 || (owner->is_other && fchown(*fd_out, owner->uid, owner->gid) != 0))
 		return error_from_errno("cannot make the file '%s'", name);
+	return NULL;
+}
+
+struct error *folder_add_file(const struct folder *folder, const char *name,
+			      struct section_writer *writer)
+{
+	writer->size = 0;
+	TRY(folder_add_plain_file(folder, name, &writer->fd));
 	return section_write_header(writer);
 }

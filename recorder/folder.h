@@ -18,3 +18,6 @@ struct error *folder_create(const char *path, const struct owner *owner, struct 
 /* Makes a private file and writes its header. The caller closes writer->fd unless it is -1. */
 struct error *folder_add_file(const struct folder *folder, const char *name,
 			      struct section_writer *writer) MUST_CHECK;
+/* The same without a header, for a copy of another file. */
+struct error *folder_add_plain_file(const struct folder *folder, const char *name, int *fd_out)
+	MUST_CHECK;

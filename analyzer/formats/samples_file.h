@@ -25,6 +25,7 @@ struct recorded_change {
 	int32_t pid, parent_pid;
 	uint64_t start, length, offset; /* offset is within the object's file. */
 	uint32_t object;                /* NO_INDEX for anonymous code, such as a JIT's. */
+	size_t sequence;                /* Its place in the file, which orders equal times. */
 };
 
 /* One thread's running totals for one counter, as perf_event_open(2) gives them. */

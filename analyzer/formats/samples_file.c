@@ -1,0 +1,320 @@
+#include "analyzer/formats/samples_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <zstd.h>
+
+#include "common/section.h"
+
+enum {
+	MAX_CHUNK_BYTES = 4 << 20,
+	MAX_WINDOW_LOG = 23,
+};
+
+/* The file is read twice, for one type of section each time. */
+struct samples_reader {
+	struct section_reader sections;
+	enum section_type wanted;
+	uint64_t section_offset;
+	uint64_t limit; /* Nothing is read from here on. */
+	bool salvage, must_be_whole, saw_end;
+
+	ZSTD_DCtx *decompressor;
+	byte_vector chunk;
+	struct fields records;
+
+	struct names strings;
+	VECTOR(const char *) functions;
+	VECTOR(const char *) frames;
+};
+
+static struct error *malformed(const struct samples_reader *reader, const char *what)
+{
+	return error_new(ERROR_BAD_TRACE, "byte %" PRIu64 ": %s is malformed",
+			 reader->section_offset, what);
+}
+
+static struct error *unpack(struct samples_reader *reader, struct fields *fields)
+{
+	uint64_t size = fields_number(fields);
+	struct span packed = fields_bytes(fields);
+	if (fields->overrun || size > MAX_CHUNK_BYTES)
+		return malformed(reader, "a section");
+	/* The spare byte shows up a section that holds more than it says. */
+	VECTOR_RESERVE(&reader->chunk, size + 1);
+	ZSTD_inBuffer in = { packed.data, packed.length, 0 };
+	ZSTD_outBuffer out = { reader->chunk.items, size + 1, 0 };
+	while (in.pos < in.size && out.pos < out.size)
+		if (ZSTD_isError(ZSTD_decompressStream(reader->decompressor, &out, &in)))
+			return malformed(reader, "compressed data");
+	if (out.pos != size)
+		return malformed(reader, "compressed data");
+	reader->records = (struct fields){ reader->chunk.items, reader->chunk.items + size, false };
+	return NULL;
+}
+
+/* Leaves no records only at the end of the file. */
+static struct error *load_records(struct samples_reader *reader)
+{
+	while (!fields_remain(&reader->records) && reader->sections.offset < reader->limit) {
+		reader->section_offset = reader->sections.offset;
+		struct section section;
+		TRY(section_read(&reader->sections, &section));
+		reader->saw_end |= section.type == SECTION_SAMPLES_END;
+		if (!section.type && reader->must_be_whole && !reader->saw_end)
+			return error_new(ERROR_BAD_TRACE, "byte %" PRIu64 ": it is cut short",
+					 reader->section_offset);
+		if (!section.type)
+			reader->limit = reader->section_offset;
+		if (section.type == reader->wanted)
+			TRY(unpack(reader, &section.fields));
+	}
+	return NULL;
+}
+
+/* The type is 0 at the end of the file. */
+static struct error *next_record(struct samples_reader *reader, struct section *record)
+{
+	*record = (struct section){ 0 };
+	TRY(load_records(reader));
+	if (!fields_remain(&reader->records))
+		return NULL;
+	uint64_t type = fields_number(&reader->records);
+	struct span body = fields_bytes(&reader->records);
+	if (reader->records.overrun || !type || type > UINT32_MAX)
+		return malformed(reader, "a record");
+	const uint8_t *start = (const uint8_t *)body.data;
+	*record = (struct section){ type, { start, start + body.length, false } };
+	return NULL;
+}
+
+static uint64_t number_below(struct fields *fields, uint64_t bound)
+{
+	uint64_t number = fields_number(fields);
+	fields->overrun |= number >= bound;
+	return number < bound ? number : 0;
+}
+
+static int32_t read_id(struct fields *fields)
+{
+	return (int32_t)number_below(fields, INT32_MAX);
+}
+
+static const char *read_text(struct samples_reader *reader, struct fields *fields)
+{
+	return names_keep(&reader->strings, fields_bytes(fields));
+}
+
+static void read_object(struct samples_file *file, struct fields *fields)
+{
+	struct recorded_object object = { .copy = "" };
+	object.path = read_text(file->reader, fields);
+	object.build_id = read_text(file->reader, fields);
+	object.size = fields_number(fields);
+	object.modified_ns = (int64_t)fields_number(fields);
+	/* It will become part of a path. */
+	fields->overrun |= object.build_id[strspn(object.build_id, "0123456789abcdef")] != '\0';
+	if (!fields->overrun)
+		VECTOR_PUSH(&file->objects, object);
+}
+
+static void read_copy(struct samples_file *file, struct fields *fields)
+{
+	uint32_t number = number_below(fields, file->objects.count);
+	AUTO(free) char *name = text_format(FORMAT_OBJECT_FILE, number);
+	if (!fields->overrun)
+		file->objects.items[number].copy =
+			names_keep(&file->reader->strings, span_of(name));
+}
+
+static void read_change(struct samples_file *file, struct fields *fields, enum change_kind kind)
+{
+	struct recorded_change change = { .kind = kind, .object = NO_INDEX };
+	change.sequence = file->changes.count;
+	change.time_ns = fields_time(fields);
+	change.pid = read_id(fields);
+	if (kind == CHANGE_FORK)
+		change.parent_pid = read_id(fields);
+	if (kind == CHANGE_MAP) {
+		change.start = fields_number(fields);
+		change.length = number_below(fields, UINT64_MAX - change.start);
+		change.offset = fields_number(fields);
+		change.object = (uint32_t)number_below(fields, file->objects.count + 1) - 1;
+	}
+	if (!fields->overrun)
+		VECTOR_PUSH(&file->changes, change);
+}
+
+static void read_reading(struct samples_file *file, struct fields *fields)
+{
+	struct recorded_reading reading = { .time_ns = fields_time(fields) };
+	reading.tid = read_id(fields);
+	uint64_t counter = fields_number(fields);
+	reading.counter = (enum counter)counter;
+	reading.raw = fields_number(fields);
+	reading.enabled_ns = fields_time(fields);
+	reading.running_ns = fields_time(fields);
+	if (!fields->overrun && counter < COUNTER_COUNT)
+		VECTOR_PUSH(&file->readings, reading);
+}
+
+static struct error *read_context(struct samples_file *file)
+{
+	for (;;) {
+		struct section record;
+		TRY(next_record(file->reader, &record));
+		if (!record.type)
+			return NULL;
+		if (record.type == RECORD_OBJECT)
+			read_object(file, &record.fields);
+		else if (record.type == RECORD_COPY)
+			read_copy(file, &record.fields);
+		else if (record.type == RECORD_MAP)
+			read_change(file, &record.fields, CHANGE_MAP);
+		else if (record.type == RECORD_FORK)
+			read_change(file, &record.fields, CHANGE_FORK);
+		else if (record.type == RECORD_EXEC)
+			read_change(file, &record.fields, CHANGE_EXEC);
+		else if (record.type == RECORD_READING)
+			read_reading(file, &record.fields);
+		if (record.fields.overrun)
+			return malformed(file->reader, "a record");
+	}
+}
+
+/* With salvage, the file ends where the damage starts. */
+static struct error *judge(struct samples_file *file, struct error *err)
+{
+	if (!err)
+		return NULL;
+	struct samples_reader *reader = file->reader;
+	reader->limit = reader->section_offset;
+	reader->records = (struct fields){ 0 };
+	err = error_wrap(err, "file " FORMAT_SAMPLES_FILE);
+	if (!reader->salvage)
+		return error_hint(err, SALVAGE_HINT);
+	error_free(file->damage);
+	file->damage = err;
+	return NULL;
+}
+
+static int change_order(const void *left, const void *right)
+{
+	const struct recorded_change *a = left, *b = right;
+	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->sequence, b->sequence);
+}
+
+static int reading_order(const void *left, const void *right)
+{
+	const struct recorded_reading *a = left, *b = right;
+	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->enabled_ns, b->enabled_ns);
+}
+
+static void start_pass(struct samples_reader *reader, enum section_type wanted)
+{
+	reader->wanted = wanted;
+	reader->sections.offset = FORMAT_FILE_HEADER_SIZE;
+	ZSTD_DCtx_reset(reader->decompressor, ZSTD_reset_session_only);
+}
+
+struct error *samples_file_open(const struct recording *recording, bool salvage,
+				struct samples_file **file_out)
+{
+	*file_out = NULL;
+	if (faccessat(recording->folder_fd, FORMAT_SAMPLES_FILE, F_OK, 0) != 0 && errno == ENOENT)
+		return NULL;
+	AUTO(samples_file_close) struct samples_file *file = NEW(struct samples_file);
+	struct samples_reader *reader = file->reader = NEW(struct samples_reader);
+	reader->limit = UINT64_MAX;
+	reader->salvage = salvage;
+	reader->must_be_whole = recording->complete && recording->end_reason == END_REQUESTED;
+	reader->decompressor = memory_require(ZSTD_createDCtx());
+	ZSTD_DCtx_setParameter(reader->decompressor, ZSTD_d_windowLogMax, MAX_WINDOW_LOG);
+
+	struct error *err =
+		section_reader_open(&reader->sections, recording->folder_fd, FORMAT_SAMPLES_FILE);
+	start_pass(reader, SECTION_CONTEXT);
+	TRY(judge(file, err ?: read_context(file)));
+	VECTOR_SORT(&file->changes, change_order);
+	VECTOR_SORT(&file->readings, reading_order);
+	start_pass(reader, SECTION_SAMPLES);
+	*file_out = TAKE(file);
+	return NULL;
+}
+
+/* False for a kind of sample that a later version added. */
+static bool read_sample(struct samples_reader *reader, struct fields *fields,
+			struct recorded_sample *sample)
+{
+	*sample = (struct recorded_sample){ .time_ns = fields_time(fields) };
+	uint64_t kind = fields_number(fields);
+	sample->kind = (enum sample_kind)kind;
+	sample->pid = read_id(fields);
+	sample->tid = read_id(fields);
+	sample->wakee = read_id(fields);
+	sample->first_argument = fields_number(fields);
+	const char *path = read_text(reader, fields);
+	sample->file = *path ? path : NULL;
+
+	reader->frames.count = 0;
+	for (uint64_t left = number_below(fields, 1024); left; left--) {
+		uint64_t number = number_below(fields, reader->functions.count);
+		if (!fields->overrun)
+			VECTOR_PUSH(&reader->frames, reader->functions.items[number]);
+	}
+	sample->kernel_functions = reader->frames.items;
+	sample->kernel_depth = reader->frames.count;
+
+	sample->known_registers = number_below(fields, 1U << SAMPLE_REGISTERS);
+	for (unsigned i = 0; i < SAMPLE_REGISTERS; i++)
+		if (sample->known_registers >> i & 1)
+			sample->registers[i] = fields_number(fields);
+	sample->stack = fields_bytes(fields);
+	return kind <= SAMPLE_POLLED;
+}
+
+static struct error *next_sample(struct samples_reader *reader, struct recorded_sample *sample,
+				 bool *more_out)
+{
+	while (!*more_out) {
+		struct section record;
+		TRY(next_record(reader, &record));
+		if (!record.type)
+			break;
+		if (record.type == RECORD_FUNCTION)
+			VECTOR_PUSH(&reader->functions, read_text(reader, &record.fields));
+		bool found =
+			record.type == RECORD_SAMPLE && read_sample(reader, &record.fields, sample);
+		if (record.fields.overrun)
+			return malformed(reader, "a sample");
+		*more_out = found;
+	}
+	return NULL;
+}
+
+struct error *samples_file_next(struct samples_file *file, struct recorded_sample *sample,
+				bool *more_out)
+{
+	*more_out = false;
+	return judge(file, next_sample(file->reader, sample, more_out));
+}
+
+void samples_file_close(struct samples_file *file)
+{
+	if (!file)
+		return;
+	struct samples_reader *reader = file->reader;
+	section_reader_close(&reader->sections);
+	ZSTD_freeDCtx(reader->decompressor);
+	names_release(&reader->strings);
+	free(reader->chunk.items);
+	free(reader->functions.items);
+	free(reader->frames.items);
+	free(reader);
+	free(file->objects.items);
+	free(file->changes.items);
+	free(file->readings.items);
+	error_free(file->damage);
+	free(file);
+}

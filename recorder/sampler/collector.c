@@ -1,0 +1,184 @@
+#include "recorder/sampler/collector.h"
+
+#include <sys/sysmacros.h>
+
+#include "common/files.h"
+#include "common/units.h"
+
+#define FLUSH_NS (160 * MILLISECOND)
+#define TURN_NS MILLISECOND
+
+/* The layouts of perf_event_open(2). */
+struct mmap_record {
+	struct perf_event_header header;
+	int32_t pid, tid;
+	uint64_t start, length, offset;
+	uint32_t major, minor;
+	uint64_t inode, generation;
+	uint32_t protection, flags;
+	char path[];
+};
+
+struct comm_record {
+	struct perf_event_header header;
+	int32_t pid, tid;
+};
+
+struct task_record {
+	struct perf_event_header header;
+	int32_t pid, parent_pid, tid, parent_tid;
+};
+
+struct error *collector_open(const struct folder *folder, struct budget *budget,
+			     struct collector **collector_out)
+{
+	struct output *output = NULL;
+	TRY(output_open(folder, budget, &output));
+	struct collector *collector = NEW(struct collector);
+	collector->output = collector->objects.output = output;
+	*collector_out = collector;
+	return NULL;
+}
+
+void collector_free(struct collector *collector)
+{
+	if (!collector)
+		return;
+	objects_release(&collector->objects);
+	output_free(collector->output);
+	free(collector->unmapped.items);
+	free(collector);
+}
+
+struct error *collector_finish(struct collector *collector, size_t *uncopied)
+{
+	output_flush(collector->output);
+	*uncopied += objects_copy(&collector->objects);
+	return output_finish(collector->output);
+}
+
+static void add_mapping(struct collector *collector, const struct mapping *mapping)
+{
+	objects_map(&collector->objects, mapping);
+}
+
+/* "start-end r-xp offset major:minor inode path". False unless it is a process's own code. */
+static bool parse_mapping(char *line, struct mapping *mapping)
+{
+	line[strcspn(line, "\n")] = '\0';
+	char *at = line;
+	mapping->start = strtoull(at, &at, 16);
+	mapping->length = *at ? strtoull(at + 1, &at, 16) - mapping->start : 0;
+	if (strlen(at) < 6 || at[3] != 'x' || mapping->start > INT64_MAX)
+		return false;
+	mapping->offset = strtoull(at + 5, &at, 16);
+	unsigned major = strtoul(at, &at, 16), minor = *at ? strtoul(at + 1, &at, 16) : 0;
+	mapping->device = makedev(major, minor);
+	mapping->inode = strtoull(at, &at, 10);
+	mapping->path = at + strspn(at, " ");
+	return true;
+}
+
+static void read_next_process(struct collector *collector)
+{
+	struct mapping mapping = { .time_ns = collector->resumed_ns,
+				   .pid = collector->unmapped.items[--collector->unmapped.count] };
+	AUTO(free) char *path = text_format("/proc/%d/maps", mapping.pid);
+	AUTO(fclose) FILE *file = fopen(path, "re");
+	AUTO(free) char *line = NULL;
+	size_t capacity = 0;
+	for (bool is_first = true; file && getline(&line, &capacity, file) > 0; is_first = false) {
+		/* What it had before a pause may be gone. */
+		if (is_first)
+			OUTPUT_RECORD(collector->output, RECORD_EXEC, mapping.time_ns, mapping.pid);
+		if (parse_mapping(line, &mapping))
+			add_mapping(collector, &mapping);
+	}
+}
+
+void collector_resume(struct collector *collector, int64_t time_ns, const struct map *target_pids)
+{
+	collector->resumed_ns = time_ns;
+	SCOPED(vector_release) pid_vector targets = { 0 };
+	AUTO(closedir) DIR *folder = opendir("/proc");
+	for (const char *name; (name = folder_next(folder));) {
+		int32_t pid = (int32_t)strtol(name, NULL, 10);
+		pid_vector *list =
+			map_get(target_pids, pid) == NO_INDEX ? &collector->unmapped : &targets;
+		if (pid > 0)
+			VECTOR_PUSH(list, pid);
+	}
+	VECTOR_EACH(pid, &targets)
+		VECTOR_PUSH(&collector->unmapped, *pid);
+}
+
+bool collector_work(struct collector *collector)
+{
+	int64_t now_ns = monotonic_ns();
+	while (collector->unmapped.count && monotonic_ns() < now_ns + TURN_NS)
+		read_next_process(collector);
+	if (now_ns >= collector->flushed_ns + FLUSH_NS) {
+		output_flush(collector->output);
+		collector->flushed_ns = now_ns;
+	}
+	return collector->unmapped.count > 0;
+}
+
+void collector_pause(struct collector *collector)
+{
+	while (collector->unmapped.count)
+		read_next_process(collector);
+	output_flush(collector->output);
+}
+
+void collector_add_sample(struct collector *collector, struct sample *sample)
+{
+	objects_note_sample(&collector->objects, sample);
+	output_sample(collector->output, sample);
+}
+
+static void on_mmap(struct collector *collector, const struct mmap_record *record, int64_t time_ns)
+{
+	struct mapping mapping = {
+		.time_ns = time_ns,
+		.pid = record->pid,
+		.start = record->start,
+		.length = record->length,
+		.offset = record->offset,
+		.device = makedev(record->major, record->minor),
+		.inode = record->inode,
+		.path = record->path,
+	};
+	add_mapping(collector, &mapping);
+}
+
+static void on_fork(struct collector *collector, const struct task_record *record, int64_t time_ns)
+{
+	if (record->pid != record->parent_pid)
+		OUTPUT_RECORD(collector->output, RECORD_FORK, time_ns, record->pid,
+			      record->parent_pid);
+}
+
+void collector_add_change(struct collector *collector, const struct perf_event_header *record)
+{
+	const int64_t *words = (const int64_t *)record;
+	int64_t time_ns = words[record->size / sizeof(*words) - 1];
+	switch (record->type) {
+	case PERF_RECORD_MMAP2:
+		on_mmap(collector, (const struct mmap_record *)record, time_ns);
+		break;
+	case PERF_RECORD_COMM:
+		if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+			OUTPUT_RECORD(collector->output, RECORD_EXEC, time_ns,
+				      ((const struct comm_record *)record)->pid);
+		break;
+	case PERF_RECORD_FORK:
+		on_fork(collector, (const struct task_record *)record, time_ns);
+		break;
+	case PERF_RECORD_LOST:
+		collector->lost_changes += words[2];
+		break;
+	default:
+		break;
+	}
+}

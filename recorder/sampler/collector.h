@@ -1,0 +1,31 @@
+/* Takes in what perf events and /proc say, and makes one samples file of it. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "common/options.h"
+#include "recorder/sampler/objects.h"
+
+struct collector {
+	struct output *output;
+	struct objects objects;
+	int64_t resumed_ns, flushed_ns;
+	pid_vector unmapped; /* Processes whose mappings are still to be read; the last is next. */
+	uint64_t lost_changes;
+};
+
+struct error *collector_open(const struct folder *folder, struct budget *budget,
+			     struct collector **collector_out) MUST_CHECK;
+void collector_free(struct collector *collector);
+/* Makes the copies and ends the file. Adds to *uncopied the files that had to go without. */
+struct error *collector_finish(struct collector *collector, size_t *uncopied) MUST_CHECK;
+
+/* Starts to learn what exists already. target_pids has the target's processes as keys. */
+void collector_resume(struct collector *collector, int64_t time_ns, const struct map *target_pids);
+/* Does a short turn of the work that no event prompts. Returns whether more is waiting. */
+bool collector_work(struct collector *collector);
+void collector_pause(struct collector *collector);
+
+void collector_add_sample(struct collector *collector, struct sample *sample);
+/* A record of a mapping, an exec, a fork or an exit, which ends with its time. */
+void collector_add_change(struct collector *collector, const struct perf_event_header *record);

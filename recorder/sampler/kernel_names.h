@@ -1,0 +1,20 @@
+/* The kernel's functions by address, so that no address of the kernel need be saved. */
+#pragma once
+
+#include "common/memory.h"
+
+struct kernel_function {
+	uint64_t address;
+	uint32_t name; /* An offset into the text. */
+} __attribute__((packed));
+
+struct kernel_names {
+	VECTOR(struct kernel_function) functions;
+	VECTOR(char) text;
+};
+
+/* False if the kernel hides its addresses. */
+bool kernel_names_load(struct kernel_names *names);
+/* NULL for an address in no known function. */
+const char *kernel_names_find(const struct kernel_names *names, uint64_t address);
+void kernel_names_release(struct kernel_names *names);

@@ -1,0 +1,175 @@
+#include "recorder/sampler/sampler.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+
+#include "common/units.h"
+#include "recorder/sampler/sources.h"
+
+enum {
+	TICK_MS = 20,
+	/* Samples are lost, and a burst stays costly, for as long as we wait for a CPU. */
+	SAMPLER_NICENESS = -15,
+};
+
+struct sampler {
+	struct sources *sources;     /* NULL if the kernel refused. */
+	struct collector *collector; /* NULL between files. */
+	pthread_t thread;
+	bool is_running;
+	_Atomic bool must_stop;
+
+	VECTOR(struct sampler_warning) warnings;
+	size_t lasting_warnings, warnings_given;
+};
+
+static void warn(struct sampler *sampler, const char *code, char *message)
+{
+	VECTOR_EACH(earlier, &sampler->warnings)
+		if (strcmp(earlier->code, code) == 0) {
+			free(message);
+			return;
+		}
+	VECTOR_PUSH(&sampler->warnings, (struct sampler_warning){ code, message });
+}
+
+/* Consumes err, and does nothing without one. */
+static void warn_of(struct sampler *sampler, const char *code, const char *loss, struct error *err)
+{
+	if (!err)
+		return;
+	char *message = text_format("%s: %s", loss, err->message);
+	if (err->hint)
+		text_append(&message, "; %s", err->hint);
+	warn(sampler, code, message);
+	error_free(err);
+}
+
+static void keep_warnings(struct sampler *sampler, size_t count)
+{
+	while (sampler->warnings.count > count)
+		free(sampler->warnings.items[--sampler->warnings.count].message);
+	sampler->warnings_given = 0;
+}
+
+const struct sampler_warning *sampler_next_warning(struct sampler *sampler)
+{
+	if (!sampler || sampler->warnings_given == sampler->warnings.count)
+		return NULL;
+	return &sampler->warnings.items[sampler->warnings_given++];
+}
+
+struct error *sampler_check(void)
+{
+	struct perf_event_attr event =
+		perf_stack_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, 1);
+	AUTO(close) int fd = perf_open(&event, -1, sched_getcpu());
+	if (fd >= 0)
+		return NULL;
+	return error_hint(error_from_errno("the kernel refuses perf events"),
+			  "run as root or with CAP_PERFMON, on a kernel with CONFIG_PERF_EVENTS, "
+			  "and allow perf_event_open in any seccomp profile");
+}
+
+struct sampler *sampler_open(const struct sampler_options *options)
+{
+	struct sampler *sampler = NEW(struct sampler);
+	warn_of(sampler, "no_stacks",
+		options->counters ? "no stacks or counters are recorded" : "no stacks are recorded",
+		sampler_check() ?: sources_open(options->cpus, &sampler->sources));
+	struct sources *sources = sampler->sources;
+	if (sources)
+		warn_of(sampler, "no_waker_stacks", "wakers have no stacks",
+			wakers_init(&sources->wakers, options->waking_format));
+	if (sources && !kernel_names_load(&sources->kernel_names))
+		warn(sampler, "no_kernel_names",
+		     text_copy("most stacks lack their kernel part, since /proc/kallsyms gives no "
+			       "addresses; set the sysctl kernel.kptr_restrict to 1"));
+	sampler->lasting_warnings = sampler->warnings.count;
+	return sampler;
+}
+
+void sampler_close(struct sampler *sampler)
+{
+	if (!sampler)
+		return;
+	sampler_pause(sampler);
+	collector_free(sampler->collector);
+	sources_close(sampler->sources);
+	keep_warnings(sampler, 0);
+	free(sampler->warnings.items);
+	free(sampler);
+}
+
+struct error *sampler_begin_file(struct sampler *sampler, const struct folder *folder,
+				 struct budget *budget)
+{
+	if (!sampler)
+		return NULL;
+	keep_warnings(sampler, sampler->lasting_warnings);
+	return sampler->sources ? collector_open(folder, budget, &sampler->collector) : NULL;
+}
+
+static void *run(void *argument)
+{
+	struct sampler *sampler = argument;
+	setpriority(PRIO_PROCESS, gettid(), SAMPLER_NICENESS);
+	while (!sampler->must_stop) {
+		sources_drain(sampler->sources, sampler->collector);
+		bool has_more = collector_work(sampler->collector);
+		sources_await(sampler->sources, has_more ? 1 : TICK_MS);
+	}
+	return NULL;
+}
+
+struct error *sampler_resume(struct sampler *sampler, const struct map *target_pids)
+{
+	if (!sampler || !sampler->collector || sampler->is_running)
+		return NULL;
+	/* Events first: what /proc says may be stale, but then an event corrects it. */
+	int64_t now_ns = monotonic_ns();
+	sources_enable(sampler->sources);
+	collector_resume(sampler->collector, now_ns, target_pids);
+	warn_of(sampler, "no_waker_stacks", "wakers have no stacks",
+		wakers_start(&sampler->sources->wakers));
+	sampler->must_stop = false;
+	errno = pthread_create(&sampler->thread, NULL, run, sampler);
+	sampler->is_running = !errno;
+	if (sampler->is_running)
+		return NULL;
+	struct error *err = error_from_errno("cannot start a thread");
+	sources_disable(sampler->sources);
+	return err;
+}
+
+void sampler_pause(struct sampler *sampler)
+{
+	if (!sampler || !sampler->is_running)
+		return;
+	sampler->must_stop = true;
+	sources_disable(sampler->sources);
+	pthread_join(sampler->thread, NULL);
+	sampler->is_running = false;
+	sources_drain(sampler->sources, sampler->collector);
+	collector_pause(sampler->collector);
+}
+
+struct error *sampler_end_file(struct sampler *sampler)
+{
+	if (!sampler || !sampler->collector)
+		return NULL;
+	sampler_pause(sampler);
+	size_t uncopied = 0;
+	struct error *err = collector_finish(sampler->collector, &uncopied);
+	if (uncopied && sampler->collector->output->budget->reason == END_REQUESTED)
+		warn(sampler, "files_not_copied",
+		     text_format("%zu file%s with symbols could not be copied into the recording, "
+				 "so some frames may have no names; raise --max-size or make room",
+				 uncopied, plural(uncopied)));
+	if (sampler->collector->lost_changes)
+		warn(sampler, "lost_mappings",
+		     text_copy("programs started faster than their mappings could be saved, so "
+			       "some of their frames may have no names or wrong ones"));
+	collector_free(TAKE(sampler->collector));
+	return err;
+}
