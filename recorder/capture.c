@@ -1,34 +1,56 @@
 #include "recorder/capture.h"
 
-#include <sys/eventfd.h>
+#include <sys/resource.h>
 
+#include "common/names.h"
 #include "common/units.h"
 #include "recorder/drain.h"
-#include "recorder/meta.h"
 #include "recorder/sampler/sampler.h"
+#include "recorder/volume.h"
+
+/* What every recording has to say about a probe: one of these two. */
+struct enabled_probe {
+	const struct probe *probe;
+	char *format, *warning;
+};
+
+struct lane {
+	uint32_t cpu;
+	struct drain *drain;
+	struct buffer_counts before; /* Those that belong to earlier recordings. */
+};
 
 struct capture {
-	struct instance *instance;
+	const struct config *config;
+	const struct owner *owner;
 	struct target *target;
-	struct folder folder;
-	struct budget budget;
-	struct meta meta;
+	int32_t command; /* Or 0. */
+
+	struct instance *instance;
+	VECTOR(struct enabled_probe) enabled;
+	VECTOR(struct lane) lanes;
 	struct sampler *sampler; /* NULL with --no-stacks. */
-	int stop_fd;
-	VECTOR(struct drain *) drains;
-	VECTOR(struct cpu_outcome) outcomes;
-	struct error *failure; /* The first. */
+	struct names warnings_said;
+
+	struct volume *volume;
 };
 
 static void note(struct capture *capture, struct error *err)
 {
-	if (!err)
-		return;
-	budget_fail(&capture->budget, err);
-	if (capture->failure)
-		error_free(err);
-	else
-		capture->failure = err;
+	volume_note(capture->volume, err);
+}
+
+/* Each recording gets the sampler's warnings, but the user only once. */
+static struct error *pass_on_warnings(struct capture *capture)
+{
+	for (const struct sampler_warning *warning;
+	     (warning = sampler_next_warning(capture->sampler));) {
+		size_t said = capture->warnings_said.texts.count;
+		if (names_number(&capture->warnings_said, span_of(warning->code)) == said)
+			say("warning: %s", warning->message);
+		TRY(meta_add_warning(&capture->volume->meta, warning->code, warning->message));
+	}
+	return NULL;
 }
 
 static struct error *enable_probe(struct capture *capture, const struct probe *probe)
@@ -36,38 +58,16 @@ static struct error *enable_probe(struct capture *capture, const struct probe *p
 	AUTO(error_free) struct error *err = instance_enable(capture->instance, probe);
 	if (err && !probe->needed_for)
 		return error_hint(TAKE(err), "run 'whywait check'");
+	struct enabled_probe enabled = { .probe = probe };
 	if (err) {
-		text_append(&err->message, ", needed for %s", probe->needed_for);
-		say("warning: %s", err->message);
-		return meta_add_warning(&capture->meta, "missing_event", err->message);
+		enabled.warning = text_format("%s, needed for %s", err->message, probe->needed_for);
+		say("warning: %s", enabled.warning);
+	} else {
+		enabled.format = instance_event_format(capture->instance, probe);
+		if (!enabled.format)
+			return error_from_errno("cannot read the format of %s", probe->name);
 	}
-	AUTO(free) char *format = instance_event_format(capture->instance, probe);
-	if (!format)
-		return error_from_errno("cannot read the format of %s", probe->name);
-	return meta_add_event_format(&capture->meta, probe->system, format);
-}
-
-static struct error *start_drains(struct capture *capture)
-{
-	capture->stop_fd = eventfd(0, EFD_CLOEXEC);
-	if (capture->stop_fd < 0)
-		return error_from_errno("cannot make an eventfd");
-	VECTOR_EACH(cpu, &instance_layout(capture->instance)->cpus) {
-		struct drain *drain = NULL;
-		TRY(drain_start(capture->instance, *cpu, &capture->folder, &capture->budget,
-				capture->stop_fd, &drain));
-		VECTOR_PUSH(&capture->drains, drain);
-	}
-	return NULL;
-}
-
-static struct error *pass_on_warnings(struct capture *capture)
-{
-	for (const struct sampler_warning *warning;
-	     (warning = sampler_next_warning(capture->sampler));) {
-		say("warning: %s", warning->message);
-		TRY(meta_add_warning(&capture->meta, warning->code, warning->message));
-	}
+	VECTOR_PUSH(&capture->enabled, enabled);
 	return NULL;
 }
 
@@ -79,134 +79,212 @@ static struct sampler *open_sampler(struct instance *instance, const struct conf
 						       config->counters });
 }
 
-static struct error *prepare_files(struct capture *capture, const struct config *config)
+static struct error *prepare_tracing(struct capture *capture)
 {
-	const struct buffer_layout *layout = instance_layout(capture->instance);
-	TRY(budget_init(&capture->budget, capture->folder.fd, config->max_bytes,
-			layout->cpus.count + !config->no_stacks));
-	TRY(meta_open(&capture->meta, &capture->folder, &capture->budget, layout));
+	TRY(instance_open(capture->config->buffer_bytes, &capture->instance));
 	for (const struct probe *probe = probes; probe->system; probe++)
 		TRY(enable_probe(capture, probe));
-	TRY(meta_add_devices(&capture->meta));
-	TRY(meta_add_target(&capture->meta, capture->target));
-	TRY(sampler_begin_file(capture->sampler, &capture->folder, &capture->budget));
-	TRY(pass_on_warnings(capture));
-	return start_drains(capture);
+	VECTOR_EACH(cpu, &instance_layout(capture->instance)->cpus) {
+		struct lane lane = { .cpu = *cpu };
+		TRY(drain_start(capture->instance, *cpu, &lane.drain));
+		VECTOR_PUSH(&capture->lanes, lane);
+	}
+	if (!capture->config->no_stacks)
+		capture->sampler = open_sampler(capture->instance, capture->config);
+	return NULL;
+}
+
+static struct error *begin_files(struct capture *capture)
+{
+	struct volume *volume = capture->volume;
+	TRY(volume_begin(volume, capture->config, instance_layout(capture->instance)));
+	VECTOR_EACH(enabled, &capture->enabled)
+		TRY(enabled->format
+			    ? meta_add_event_format(&volume->meta, enabled->probe->system,
+						    enabled->format)
+			    : meta_add_warning(&volume->meta, "missing_event", enabled->warning));
+	VECTOR_EACH(lane, &capture->lanes)
+		TRY(drain_open_file(lane->drain, &volume->folder, &volume->budget));
+	TRY(meta_add_devices(&volume->meta));
+	TRY(meta_add_target(&volume->meta, capture->target));
+	TRY(sampler_begin_file(capture->sampler, &volume->folder, &volume->budget));
+	return pass_on_warnings(capture);
+}
+
+static struct error *open_volume(struct capture *capture)
+{
+	TRY(volume_open(capture->config, capture->owner, &capture->volume));
+	struct error *err = begin_files(capture);
+	return err ? error_hint(error_wrap(err, "cannot record to '%s'", capture->config->output),
+				"make room, or choose another place with -o")
+		   : NULL;
 }
 
 struct error *capture_open(const struct config *config, const struct owner *owner,
 			   struct target *target, struct capture **capture_out)
 {
 	AUTO(capture_close) struct capture *capture = NEW(struct capture);
-	capture->target = target;
-	capture->folder.fd = capture->budget.alarm_fd = -1;
-	capture->meta.file.fd = capture->stop_fd = -1;
-	/* The instance comes first: who cannot record must not displace an earlier recording. */
-	TRY(instance_open(config->buffer_bytes, &capture->instance));
-	TRY(folder_create(config->output, owner, &capture->folder));
-	if (!config->no_stacks)
-		capture->sampler = open_sampler(capture->instance, config);
-	struct error *err = prepare_files(capture, config);
-	if (err)
-		return error_hint(error_wrap(err, "cannot record to '%s'", config->output),
-				  "make room, or choose another place with -o");
+	*capture = (struct capture){ .config = config, .owner = owner, .target = target };
+	/* Tracing comes first: who cannot record must not displace an earlier recording. */
+	TRY(prepare_tracing(capture));
+	TRY(open_volume(capture));
 	*capture_out = TAKE(capture);
 	return NULL;
-}
-
-static void stop_drains(struct capture *capture)
-{
-	if (!capture->drains.count)
-		return;
-	note(capture, instance_set_tracing(capture->instance, false));
-	eventfd_write(capture->stop_fd, 1);
-	const index_vector *cpus = &instance_layout(capture->instance)->cpus;
-	for (size_t i = 0; i < capture->drains.count; i++) {
-		struct cpu_outcome outcome;
-		note(capture, drain_finish(capture->drains.items[i], &outcome.file_size));
-		outcome.counts = instance_counts(capture->instance, cpus->items[i]);
-		VECTOR_PUSH(&capture->outcomes, outcome);
-	}
-	capture->drains.count = 0;
 }
 
 void capture_close(struct capture *capture)
 {
 	if (!capture)
 		return;
-	stop_drains(capture);
+	VECTOR_EACH(lane, &capture->lanes)
+		drain_stop(lane->drain);
 	sampler_close(capture->sampler);
-	meta_close(&capture->meta);
-	close_on_exit(&capture->stop_fd);
-	close_on_exit(&capture->budget.alarm_fd);
-	close_on_exit(&capture->folder.fd);
+	volume_close(capture->volume);
 	instance_close(capture->instance);
-	error_free(capture->failure);
-	free(capture->drains.items);
-	free(capture->outcomes.items);
+	VECTOR_EACH(enabled, &capture->enabled) {
+		free(enabled->format);
+		free(enabled->warning);
+	}
+	names_release(&capture->warnings_said);
+	free(capture->enabled.items);
+	free(capture->lanes.items);
 	free(capture);
+}
+
+static void begin_stretch(struct capture *capture, int64_t from_ns)
+{
+	capture_follow_target(capture);
+	/* Before the threads are listed, so that the sampler's is known to be ours. */
+	note(capture, sampler_resume(capture->sampler, &capture->target->known_pids));
+	note(capture, meta_add_resume(&capture->volume->meta, from_ns));
 }
 
 void capture_resume(struct capture *capture)
 {
-	/* Tracing first: what /proc says may be stale, but then an event corrects it. */
 	note(capture, instance_set_tracing(capture->instance, true));
-	note(capture, meta_add_resume(&capture->meta, monotonic_ns()));
-	capture_follow_target(capture);
-	note(capture, sampler_resume(capture->sampler, &capture->target->known_pids));
+	begin_stretch(capture, monotonic_ns());
 }
 
 void capture_pause(struct capture *capture)
 {
 	int64_t now_ns = monotonic_ns();
 	note(capture, instance_set_tracing(capture->instance, false));
-	note(capture, meta_add_pause(&capture->meta, now_ns));
+	note(capture, meta_add_pause(&capture->volume->meta, now_ns));
 	sampler_pause(capture->sampler);
 }
 
 void capture_note_command(struct capture *capture, int32_t pid)
 {
+	capture->command = pid;
 	pid_vector pids = { .items = &pid, .count = 1 };
-	if (capture->target->kind == TARGET_COMMAND)
-		note(capture, meta_add_target_pids(&capture->meta, &pids));
+	if (pid && capture->target->kind == TARGET_COMMAND)
+		note(capture, meta_add_target_pids(&capture->volume->meta, &pids));
 }
 
 void capture_follow_target(struct capture *capture)
 {
 	SCOPED(vector_release) pid_vector pids = { 0 };
 	target_new_pids(capture->target, &pids);
-	note(capture, meta_add_target_pids(&capture->meta, &pids));
+	note(capture, meta_add_target_pids(&capture->volume->meta, &pids));
 }
 
 int capture_alarm_fd(const struct capture *capture)
 {
-	return capture->budget.alarm_fd;
+	return capture->volume->budget.alarm_fd;
+}
+
+static void add_counts(struct buffer_counts *sum, struct buffer_counts more)
+{
+	sum->saved += more.saved;
+	sum->lost += more.lost;
+}
+
+static struct buffer_counts counts_of(struct capture *capture, const struct lane *lane)
+{
+	struct buffer_counts all = instance_counts(capture->instance, lane->cpu);
+	return (struct buffer_counts){ .saved = all.saved - lane->before.saved,
+				       .lost = all.lost - lane->before.lost };
 }
 
 struct capture_totals capture_totals(struct capture *capture)
 {
-	struct capture_totals totals = { .bytes = capture->budget.used_bytes,
-					 .reason = capture->budget.reason };
-	VECTOR_EACH(cpu, &instance_layout(capture->instance)->cpus) {
-		struct buffer_counts counts = instance_counts(capture->instance, *cpu);
-		totals.events.saved += counts.saved;
-		totals.events.lost += counts.lost;
-	}
+	const struct volume *volume = capture->volume;
+	struct capture_totals totals = { .events = volume->events,
+					 .bytes = volume->budget.used_bytes,
+					 .reason = volume->budget.reason };
+	if (volume->is_finished)
+		return totals;
+	VECTOR_EACH(lane, &capture->lanes)
+		add_counts(&totals.events, counts_of(capture, lane));
 	return totals;
+}
+
+static void hold_drains(struct capture *capture)
+{
+	VECTOR_EACH(lane, &capture->lanes)
+		drain_hold(lane->drain);
+}
+
+/* The drains must be held, and the sampler's file ended. */
+static void finish_volume(struct capture *capture, int64_t end_ns)
+{
+	struct volume *volume = capture->volume;
+	SCOPED(vector_release) VECTOR(struct cpu_outcome) outcomes = { 0 };
+	VECTOR_EACH(lane, &capture->lanes) {
+		struct cpu_outcome outcome;
+		note(capture, drain_finish_file(lane->drain, end_ns, &outcome.file_size));
+		outcome.counts = counts_of(capture, lane);
+		add_counts(&lane->before, outcome.counts);
+		add_counts(&volume->events, outcome.counts);
+		VECTOR_PUSH(&outcomes, outcome);
+	}
+	if (volume->budget.reason == END_REQUESTED) {
+		capture_follow_target(capture);
+		note(capture, pass_on_warnings(capture));
+		/* Again, for devices that the workload made. */
+		note(capture, meta_add_devices(&volume->meta));
+	}
+	note(capture, meta_add_end(&volume->meta, end_ns, outcomes.items, outcomes.count));
+	volume->is_finished = true;
 }
 
 struct error *capture_finish(struct capture *capture)
 {
 	int64_t end_ns = monotonic_ns();
-	stop_drains(capture);
-	note(capture, sampler_end_file(capture->sampler));
-	if (capture->budget.reason == END_REQUESTED) {
-		capture_follow_target(capture);
-		note(capture, pass_on_warnings(capture));
-		/* Again, for devices that the workload made. */
-		note(capture, meta_add_devices(&capture->meta));
+	note(capture, instance_set_tracing(capture->instance, false));
+	struct volume *volume = capture->volume;
+	if (!volume->is_finished) {
+		note(capture, sampler_end_file(capture->sampler));
+		hold_drains(capture);
+		finish_volume(capture, end_ns);
 	}
-	note(capture, meta_add_end(&capture->meta, end_ns, capture->outcomes.items,
-				   capture->outcomes.count));
-	return capture->budget.reason == END_IO_ERROR ? TAKE(capture->failure) : NULL;
+	return volume->budget.reason == END_IO_ERROR ? TAKE(volume->failure) : NULL;
+}
+
+static struct error *change_volume(struct capture *capture, struct capture_totals *totals_out)
+{
+	hold_drains(capture);
+	int64_t seam_ns = monotonic_ns();
+	finish_volume(capture, seam_ns);
+	*totals_out = capture_totals(capture);
+	if (totals_out->reason != END_REQUESTED)
+		return NULL;
+	volume_close(TAKE(capture->volume));
+	TRY(open_volume(capture));
+	map_release(&capture->target->known_pids);
+	capture_note_command(capture, capture->command);
+	begin_stretch(capture, seam_ns);
+	return NULL;
+}
+
+struct error *capture_rotate(struct capture *capture, struct capture_totals *totals_out)
+{
+	/* This can take a while, so it comes before the drains are held. */
+	note(capture, sampler_end_file(capture->sampler));
+	/* Until they have new files, the kernel's buffers fill up and wait for us. */
+	int niceness = getpriority(PRIO_PROCESS, gettid());
+	setpriority(PRIO_PROCESS, gettid(), LESSER(niceness, DRAIN_NICENESS));
+	struct error *err = change_volume(capture, totals_out);
+	setpriority(PRIO_PROCESS, gettid(), niceness);
+	return err;
 }

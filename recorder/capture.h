@@ -1,4 +1,4 @@
-/* One recording in the making: the instance, the files, and the threads between them. */
+/* Tracing, and the recording that it flows into. The first can outlive the second. */
 #pragma once
 
 #include "recorder/instance.h"
@@ -13,7 +13,7 @@ struct capture_totals {
 	enum end_reason reason;
 };
 
-/* Gets everything ready, with tracing off. The owner and the target must outlive the capture. */
+/* Gets everything ready, with tracing off. The arguments must outlive the capture. */
 struct error *capture_open(const struct config *config, const struct owner *owner,
 			   struct target *target, struct capture **capture_out) MUST_CHECK;
 /* Leaves no trace in the kernel. Without capture_finish the recording stays incomplete. */
@@ -31,3 +31,9 @@ int capture_alarm_fd(const struct capture *capture);
 struct capture_totals capture_totals(struct capture *capture);
 /* Stops tracing and saves the rest. Lack of room is no failure: the totals tell of it. */
 struct error *capture_finish(struct capture *capture) MUST_CHECK;
+/*
+ * Finishes the recording and begins the next at that instant, with tracing on throughout. If the
+ * finished one's totals say that it ended early, there is no next: call capture_finish. After an
+ * error, only close the capture.
+ */
+struct error *capture_rotate(struct capture *capture, struct capture_totals *totals_out) MUST_CHECK;

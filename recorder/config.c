@@ -17,6 +17,8 @@ static const struct option_spec specs[] = {
 	{ "no-stacks", 0, NULL, option_switch, FIELD(no_stacks), "record no stacks" },
 	{ "counters", 0, NULL, option_switch, FIELD(counters),
 	  "count cycles, instructions, cache misses and page faults" },
+	{ "rotate", 0, "SECONDS", option_duration, FIELD(rotate_ns),
+	  "begin anew this often; the one before is DIR.old" },
 	{ "max-size", 0, "SIZE", option_size, FIELD(max_bytes),
 	  "stop before the recording exceeds this (default 1G)" },
 	{ "buffer-size", 0, "SIZE", option_size, FIELD(buffer_bytes),
@@ -46,6 +48,8 @@ static struct error *check_combination(const struct config *config)
 		return error_hint(
 			error_new(ERROR_USAGE, "--counters and --no-stacks exclude each other"),
 			"threads get their counters when they are first sampled");
+	if (config->rotate_ns && config->rotate_ns < 100 * MILLISECOND)
+		return error_new(ERROR_USAGE, "--rotate must be at least 0.1 seconds");
 	if (config->max_bytes < 64 * KIB)
 		return error_new(ERROR_USAGE, "--max-size must be at least 64K");
 	if (config->buffer_bytes && config->buffer_bytes < 8 * KIB)

@@ -6,6 +6,7 @@
 struct config {
 	const char *output;
 	int64_t duration_ns; /* 0: until told to stop. */
+	int64_t rotate_ns;   /* 0: one recording only. */
 	pid_vector pids;
 	const char *comm;
 	const char *cgroup;

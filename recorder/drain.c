@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <zstd.h>
 
@@ -14,8 +15,8 @@ enum {
 	SAVE_INTERVAL_MS = 200,
 	/* Before Linux 6.1, poll ignores the watermark and our own wake-ups would feed it. */
 	REST_MS = 5,
-	/* A drain that waits behind the workload loses events. */
-	DRAIN_NICENESS = -15,
+
+	MOST_SEAM_PAGES = 2,
 	THREAD_STACK_BYTES = 256 << 10,
 };
 
@@ -23,12 +24,16 @@ struct drain {
 	pthread_t thread;
 	uint32_t cpu;
 	int buffer_fd, stop_fd;
+
+	pthread_mutex_t lock; /* Of is_reading. While that is set, all below is the thread's. */
+	bool is_reading;
 	struct section_writer file;
 	struct budget *budget;
 	uint64_t grace_used;
 	bool out_of_room;
 	struct error *failure;
 
+	byte_vector seam; /* Pages already saved that may reach into the next file's time. */
 	size_t page_size, capacity, filled;
 	uint8_t *pages, *packed;
 	ZSTD_CCtx *compressor;
@@ -56,14 +61,24 @@ static struct error *save(struct drain *drain, int64_t complete_ns)
 				  : section_write(&drain->file, SECTION_PAGES, &drain->fields);
 }
 
+/* Of the pages that start before the seam, only the last can reach across it. */
+static void keep_for_next_file(struct drain *drain, const uint8_t *page, bool starts_before_seam)
+{
+	if (starts_before_seam)
+		drain->seam.count = 0;
+	VECTOR_RESERVE(&drain->seam, drain->page_size);
+	memcpy(drain->seam.items + drain->seam.count, page, drain->page_size);
+	drain->seam.count += drain->page_size;
+}
+
 /*
- * Saves every event up to now. A page starts with the time of its first
+ * Saves every event before until_ns. A page starts with the time of its first
  * event, which is how we know to stop without chasing a busy writer.
  */
-static struct error *catch_up(struct drain *drain)
+static struct error *catch_up(struct drain *drain, int64_t until_ns)
 {
-	int64_t now_ns = monotonic_ns(), page_ns = 0;
-	while (page_ns < now_ns && !drain->out_of_room) {
+	int64_t page_ns = 0;
+	while (page_ns < until_ns && !drain->out_of_room) {
 		uint8_t *page = drain->pages + drain->filled;
 		ssize_t got = read(drain->buffer_fd, page, drain->page_size);
 		if (got == 0 || (got < 0 && errno == EAGAIN))
@@ -72,11 +87,22 @@ static struct error *catch_up(struct drain *drain)
 			return error_from_errno("cannot read the kernel's buffer");
 		memset(page + got, 0, drain->page_size - got);
 		memcpy(&page_ns, page, sizeof(page_ns));
+		if (!drain->is_reading)
+			keep_for_next_file(drain, page, page_ns < until_ns);
 		drain->filled += drain->page_size;
 		if (drain->filled == drain->capacity)
 			TRY(save(drain, page_ns));
 	}
-	return drain->out_of_room ? NULL : save(drain, now_ns);
+	return drain->out_of_room ? NULL : save(drain, until_ns);
+}
+
+static void catch_up_or_fail(struct drain *drain, int64_t until_ns)
+{
+	if (drain->failure || drain->out_of_room)
+		return;
+	drain->failure = catch_up(drain, until_ns);
+	if (drain->failure)
+		budget_fail(drain->budget, drain->failure);
 }
 
 /* Returns false when it is time to stop. */
@@ -93,19 +119,22 @@ static void *run(void *argument)
 {
 	struct drain *drain = argument;
 	setpriority(PRIO_PROCESS, gettid(), DRAIN_NICENESS);
-	for (bool more = true; more && !drain->failure && !drain->out_of_room;) {
-		more = await_pages(drain);
-		drain->failure = catch_up(drain);
+	while (await_pages(drain)) {
+		pthread_mutex_lock(&drain->lock);
+		if (drain->is_reading)
+			catch_up_or_fail(drain, monotonic_ns());
+		pthread_mutex_unlock(&drain->lock);
 	}
-	if (drain->failure)
-		budget_fail(drain->budget, drain->failure);
 	return NULL;
 }
 
 static void drain_free(struct drain *drain)
 {
 	close_on_exit(&drain->buffer_fd);
+	close_on_exit(&drain->stop_fd);
 	close_on_exit(&drain->file.fd);
+	error_free(drain->failure);
+	free(drain->seam.items);
 	ZSTD_freeCCtx(drain->compressor);
 	free(drain->fields.items);
 	free(drain->packed);
@@ -125,43 +154,75 @@ static struct error *start_thread(struct drain *drain)
 	return err;
 }
 
-struct error *drain_start(struct instance *instance, uint32_t cpu, const struct folder *folder,
-			  struct budget *budget, int stop_fd, struct drain **drain_out)
+struct error *drain_start(struct instance *instance, uint32_t cpu, struct drain **drain_out)
 {
 	size_t page_size = instance_layout(instance)->page_size;
-	size_t capacity = GREATER(CHUNK_BYTES / page_size, 1) * page_size;
+	size_t capacity = GREATER(CHUNK_BYTES / page_size, MOST_SEAM_PAGES + 1) * page_size;
 	AUTO(drain_free) struct drain *drain = NEW(struct drain);
 	*drain = (struct drain){
 		.cpu = cpu,
 		.buffer_fd = -1,
-		.stop_fd = stop_fd,
+		.stop_fd = eventfd(0, EFD_CLOEXEC),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.file.fd = -1,
-		.budget = budget,
 		.page_size = page_size,
 		.capacity = capacity,
 		.pages = NEW_ARRAY(uint8_t, capacity),
 		.packed = NEW_ARRAY(uint8_t, ZSTD_compressBound(capacity)),
 		.compressor = memory_require(ZSTD_createCCtx()),
 	};
-	AUTO(free) char *name = text_format(FORMAT_CPU_FILE, cpu);
-	TRY(folder_add_file(folder, name, &drain->file));
+	if (drain->stop_fd < 0)
+		return error_from_errno("cannot make an eventfd");
 	TRY(instance_open_buffer(instance, cpu, &drain->buffer_fd));
 	TRY(start_thread(drain));
 	*drain_out = TAKE(drain);
 	return NULL;
 }
 
-struct error *drain_finish(struct drain *drain, uint64_t *file_size_out)
+void drain_stop(struct drain *drain)
 {
+	eventfd_write(drain->stop_fd, 1);
 	pthread_join(drain->thread, NULL);
-	struct error *err = drain->failure;
+	drain_free(drain);
+}
+
+static void set_reading(struct drain *drain, bool is_reading)
+{
+	pthread_mutex_lock(&drain->lock);
+	drain->is_reading = is_reading;
+	pthread_mutex_unlock(&drain->lock);
+}
+
+struct error *drain_open_file(struct drain *drain, const struct folder *folder,
+			      struct budget *budget)
+{
+	AUTO(free) char *name = text_format(FORMAT_CPU_FILE, drain->cpu);
+	TRY(folder_add_file(folder, name, &drain->file));
+	drain->budget = budget;
+	drain->grace_used = 0;
+	drain->out_of_room = false;
+	drain->fields.count = 0;
+	drain->filled = drain->seam.count;
+	if (drain->filled)
+		memcpy(drain->pages, drain->seam.items, drain->filled);
+	drain->seam.count = 0;
+	set_reading(drain, true);
+	return NULL;
+}
+
+void drain_hold(struct drain *drain)
+{
+	set_reading(drain, false);
+}
+
+struct error *drain_finish_file(struct drain *drain, int64_t end_ns, uint64_t *file_size_out)
+{
+	catch_up_or_fail(drain, end_ns);
+	struct error *err = TAKE(drain->failure);
 	if (close(take_fd(&drain->file.fd)) != 0 && !err) {
 		err = error_from_errno("cannot write the recording");
 		budget_fail(drain->budget, err);
 	}
-	if (err)
-		err = error_wrap(err, "CPU %u", drain->cpu);
 	*file_size_out = drain->file.size;
-	drain_free(drain);
-	return err;
+	return err ? error_wrap(err, "CPU %u", drain->cpu) : NULL;
 }

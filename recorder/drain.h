@@ -5,10 +5,27 @@
 #include "recorder/folder.h"
 #include "recorder/instance.h"
 
+enum {
+	/* A drain that waits behind the workload loses events. */
+	DRAIN_NICENESS = -15
+};
+
 struct drain;
 
-/* The thread saves what is left and ends once stop_fd is readable. */
-struct error *drain_start(struct instance *instance, uint32_t cpu, const struct folder *folder,
-			  struct budget *budget, int stop_fd, struct drain **drain_out) MUST_CHECK;
-/* Waits for the thread, frees the drain, and gives the size of its file even on failure. */
-struct error *drain_finish(struct drain *drain, uint64_t *file_size_out) MUST_CHECK;
+/* The thread reads nothing until it has a file. */
+struct error *drain_start(struct instance *instance, uint32_t cpu, struct drain **drain_out)
+	MUST_CHECK;
+/* Ends the thread and frees the drain. A file that was not finished stays as it is. */
+void drain_stop(struct drain *drain);
+
+/* The file begins with every event from the end of the one before, and a few earlier ones. */
+struct error *drain_open_file(struct drain *drain, const struct folder *folder,
+			      struct budget *budget) MUST_CHECK;
+/* Leaves further events in the kernel's buffer. */
+void drain_hold(struct drain *drain);
+/*
+ * Saves the events before end_ns, which must be later than drain_hold if another
+ * file is to follow. Gives the size of the file even on failure.
+ */
+struct error *drain_finish_file(struct drain *drain, int64_t end_ns, uint64_t *file_size_out)
+	MUST_CHECK;

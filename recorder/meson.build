@@ -1,7 +1,7 @@
 recorder_sources = files(
   'budget.c', 'capture.c', 'check.c', 'command.c', 'config.c', 'drain.c', 'folder.c', 'instance.c',
   'main.c', 'meta.c', 'owner.c', 'probes.c', 'session.c', 'signals.c', 'status.c', 'target.c',
-  'tasks.c',
+  'tasks.c', 'volume.c',
   'sampler/build_id.c', 'sampler/collector.c', 'sampler/kernel_names.c', 'sampler/objects.c',
   'sampler/output.c', 'sampler/pace.c', 'sampler/perf.c', 'sampler/sampler.c', 'sampler/sources.c',
   'sampler/wakers.c',

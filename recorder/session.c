@@ -21,6 +21,7 @@ struct session {
 	struct capture *capture; /* NULL once the recording has ended. */
 	bool paused, must_finish;
 	int64_t started_ns; /* 0 until tracing first comes on. */
+	int64_t rotated_ns; /* The time elapsed when the present recording began. */
 
 	pid_t command; /* 0 unless it is running. */
 	int signal_for_command;
@@ -99,20 +100,49 @@ static void tick(struct session *session)
 	}
 }
 
-static void record_until_done(struct session *session)
+static int64_t until_rotation_ns(const struct session *session)
+{
+	if (!session->config->rotate_ns || session->paused)
+		return INT64_MAX;
+	return GREATER(session->rotated_ns + session->config->rotate_ns - elapsed_ns(session), 0);
+}
+
+static struct error *rotate(struct session *session)
+{
+	int64_t began_ns = session->rotated_ns;
+	session->rotated_ns = elapsed_ns(session);
+	struct capture_totals totals;
+	TRY(capture_rotate(session->capture, &totals));
+	if (totals.reason == END_REQUESTED)
+		status_tell_rotation(session->config, session->rotated_ns - began_ns, &totals);
+	else
+		session->must_finish = true;
+	return NULL;
+}
+
+static struct error *record_until_done(struct session *session)
 {
 	int64_t duration_ns = session->config->duration_ns ?: INT64_MAX;
 	for (int64_t left_ns;
 	     !session->must_finish && (left_ns = duration_ns - elapsed_ns(session)) > 0;) {
-		await_event(session, LESSER(left_ns, TICK_NS));
+		/* The last recording grows a little, where the next would be a scrap. */
+		int64_t rotation_ns = left_ns > session->config->rotate_ns / 2
+					      ? until_rotation_ns(session)
+					      : INT64_MAX;
+		if (!rotation_ns) {
+			TRY(rotate(session));
+			rotation_ns = until_rotation_ns(session);
+		}
+		await_event(session, LESSER(LESSER(left_ns, rotation_ns), TICK_NS));
 		if (!session->must_finish)
 			tick(session);
 	}
+	return NULL;
 }
 
 static struct error *finish(struct session *session)
 {
-	int64_t length_ns = elapsed_ns(session);
+	int64_t length_ns = elapsed_ns(session) - session->rotated_ns;
 	struct error *err = capture_finish(session->capture);
 	struct capture_totals totals = capture_totals(session->capture);
 	capture_close(TAKE(session->capture));
@@ -154,7 +184,12 @@ static struct error *record(struct session *session)
 				  &session->command));
 		capture_note_command(session->capture, session->command);
 	}
-	record_until_done(session);
+	struct error *err = record_until_done(session);
+	if (err) {
+		/* Tracing must not stay on while we wait for the command. */
+		capture_close(TAKE(session->capture));
+		return err;
+	}
 	return finish(session);
 }
 

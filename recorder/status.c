@@ -56,6 +56,24 @@ void status_announce(const struct config *config, const struct target *target, b
 	    config->output, config->command || config->duration_ns ? "" : "; Ctrl-C to finish");
 }
 
+static char *describe(int64_t elapsed_ns, const struct capture_totals *totals)
+{
+	return text_format("%s, %s events, %s lost, %s", show_duration(elapsed_ns).text,
+			   show_count(totals->events.saved).text,
+			   show_count(totals->events.lost).text, show_size(totals->bytes).text);
+}
+
+void status_tell_rotation(const struct config *config, int64_t elapsed_ns,
+			  const struct capture_totals *totals)
+{
+	status_erase();
+	int length = (int)strlen(config->output);
+	while (length > 1 && config->output[length - 1] == '/')
+		length--;
+	AUTO(free) char *figures = describe(elapsed_ns, totals);
+	say("rotated: %.*s.old holds %s", length, config->output, figures);
+}
+
 void status_summarise(const struct config *config, int64_t elapsed_ns,
 		      const struct capture_totals *totals)
 {
@@ -66,8 +84,7 @@ void status_summarise(const struct config *config, int64_t elapsed_ns,
 	if (totals->events.lost)
 		say("warning: the kernel's buffers overflowed; try a larger --buffer-size");
 	bool is_default = strcmp(config->output, FORMAT_DEFAULT_PATH) == 0;
-	say("saved %s, %s events, %s lost, %s; next: whywait report%s%s",
-	    show_duration(elapsed_ns).text, show_count(totals->events.saved).text,
-	    show_count(totals->events.lost).text, show_size(totals->bytes).text,
-	    is_default ? "" : " ", is_default ? "" : config->output);
+	AUTO(free) char *figures = describe(elapsed_ns, totals);
+	say("saved %s; next: whywait report%s%s", figures, is_default ? "" : " ",
+	    is_default ? "" : config->output);
 }

@@ -8,5 +8,7 @@ bool status_is_visible(void);
 void status_draw(bool paused, int64_t elapsed_ns, const struct capture_totals *totals);
 void status_erase(void);
 void status_announce(const struct config *config, const struct target *target, bool paused);
+void status_tell_rotation(const struct config *config, int64_t elapsed_ns,
+			  const struct capture_totals *totals);
 void status_summarise(const struct config *config, int64_t elapsed_ns,
 		      const struct capture_totals *totals);
