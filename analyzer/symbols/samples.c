@@ -1,0 +1,119 @@
+#include "analyzer/symbols/samples.h"
+
+#include <inttypes.h>
+
+#include "analyzer/symbols/kernel_frames.h"
+#include "analyzer/symbols/store.h"
+
+/* Data is not among the recorded mappings, but it lies at a fixed distance above its code. */
+static const char *global_at(struct stacks *stacks, struct view view, uint64_t address)
+{
+	const struct recorded_change *mapping = view_object_below(view, address);
+	if (!mapping || mapping->object >= stacks->objects.all.count)
+		return NULL;
+	struct object *object = &stacks->objects.all.items[mapping->object];
+	const struct binary *binary = object_binary(object);
+	const GElf_Phdr *code =
+		binary ? binary_code_segment(binary, mapping->offset, mapping->length) : NULL;
+	if (!code)
+		return NULL;
+	address += mapping->offset - mapping->start + code->p_vaddr - code->p_offset;
+	const struct symbol *symbol = object_global(object, address);
+	if (!symbol)
+		return NULL;
+	const char *name = symbol_plain_name(&stacks->names, symbol->name);
+	if (address == symbol->address)
+		return name;
+	AUTO(free) char *within = text_format("%s+0x%" PRIx64, name, address - symbol->address);
+	return names_keep(&stacks->names, span_of(within));
+}
+
+static struct sample make_sample(struct stacks *stacks, struct unwinder *unwinder,
+				 const struct recorded_sample *recorded, int64_t origin_ns)
+{
+	struct place places[MAX_USER_DEPTH];
+	size_t depth = unwind(unwinder, recorded, places);
+	struct sample sample = {
+		.time_ns = (int64_t)((uint64_t)recorded->time_ns - (uint64_t)origin_ns),
+		.kind = recorded->kind,
+		.pid = recorded->pid,
+		.tid = recorded->tid,
+		.wakee = recorded->wakee,
+		.stack = stacks_intern(stacks, recorded, places, depth),
+	};
+	const char *call = stacks_call(stacks, sample.stack);
+	if (call && strcmp(call, "futex") == 0) {
+		struct view view = spaces_view(&unwinder->spaces, recorded->pid, recorded->time_ns);
+		sample.futex = recorded->first_argument;
+		sample.symbol = global_at(stacks, view, sample.futex);
+	} else if (recorded->file && call && call_takes_descriptor(call)) {
+		sample.file = names_keep(&stacks->names, span_of(recorded->file));
+	}
+	return sample;
+}
+
+static int by_time(const void *first, const void *second)
+{
+	const struct sample *a = first, *b = second;
+	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->tid, b->tid);
+}
+
+static struct error *read_samples(struct samples *samples, int64_t origin_ns)
+{
+	struct unwinder unwinder = { .objects = &samples->stacks->objects };
+	spaces_init(&unwinder.spaces, samples->file);
+	struct recorded_sample recorded;
+	struct error *err;
+	for (bool more; !(err = samples_file_next(samples->file, &recorded, &more)) && more;)
+		VECTOR_PUSH(&samples->all,
+			    make_sample(samples->stacks, &unwinder, &recorded, origin_ns));
+	spaces_release(&unwinder.spaces);
+	rules_release(&unwinder.rules);
+	VECTOR_SORT(&samples->all, by_time);
+	return err;
+}
+
+static struct error *check_folders(const word_vector *folders)
+{
+	VECTOR_EACH(folder, folders) {
+		struct stat status;
+		if (stat(*folder, &status) != 0)
+			return error_from_errno("cannot look for symbols in '%s'", *folder);
+		if (!S_ISDIR(status.st_mode))
+			return error_hint(error_new(ERROR_USAGE, "'%s' is not a folder", *folder),
+					  "give --symbols the folder that holds the file");
+	}
+	return NULL;
+}
+
+struct error *samples_load(const struct input *input, const struct symbol_options *options,
+			   struct samples **samples_out)
+{
+	TRY(check_folders(&options->folders));
+	AUTO(samples_free) struct samples *samples = NEW(struct samples);
+	const struct recording *recording = input->facts.recording;
+	struct error *err =
+		recording ? samples_file_open(recording, options->salvage, &samples->file) : NULL;
+	samples->stacks = stacks_new(recording, err ? NULL : samples->file, &options->folders);
+	if (!err && samples->file)
+		err = read_samples(samples, input->facts.origin_ns);
+	if (err)
+		return error_wrap(err, "cannot read '%s'", input->path);
+	if (samples->file && samples->file->damage)
+		warnings_add(&samples->warnings, "damaged_samples", "some stacks are missing: %s",
+			     samples->file->damage->message);
+	*samples_out = TAKE(samples);
+	return NULL;
+}
+
+void samples_free(struct samples *samples)
+{
+	if (!samples)
+		return;
+	free(samples->all.items);
+	stacks_free(samples->stacks);
+	if (samples->file)
+		samples_file_close(samples->file);
+	warnings_release(&samples->warnings);
+	free(samples);
+}

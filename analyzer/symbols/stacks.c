@@ -1,0 +1,172 @@
+#include "analyzer/symbols/stacks.h"
+
+#include <inttypes.h>
+
+#include "analyzer/symbols/kernel_frames.h"
+#include "analyzer/symbols/source.h"
+#include "analyzer/symbols/store.h"
+
+static const char *name_by_offset(struct stacks *stacks, const char *object, uint64_t offset)
+{
+	AUTO(free) char *name = text_format("%s+0x%" PRIx64, object, offset);
+	return names_keep(&stacks->names, span_of(name));
+}
+
+static struct frame object_place_frame(struct stacks *stacks, struct object *object,
+				       uint64_t offset)
+{
+	struct frame frame = { .object = object->name, .in_runtime = object->is_runtime };
+	uint64_t address;
+	if (object_address(object, offset, &address)) {
+		const struct symbol *symbol = object_function(object, address);
+		if (symbol) {
+			frame.function = symbol_plain_name(&stacks->names, symbol->name);
+			frame.is_named = true;
+			return frame;
+		}
+		/* One function gets one name, wherever in it the thread was. */
+		AUTO(free) Dwarf_Frame *rules = object_frame(object, address);
+		uint64_t start = rules ? binary_function_start(object_binary(object), address) : 0;
+		offset = start ?: address;
+	}
+	frame.function = name_by_offset(stacks, object->name, offset);
+	return frame;
+}
+
+static struct frame jit_place_frame(struct stacks *stacks, struct place place)
+{
+	const char *name = jit_name(&stacks->jit, (int32_t)place.owner, place.offset);
+	return (struct frame){ .function = name ?: name_by_offset(stacks, "[jit]", place.offset),
+			       .is_named = name != NULL };
+}
+
+const struct frame *stacks_place_frame(struct stacks *stacks, uint32_t number)
+{
+	struct known_place *known = &stacks->places.items[number];
+	struct place place = known->place;
+	if (known->frame.function)
+		return &known->frame;
+	if (place.kind == PLACE_OBJECT)
+		known->frame = object_place_frame(stacks, &stacks->objects.all.items[place.owner],
+						  place.offset);
+	else if (place.kind == PLACE_JIT)
+		known->frame = jit_place_frame(stacks, place);
+	else
+		known->frame.function = names_keep(&stacks->names, span_of("[unknown]"));
+	return &known->frame;
+}
+
+static const frame_vector *place_detail(struct stacks *stacks, uint32_t number)
+{
+	struct known_place *known = &stacks->places.items[number];
+	if (known->detail.count)
+		return &known->detail;
+	const struct frame *frame = stacks_place_frame(stacks, number);
+	Dwarf *dwarf = NULL;
+	uint64_t address = 0;
+	/* Unpacking the C library's debug information can take longer than the rest of a report. */
+	if (known->place.kind == PLACE_OBJECT && !frame->in_runtime) {
+		struct object *object = &stacks->objects.all.items[known->place.owner];
+		if (object_address(object, known->place.offset, &address))
+			dwarf = object_dwarf(object);
+	}
+	source_add_frames(dwarf, address, *frame, &stacks->names, &known->detail);
+	return &known->detail;
+}
+
+static frame_vector *make_frames(struct stacks *stacks, const struct stack *stack, bool in_detail)
+{
+	frame_vector *frames = NEW(frame_vector);
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		uint32_t place = stacks->members.items[stack->first + i];
+		const struct frame *frame = stacks_place_frame(stacks, place);
+		/* As the innermost frame, even glue is where the time went. */
+		if (i && frame->in_kernel && kernel_is_entry_glue(frame->function))
+			continue;
+		if (!in_detail) {
+			VECTOR_PUSH(frames, *frame);
+			continue;
+		}
+		const frame_vector *detail = place_detail(stacks, place);
+		VECTOR_EACH(part, detail)
+			VECTOR_PUSH(frames, *part);
+	}
+	return frames;
+}
+
+const frame_vector *stacks_outline(struct stacks *stacks, uint32_t stack)
+{
+	struct stack *known = &stacks->all.items[stack];
+	if (!known->outline)
+		known->outline = make_frames(stacks, known, false);
+	return known->outline;
+}
+
+const frame_vector *stacks_detail(struct stacks *stacks, uint32_t stack)
+{
+	struct stack *known = &stacks->all.items[stack];
+	if (!known->detail)
+		known->detail = make_frames(stacks, known, true);
+	return known->detail;
+}
+
+const char *stacks_call(struct stacks *stacks, uint32_t stack)
+{
+	return stacks->all.items[stack].call;
+}
+
+uint32_t stacks_user_part(struct stacks *stacks, uint32_t stack)
+{
+	return stacks->all.items[stack].user_part;
+}
+
+bool stacks_in_interrupt(struct stacks *stacks, uint32_t stack)
+{
+	return stacks->all.items[stack].in_interrupt;
+}
+
+static void warn_of_object(const struct object *object, warning_vector *warnings)
+{
+	const char *path = object->recorded->path;
+	if (object->code.binary) {
+		if (!object->is_runtime)
+			warnings_add(
+				warnings, "no_symbols",
+				"'%s' has no names for some functions, so they appear as "
+				"offsets; install its debug symbols, or give their folder with "
+				"--symbols",
+				path);
+		return;
+	}
+	AUTO(free) char *trouble = object_trouble(object);
+	warnings_add(warnings, object->has_changed ? "changed_binary" : "missing_binary",
+		     "'%s' %s, so stacks end there with an offset; give a folder that holds the "
+		     "recorded file with --symbols",
+		     path, trouble);
+}
+
+void stacks_add_warnings(struct stacks *stacks, warning_vector *warnings)
+{
+	SCOPED(map_release) struct map told = { 0 };
+	VECTOR_EACH(known, &stacks->places) {
+		struct place place = known->place;
+		/* One word on generated code is enough, however many processes have some. */
+		uint64_t key = map_pair(place.kind, place.kind == PLACE_OBJECT ? place.owner : 0);
+		if (!known->detail.count || known->frame.is_named ||
+		    map_get(&told, key) != NO_INDEX)
+			continue;
+		map_set(&told, key, 0);
+		if (place.kind == PLACE_OBJECT)
+			warn_of_object(&stacks->objects.all.items[place.owner], warnings);
+		else if (place.kind == PLACE_JIT)
+			warnings_add(warnings, "no_jit_map",
+				     "some generated code in process %d has no names; have its "
+				     "runtime write /tmp/perf-PID.map, and record again",
+				     (int32_t)place.owner);
+		else
+			warnings_add(
+				warnings, "unknown_code",
+				"some frames appear as [unknown], because the recording does not "
+				"say what their process had mapped there");
+	}
+}

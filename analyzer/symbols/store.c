@@ -1,0 +1,131 @@
+#include "analyzer/symbols/store.h"
+
+#include "analyzer/symbols/kernel_frames.h"
+
+struct stacks *stacks_new(const struct recording *recording, const struct samples_file *file,
+			  const word_vector *folders)
+{
+	struct stacks *stacks = NEW(struct stacks);
+	VECTOR_RESERVE(&stacks->members, 1);
+	stacks->jit =
+		(struct jit_maps){ .recording = recording, .file = file, .names = &stacks->names };
+	if (file)
+		objects_init(&stacks->objects, file, recording->folder_fd, folders);
+	return stacks;
+}
+
+static void frames_free(frame_vector *frames)
+{
+	if (frames)
+		free(frames->items);
+	free(frames);
+}
+
+void stacks_free(struct stacks *stacks)
+{
+	VECTOR_EACH(stack, &stacks->all) {
+		frames_free(stack->outline);
+		frames_free(stack->detail);
+	}
+	VECTOR_EACH(place, &stacks->places)
+		free(place->detail.items);
+	free(stacks->all.items);
+	free(stacks->places.items);
+	free(stacks->members.items);
+	map_release(&stacks->stack_by_hash);
+	map_release(&stacks->place_by_hash);
+	map_release(&stacks->place_by_kernel_name);
+	names_release(&stacks->names);
+	objects_release(&stacks->objects);
+	jit_maps_release(&stacks->jit);
+	free(stacks);
+}
+
+static uint32_t intern_place(struct stacks *stacks, struct place place)
+{
+	uint64_t hash = hash_mix(hash_mix(1, map_pair(place.kind, place.owner)), place.offset);
+	for (;; hash++) {
+		const struct known_place *known =
+			MAP_ITEM(&stacks->place_by_hash, &stacks->places, hash,
+				 (struct known_place){ .place = place });
+		if (known->place.kind == place.kind && known->place.owner == place.owner &&
+		    known->place.offset == place.offset)
+			return known - stacks->places.items;
+	}
+}
+
+static uint32_t intern_kernel_place(struct stacks *stacks, const char *function)
+{
+	uint32_t number = map_get(&stacks->place_by_kernel_name, (uintptr_t)function);
+	if (number != NO_INDEX)
+		return number;
+	const char *name = symbol_plain_name(&stacks->names, function);
+	number =
+		intern_place(stacks, (struct place){ PLACE_KERNEL, 0,
+						     names_number(&stacks->names, span_of(name)) });
+	struct known_place *known = &stacks->places.items[number];
+	known->frame = (struct frame){ .function = name, .in_kernel = true, .is_named = true };
+	known->is_machinery = kernel_is_machinery(name);
+	map_set(&stacks->place_by_kernel_name, (uintptr_t)function, number);
+	return number;
+}
+
+static void read_kernel_part(struct stacks *stacks, struct stack *stack)
+{
+	const uint32_t *places = stacks->members.items + stack->first;
+	const char *functions[MAX_KERNEL_DEPTH];
+	for (uint32_t i = 0; i < stack->kernel_depth; i++)
+		functions[i] = stacks->places.items[places[i]].frame.function;
+	stack->in_interrupt = kernel_in_interrupt(functions, stack->kernel_depth);
+	struct span call = kernel_call(functions, stack->kernel_depth);
+	/* The two share their kernel function, so only the caller tells them apart. */
+	if (span_equals(call, "fsync") && stack->depth > stack->kernel_depth &&
+	    strcasestr(stacks_place_frame(stacks, places[stack->kernel_depth])->function,
+		       "fdatasync"))
+		call = span_of("fdatasync");
+	stack->call = call.length ? names_keep(&stacks->names, call) : NULL;
+}
+
+static uint32_t intern_stack(struct stacks *stacks, const uint32_t *places, uint32_t depth,
+			     uint32_t kernel_depth, uint32_t user_part)
+{
+	uint64_t hash = 1;
+	for (uint32_t i = 0; i < depth; i++)
+		hash = hash_mix(hash, places[i]);
+	for (uint32_t number; (number = map_get(&stacks->stack_by_hash, hash)) != NO_INDEX;
+	     hash++) {
+		const struct stack *known = &stacks->all.items[number];
+		if (known->depth == depth && memcmp(stacks->members.items + known->first, places,
+						    depth * sizeof(*places)) == 0)
+			return number;
+	}
+	uint32_t number = stacks->all.count;
+	struct stack stack = { .first = stacks->members.count,
+			       .depth = depth,
+			       .kernel_depth = kernel_depth,
+			       .user_part = depth && !kernel_depth ? number : user_part };
+	for (uint32_t i = 0; i < depth; i++)
+		VECTOR_PUSH(&stacks->members, places[i]);
+	read_kernel_part(stacks, &stack);
+	VECTOR_PUSH(&stacks->all, stack);
+	map_set(&stacks->stack_by_hash, hash, number);
+	return number;
+}
+
+uint32_t stacks_intern(struct stacks *stacks, const struct recorded_sample *sample,
+		       const struct place *user, size_t user_depth)
+{
+	uint32_t places[MAX_KERNEL_DEPTH + MAX_USER_DEPTH], kernel_depth = 0, user_part = NO_INDEX;
+	for (size_t i = 0; i < sample->kernel_depth && kernel_depth < MAX_KERNEL_DEPTH; i++) {
+		uint32_t place = intern_kernel_place(stacks, sample->kernel_functions[i]);
+		/* Time on a CPU counts wherever it is spent. */
+		if (kernel_depth || sample->kind == SAMPLE_CPU ||
+		    !stacks->places.items[place].is_machinery)
+			places[kernel_depth++] = place;
+	}
+	for (size_t i = 0; i < user_depth; i++)
+		places[kernel_depth + i] = intern_place(stacks, user[i]);
+	if (user_depth)
+		user_part = intern_stack(stacks, places + kernel_depth, user_depth, 0, NO_INDEX);
+	return intern_stack(stacks, places, kernel_depth + user_depth, kernel_depth, user_part);
+}

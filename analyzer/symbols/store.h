@@ -1,0 +1,46 @@
+/* The inside of struct stacks, for this folder alone. */
+#pragma once
+
+#include "analyzer/symbols/jit.h"
+#include "analyzer/symbols/stacks.h"
+#include "analyzer/symbols/unwind.h"
+
+enum {
+	MAX_KERNEL_DEPTH = 128
+};
+
+struct known_place {
+	struct place place;
+	struct frame frame;  /* Its function is NULL until it is asked for. */
+	frame_vector detail; /* Empty until it is asked for. */
+	bool is_machinery;
+};
+
+struct stack {
+	uint32_t first;               /* Its places, innermost first, are in members from here. */
+	uint32_t depth, kernel_depth; /* The kernel's come first. */
+	uint32_t user_part;
+	const char *call;
+	bool in_interrupt;
+	frame_vector *outline, *detail; /* NULL until they are asked for. */
+};
+
+struct stacks {
+	VECTOR(struct stack) all;
+	VECTOR(struct known_place) places;
+	index_vector members;
+	struct map stack_by_hash, place_by_hash, place_by_kernel_name;
+	struct names names;
+	struct objects objects;
+	struct jit_maps jit;
+};
+
+/* Without a file there are no objects, and so no stacks. The arguments must outlive the result. */
+struct stacks *stacks_new(const struct recording *recording, const struct samples_file *file,
+			  const word_vector *folders);
+void stacks_free(struct stacks *stacks);
+/* The number of the stack made of the sample's kernel functions and these places. */
+uint32_t stacks_intern(struct stacks *stacks, const struct recorded_sample *sample,
+		       const struct place *user, size_t user_depth);
+/* By the symbol tables alone. */
+const struct frame *stacks_place_frame(struct stacks *stacks, uint32_t place);

@@ -1,0 +1,123 @@
+#include "analyzer/symbols/unwind.h"
+
+#include "analyzer/symbols/instructions.h"
+
+enum {
+	WORD = 8,
+	/* What a prologue pushes besides its locals, with room for alignment. */
+	PROLOGUE_SLACK = 8 * WORD,
+};
+
+/* An address of a process, resolved. */
+struct code {
+	struct place place;
+	struct object *object; /* NULL unless its binary is at hand. */
+	uint64_t address;      /* The linker's. */
+};
+
+struct walk {
+	struct unwinder *unwinder;
+	struct view view;
+	int32_t pid;
+	struct machine machine;
+	bool is_after_call; /* The pc is a return address, which may be past its function's end. */
+};
+
+static struct code resolve(const struct walk *walk, uint64_t pc)
+{
+	const struct recorded_change *mapping = view_mapping(walk->view, pc);
+	if (!mapping)
+		return (struct code){ .place.kind = PLACE_UNMAPPED };
+	if (mapping->object >= walk->unwinder->objects->all.count)
+		return (struct code){ .place = { PLACE_JIT, walk->pid, pc } };
+	struct code code = {
+		.place = { PLACE_OBJECT, mapping->object, pc - mapping->start + mapping->offset },
+		.object = &walk->unwinder->objects->all.items[mapping->object],
+	};
+	if (!object_address(code.object, code.place.offset, &code.address))
+		code.object = NULL;
+	return code;
+}
+
+/*
+ * /proc gives no frame pointer, so look for the return address that lies above where it points.
+ * Old return addresses litter a function's locals: begin past those, and further up than the
+ * prologue explains, believe only a call of this very function.
+ */
+static void guess_frame_pointer(struct walk *walk, const struct code *code)
+{
+	const struct binary *binary = object_binary(code->object);
+	uint64_t function = binary_function_start(binary, code->address), pc;
+	uint64_t least = walk->machine.registers[REGISTER_STACK] + locals_size(binary, function);
+	for (uint64_t at = least; machine_read(&walk->machine, at + WORD, &pc); at += WORD) {
+		struct code caller = resolve(walk, pc);
+		uint64_t target;
+		if (!caller.object ||
+		    !follows_call(object_binary(caller.object), caller.address, &target))
+			continue;
+		if (at - least <= PROLOGUE_SLACK ||
+		    (caller.object == code->object && target == function)) {
+			machine_set(&walk->machine, REGISTER_FRAME, at);
+			return;
+		}
+	}
+}
+
+static bool step_by_frame_pointer(struct machine *machine)
+{
+	uint64_t frame = machine->registers[REGISTER_FRAME], outer, pc;
+	if (!machine_knows(machine, REGISTER_FRAME) || frame < machine->registers[REGISTER_STACK] ||
+	    !machine_read(machine, frame, &outer) || !machine_read(machine, frame + WORD, &pc))
+		return false;
+	machine->known = 0;
+	machine_set(machine, REGISTER_FRAME, outer);
+	machine_set(machine, REGISTER_STACK, frame + WORD + WORD);
+	machine_set(machine, REGISTER_PC, pc);
+	return true;
+}
+
+static bool step(struct walk *walk, struct code *code)
+{
+	/* Without the binary, nothing says that it keeps a frame pointer. */
+	if (!code->object && code->place.kind != PLACE_JIT)
+		return false;
+	struct rules *rules = &walk->unwinder->rules;
+	const struct rule *rule =
+		code->object ? rules_find(rules, code->object, code->address) : NULL;
+	/* A signal handler returns to the first byte of its trampoline. */
+	if (rule && rule->is_signal_frame && walk->is_after_call)
+		code->place.offset++;
+	walk->is_after_call = !rule || !rule->is_signal_frame;
+	if (!rule)
+		return step_by_frame_pointer(&walk->machine);
+	if (!machine_knows(&walk->machine, REGISTER_FRAME) && rules_need_frame_pointer(rules, rule))
+		guess_frame_pointer(walk, code);
+	uint64_t before = walk->machine.registers[REGISTER_STACK];
+	return rules_step(rules, rule, &walk->machine) &&
+	       (rule->is_signal_frame || walk->machine.registers[REGISTER_STACK] > before);
+}
+
+size_t unwind(struct unwinder *unwinder, const struct recorded_sample *sample,
+	      struct place places_out[MAX_USER_DEPTH])
+{
+	struct walk walk = {
+		.unwinder = unwinder,
+		.view = spaces_view(&unwinder->spaces, sample->pid, sample->time_ns),
+		.pid = sample->pid,
+		.machine = { .known = sample->known_registers,
+			     .stack_start = sample->registers[REGISTER_STACK],
+			     .stack = sample->stack },
+	};
+	memcpy(walk.machine.registers, sample->registers, sizeof(sample->registers));
+	size_t depth = 0;
+	for (bool more = machine_knows(&walk.machine, REGISTER_PC);
+	     more && depth < MAX_USER_DEPTH;) {
+		struct code code =
+			resolve(&walk, walk.machine.registers[REGISTER_PC] - walk.is_after_call);
+		if (depth && code.place.kind == PLACE_UNMAPPED)
+			break;
+		more = step(&walk, &code);
+		places_out[depth++] = code.place;
+	}
+	return depth;
+}
