@@ -96,6 +96,20 @@ DEFINE_AUTO(FILE, fclose)
 			      compare);                                                           \
 	} while (0)
 
+/* Binary search: the first index from low that meets a condition which then stays true; or high. */
+#define FIRST_WHERE(index, low, high, condition)             \
+	({                                                   \
+		size_t low_ = (low);                         \
+		for (size_t high_ = (high); low_ < high_;) { \
+			size_t index = (low_ + high_) / 2;   \
+			if (condition)                       \
+				high_ = index;               \
+			else                                 \
+				low_ = index + 1;            \
+		}                                            \
+		low_;                                        \
+	})
+
 /* For SCOPED(vector_release): a vector starts with its items. */
 static inline void vector_release(void *vector)
 {
@@ -107,3 +121,11 @@ typedef VECTOR(uint8_t) byte_vector;
 
 /* "None", wherever an index is optional. */
 #define NO_INDEX UINT32_MAX
+
+/* Union-find: the member that stands for a set, where parents[i] is i for such a one. */
+static inline uint32_t set_root(uint32_t *parents, uint32_t member)
+{
+	while (parents[member] != member)
+		member = parents[member] = parents[parents[member]];
+	return member;
+}

@@ -1,6 +1,6 @@
 workload_sources = files(
-  'workloads/disk.c', 'workloads/kit.c', 'workloads/main.c', 'workloads/sockets.c',
-  'workloads/threads.c',
+  'workloads/code.c', 'workloads/disk.c', 'workloads/kit.c', 'workloads/main.c',
+  'workloads/sockets.c', 'workloads/threads.c',
 )
 # Built as distributions build their programs: optimised, without frame pointers.
 workload = executable('workload', workload_sources,

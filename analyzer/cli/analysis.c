@@ -38,6 +38,8 @@ const struct option_spec scope_specs[] = {
 	  "put these outside, such as a load generator" },
 	{ "from", 0, "SECONDS", option_instant, FIELD(timeline.from_ns), "skip what came before" },
 	{ "to", 0, "SECONDS", option_instant, FIELD(timeline.to_ns), "skip what came after" },
+	{ "symbols", 0, "DIR", option_words, FIELD(symbols.folders),
+	  "look for binaries and debug files here too" },
 	{ "salvage", 0, NULL, option_switch, FIELD(salvage),
 	  "read a damaged recording as far as it goes" },
 	{ 0 },
@@ -61,6 +63,7 @@ void analysis_options_release(struct analysis_options *options)
 	free(options->scope.comms.items);
 	free(options->scope.focus.items);
 	free(options->scope.exclude.items);
+	free(options->symbols.folders.items);
 	VECTOR_EACH(speed, &options->timeline.link_speeds)
 		free(speed->interface);
 	free(options->timeline.link_speeds.items);
@@ -90,7 +93,12 @@ struct error *analysis_run(const char *path, const struct analysis_options *opti
 					    to_seconds(from_ns), to_seconds(duration_ns)),
 				  "times count from the start of the recording");
 	TRY(selection_make(analysis->timeline, &options->scope, &analysis->selection));
-	analysis->graph = graph_build(analysis->timeline, &analysis->selection, options->grouping);
+	analysis->symbol_options = options->symbols;
+	analysis->symbol_options.salvage = options->salvage;
+	TRY(samples_load(analysis->input, &analysis->symbol_options, &analysis->samples));
+	analysis->sightings = sightings_find(analysis->timeline, analysis->samples);
+	analysis->graph = graph_build(analysis->timeline, analysis->sightings, &analysis->selection,
+				      options->grouping);
 	return diagnose(analysis->graph, &analysis->selection, &options->thresholds,
 			&analysis->result);
 }
@@ -100,6 +108,8 @@ void analysis_release(struct analysis *analysis)
 	result_free(analysis->result);
 	graph_free(analysis->graph);
 	selection_release(&analysis->selection);
+	sightings_free(analysis->sightings);
+	samples_free(analysis->samples);
 	timeline_free(analysis->timeline);
 	input_close(analysis->input);
 }

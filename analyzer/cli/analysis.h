@@ -8,6 +8,7 @@ struct analysis_options {
 	struct timeline_options timeline;
 	enum grouping grouping;
 	struct knot_thresholds thresholds;
+	struct symbol_options symbols;
 	bool salvage;
 };
 
@@ -26,6 +27,9 @@ void analysis_options_release(struct analysis_options *options);
 struct analysis {
 	struct input *input;
 	struct timeline *timeline;
+	struct symbol_options symbol_options;
+	struct samples *samples;
+	struct sightings *sightings;
 	struct selection selection;
 	struct graph *graph;
 	struct result *result;

@@ -66,7 +66,12 @@ static struct error *protect_input(const char *input, const char *output)
 {
 	const char *slash = strrchr(output, '/'), *name = slash ? slash + 1 : output;
 	AUTO(free) char *within = text_format("%s/%s", input, name);
-	bool is_recorded = strcmp(name, FORMAT_META_FILE) == 0 || text_starts_with(name, "cpu");
+	static const char *const stems[] = {
+		FORMAT_META_FILE, FORMAT_SAMPLES_FILE, "cpu", "object-", "debug-", "jit-"
+	};
+	bool is_recorded = false;
+	ARRAY_EACH(stem, stems)
+		is_recorded |= text_starts_with(name, *stem);
 	if (is_same_file(input, output) || (is_recorded && is_same_file(within, output)))
 		return error_hint(error_new(ERROR_USAGE, "'%s' is the input", output),
 				  "give -o another name");

@@ -30,9 +30,12 @@ static void warn_of_loss(const struct timeline *timeline, warning_vector *warnin
 		     show_duration(timeline->lost_ns).text, remedy);
 }
 
-void coverage_add_warnings(const struct timeline *timeline, warning_vector *warnings)
+void coverage_add_warnings(const struct graph *graph, warning_vector *warnings)
 {
+	const struct timeline *timeline = graph->timeline;
 	const struct input_facts *facts = timeline->facts;
+	VECTOR_EACH(warning, &graph->sightings->samples->warnings)
+		warnings_add(warnings, warning->code, "%s", warning->message);
 	VECTOR_EACH(warning, &facts->warnings)
 		warnings_add(warnings, warning->code, "%s", warning->message);
 	if (facts->lost)

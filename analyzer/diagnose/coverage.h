@@ -3,7 +3,7 @@
 
 #include "analyzer/diagnose/result.h"
 
-void coverage_add_warnings(const struct timeline *timeline, warning_vector *warnings);
+void coverage_add_warnings(const struct graph *graph, warning_vector *warnings);
 /* Returns true, with the reason and what to record instead in finding, if there can be no answer.
  */
 bool coverage_rules_out_answer(const struct timeline *timeline, const struct selection *selection,

@@ -2,6 +2,7 @@
 
 #include "analyzer/diagnose/coverage.h"
 #include "analyzer/diagnose/path.h"
+#include "analyzer/diagnose/waits.h"
 #include "analyzer/diagnose/wording.h"
 #include "common/units.h"
 
@@ -11,6 +12,8 @@
 #define HOUSEKEEPING_SHARE 0.05
 /* A kernel thread or a device that a flow waits this much for is in its scope. */
 #define SERVICE_SHARE 0.01
+/* Counters are shown for groups with this much of the path. */
+#define COUNTED_SHARE 0.1
 enum {
 	MOST_PROGRAMS_NAMED = 3
 };
@@ -31,6 +34,40 @@ static void candidates_release(candidate_vector *candidates)
 	free(candidates->items);
 }
 
+static void add_evidence(struct finding *finding, const struct evidence *evidence,
+			 int64_t waited_ns)
+{
+	finding->waited_ns += waited_ns;
+	finding->evidence.sampled_ns += evidence->sampled_ns;
+	finding->evidence.inferred_ns += evidence->inferred_ns;
+}
+
+static void sum_evidence(struct finding *finding)
+{
+	VECTOR_EACH(wait, &finding->waits)
+		add_evidence(finding, &wait->evidence,
+			     wait->wait_ns - (wait->where.frames ? 0 : wait->edge->idle_ns));
+	VECTOR_EACH(limit, &finding->limits)
+		add_evidence(finding, &limit->evidence, limit->waited_ns);
+}
+
+static void add_counts(const struct graph *graph, struct finding *finding)
+{
+	SCOPED(map_release) struct map counted = { 0 };
+	VECTOR_EACH(limit, &finding->limits) {
+		if (limit->share < COUNTED_SHARE || map_get(&counted, limit->vertex) != NO_INDEX)
+			continue;
+		map_set(&counted, limit->vertex, 0);
+		struct counter_total totals[COUNTER_COUNT];
+		counters_sum(graph, limit->vertex, totals);
+		for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+			if (totals[counter].enabled_ns)
+				VECTOR_PUSH(
+					&finding->counts,
+					(struct count){ limit->vertex, counter, totals[counter] });
+	}
+}
+
 static struct error *examine(const struct flows *flows, const struct knot_thresholds *thresholds,
 			     struct cursor *cursors, struct candidate *candidate)
 {
@@ -43,6 +80,9 @@ static struct error *examine(const struct flows *flows, const struct knot_thresh
 	path_walk(&ledger, cursors, &finding->from_ns, &finding->to_ns);
 	ledger_close(&ledger, &finding->limits);
 	TRY(flow_knot_find(flows, flow, thresholds, finding));
+	waits_list(flows->graph, finding);
+	sum_evidence(finding);
+	add_counts(flows->graph, finding);
 
 	struct judgement judgement = verdict_judge(flows, flow, &finding->limits);
 	finding->verdict = judgement.verdict;
@@ -154,7 +194,7 @@ struct error *diagnose(const struct graph *graph, const struct selection *select
 	const struct timeline *timeline = graph->timeline;
 	AUTO(result_free) struct result *result = NEW(struct result);
 	result->graph = graph;
-	coverage_add_warnings(timeline, &result->warnings);
+	coverage_add_warnings(graph, &result->warnings);
 	AUTO(flows_free) struct flows *flows = flows_find(graph, selection);
 	result->in_scope = TAKE(flows->in_scope);
 
@@ -174,6 +214,8 @@ struct error *diagnose(const struct graph *graph, const struct selection *select
 		TRY(find_all(flows, thresholds, result));
 		set_idle_aside(result);
 	}
+	if (graph->sightings->samples->stacks)
+		stacks_add_warnings(graph->sightings->samples->stacks, &result->warnings);
 	result->subject =
 		selection->is_everything ? text_copy("everything") : name_programs(result);
 	*result_out = TAKE(result);

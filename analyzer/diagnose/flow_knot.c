@@ -71,7 +71,7 @@ static void extract(const struct flows *flows, const struct flow *flow, double l
 static void order_cycle(const struct graph *graph, struct finding *finding)
 {
 	SCOPED(map_release) struct map next = { 0 };
-	VECTOR_EACH(index, &finding->waits)
+	VECTOR_EACH(index, &finding->edges)
 		map_set(&next, graph->edges.items[*index].from, graph->edges.items[*index].to);
 	uint32_t vertex = finding->knot.items[0];
 	if (finding->limits.count && map_get(&next, finding->limits.items[0].vertex) != NO_INDEX)
@@ -93,9 +93,9 @@ static void adopt(const struct graph *graph, const struct subgraph *subgraph,
 	VECTOR_EACH(vertex, &knot->vertices)
 		VECTOR_PUSH(&finding->knot, subgraph->vertices.items[*vertex]);
 	VECTOR_EACH(arc, &knot->arcs)
-		VECTOR_PUSH(&finding->waits, subgraph->edges.items[*arc]);
+		VECTOR_PUSH(&finding->edges, subgraph->edges.items[*arc]);
 	/* The graph's edges stand heaviest first. */
-	VECTOR_SORT(&finding->waits, ascending);
+	VECTOR_SORT(&finding->edges, ascending);
 	finding->knot_is_sink = knot->is_sink;
 	finding->knot_is_cycle = !knot->is_sink && knot->arcs.count == knot->vertices.count;
 	if (finding->knot_is_cycle)

@@ -14,7 +14,7 @@ struct knot_thresholds {
 		0.01, 0.20      \
 	}
 
-/* Sets the finding's knot and waits. Its limits must be known. */
+/* Sets the finding's knot and edges. Its limits must be known. */
 struct error *flow_knot_find(const struct flows *flows, const struct flow *flow,
 			     const struct knot_thresholds *thresholds, struct finding *finding)
 	MUST_CHECK;

@@ -7,13 +7,6 @@
 /* A member with less than this share of the busiest one's activity only tags along. */
 #define CORE_SHARE 0.1
 
-static uint32_t root_of(uint32_t *parents, uint32_t vertex)
-{
-	while (parents[vertex] != vertex)
-		vertex = parents[vertex] = parents[parents[vertex]];
-	return vertex;
-}
-
 /* Marks the scope, and joins linked vertices in the union-find array parents. */
 static void grow_scope(struct flows *flows, uint32_t *parents)
 {
@@ -27,8 +20,8 @@ static void grow_scope(struct flows *flows, uint32_t *parents)
 	while (pending.count) {
 		uint32_t from = pending.items[--pending.count];
 		VECTOR_EACH(to, &flows->links->of[from].linked_to) {
-			uint32_t root = root_of(parents, *to);
-			parents[root_of(parents, from)] = root;
+			uint32_t root = set_root(parents, *to);
+			parents[set_root(parents, from)] = root;
 			if (!flows->in_scope[*to])
 				VECTOR_PUSH(&pending, *to);
 			flows->in_scope[*to] = true;
@@ -81,10 +74,10 @@ static void divide(struct flows *flows, const struct selection *selection, enum 
 	SCOPED(map_release) struct map flow_by_root = { 0 };
 	for (uint32_t i = 0; i < count; i++)
 		if (drives_a_flow(flows, selection, i))
-			(void)MAP_ITEM(&flow_by_root, &flows->all, root_of(parents, i),
+			(void)MAP_ITEM(&flow_by_root, &flows->all, set_root(parents, i),
 				       (struct flow){ .number = flows->all.count });
 	for (uint32_t i = 0; i < count; i++) {
-		flows->flow_of[i] = map_get(&flow_by_root, root_of(parents, i));
+		flows->flow_of[i] = map_get(&flow_by_root, set_root(parents, i));
 		if (flows->flow_of[i] != NO_INDEX)
 			VECTOR_PUSH(&flows->all.items[flows->flow_of[i]].members, i);
 	}

@@ -5,7 +5,7 @@
 /* An unlinked wait: the path follows its waker only as far back as the wait's start. */
 struct detour {
 	uint32_t waiter;
-	uint32_t payer; /* The vertex that a kernel thread is working for. */
+	struct payer payer; /* Whom a kernel thread is working for. */
 	int64_t floor_ns;
 };
 
@@ -67,11 +67,22 @@ static int64_t floor_of(const struct walk *walk)
 }
 
 /* What a kernel thread waits for on someone's behalf, such as the disk, is that someone's wait. */
-static uint32_t payer_of(const struct walk *walk)
+static struct payer payer_of(const struct walk *walk)
 {
 	if (walk->detours.count && thread_at(walk, walk->thread)->in_kernel)
 		return VECTOR_LAST(&walk->detours)->payer;
-	return walk->graph->vertex_of_thread[walk->thread];
+	struct payer payer = { walk->graph->vertex_of_thread[walk->thread],
+			       { NO_INDEX, NO_INDEX, false } };
+	const struct segment *segment = &walk->cursors[walk->thread].segment;
+	if (segment->state == STATE_BLOCKED && segment->end_ns >= walk->now_ns)
+		payer.place = sites_place(walk->graph->sites, walk->thread, segment);
+	return payer;
+}
+
+static void charge(const struct walk *walk, enum resource resource, uint32_t on, int64_t time_ns)
+{
+	struct payer payer = payer_of(walk);
+	ledger_charge(walk->ledger, &payer, resource, on, time_ns);
 }
 
 static void move_back_to(struct walk *walk, int64_t time_ns)
@@ -103,19 +114,18 @@ static void follow_waker(struct walk *walk, const struct segment *wait)
 static void step_over_wait(struct walk *walk, const struct segment *wait, bool at_its_end)
 {
 	if (!actor_is_thread(wait->other)) {
-		ledger_charge_source(walk->ledger, payer_of(walk), wait->other, segment_ns(wait));
+		struct payer payer = payer_of(walk);
+		ledger_charge_source(walk->ledger, &payer, wait->other, segment_ns(wait));
 		move_back_to(walk, wait->start_ns);
 		return;
 	}
 	uint32_t index = graph_vertex_of(walk->graph, wait->other);
 	const struct vertex *waker = graph_vertex(walk->graph, index);
 	if (waker->roles & ROLE_EXCLUDED) {
-		ledger_charge(walk->ledger, payer_of(walk), RESOURCE_UNKNOWN, index,
-			      segment_ns(wait));
+		charge(walk, RESOURCE_UNKNOWN, index, segment_ns(wait));
 	} else if (!at_its_end || !may_jump(walk)) {
 		/* We came to a sender that had blocked before its packet arrived. */
-		ledger_charge(walk->ledger, payer_of(walk), RESOURCE_WAKEUP, NO_INDEX,
-			      segment_ns(wait));
+		charge(walk, RESOURCE_WAKEUP, NO_INDEX, segment_ns(wait));
 	} else if (!waker->is_recorder) {
 		follow_waker(walk, wait);
 		return;
@@ -129,8 +139,7 @@ static bool step_off_track(struct walk *walk)
 	const struct thread *thread = thread_at(walk, walk->thread);
 	if (walk->now_ns > thread->track.end_ns && thread->track.count) {
 		int64_t gone_ns = GREATER(thread->track.end_ns, floor_of(walk));
-		ledger_charge(walk->ledger, payer_of(walk), RESOURCE_WAKEUP, NO_INDEX,
-			      walk->now_ns - gone_ns);
+		charge(walk, RESOURCE_WAKEUP, NO_INDEX, walk->now_ns - gone_ns);
 		move_back_to(walk, gone_ns);
 		return true;
 	}
@@ -160,11 +169,12 @@ static bool step(struct walk *walk)
 		step_over_wait(walk, &part, cursor->segment.end_ns == walk->now_ns);
 		return true;
 	}
-	if (part.state == STATE_RUNNING)
-		ledger_charge(walk->ledger, walk->graph->vertex_of_thread[walk->thread],
-			      RESOURCE_CPU, NO_INDEX, segment_ns(&part));
-	else
-		ledger_charge_runnable(walk->ledger, payer_of(walk), &part);
+	if (part.state == STATE_RUNNING) {
+		ledger_charge_running(walk->ledger, walk->thread, &part);
+	} else {
+		struct payer payer = payer_of(walk);
+		ledger_charge_runnable(walk->ledger, &payer, &part);
+	}
 	move_back_to(walk, part.start_ns);
 	return true;
 }
@@ -180,7 +190,7 @@ static void follow(struct walk *walk)
 			return;
 		struct detour detour = walk->detours.items[--walk->detours.count];
 		if (walk->now_ns > detour.floor_ns)
-			ledger_charge(walk->ledger, detour.payer, RESOURCE_UNKNOWN, NO_INDEX,
+			ledger_charge(walk->ledger, &detour.payer, RESOURCE_UNKNOWN, NO_INDEX,
 				      walk->now_ns - detour.floor_ns);
 		walk->thread = detour.waiter;
 		move_back_to(walk, detour.floor_ns);

@@ -35,10 +35,25 @@ const char *kind_name(enum kind kind)
 	return names[kind];
 }
 
+static void location_release(struct location *location)
+{
+	free(location->object);
+	free(location->trail);
+}
+
 void finding_release(struct finding *finding)
 {
-	VECTOR_EACH(limit, &finding->limits)
+	VECTOR_EACH(limit, &finding->limits) {
 		free(limit->words);
+		free(limit->hot.items);
+		location_release(&limit->where);
+	}
+	VECTOR_EACH(wait, &finding->waits) {
+		location_release(&wait->where);
+		location_release(&wait->waker);
+	}
+	free(finding->edges.items);
+	free(finding->counts.items);
 	VECTOR_EACH(note, &finding->notes)
 		free(*note);
 	free(finding->summary);

@@ -1,6 +1,7 @@
 /* The answer: one plain struct, which the output formats only render. Its texts are not escaped. */
 #pragma once
 
+#include "analyzer/diagnose/counters.h"
 #include "analyzer/graph/graph.h"
 
 enum resource {
@@ -22,15 +23,56 @@ enum verdict {
 	VERDICT_UNDECIDED,
 };
 
+/* Where in the code. Each member is NULL if it is not known. */
+struct location {
+	const char *call;
+	const frame_vector *frames;
+	const struct site *site;
+	char *object; /* The lock or the file. */
+	char *trail;  /* The program's innermost frames: "commit (log.c:80) < main". */
+};
+
+/* How much of some waiting has a stack. */
+struct evidence {
+	int64_t sampled_ns, inferred_ns;
+};
+
+/* The waits of one edge at one site, or those that are left. */
+struct wait {
+	const struct edge *edge;
+	uint64_t count, open_count;
+	int64_t wait_ns, weight_ns;
+	struct location where, waker;
+	struct evidence evidence;
+};
+
+struct hot_function {
+	const char *name;
+	bool in_kernel;
+	uint64_t samples;
+	double share; /* Of its limit. */
+};
+
 /* One thing that the critical path is spent on. */
 struct limit {
 	uint32_t vertex;
 	enum resource resource;
-	uint32_t on; /* The device or rival that it waits for, or NO_INDEX. */
+	uint32_t on;        /* The device or rival that it waits for, or NO_INDEX. */
+	bool is_interrupts; /* CPU time that interrupts took from the group. */
 	int64_t time_ns;
+	int64_t waited_ns; /* The part of that spent blocked. */
 	uint64_t count;
 	double share;
 	char *words; /* "waiting for vda" */
+	struct location where;
+	struct evidence evidence;
+	VECTOR(struct hot_function) hot; /* Hottest first. */
+};
+
+struct count {
+	uint32_t vertex;
+	enum counter counter;
+	struct counter_total total;
 };
 
 typedef VECTOR(struct limit) limit_vector;
@@ -43,10 +85,14 @@ struct finding {
 	index_vector members; /* The flow's vertices. */
 	index_vector knot;    /* Vertices, in the order of its cycle where it is one. */
 	bool knot_is_sink, knot_is_cycle;
-	index_vector waits;    /* Edges, best first. */
-	limit_vector limits;   /* Best first. */
-	sentence_vector notes; /* Evidence, and what the trace cannot tell. */
-	char *advice;          /* Or NULL. */
+	index_vector edges;          /* Within the knot or into the sink, best first. */
+	VECTOR(struct wait) waits;   /* The same by site. */
+	int64_t waited_ns;           /* In those waits, and in the limits that are waits. */
+	struct evidence evidence;    /* For that time. */
+	VECTOR(struct count) counts; /* For the groups that limit it. */
+	limit_vector limits;         /* Best first. */
+	sentence_vector notes;       /* Evidence, and what the trace cannot tell. */
+	char *advice;                /* Or NULL. */
 };
 
 struct result {

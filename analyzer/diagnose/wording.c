@@ -34,12 +34,12 @@ char *wording_list(const struct graph *graph, const index_vector *vertices, size
 	return text;
 }
 
-static char *words_for(const struct graph *graph, const struct limit *limit)
+static char *words_for_resource(const struct graph *graph, const struct limit *limit)
 {
 	const char *on = label_of(graph, limit->on);
 	switch (limit->resource) {
 	case RESOURCE_CPU:
-		return text_copy("on the CPU");
+		return text_copy(limit->is_interrupts ? "interrupted by the kernel" : "on the CPU");
 	case RESOURCE_RUNQUEUE:
 		return text_format("waiting for a CPU%s%s", *on ? " held by " : "", on);
 	case RESOURCE_THROTTLED:
@@ -56,6 +56,14 @@ static char *words_for(const struct graph *graph, const struct limit *limit)
 		break;
 	}
 	return text_format("waiting for %s", *on ? on : "something that the trace does not show");
+}
+
+static char *words_for(const struct graph *graph, const struct limit *limit)
+{
+	char *words = words_for_resource(graph, limit);
+	if (limit->where.call && limit->resource != RESOURCE_CPU)
+		text_append(&words, " in %s", limit->where.call);
+	return words;
 }
 
 /* Names the members that do nothing but wait for the rest: the victims. */
@@ -171,6 +179,9 @@ static void add_notes(const struct graph *graph, const struct judgement *judgeme
 				"A trace cannot tell a sleep that holds work up from one that sets "
 				"the pace. If this one is a rate limit, nothing here is "
 				"saturated."));
+	if (!graph->sightings->samples->all.count && timeline->facts->recording)
+		VECTOR_PUSH(&finding->notes,
+			    text_copy("The recording has no stacks, so it cannot name the code."));
 	if (RATIO(timeline->cpu_busy_ns, timeline->observed_ns) >=
 		    CPUS_FULL * timeline->facts->cpus &&
 	    timeline->facts->cpus > 1)

@@ -38,7 +38,8 @@ static void add_threads(struct graph *graph, const struct selection *selection,
 			enum grouping grouping)
 {
 	const struct timeline *timeline = graph->timeline;
-	AUTO(free) uint32_t *group_of = groups_assign(timeline, selection, grouping);
+	AUTO(free)
+	uint32_t *group_of = groups_assign(timeline, graph->sightings, selection, grouping);
 	SCOPED(map_release) struct map vertex_by_group = { 0 };
 	for (uint32_t i = 0; i < timeline->threads.count; i++) {
 		if (group_of[i] == NO_INDEX)
@@ -57,6 +58,7 @@ static void add_threads(struct graph *graph, const struct selection *selection,
 		vertex->life_ns += thread_observed_ns(thread);
 		vertex->running_ns += thread->state_ns[STATE_RUNNING];
 		vertex->runnable_ns += thread->state_ns[STATE_RUNNABLE];
+		vertex->interrupt_ns += thread->interrupt_ns;
 	}
 }
 
@@ -73,6 +75,50 @@ static void describe_group(const struct timeline *timeline, struct vertex *verte
 		vertex->is_short_lived ? GREATER(at_a_time, 1) : (double)vertex->threads.count;
 }
 
+static struct edge_part *part_of(struct graph *graph, struct edge *edge, uint32_t site)
+{
+	size_t known = graph->parts.count;
+	struct edge_part *part = MAP_ITEM(&graph->part_by_key, &graph->parts,
+					  map_pair(edge - graph->edges.items, site),
+					  (struct edge_part){ .site = site });
+	if (graph->parts.count > known)
+		VECTOR_PUSH(&edge->parts, known);
+	return part;
+}
+
+static bool is_open(const struct segment *wait)
+{
+	return wait->flags & (SEGMENT_OPEN_START | SEGMENT_OPEN_END);
+}
+
+static void add_to_part(struct graph *graph, struct edge *edge, const struct weighed_wait *wait)
+{
+	struct placement place = sites_place(graph->sites, wait->thread, wait->segment);
+	if (place.site == NO_INDEX)
+		return;
+	struct edge_part *part = part_of(graph, edge, place.site);
+	int64_t length_ns = segment_ns(wait->segment);
+	part->count++;
+	part->open_count += is_open(wait->segment);
+	part->wait_ns += length_ns;
+	part->weight_ns += wait->weight_ns;
+	part->sampled_ns += place.is_sampled ? length_ns : 0;
+	tally_add(&part->stacks, place.stack, length_ns);
+}
+
+static void add_wakers(struct graph *graph)
+{
+	VECTOR_EACH(seen, &graph->sightings->wakers) {
+		uint32_t site = sites_place(graph->sites, seen->thread, &seen->wait).site;
+		if (site == NO_INDEX)
+			continue;
+		struct edge *edge = graph_add_edge(graph, graph->vertex_of_thread[seen->thread],
+						   graph_vertex_of(graph, seen->wait.other));
+		tally_add(&part_of(graph, edge, site)->waker_stacks, seen->stack,
+			  segment_ns(&seen->wait));
+	}
+}
+
 static void add_wait(const struct weighed_wait *wait, void *context)
 {
 	struct graph *graph = context;
@@ -83,12 +129,13 @@ static void add_wait(const struct weighed_wait *wait, void *context)
 	struct edge *edge = graph_add_edge(graph, graph->vertex_of_thread[wait->thread],
 					   graph_vertex_of(graph, segment->other));
 	edge->count++;
-	edge->open_count += (segment->flags & (SEGMENT_OPEN_START | SEGMENT_OPEN_END)) != 0;
+	edge->open_count += is_open(segment);
 	edge->wait_ns += segment_ns(segment);
 	edge->weight_ns += wait->weight_ns;
 	edge->retry_ns += wait->retry_ns;
 	double at = RATIO(segment->end_ns - timeline->from_ns, timeline->to_ns - timeline->from_ns);
 	edge->spread |= UINT64_C(1) << LESSER((int)(64 * at), 63);
+	add_to_part(graph, edge, wait);
 }
 
 /* A main thread that only waits for its workers is not what a reader would take the name to mean.
@@ -131,18 +178,22 @@ static int heaviest_first(const void *left, const void *right)
 		       ?: COMPARE(map_pair(a->from, a->to), map_pair(b->from, b->to));
 }
 
-struct graph *graph_build(const struct timeline *timeline, const struct selection *selection,
-			  enum grouping grouping)
+struct graph *graph_build(const struct timeline *timeline, const struct sightings *sightings,
+			  const struct selection *selection, enum grouping grouping)
 {
 	struct graph *graph = NEW(struct graph);
 	graph->timeline = timeline;
+	graph->sightings = sightings;
 	graph->grouping = grouping;
 	graph->vertex_of_thread = new_index_table(timeline->threads.count);
 	graph->vertex_of_source = new_index_table(timeline->sources.count);
 	add_threads(graph, selection, grouping);
 	VECTOR_EACH(vertex, &graph->vertices)
 		describe_group(timeline, vertex);
+	graph->sites = sites_learn(graph);
 	cascade_run(timeline, add_wait, graph);
+	add_wakers(graph);
+	map_release(&graph->part_by_key);
 	idle_add_edges(graph);
 	add_labels(graph);
 
@@ -162,6 +213,14 @@ void graph_free(struct graph *graph)
 		free(vertex->label);
 		free(vertex->threads.items);
 	}
+	VECTOR_EACH(edge, &graph->edges)
+		free(edge->parts.items);
+	VECTOR_EACH(part, &graph->parts) {
+		tally_release(&part->stacks);
+		tally_release(&part->waker_stacks);
+	}
+	free(graph->parts.items);
+	sites_free(graph->sites);
 	free(graph->vertices.items);
 	free(graph->edges.items);
 	free(graph->vertex_of_thread);

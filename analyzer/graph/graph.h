@@ -2,6 +2,8 @@
 #pragma once
 
 #include "analyzer/graph/groups.h"
+#include "analyzer/graph/sites.h"
+#include "common/tally.h"
 
 struct vertex {
 	enum kind kind;
@@ -13,7 +15,7 @@ struct vertex {
 	uint8_t roles;
 	bool in_kernel, is_recorder, is_short_lived;
 	double size; /* How many threads it has at a time; at least 1. */
-	int64_t life_ns, running_ns, runnable_ns; /* Summed over its threads. */
+	int64_t life_ns, running_ns, runnable_ns, interrupt_ns; /* Summed over its threads. */
 };
 
 struct edge {
@@ -25,20 +27,32 @@ struct edge {
 	int64_t retry_ns; /* Timeouts that led up to these waits; they are on the edge to the timer.
 			   */
 	uint64_t spread;  /* One bit for each 64th of the window in which such a wait ended. */
+	index_vector parts; /* Those of its waits that have a site. */
+};
+
+/* The waits of one edge at one site. */
+struct edge_part {
+	uint32_t site;
+	uint64_t count, open_count;
+	int64_t wait_ns, weight_ns, sampled_ns;
+	struct tally stacks, waker_stacks; /* Nanoseconds by stack. */
 };
 
 struct graph {
 	const struct timeline *timeline;
+	const struct sightings *sightings;
+	struct sites *sites;
 	enum grouping grouping;
 	VECTOR(struct vertex) vertices;
 	VECTOR(struct edge) edges;                     /* Heaviest first. */
 	uint32_t *vertex_of_thread, *vertex_of_source; /* NO_INDEX for those that have none. */
-	struct map edge_by_ends;
+	VECTOR(struct edge_part) parts;
+	struct map edge_by_ends, part_by_key;
 };
 
-/* The timeline must outlive the graph. */
-struct graph *graph_build(const struct timeline *timeline, const struct selection *selection,
-			  enum grouping grouping);
+/* The timeline and the sightings must outlive the graph. */
+struct graph *graph_build(const struct timeline *timeline, const struct sightings *sightings,
+			  const struct selection *selection, enum grouping grouping);
 void graph_free(struct graph *graph);
 DEFINE_AUTO(struct graph, graph_free)
 

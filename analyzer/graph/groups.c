@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "analyzer/graph/jobs.h"
+#include "analyzer/graph/job_sites.h"
 #include "common/units.h"
 
 #define SHORT_LIFE 0.25
@@ -88,25 +88,33 @@ static void list_members(const struct timeline *timeline, const struct selection
 	}
 }
 
-static void split_namesakes(const struct timeline *timeline, member_vector *members)
+/* Splits by where threads block if there are sightings, and otherwise by how they behave. */
+static void split_namesakes(const struct timeline *timeline, const struct sightings *sightings,
+			    member_vector *members)
 {
 	VECTOR_SORT(members, by_key);
 	for (size_t first = 0, end = 0; first < members->count; first = end) {
 		while (end < members->count && members->items[end].key == members->items[first].key)
 			end++;
 		/* A short life shows too little of a job to tell jobs apart. */
-		if (!groups_is_short_lived(timeline, members->items[first].thread))
+		if (groups_is_short_lived(timeline, members->items[first].thread))
+			continue;
+		if (sightings)
+			job_sites_split(sightings, members->items + first, end - first);
+		else
 			jobs_split(members->items + first, end - first);
 	}
 }
 
-uint32_t *groups_assign(const struct timeline *timeline, const struct selection *selection,
-			enum grouping grouping)
+uint32_t *groups_assign(const struct timeline *timeline, const struct sightings *sightings,
+			const struct selection *selection, enum grouping grouping)
 {
 	SCOPED(vector_release) member_vector members = { 0 };
 	list_members(timeline, selection, &members);
-	if (grouping == GROUPING_AUTO)
-		split_namesakes(timeline, &members);
+	if (grouping == GROUPING_AUTO) {
+		split_namesakes(timeline, sightings, &members);
+		split_namesakes(timeline, NULL, &members);
+	}
 
 	uint32_t *group_of = NEW_ARRAY(uint32_t, timeline->threads.count);
 	memset(group_of, 0xff, timeline->threads.count * sizeof(*group_of));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/graph/selection.h"
+#include "analyzer/timeline/sightings.h"
 
 enum grouping {
 	GROUPING_AUTO,
@@ -12,8 +13,8 @@ enum grouping {
  * Gives each thread a group number, or NO_INDEX if it plays no part in the
  * window. Threads with different roles never share a group. The caller frees it.
  */
-uint32_t *groups_assign(const struct timeline *timeline, const struct selection *selection,
-			enum grouping grouping);
+uint32_t *groups_assign(const struct timeline *timeline, const struct sightings *sightings,
+			const struct selection *selection, enum grouping grouping);
 
 /* The length of a name without its trailing index. */
 size_t groups_stem_length(const char *name);

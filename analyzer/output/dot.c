@@ -73,7 +73,7 @@ static void choose_finding(struct drawing *drawing, const struct finding *findin
 	uint8_t emphasis = finding == drawing->result->findings.items ? MARK_KNOT : 0;
 	VECTOR_EACH(vertex, &finding->knot)
 		drawing->vertex_marks[*vertex] |= emphasis | MARK_FLOW;
-	VECTOR_EACH(edge, &finding->waits)
+	VECTOR_EACH(edge, &finding->edges)
 		drawing->edge_marks[*edge] |= emphasis;
 	if (finding->limits.count && drawing->vertices < MOST_VERTICES) {
 		const struct limit *top = &finding->limits.items[0];
@@ -85,8 +85,8 @@ static void choose_finding(struct drawing *drawing, const struct finding *findin
 		if (edge)
 			show_edge(drawing, edge - graph->edges.items);
 	}
-	for (size_t i = 0; i < LESSER(finding->waits.count, MOST_VERTICES / 2); i++)
-		show_edge(drawing, finding->waits.items[i]);
+	for (size_t i = 0; i < LESSER(finding->edges.count, MOST_VERTICES / 2); i++)
+		show_edge(drawing, finding->edges.items[i]);
 }
 
 static void choose(struct drawing *drawing)

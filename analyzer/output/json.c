@@ -1,23 +1,10 @@
 #include "analyzer/output/formats.h"
-#include "analyzer/output/json_values.h"
+#include "analyzer/output/json_findings.h"
 #include "common/units.h"
 
 enum {
 	SCHEMA = 1
 };
-
-static json_t *id_of(uint32_t vertex)
-{
-	return vertex == NO_INDEX ? json_null() : json_integer(vertex + 1);
-}
-
-static json_t *ids_of(const index_vector *vertices)
-{
-	json_t *ids = json_array();
-	VECTOR_EACH(vertex, vertices)
-		json_array_append_new(ids, id_of(*vertex));
-	return ids;
-}
 
 static json_t *recording_of(const struct timeline *timeline)
 {
@@ -40,16 +27,17 @@ static json_t *thread_of(const struct result *result, uint32_t index)
 	const struct thread *thread = &timeline->threads.items[index];
 	uint32_t vertex = result->graph->vertex_of_thread[index];
 	int32_t pid = timeline_pid_of(timeline, thread);
-	return json_pack("{si so so so sb so so so so so so}", "tid", thread->tid, "pid",
+	return json_pack("{si so so so sb so so so so so so so}", "tid", thread->tid, "pid",
 			 pid < 0 ? json_null() : json_integer(pid), "name",
-			 json_of_text(thread->name), "vertex", id_of(vertex), "in_scope",
-			 result->in_scope[vertex], "from_s",
+			 json_of_text(thread->name), "vertex", json_of_vertex_id(vertex),
+			 "in_scope", result->in_scope[vertex], "from_s",
 			 json_of_seconds(thread->track.start_ns), "to_s",
 			 json_of_seconds(thread->track.end_ns), "running_s",
 			 json_of_seconds(thread->state_ns[STATE_RUNNING]), "runnable_s",
 			 json_of_seconds(thread->state_ns[STATE_RUNNABLE]), "blocked_s",
 			 json_of_seconds(thread->state_ns[STATE_BLOCKED]), "unknown_s",
-			 json_of_seconds(thread->state_ns[STATE_UNKNOWN]));
+			 json_of_seconds(thread->state_ns[STATE_UNKNOWN]), "interrupt_s",
+			 json_of_seconds(thread->interrupt_ns));
 }
 
 static void add_device_figures(json_t *object, const struct source *device)
@@ -68,45 +56,25 @@ static void add_device_figures(json_t *object, const struct source *device)
 static json_t *vertex_of(const struct graph *graph, uint32_t index)
 {
 	const struct vertex *vertex = graph_vertex(graph, index);
-	json_t *object =
-		json_pack("{so ss so so}", "id", id_of(index), "kind", kind_name(vertex->kind),
-			  "name", json_of_text(vertex->name), "label", json_of_text(vertex->label));
+	json_t *object = json_pack("{so ss so so}", "id", json_of_vertex_id(index), "kind",
+				   kind_name(vertex->kind), "name", json_of_text(vertex->name),
+				   "label", json_of_text(vertex->label));
 	if (vertex->kind == KIND_DISK || vertex->kind == KIND_NETWORK)
 		add_device_figures(object, vertex->source);
 	return object;
 }
 
-static json_t *edge_of(const struct edge *edge)
+/* Naming the code of every process on the machine would take long, and nobody asked for it. */
+static json_t *edge_of(const struct result *result, const struct edge *edge)
 {
-	return json_pack("{so so sI so so sI}", "from", id_of(edge->from), "to", id_of(edge->to),
-			 "count", (json_int_t)edge->count, "wait_s", json_of_seconds(edge->wait_ns),
-			 "weight_s", json_of_seconds(edge->weight_ns), "open",
-			 (json_int_t)edge->open_count);
-}
-
-static json_t *limit_of(const struct limit *limit)
-{
-	return json_pack("{so ss so sf so sn sn sn}", "vertex", id_of(limit->vertex), "resource",
-			 resource_name(limit->resource), "on", id_of(limit->on), "share",
-			 limit->share, "time_s", json_of_seconds(limit->time_ns), "gain", "call",
-			 "stack");
-}
-
-static json_t *finding_of(const struct graph *graph, const struct finding *finding)
-{
-	json_t *waits = json_array(), *limits = json_array(), *notes = json_array();
-	VECTOR_EACH(edge, &finding->waits)
-		json_array_append_new(waits, edge_of(&graph->edges.items[*edge]));
-	VECTOR_EACH(limit, &finding->limits)
-		json_array_append_new(limits, limit_of(limit));
-	VECTOR_EACH(note, &finding->notes)
-		json_array_append_new(notes, json_of_text(*note));
-	return json_pack("{ss so so so so so so so so so}", "verdict",
-			 verdict_name(finding->verdict), "summary", json_of_text(finding->summary),
-			 "from_s", json_of_seconds(finding->from_ns), "to_s",
-			 json_of_seconds(finding->to_ns), "flow", ids_of(&finding->members), "knot",
-			 ids_of(&finding->knot), "waits", waits, "limits", limits, "notes", notes,
-			 "advice", json_of_text(finding->advice));
+	json_t *object = json_of_edge(edge), *sites = json_array();
+	if (result->in_scope[edge->from])
+		VECTOR_EACH(part, &edge->parts)
+			json_array_append_new(
+				sites, json_of_edge_part(result->graph,
+							 &result->graph->parts.items[*part]));
+	json_object_set_new(object, "sites", sites);
+	return object;
 }
 
 static void write_graph(const struct result *result, FILE *out)
@@ -125,7 +93,7 @@ static void write_graph(const struct result *result, FILE *out)
 
 	list = json_list_begin("edges", out);
 	VECTOR_EACH(edge, &graph->edges)
-		json_list_add(&list, edge_of(edge));
+		json_list_add(&list, edge_of(result, edge));
 	json_list_end(&list);
 }
 
@@ -142,7 +110,7 @@ void write_json(const struct result *result, FILE *out)
 
 	list = json_list_begin("findings", out);
 	VECTOR_EACH(finding, &result->findings)
-		json_list_add(&list, finding_of(result->graph, finding));
+		json_list_add(&list, json_of_finding(finding));
 	json_list_end(&list);
 
 	write_graph(result, out);

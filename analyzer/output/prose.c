@@ -36,3 +36,11 @@ void prose_column(FILE *out, size_t width, const char *format, ...)
 		kept += (text[length] & 0xc0) != 0x80;
 	fprintf(out, "%.*s...", (int)length, text);
 }
+
+void prose_line(FILE *out, size_t used, const char *format, ...)
+{
+	AUTO(free) char *raw = TEXT_FORMAT_ARGUMENTS(format);
+	AUTO(free) char *text = text_printable(raw);
+	prose_column(out, LESSER(text_width(text), PROSE_WIDTH - used), "%s", text);
+	fputc('\n', out);
+}

@@ -11,3 +11,5 @@ enum {
 void prose_paragraph(FILE *out, const char *lead, const char *format, ...) PRINTF(3);
 /* Prints text, padded or cut to exactly width columns. */
 void prose_column(FILE *out, size_t width, const char *format, ...) PRINTF(3);
+/* Ends a line that has used some columns, cutting the text if it would not fit. */
+void prose_line(FILE *out, size_t used, const char *format, ...) PRINTF(3);

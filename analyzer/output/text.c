@@ -3,6 +3,7 @@
 #include "analyzer/diagnose/wording.h"
 #include "analyzer/output/formats.h"
 #include "analyzer/output/prose.h"
+#include "analyzer/output/text_stacks.h"
 #include "common/units.h"
 
 enum {
@@ -10,7 +11,9 @@ enum {
 	MOST_WAITS = 3,
 	MOST_LIMITS = 5,
 	MOST_NAMES = 6,
-	WAIT_COLUMN = 48,
+	MOST_HOT = 4,
+	LIMITS_WITH_CODE = 3,
+	WAIT_COLUMN = 62,
 	LIMIT_COLUMN = 72,
 };
 
@@ -44,16 +47,57 @@ static void write_knot(const struct graph *graph, const struct finding *finding,
 	prose_paragraph(out, finding->knot_is_sink ? "   sink  " : "   knot  ", "%s", names);
 }
 
-static void write_wait(const struct graph *graph, const struct edge *edge, FILE *out)
+static void write_wait(const struct graph *graph, const struct wait *wait, bool with_trail,
+		       FILE *out)
 {
+	const struct edge *edge = wait->edge;
+	AUTO(free) char *call = text_of_call(&wait->where);
 	fputs("   wait  ", out);
-	prose_column(out, WAIT_COLUMN, "%s -> %s", graph_vertex(graph, edge->from)->label,
-		     graph_vertex(graph, edge->to)->label);
-	fprintf(out, " %8s ", show_duration(edge->wait_ns).text);
-	if (edge->idle_ns == edge->wait_ns)
+	prose_column(out, WAIT_COLUMN, "%s -> %s%s%s", graph_vertex(graph, edge->from)->label,
+		     graph_vertex(graph, edge->to)->label, call ? ", in " : "", call ?: "");
+	fprintf(out, " %8s ", show_duration(wait->wait_ns).text);
+	if (edge->idle_ns == wait->wait_ns)
 		fputs("idle\n", out);
 	else
-		fprintf(out, "in %s wait%s\n", show_count(edge->count).text, plural(edge->count));
+		fprintf(out, "in %s wait%s\n", show_count(wait->count).text, plural(wait->count));
+	if (with_trail && wait->where.trail)
+		prose_line(out, 0, "           at %s", wait->where.trail);
+	if (with_trail && wait->waker.trail)
+		prose_line(out, 0, "           woken from %s", wait->waker.trail);
+}
+
+static void write_code(const struct limit *limit, FILE *out)
+{
+	AUTO(free) char *text = NULL;
+	for (size_t i = 0; i < LESSER(limit->hot.count, MOST_HOT); i++) {
+		const struct hot_function *hot = &limit->hot.items[i];
+		text_append(&text, "%s%s%s %.0f%%", i ? ", " : "", hot->name,
+			    hot->in_kernel ? " (kernel)" : "", 100 * hot->share);
+	}
+	if (text)
+		prose_line(out, 0, "       hot: %s", text);
+	else if (limit->where.trail)
+		prose_line(out, 0, "       %s%sat %s", limit->where.object ?: "",
+			   limit->where.object ? ", " : "", limit->where.trail);
+}
+
+static void write_counts(const struct graph *graph, const struct finding *finding, FILE *out)
+{
+	AUTO(free) char *text = NULL;
+	VECTOR_EACH(count, &finding->counts) {
+		const struct counter_total *total = &count->total;
+		if (!text || count[-1].vertex != count->vertex)
+			text_append(&text, "%s%s:", text ? "; " : "",
+				    graph_vertex(graph, count->vertex)->label);
+		else
+			text_append(&text, ",");
+		text_append(&text, " %s %s (counted %.0f%% of the time)",
+			    counter_name(count->counter),
+			    total->is_known ? show_count(total->value).text : "unknown",
+			    100 * RATIO(total->running_ns, total->enabled_ns));
+	}
+	if (text)
+		prose_paragraph(out, "   Counters: ", "%s.", text);
 }
 
 static void write_limit(const struct graph *graph, const struct finding *finding,
@@ -76,18 +120,28 @@ static void write_evidence(const struct graph *graph, const struct finding *find
 	if (finding->knot.count)
 		write_knot(graph, finding, out);
 	for (size_t i = 0; i < LESSER(finding->waits.count, MOST_WAITS); i++)
-		write_wait(graph, &graph->edges.items[finding->waits.items[i]], out);
+		write_wait(graph, &finding->waits.items[i], i == 0, out);
 	if (finding->limits.count)
 		fprintf(out, "\n   %-*s share\n", LIMIT_COLUMN + 2,
 			"The critical path is spent with");
-	for (size_t i = 0; i < LESSER(finding->limits.count, MOST_LIMITS); i++)
+	for (size_t i = 0; i < LESSER(finding->limits.count, MOST_LIMITS); i++) {
 		write_limit(graph, finding, &finding->limits.items[i], out);
+		if (i < LIMITS_WITH_CODE && finding->limits.items[i].share >= 0.1)
+			write_code(&finding->limits.items[i], out);
+	}
 	if (finding->notes.count || finding->advice)
 		fputc('\n', out);
 	VECTOR_EACH(note, &finding->notes)
 		prose_paragraph(out, "   ", "%s", *note);
 	if (finding->advice)
 		prose_paragraph(out, "   Next: ", "%s", finding->advice);
+	write_counts(graph, finding, out);
+	if (finding->evidence.sampled_ns + finding->evidence.inferred_ns)
+		prose_paragraph(out, "   ",
+				"Of the time in these waits, %.0f%% has a sampled stack and %.0f%% "
+				"one inferred from like waits.",
+				100 * RATIO(finding->evidence.sampled_ns, finding->waited_ns),
+				100 * RATIO(finding->evidence.inferred_ns, finding->waited_ns));
 }
 
 static void write_finding(const struct result *result, size_t index, FILE *out)
@@ -131,4 +185,5 @@ void write_text(const struct result *result, FILE *out)
 	for (size_t i = 0; i < LESSER(result->findings.count, MOST_FINDINGS); i++)
 		write_finding(result, i, out);
 	write_closing(result, out);
+	write_stacks(result->graph, &result->findings.items[0], out);
 }

@@ -36,6 +36,8 @@ struct progress {
 struct cpu_progress {
 	uint32_t current;
 	int64_t since_ns, latest_event_ns;
+	uint32_t interrupt_depth;
+	int64_t interrupted_ns; /* When the outermost began. */
 };
 
 struct builder {

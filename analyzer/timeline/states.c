@@ -99,6 +99,7 @@ static void hand_over_cpu(struct builder *builder, uint32_t cpu, uint32_t thread
 	if (segment_ns(&segment))
 		builder_append(builder, &builder->timeline->cpus.items[cpu], segment);
 	on->current = thread;
+	on->interrupt_depth = 0;
 	on->since_ns = segment.end_ns;
 }
 

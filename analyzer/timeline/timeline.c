@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "analyzer/timeline/identity.h"
+#include "analyzer/timeline/interrupts.h"
 #include "analyzer/timeline/states.h"
 #include "analyzer/timeline/wakers.h"
 
@@ -118,8 +119,10 @@ static void feed_other(struct builder *builder, struct wakers *wakers, const str
 			states_kill(builder, current);
 		break;
 	default:
-		if (event->type >= EVENT_IRQ_ENTRY && !builder->is_blind)
-			wakers_feed(wakers, event, current);
+		if (event->type < EVENT_IRQ_ENTRY || builder->is_blind)
+			break;
+		interrupts_feed(builder, event, current);
+		wakers_feed(wakers, event, current);
 	}
 }
 

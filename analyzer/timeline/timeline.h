@@ -61,6 +61,7 @@ struct thread {
 	struct track track; /* Empty if it lived outside the window. */
 
 	int64_t state_ns[STATE_COUNT];
+	int64_t interrupt_ns;       /* The part of its running that was interrupts. */
 	uint64_t waits[KIND_COUNT]; /* By what ended them. */
 	int64_t wait_ns[KIND_COUNT];
 	uint64_t wakes; /* Of other threads. */

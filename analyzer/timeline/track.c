@@ -92,14 +92,8 @@ bool track_previous(const struct track *track, struct cursor *cursor)
 
 static struct cursor cursor_before(const struct track *track, int64_t time_ns)
 {
-	size_t low = 0, high = track->checkpoints.count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (track->checkpoints.items[middle].start_ns < time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = FIRST_WHERE(i, 0, track->checkpoints.count,
+				 track->checkpoints.items[i].start_ns >= time_ns);
 	if (!low)
 		return (struct cursor){ 0 };
 	const struct checkpoint *checkpoint = &track->checkpoints.items[low - 1];

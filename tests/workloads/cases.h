@@ -12,3 +12,8 @@ void start_reads(const struct settings *settings);
 void start_loopback(const struct settings *settings);
 void start_sender(const struct settings *settings);
 void start_receiver(const struct settings *settings);
+void start_locks(const struct settings *settings);
+void start_fsync(const struct settings *settings);
+void start_hot(const struct settings *settings);
+void start_stall(const struct settings *settings);
+void start_namesakes(const struct settings *settings);

@@ -21,6 +21,11 @@ static const struct workload {
 	{ "loopback", start_loopback, "a client and a slow server over TCP" },
 	{ "sender", start_sender, "sends to a receiver at the address ARGUMENT as fast as it can" },
 	{ "receiver", start_receiver, "takes what a sender sends to the address ARGUMENT" },
+	{ "locks", start_locks, "eight workers that sleep under one of two global locks" },
+	{ "fsync", start_fsync, "one thread that syncs the file ARGUMENT" },
+	{ "hot", start_hot, "two stages; the second is mostly in one function" },
+	{ "stall", start_stall, "a flood of short waits, and a 50 ms stall once a second" },
+	{ "namesakes", start_namesakes, "five threads with one name and two jobs" },
 	{ "idle", NULL, "nothing but the idle pool and the housekeeper that every case has" },
 	{ 0 },
 };

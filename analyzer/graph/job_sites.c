@@ -1,0 +1,89 @@
+#include "analyzer/graph/job_sites.h"
+
+#include "common/tally.h"
+#include "common/units.h"
+
+/* Fewer samples than this show a thread's habits only if they cover most of its waiting. */
+enum {
+	TELLING_SAMPLES = 8
+};
+#define TELLING_SHARE 0.5
+#define RIVAL_SHARE 0.1
+
+struct clustering {
+	const struct sightings *sightings;
+	const struct member *members;
+	uint32_t *parents;
+	bool *is_telling;
+	struct map member_by_stack, member_by_thread;
+};
+
+static void unite(struct clustering *clustering, uint32_t a, uint32_t b)
+{
+	uint32_t root = set_root(clustering->parents, a);
+	clustering->parents[set_root(clustering->parents, b)] = root;
+}
+
+/*
+ * Under an unfair lock one worker may only ever hold it and its peers only wait
+ * for it, so they have no site in common. Its waker shows whose peer each one is.
+ */
+static uint32_t rival_behind(const struct clustering *clustering, const struct sighting *seen)
+{
+	if (!seen->sample->futex || !actor_is_thread(seen->wait.other) ||
+	    !sightings_stack_mentions(clustering->sightings, seen->stack, "lock"))
+		return NO_INDEX;
+	return map_get(&clustering->member_by_thread, actor_index(seen->wait.other));
+}
+
+static void join_kin(struct clustering *clustering, uint32_t index)
+{
+	const struct sightings *sightings = clustering->sightings;
+	const struct member *member = &clustering->members[index];
+	struct range range = sightings->waiters_of[member->index];
+	SCOPED(tally_release) struct tally rivals = { 0 };
+	size_t samples = 0;
+	for (uint32_t i = range.first; i < range.end; i++) {
+		const struct sighting *seen = &sightings->waiters.items[i];
+		uint32_t stack = sightings->sites.items[seen->site].user_stack;
+		if (stack == NO_INDEX)
+			continue;
+		samples++;
+		unite(clustering, index, map_intern(&clustering->member_by_stack, stack, index));
+		tally_add(&rivals, rival_behind(clustering, seen), segment_ns(&seen->wait));
+	}
+	int64_t locked_ns = rivals.total - tally_sum(&rivals, NO_INDEX);
+	VECTOR_EACH(rival, &rivals.entries)
+		if (rival->key != NO_INDEX && RATIO(locked_ns, rivals.total) >= RIVAL_SHARE)
+			unite(clustering, index, rival->key);
+	clustering->is_telling[index] =
+		samples >= TELLING_SAMPLES ||
+		RATIO(rivals.total, thread_observed_ns(member->thread)) >= TELLING_SHARE;
+}
+
+void job_sites_split(const struct sightings *sightings, struct member *members, size_t count)
+{
+	AUTO(free) uint32_t *parents = NEW_ARRAY(uint32_t, count);
+	AUTO(free) bool *is_telling = NEW_ARRAY(bool, count);
+	struct clustering clustering = { sightings, members, parents, is_telling, { 0 }, { 0 } };
+	for (uint32_t i = 0; i < count; i++) {
+		parents[i] = i;
+		map_set(&clustering.member_by_thread, members[i].index, i);
+	}
+	for (uint32_t i = 0; i < count; i++)
+		join_kin(&clustering, i);
+	map_release(&clustering.member_by_stack);
+	map_release(&clustering.member_by_thread);
+
+	/* Threads of which too little was seen stay with the largest job. */
+	SCOPED(tally_release) struct tally jobs = { 0 };
+	for (uint32_t i = 0; i < count; i++)
+		if (is_telling[i])
+			tally_add(&jobs, set_root(parents, i), 1);
+	const struct tally_entry *largest = tally_heaviest(&jobs);
+	for (uint32_t i = 0; largest && i < count; i++) {
+		uint32_t job = set_root(parents, i);
+		members[i].key =
+			hash_mix(members[i].key, tally_sum(&jobs, job) ? job : largest->key);
+	}
+}

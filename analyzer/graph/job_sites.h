@@ -1,0 +1,8 @@
+/* Tells apart threads that share a name but not a job, by where they block. */
+#pragma once
+
+#include "analyzer/graph/jobs.h"
+#include "analyzer/timeline/sightings.h"
+
+/* Takes members with one key, and gives each job a key of its own. */
+void job_sites_split(const struct sightings *sightings, struct member *members, size_t count);

@@ -1,0 +1,155 @@
+#include "analyzer/output/json_findings.h"
+
+#include <inttypes.h>
+
+#include "common/units.h"
+
+json_t *json_of_vertex_id(uint32_t vertex)
+{
+	return vertex == NO_INDEX ? json_null() : json_integer(vertex + 1);
+}
+
+static json_t *ids_of(const index_vector *vertices)
+{
+	json_t *ids = json_array();
+	VECTOR_EACH(vertex, vertices)
+		json_array_append_new(ids, json_of_vertex_id(*vertex));
+	return ids;
+}
+
+json_t *json_of_edge(const struct edge *edge)
+{
+	return json_pack("{so so sI so so sI}", "from", json_of_vertex_id(edge->from), "to",
+			 json_of_vertex_id(edge->to), "count", (json_int_t)edge->count, "wait_s",
+			 json_of_seconds(edge->wait_ns), "weight_s",
+			 json_of_seconds(edge->weight_ns), "open", (json_int_t)edge->open_count);
+}
+
+static json_t *frame_of(const struct frame *frame)
+{
+	return json_pack("{so so so so sb sb}", "function", json_of_text(frame->function), "object",
+			 json_of_text(frame->object), "file", json_of_text(frame->file), "line",
+			 frame->line ? json_integer(frame->line) : json_null(), "inlined",
+			 frame->is_inlined, "kernel", frame->in_kernel);
+}
+
+static json_t *with_stack(json_t *object, const struct location *where)
+{
+	json_t *names = where->frames ? json_array() : json_null();
+	json_t *frames = where->frames ? json_array() : json_null();
+	for (size_t i = 0; where->frames && i < where->frames->count; i++) {
+		json_array_append_new(names, json_of_text(where->frames->items[i].function));
+		json_array_append_new(frames, frame_of(&where->frames->items[i]));
+	}
+	json_object_set_new(object, "call", json_of_text(where->call));
+	json_object_set_new(object, "stack", names);
+	json_object_set_new(object, "frames", frames);
+	return object;
+}
+
+static json_t *with_site(json_t *object, const struct site *site)
+{
+	AUTO(free) char *address = site->futex ? text_format("0x%" PRIx64, site->futex) : NULL;
+	json_object_set_new(object, "address", json_of_text(address));
+	json_object_set_new(object, "symbol", json_of_text(site->symbol));
+	json_object_set_new(object, "file", json_of_text(site->file));
+	return object;
+}
+
+static json_t *with_location(json_t *object, const struct location *where)
+{
+	return with_stack(with_site(object, where->site ?: &(struct site){ 0 }), where);
+}
+
+static json_t *with_evidence(json_t *object, const struct evidence *evidence, int64_t time_ns)
+{
+	json_object_set_new(object, "sampled", json_real(RATIO(evidence->sampled_ns, time_ns)));
+	json_object_set_new(object, "inferred", json_real(RATIO(evidence->inferred_ns, time_ns)));
+	return object;
+}
+
+json_t *json_of_edge_part(const struct graph *graph, const struct edge_part *part)
+{
+	const struct site *site = &graph->sightings->sites.items[part->site];
+	json_t *names = json_array();
+	VECTOR_EACH(frame, stacks_outline(graph->sightings->samples->stacks,
+					  tally_heaviest(&part->stacks)->key))
+		json_array_append_new(names, json_of_text(frame->function));
+	struct evidence evidence = { part->sampled_ns, part->wait_ns - part->sampled_ns };
+	json_t *object = json_pack("{sI so so so}", "count", (json_int_t)part->count, "wait_s",
+				   json_of_seconds(part->wait_ns), "call", json_of_text(site->call),
+				   "stack", names);
+	return with_site(with_evidence(object, &evidence, part->wait_ns), site);
+}
+
+static json_t *wait_of(const struct wait *wait)
+{
+	struct edge part = *wait->edge;
+	part.count = wait->count;
+	part.open_count = wait->open_count;
+	part.wait_ns = wait->wait_ns;
+	part.weight_ns = wait->weight_ns;
+	json_t *object = with_evidence(json_of_edge(&part), &wait->evidence, wait->wait_ns);
+	with_location(object, &wait->where);
+	json_object_set_new(object, "waker",
+			    wait->waker.frames ? with_stack(json_object(), &wait->waker)
+					       : json_null());
+	return object;
+}
+
+static json_t *hot_of(const struct limit *limit)
+{
+	json_t *functions = json_array();
+	VECTOR_EACH(hot, &limit->hot)
+		json_array_append_new(functions, json_pack("{so sb sf sI}", "function",
+							   json_of_text(hot->name), "kernel",
+							   hot->in_kernel, "share", hot->share,
+							   "samples", (json_int_t)hot->samples));
+	return functions;
+}
+
+static json_t *limit_of(const struct limit *limit)
+{
+	json_t *object = json_pack(
+		"{so ss so sf so sn sb so}", "vertex", json_of_vertex_id(limit->vertex), "resource",
+		resource_name(limit->resource), "on", json_of_vertex_id(limit->on), "share",
+		limit->share, "time_s", json_of_seconds(limit->time_ns), "gain", "interrupts",
+		limit->is_interrupts, "hot", hot_of(limit));
+	return with_location(with_evidence(object, &limit->evidence, limit->waited_ns),
+			     &limit->where);
+}
+
+static json_t *counters_of(const struct finding *finding)
+{
+	json_t *list = json_array();
+	VECTOR_EACH(count, &finding->counts) {
+		const struct counter_total *total = &count->total;
+		json_array_append_new(
+			list, json_pack("{so ss so sf}", "vertex", json_of_vertex_id(count->vertex),
+					"counter", counter_name(count->counter), "value",
+					total->is_known ? json_integer((json_int_t)LESSER(
+								  total->value, INT64_MAX))
+							: json_null(),
+					"running", RATIO(total->running_ns, total->enabled_ns)));
+	}
+	return list;
+}
+
+json_t *json_of_finding(const struct finding *finding)
+{
+	json_t *waits = json_array(), *limits = json_array(), *notes = json_array();
+	VECTOR_EACH(wait, &finding->waits)
+		json_array_append_new(waits, wait_of(wait));
+	VECTOR_EACH(limit, &finding->limits)
+		json_array_append_new(limits, limit_of(limit));
+	VECTOR_EACH(note, &finding->notes)
+		json_array_append_new(notes, json_of_text(*note));
+	json_t *object = json_pack(
+		"{ss so so so so so so so so so so}", "verdict", verdict_name(finding->verdict),
+		"summary", json_of_text(finding->summary), "from_s",
+		json_of_seconds(finding->from_ns), "to_s", json_of_seconds(finding->to_ns), "flow",
+		ids_of(&finding->members), "knot", ids_of(&finding->knot), "waits", waits, "limits",
+		limits, "counters", counters_of(finding), "notes", notes, "advice",
+		json_of_text(finding->advice));
+	return with_evidence(object, &finding->evidence, finding->waited_ns);
+}

@@ -1,0 +1,103 @@
+#include "analyzer/output/text_stacks.h"
+
+#include "analyzer/output/prose.h"
+#include "common/units.h"
+
+enum {
+	MOST_STACKS = 3,
+	MOST_KERNEL_FRAMES = 8,
+	MOST_USER_FRAMES = 16,
+	FUNCTION_COLUMN = 52
+};
+#define SHOWN_SHARE 0.10
+
+char *text_of_call(const struct location *where)
+{
+	if (!where->call)
+		return NULL;
+	return text_format("%s%s%s", where->call, where->object ? " on " : "", where->object ?: "");
+}
+
+static void write_frame(const struct frame *frame, FILE *out)
+{
+	AUTO(free) char *place = NULL;
+	if (frame->file) {
+		const char *slash = strrchr(frame->file, '/');
+		place = text_format("%s:%u", slash ? slash + 1 : frame->file, frame->line);
+	} else {
+		place = text_copy(frame->in_kernel ? "kernel" : frame->object ?: "");
+	}
+	fputs("       ", out);
+	prose_column(out, FUNCTION_COLUMN, "%s", frame->function);
+	prose_line(out, FUNCTION_COLUMN + 7, " %s%s", place, frame->is_inlined ? ", inlined" : "");
+}
+
+static void write_frames(const frame_vector *frames, FILE *out)
+{
+	size_t kernel = 0, user = 0;
+	VECTOR_EACH(frame, frames) {
+		size_t depth = frame->in_kernel ? kernel++ : user++;
+		size_t most = frame->in_kernel ? MOST_KERNEL_FRAMES : MOST_USER_FRAMES;
+		if (depth < most)
+			write_frame(frame, out);
+		else if (depth == most)
+			fputs("       ...\n", out);
+	}
+}
+
+static void write_located(const char *subject, const struct location *where,
+			  const struct evidence *evidence, int64_t time_ns, FILE *out)
+{
+	AUTO(free) char *call = text_of_call(where);
+	AUTO(free) char *text = text_format("%s%s%s", subject, call ? ", in " : "", call ?: "");
+	if (evidence->sampled_ns + evidence->inferred_ns)
+		text_append(&text, " (%.0f%% of the time sampled, %.0f%% inferred)",
+			    100 * RATIO(evidence->sampled_ns, time_ns),
+			    100 * RATIO(evidence->inferred_ns, time_ns));
+	fputc('\n', out);
+	prose_paragraph(out, "   ", "%s:", text);
+	write_frames(where->frames, out);
+}
+
+static void write_wait_stacks(const struct graph *graph, const struct wait *wait, FILE *out)
+{
+	const char *waker = graph_vertex(graph, wait->edge->to)->label;
+	AUTO(free)
+	char *subject =
+		text_format("%s -> %s", graph_vertex(graph, wait->edge->from)->label, waker);
+	write_located(subject, &wait->where, &wait->evidence, wait->wait_ns, out);
+	if (!wait->waker.frames)
+		return;
+	prose_paragraph(out, "     ", "woken by %s, from:", waker);
+	write_frames(wait->waker.frames, out);
+}
+
+static bool is_shown_as_wait(const struct finding *finding, const struct limit *limit)
+{
+	for (size_t i = 0; i < LESSER(finding->waits.count, MOST_STACKS); i++)
+		if (finding->waits.items[i].where.frames == limit->where.frames)
+			return true;
+	return false;
+}
+
+void write_stacks(const struct graph *graph, const struct finding *finding, FILE *out)
+{
+	if (!finding->evidence.sampled_ns &&
+	    !(finding->limits.count && finding->limits.items[0].where.frames))
+		return;
+	fputs("\nStacks for finding 1, innermost first\n", out);
+	for (size_t i = 0; i < LESSER(finding->limits.count, MOST_STACKS); i++) {
+		const struct limit *limit = &finding->limits.items[i];
+		if (!limit->where.frames || (i && limit->share < SHOWN_SHARE) ||
+		    is_shown_as_wait(finding, limit))
+			continue;
+		AUTO(free)
+		char *subject = text_format("%s %s", graph_vertex(graph, limit->vertex)->label,
+					    limit->words);
+		struct location where = { .frames = limit->where.frames };
+		write_located(subject, &where, &limit->evidence, limit->waited_ns, out);
+	}
+	for (size_t i = 0; i < LESSER(finding->waits.count, MOST_STACKS); i++)
+		if (finding->waits.items[i].where.frames)
+			write_wait_stacks(graph, &finding->waits.items[i], out);
+}

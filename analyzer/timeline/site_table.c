@@ -1,0 +1,118 @@
+#include "analyzer/timeline/site_table.h"
+
+#include "common/tally.h"
+#include "common/units.h"
+
+/* A descriptor is looked up a little after the sample, and may have been reused by then. */
+#define FILE_AGREEMENT 0.8
+/* Among many locks taken at one place, only a hot one is worth its own site. */
+#define HOT_LOCK_SHARE 0.2
+enum {
+	FEW_LOCKS = 4
+};
+
+/* One futex, as seen from one place in the code. */
+struct lock {
+	uint32_t first_thread;
+	bool is_shared;
+	int64_t wait_ns;
+};
+
+struct survey {
+	struct sightings *sightings;
+	struct map lock_by_key;
+	VECTOR(struct lock) locks;
+	struct tally locks_at, time_at; /* By place. */
+};
+
+static struct site site_as_sampled(const struct sightings *sightings, const struct sighting *seen)
+{
+	struct stacks *stacks = sightings->samples->stacks;
+	struct site site = { stacks_user_part(stacks, seen->stack),
+			     stacks_call(stacks, seen->stack), seen->sample->futex,
+			     seen->sample->symbol, NULL };
+	/* A condition variable has two words, and its waiters use them in turn. */
+	if (site.futex && sightings_stack_mentions(sightings, seen->stack, "pthread_cond_"))
+		site.futex &= ~UINT64_C(7);
+	return site;
+}
+
+static uint64_t place_key(const struct sighting *seen, const struct site *site)
+{
+	uint32_t stack = site->user_stack == NO_INDEX ? seen->stack : site->user_stack;
+	return hash_mix(hash_mix(1, stack), (uintptr_t)site->call);
+}
+
+static struct lock *lock_of(struct survey *survey, const struct sighting *seen,
+			    const struct site *site)
+{
+	return MAP_ITEM(&survey->lock_by_key, &survey->locks,
+			hash_mix(place_key(seen, site), site->futex),
+			(struct lock){ .first_thread = seen->thread });
+}
+
+static void survey_lock(struct survey *survey, const struct sighting *seen, const struct site *site)
+{
+	size_t known = survey->locks.count;
+	struct lock *lock = lock_of(survey, seen, site);
+	lock->is_shared |= lock->first_thread != seen->thread;
+	lock->wait_ns += segment_ns(&seen->wait);
+	tally_add(&survey->locks_at, place_key(seen, site), survey->locks.count > known);
+	tally_add(&survey->time_at, place_key(seen, site), segment_ns(&seen->wait));
+}
+
+/* Many runtimes park each thread on a futex of its own, whose address says nothing. */
+static bool names_a_lock(struct survey *survey, const struct sighting *seen,
+			 const struct site *site)
+{
+	const struct lock *lock = lock_of(survey, seen, site);
+	int64_t locks = tally_sum(&survey->locks_at, place_key(seen, site));
+	if (locks > 1 && !lock->is_shared && !site->symbol)
+		return false;
+	return locks <= FEW_LOCKS ||
+	       RATIO(lock->wait_ns, tally_sum(&survey->time_at, place_key(seen, site))) >=
+		       HOT_LOCK_SHARE;
+}
+
+static void name_files(struct sightings *sightings)
+{
+	SCOPED(tally_release) struct tally asked = { 0 };
+	SCOPED(tally_release) struct tally answers = { 0 };
+	VECTOR_EACH(seen, &sightings->waiters) {
+		tally_add(&asked, seen->site, seen->sample->file != NULL);
+		tally_add(&answers, hash_mix(seen->site + 1, (uintptr_t)seen->sample->file), 1);
+	}
+	VECTOR_EACH(seen, &sightings->waiters) {
+		const char *file = seen->sample->file;
+		if (file && RATIO(tally_sum(&answers, hash_mix(seen->site + 1, (uintptr_t)file)),
+				  tally_sum(&asked, seen->site)) >= FILE_AGREEMENT)
+			sightings->sites.items[seen->site].file = file;
+	}
+}
+
+void site_table_fill(struct sightings *sightings)
+{
+	struct survey survey = { .sightings = sightings };
+	AUTO(free) struct site *sampled = NEW_ARRAY(struct site, sightings->waiters.count);
+	for (size_t i = 0; i < sightings->waiters.count; i++) {
+		sampled[i] = site_as_sampled(sightings, &sightings->waiters.items[i]);
+		if (sampled[i].futex)
+			survey_lock(&survey, &sightings->waiters.items[i], &sampled[i]);
+	}
+	SCOPED(map_release) struct map site_by_key = { 0 };
+	for (size_t i = 0; i < sightings->waiters.count; i++) {
+		struct sighting *seen = &sightings->waiters.items[i];
+		struct site site = sampled[i];
+		if (site.futex && !names_a_lock(&survey, seen, &site))
+			site = (struct site){ .user_stack = site.user_stack, .call = site.call };
+		const struct site *kept =
+			MAP_ITEM(&site_by_key, &sightings->sites,
+				 hash_mix(place_key(seen, &site), site.futex), site);
+		seen->site = kept - sightings->sites.items;
+	}
+	name_files(sightings);
+	map_release(&survey.lock_by_key);
+	free(survey.locks.items);
+	tally_release(&survey.locks_at);
+	tally_release(&survey.time_at);
+}
