@@ -13,8 +13,8 @@ workload = executable('workload', workload_sources,
 cunit = dependency('cunit', required: false)
 suites = [
   'common/containers', 'common/section', 'common/text',
-  'analyzer/forest', 'analyzer/knots', 'analyzer/page', 'analyzer/paper_graphs',
-  'analyzer/trace_line', 'analyzer/track',
+  'analyzer/causes', 'analyzer/counters', 'analyzer/forest', 'analyzer/knots', 'analyzer/page',
+  'analyzer/paper_graphs', 'analyzer/trace_line', 'analyzer/track',
 ]
 if cunit.found()
   foreach suite : suites

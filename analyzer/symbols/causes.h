@@ -7,6 +7,7 @@
 struct cause {
 	const char *words; /* "fsync"; "in some_function" if no rule fits; NULL for no frames. */
 	bool is_idle;      /* The thread chose to wait: it had nothing to do. */
+	bool has_rule;
 };
 
 struct causes;
@@ -18,6 +19,8 @@ DEFINE_AUTO(struct causes, causes_free)
 
 /* The answer is kept by the stack's number. Its words are good until causes_forget. */
 struct cause causes_of(struct causes *causes, struct stacks *stacks, uint32_t stack);
+/* The same for bare frames, and a call as stacks_call gives it. */
+struct cause causes_match(struct causes *causes, const frame_vector *frames, const char *call);
 /* Drops the kept answers. Call it before asking about another set of stacks. */
 void causes_forget(struct causes *causes);
 
