@@ -6,7 +6,7 @@
 #include "common/units.h"
 
 #define FLUSH_NS (160 * MILLISECOND)
-#define TURN_NS MILLISECOND
+#define TURN_NS (2 * MILLISECOND)
 
 /* The layouts of perf_event_open(2). */
 struct mmap_record {
@@ -29,13 +29,20 @@ struct task_record {
 	int32_t pid, parent_pid, tid, parent_tid;
 };
 
-struct error *collector_open(const struct folder *folder, struct budget *budget,
+static void deliver(void *collector, struct sample *sample)
+{
+	collector_add_sample(collector, sample);
+}
+
+struct error *collector_open(const struct folder *folder, struct budget *budget, uint32_t counters,
 			     struct collector **collector_out)
 {
 	struct output *output = NULL;
 	TRY(output_open(folder, budget, &output));
 	struct collector *collector = NEW(struct collector);
 	collector->output = collector->objects.output = output;
+	collector->counters = (struct counters){ .output = output, .wanted = counters };
+	collector->poller = (struct poller){ .deliver = deliver, .receiver = collector };
 	*collector_out = collector;
 	return NULL;
 }
@@ -44,6 +51,9 @@ void collector_free(struct collector *collector)
 {
 	if (!collector)
 		return;
+	poller_stop(&collector->poller);
+	descriptors_release(&collector->descriptors);
+	jits_release(&collector->jits);
 	objects_release(&collector->objects);
 	output_free(collector->output);
 	free(collector->unmapped.items);
@@ -53,13 +63,15 @@ void collector_free(struct collector *collector)
 struct error *collector_finish(struct collector *collector, size_t *uncopied)
 {
 	output_flush(collector->output);
+	*uncopied += jits_copy(&collector->jits, collector->output);
 	*uncopied += objects_copy(&collector->objects);
 	return output_finish(collector->output);
 }
 
 static void add_mapping(struct collector *collector, const struct mapping *mapping)
 {
-	objects_map(&collector->objects, mapping);
+	if (!objects_map(&collector->objects, mapping))
+		jits_note_anonymous_code(&collector->jits, mapping->pid);
 }
 
 /* "start-end r-xp offset major:minor inode path". False unless it is a process's own code. */
@@ -94,11 +106,13 @@ static void read_next_process(struct collector *collector)
 		if (parse_mapping(line, &mapping))
 			add_mapping(collector, &mapping);
 	}
+	poller_add_process(&collector->poller, mapping.pid);
 }
 
 void collector_resume(struct collector *collector, int64_t time_ns, const struct map *target_pids)
 {
 	collector->resumed_ns = time_ns;
+	poller_start(&collector->poller, target_pids);
 	SCOPED(vector_release) pid_vector targets = { 0 };
 	AUTO(closedir) DIR *folder = opendir("/proc");
 	for (const char *name; (name = folder_next(folder));) {
@@ -114,25 +128,39 @@ void collector_resume(struct collector *collector, int64_t time_ns, const struct
 
 bool collector_work(struct collector *collector)
 {
-	int64_t now_ns = monotonic_ns();
-	while (collector->unmapped.count && monotonic_ns() < now_ns + TURN_NS)
+	int64_t now_ns = monotonic_ns(), deadline_ns = now_ns + TURN_NS;
+	bool has_more = poller_greet(&collector->poller, deadline_ns);
+	while (!has_more && collector->unmapped.count) {
 		read_next_process(collector);
+		has_more = poller_greet(&collector->poller, deadline_ns) ||
+			   monotonic_ns() >= deadline_ns;
+	}
+	poller_round(&collector->poller);
+	counters_read_if_due(&collector->counters, now_ns);
 	if (now_ns >= collector->flushed_ns + FLUSH_NS) {
 		output_flush(collector->output);
 		collector->flushed_ns = now_ns;
 	}
-	return collector->unmapped.count > 0;
+	return has_more;
 }
 
 void collector_pause(struct collector *collector)
 {
+	counters_stop(&collector->counters);
 	while (collector->unmapped.count)
 		read_next_process(collector);
+	poller_stop(&collector->poller);
+	descriptors_release(&collector->descriptors);
 	output_flush(collector->output);
 }
 
 void collector_add_sample(struct collector *collector, struct sample *sample)
 {
+	sample->file = descriptors_file(&collector->descriptors, sample);
+	/* A polled thread may never run, and would use up the counters of one that does. */
+	if (sample->kind != SAMPLE_POLLED)
+		counters_add(&collector->counters, sample->tid);
+	jits_note_sample(&collector->jits, sample->pid);
 	objects_note_sample(&collector->objects, sample);
 	output_sample(collector->output, sample);
 }
@@ -154,9 +182,18 @@ static void on_mmap(struct collector *collector, const struct mmap_record *recor
 
 static void on_fork(struct collector *collector, const struct task_record *record, int64_t time_ns)
 {
+	poller_note_fork(&collector->poller, record->parent_pid, record->pid, record->tid);
 	if (record->pid != record->parent_pid)
 		OUTPUT_RECORD(collector->output, RECORD_FORK, time_ns, record->pid,
 			      record->parent_pid);
+}
+
+static void on_thread_exit(struct collector *collector, const struct task_record *record)
+{
+	poller_note_exit(&collector->poller, record->pid, record->tid);
+	counters_remove(&collector->counters, record->tid);
+	if (record->pid == record->tid)
+		jits_note_exit(&collector->jits, record->pid);
 }
 
 void collector_add_change(struct collector *collector, const struct perf_event_header *record)
@@ -174,6 +211,9 @@ void collector_add_change(struct collector *collector, const struct perf_event_h
 		break;
 	case PERF_RECORD_FORK:
 		on_fork(collector, (const struct task_record *)record, time_ns);
+		break;
+	case PERF_RECORD_EXIT:
+		on_thread_exit(collector, (const struct task_record *)record);
 		break;
 	case PERF_RECORD_LOST:
 		collector->lost_changes += words[2];

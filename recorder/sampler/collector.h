@@ -4,17 +4,26 @@
 #include <linux/perf_event.h>
 
 #include "common/options.h"
+#include "recorder/sampler/counters.h"
+#include "recorder/sampler/descriptors.h"
+#include "recorder/sampler/jits.h"
 #include "recorder/sampler/objects.h"
+#include "recorder/sampler/poller.h"
 
 struct collector {
 	struct output *output;
 	struct objects objects;
+	struct jits jits;
+	struct descriptors descriptors;
+	struct counters counters;
+	struct poller poller;
 	int64_t resumed_ns, flushed_ns;
 	pid_vector unmapped; /* Processes whose mappings are still to be read; the last is next. */
 	uint64_t lost_changes;
 };
 
-struct error *collector_open(const struct folder *folder, struct budget *budget,
+/* counters has a bit for each enum counter to record. */
+struct error *collector_open(const struct folder *folder, struct budget *budget, uint32_t counters,
 			     struct collector **collector_out) MUST_CHECK;
 void collector_free(struct collector *collector);
 /* Makes the copies and ends the file. Adds to *uncopied the files that had to go without. */

@@ -24,7 +24,12 @@ static int64_t modified_ns(const struct stat *status)
 	return (int64_t)((uint64_t)status->st_mtim.tv_sec * SECOND + status->st_mtim.tv_nsec);
 }
 
-/* Looks before it opens, since opening a device can act on it. */
+int open_for_reading(int handle)
+{
+	AUTO(free) char *path = text_format("/proc/self/fd/%d", handle);
+	return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
 static int open_if_inode(const char *path, uint64_t inode)
 {
 	AUTO(close) int handle = open(path, O_PATH | O_CLOEXEC);
@@ -32,8 +37,7 @@ static int open_if_inode(const char *path, uint64_t inode)
 	if (handle < 0 || fstat(handle, &status) != 0 || !S_ISREG(status.st_mode) ||
 	    status.st_ino != inode)
 		return -1;
-	AUTO(free) char *same = text_format("/proc/self/fd/%d", handle);
-	return open(same, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return open_for_reading(handle);
 }
 
 /* Every 64-bit process has the same vDSO as ours. Its section headers come last. */

@@ -43,3 +43,6 @@ void objects_note_sample(struct objects *objects, const struct sample *sample);
 /* Makes the copies that samples need, and returns how many objects had to go without. */
 size_t objects_copy(struct objects *objects);
 void objects_release(struct objects *objects);
+
+/* Reopens an O_PATH handle. Check what it is first: merely opening a device can act on it. */
+int open_for_reading(int handle);

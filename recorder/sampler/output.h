@@ -7,6 +7,8 @@
 #include "recorder/budget.h"
 #include "recorder/folder.h"
 
+#define UNKNOWN_FUNCTION "[unknown]"
+
 enum {
 	MAX_KERNEL_DEPTH = 128,
 	USER_STACK_BYTES = 16 << 10,

@@ -123,7 +123,7 @@ static void take_callchain(struct fields *body, const struct kernel_names *names
 		/* A return address may lie just past the end of its function. */
 		const char *name = kernel_names_find(names, address - (sample->kernel_depth > 0));
 		if (names->functions.count)
-			sample->kernel_functions[sample->kernel_depth++] = name ?: "[unknown]";
+			sample->kernel_functions[sample->kernel_depth++] = name ?: UNKNOWN_FUNCTION;
 	}
 }
 

@@ -1,6 +1,7 @@
 #include "recorder/sampler/sampler.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/resource.h>
 
 #include "common/units.h"
@@ -8,6 +9,7 @@
 
 enum {
 	TICK_MS = 20,
+	EXPECTED_DESCRIPTORS = 4096,
 	/* Samples are lost, and a burst stays costly, for as long as we wait for a CPU. */
 	SAMPLER_NICENESS = -15,
 };
@@ -15,6 +17,7 @@ enum {
 struct sampler {
 	struct sources *sources;     /* NULL if the kernel refused. */
 	struct collector *collector; /* NULL between files. */
+	uint32_t counters;           /* A bit for each enum counter. */
 	pthread_t thread;
 	bool is_running;
 	_Atomic bool must_stop;
@@ -71,9 +74,31 @@ struct error *sampler_check(void)
 			  "and allow perf_event_open in any seccomp profile");
 }
 
+static void choose_counters(struct sampler *sampler)
+{
+	sampler->counters = counters_available();
+	if (sampler->counters == (1U << COUNTER_COUNT) - 1)
+		return;
+	bool has_some = sampler->counters & ~(1U << COUNTER_PAGE_FAULTS);
+	warn(sampler, "no_hardware_counters",
+	     text_copy(has_some ? "this machine lacks some of the hardware counters; the others "
+				  "are recorded"
+				: "this machine has no hardware counters, as is usual in a virtual "
+				  "machine, so only page faults are counted"));
+}
+
+/* Once there are threads, each doubling of the table of descriptors stalls for milliseconds. */
+static void make_room_for_descriptors(int any_fd)
+{
+	int highest = (int)LESSER(sysconf(_SC_OPEN_MAX), EXPECTED_DESCRIPTORS) - 1;
+	int fd = fcntl(any_fd, F_DUPFD_CLOEXEC, highest);
+	close_on_exit(&fd);
+}
+
 struct sampler *sampler_open(const struct sampler_options *options)
 {
 	struct sampler *sampler = NEW(struct sampler);
+	make_room_for_descriptors(STDERR_FILENO);
 	warn_of(sampler, "no_stacks",
 		options->counters ? "no stacks or counters are recorded" : "no stacks are recorded",
 		sampler_check() ?: sources_open(options->cpus, &sampler->sources));
@@ -85,6 +110,8 @@ struct sampler *sampler_open(const struct sampler_options *options)
 		warn(sampler, "no_kernel_names",
 		     text_copy("most stacks lack their kernel part, since /proc/kallsyms gives no "
 			       "addresses; set the sysctl kernel.kptr_restrict to 1"));
+	if (sources && options->counters)
+		choose_counters(sampler);
 	sampler->lasting_warnings = sampler->warnings.count;
 	return sampler;
 }
@@ -107,7 +134,9 @@ struct error *sampler_begin_file(struct sampler *sampler, const struct folder *f
 	if (!sampler)
 		return NULL;
 	keep_warnings(sampler, sampler->lasting_warnings);
-	return sampler->sources ? collector_open(folder, budget, &sampler->collector) : NULL;
+	return sampler->sources
+		       ? collector_open(folder, budget, sampler->counters, &sampler->collector)
+		       : NULL;
 }
 
 static void *run(void *argument)
@@ -166,6 +195,9 @@ struct error *sampler_end_file(struct sampler *sampler)
 		     text_format("%zu file%s with symbols could not be copied into the recording, "
 				 "so some frames may have no names; raise --max-size or make room",
 				 uncopied, plural(uncopied)));
+	if (sampler->collector->counters.overflowed)
+		warn(sampler, "too_many_counted",
+		     text_format("only %d threads at a time have counters", MAX_COUNTED_THREADS));
 	if (sampler->collector->lost_changes)
 		warn(sampler, "lost_mappings",
 		     text_copy("programs started faster than their mappings could be saved, so "
