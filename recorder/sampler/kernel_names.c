@@ -21,7 +21,7 @@ static void add_line(struct kernel_names *names, const char *line)
 		return;
 	const char *name = rest + 3;
 	/* The padding before each function has a symbol of its own. */
-	if (text_starts_with(name, "__pfx_"))
+	if (text_starts_with(name, "__pfx_") || text_starts_with(name, "__cfi_"))
 		return;
 	size_t length = strcspn(name, " \t\n");
 	VECTOR_PUSH(&names->functions, (struct kernel_function){ address, names->text.count });
