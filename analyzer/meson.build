@@ -20,11 +20,13 @@ stage_sources = files(
   'diagnose/wording.c',
   'output/dot.c', 'output/dump.c', 'output/json.c', 'output/json_findings.c',
   'output/json_values.c', 'output/latency_json.c', 'output/latency_text.c', 'output/prose.c',
-  'output/text.c', 'output/text_stacks.c',
+  'output/text.c', 'output/text_stacks.c', 'output/top.c',
 )
 cli_sources = files(
   'cli/analysis.c', 'cli/bundle.c', 'cli/dump.c', 'cli/latency.c', 'cli/main.c', 'cli/record.c',
   'cli/report.c', 'cli/top.c',
+  'cli/top/analyst.c', 'cli/top/carry.c', 'cli/top/feed.c', 'cli/top/screen.c',
+  'cli/top/terminal.c', 'cli/top/watch.c',
 )
 
 stage_needs = [

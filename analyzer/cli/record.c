@@ -1,3 +1,5 @@
+#include "analyzer/cli/record.h"
+
 #include "analyzer/cli/commands.h"
 #include "common/options.h"
 #include "common/text.h"
@@ -5,7 +7,7 @@
 #define RECORDER "whywait-record"
 
 /* The recorder is looked for beside this program only: under sudo, PATH is not the user's. */
-static struct error *become_recorder(char **argv)
+struct error *become_recorder(char **argv)
 {
 	AUTO(free) char *self = realpath("/proc/self/exe", NULL);
 	if (!self)

@@ -1,0 +1,16 @@
+/* The main loop of 'whywait top': windows in, views out, until told to stop. */
+#pragma once
+
+#include "analyzer/cli/analysis.h"
+#include "analyzer/diagnose/latency.h"
+
+struct watch_options {
+	int64_t interval_ns;
+	uint64_t iterations; /* 0: no limit. */
+	bool no_stacks;
+	enum latency_order order;
+};
+
+struct error *watch_run(const struct watch_options *options,
+			const struct analysis_options *analysis_options, struct causes *causes)
+	MUST_CHECK;
