@@ -131,6 +131,7 @@ while True:
     os.write(writing, b"x")
     time.sleep(0.002)
 """
+
     def is_complete(samples):
         return (samples.of(pid, SWITCH, "pipe_read") and samples.of(pid, WAKER, "pipe_write") and
                 any(not sample.kernel for sample in samples.of(pid, CPU)))
@@ -240,6 +241,7 @@ while True:
         pages.write(bytes(len(pages)))
     time.sleep(0.01)
 """
+
     def faults(samples):
         return [reading[3:] for reading in samples.readings
                 if reading[1:3] == [process.pid, PAGE_FAULTS]]
