@@ -27,6 +27,9 @@ static int draw_headline(const struct top_view *view)
 	if (view->limit && row < end)
 		terminal_put(row++, STYLE_PLAIN, view->limit);
 	VECTOR_EACH(warning, &view->warnings) {
+		/* One of a kind is enough here: the table needs the room. */
+		if (warning > view->warnings.items && strcmp(warning[-1].code, warning->code) == 0)
+			continue;
 		AUTO(free) char *text = text_format("Warning: %s.", warning->message);
 		row += terminal_wrap(row, LESSER(MOST_WARNING_ROWS, end - row), STYLE_WARNING,
 				     text);
