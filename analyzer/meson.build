@@ -7,7 +7,7 @@ stage_sources = files(
   'symbols/causes_table.c', 'symbols/expression.c', 'symbols/instructions.c', 'symbols/jit.c',
   'symbols/kernel_frames.c', 'symbols/objects.c', 'symbols/rules.c', 'symbols/samples.c',
   'symbols/search.c', 'symbols/source.c', 'symbols/spaces.c', 'symbols/stacks.c', 'symbols/store.c',
-  'symbols/symbol_table.c', 'symbols/unwind.c',
+  'symbols/symbol_table.c', 'symbols/unwind.c', 'symbols/warnings.c',
   'timeline/builder.c', 'timeline/disks.c', 'timeline/identity.c', 'timeline/interrupts.c',
   'timeline/network.c', 'timeline/sightings.c', 'timeline/site_table.c', 'timeline/states.c',
   'timeline/timeline.c', 'timeline/track.c', 'timeline/wakers.c',

@@ -14,7 +14,8 @@ cunit = dependency('cunit', required: false)
 suites = [
   'common/containers', 'common/section', 'common/text',
   'analyzer/causes', 'analyzer/counters', 'analyzer/forest', 'analyzer/knots', 'analyzer/page',
-  'analyzer/paper_graphs', 'analyzer/trace_line', 'analyzer/track',
+  'analyzer/paper_graphs', 'analyzer/symbols', 'analyzer/trace_line', 'analyzer/track',
+  'analyzer/unwind',
 ]
 if cunit.found()
   foreach suite : suites

@@ -60,6 +60,7 @@ static int by_time(const void *first, const void *second)
 
 static struct error *read_samples(struct samples *samples, int64_t origin_ns)
 {
+	SCOPED(unwinder_release)
 	struct unwinder unwinder = { .objects = &samples->stacks->objects };
 	spaces_init(&unwinder.spaces, samples->file);
 	struct recorded_sample recorded;
@@ -67,8 +68,7 @@ static struct error *read_samples(struct samples *samples, int64_t origin_ns)
 	for (bool more; !(err = samples_file_next(samples->file, &recorded, &more)) && more;)
 		VECTOR_PUSH(&samples->all,
 			    make_sample(samples->stacks, &unwinder, &recorded, origin_ns));
-	spaces_release(&unwinder.spaces);
-	rules_release(&unwinder.rules);
+
 	VECTOR_SORT(&samples->all, by_time);
 	return err;
 }

@@ -41,8 +41,8 @@ static struct code resolve(const struct walk *walk, uint64_t pc)
 
 /*
  * /proc gives no frame pointer, so look for the return address that lies above where it points.
- * Old return addresses litter a function's locals: begin past those, and further up than the
- * prologue explains, believe only a call of this very function.
+ * Old return addresses litter a function's locals, so begin past those and prefer a call of this
+ * very function. Any other call counts only where the prologue says that it should be.
  */
 static void guess_frame_pointer(struct walk *walk, const struct code *code)
 {
@@ -55,11 +55,12 @@ static void guess_frame_pointer(struct walk *walk, const struct code *code)
 		if (!caller.object ||
 		    !follows_call(object_binary(caller.object), caller.address, &target))
 			continue;
-		if (at - least <= PROLOGUE_SLACK ||
-		    (caller.object == code->object && target == function)) {
+		bool is_exact = caller.object == code->object && target == function;
+		if (is_exact || (at - least <= PROLOGUE_SLACK &&
+				 !machine_knows(&walk->machine, REGISTER_FRAME)))
 			machine_set(&walk->machine, REGISTER_FRAME, at);
+		if (is_exact)
 			return;
-		}
 	}
 }
 
@@ -87,14 +88,17 @@ static bool step(struct walk *walk, struct code *code)
 	/* A signal handler returns to the first byte of its trampoline. */
 	if (rule && rule->is_signal_frame && walk->is_after_call)
 		code->place.offset++;
+	/* Each call has pushed its return address; only a function that makes none may pop its own.
+	 */
+	uint64_t least = walk->machine.registers[REGISTER_STACK] + walk->is_after_call;
 	walk->is_after_call = !rule || !rule->is_signal_frame;
 	if (!rule)
 		return step_by_frame_pointer(&walk->machine);
 	if (!machine_knows(&walk->machine, REGISTER_FRAME) && rules_need_frame_pointer(rules, rule))
 		guess_frame_pointer(walk, code);
-	uint64_t before = walk->machine.registers[REGISTER_STACK];
+
 	return rules_step(rules, rule, &walk->machine) &&
-	       (rule->is_signal_frame || walk->machine.registers[REGISTER_STACK] > before);
+	       (rule->is_signal_frame || walk->machine.registers[REGISTER_STACK] >= least);
 }
 
 size_t unwind(struct unwinder *unwinder, const struct recorded_sample *sample,
@@ -120,4 +124,10 @@ size_t unwind(struct unwinder *unwinder, const struct recorded_sample *sample,
 		places_out[depth++] = code.place;
 	}
 	return depth;
+}
+
+void unwinder_release(struct unwinder *unwinder)
+{
+	spaces_release(&unwinder->spaces);
+	rules_release(&unwinder->rules);
 }

@@ -31,3 +31,5 @@ struct unwinder {
 /* Innermost first; a caller's place is within its call instruction. Returns how many. */
 size_t unwind(struct unwinder *unwinder, const struct recorded_sample *sample,
 	      struct place places_out[MAX_USER_DEPTH]);
+/* The objects are borrowed. */
+void unwinder_release(struct unwinder *unwinder);

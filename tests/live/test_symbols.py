@@ -1,0 +1,193 @@
+"""Stacks get their names from optimised programs without frame pointers, which have exited."""
+import os
+import re
+import shutil
+import stat
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from product import ROOT, Report, whywait
+from recorder import NOBODY
+
+SOURCE = ROOT / "tests/programs/named_frames.c"
+CHAIN = ["napper", "shop::Cart::checkout", "store::ledger::commit"]
+WHOLE = ["inlined_nap", *CHAIN, "take_turns"]
+
+
+def run(*command):
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def build(*flags):
+    Path("program").unlink(missing_ok=True)
+    run("cc", "-O2", "-g", "-fomit-frame-pointer", "-pthread", "-Wl,--build-id", *flags, SOURCE,
+        "-o", "program")
+
+
+def record(*arguments):
+    return whywait("record", "--", "./program", *arguments).stdout
+
+
+def split_off_debug_file(path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    run("objcopy", "--only-keep-debug", "program", path)
+    run("strip", "program")
+
+
+def by_build_id(folder):
+    build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", "program"))[1]
+    return folder / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
+
+
+def line_of(mark):
+    lines = SOURCE.read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if f"/* line: {mark} */" in line)
+
+
+def items(report):
+    return [item for finding in report.findings for item in finding["limits"] + finding["waits"]]
+
+
+def own_frames(report):
+    """The program's own frames, and generated ones, in its longest sleep."""
+    frames = next(item["frames"] for item in items(report) if item["call"] == "clock_nanosleep")
+    return [frame for frame in frames
+            if not frame["kernel"] and frame["object"] in ("program", None)]
+
+
+def names(report):
+    return [frame["function"] for frame in own_frames(report)
+            if frame["function"] not in ("main", "_start")]
+
+
+def are_offsets(functions):
+    return functions and all(re.fullmatch(r"program\+0x[0-9a-f]+", name) for name in functions)
+
+
+@pytest.mark.parametrize("flags", [
+    (), ("-no-pie", "-gdwarf-4", "-gz"), ("-fno-asynchronous-unwind-tables",)], ids=" ".join)
+def test_functions_files_lines_and_inlined_frames(data, flags):
+    build(*flags)
+    record()
+    report = Report(data)
+    assert names(report) == WHOLE, report
+    assert [(Path(frame["file"]).name, frame["line"], frame["inlined"])
+            for frame in own_frames(report)[:3]] == [
+        (SOURCE.name, line_of("nap"), True),
+        (SOURCE.name, line_of("inlined call"), False),
+        (SOURCE.name, line_of("plain call"), False)]
+    assert "shelf+0x28" in str(report.findings)
+    shown = {frame["function"] for item in items(report) for frame in item["frames"] or []}
+    assert {"usleep", "do_nanosleep"} <= shown
+    assert not shown & {"__schedule", "schedule", "do_syscall_64"}
+
+
+def test_through_a_signal_handler(data):
+    build()
+    record("signal")
+    assert names(Report(data)) == ["inlined_nap", *CHAIN, "handler", "raiser", "take_turns"]
+
+
+def test_generated_code(data):
+    build()
+    jit_map = Path(record("jit").strip())
+    try:
+        named = ["inlined_nap", *CHAIN, "JS:*render app.js:7", "take_turns"]
+        assert names(Report(data)) == named
+        for copy in data.glob("jit-*"):
+            copy.unlink()
+        assert names(Report(data)) == named
+
+        written = jit_map.stat().st_mtime
+        for another_run in (written - 3600, written + 3600):
+            os.utime(jit_map, (another_run, another_run))
+            report = Report(data)
+            assert names(report)[4].startswith("[jit]+0x") and "no_jit_map" in report.warnings
+        os.utime(jit_map, (written, written))
+        assert "added the JIT map" in whywait("bundle").stderr
+    finally:
+        jit_map.unlink()
+    assert names(Report(data)) == named
+
+
+def test_stripped_binary_and_its_debug_file_by_build_id(here, data):
+    build()
+    split_off_debug_file(by_build_id(here / "symbols"))
+    record()
+    report = Report(data)
+    assert are_offsets(names(report)) and "no_symbols" in report.warnings
+    start = re.search(r"0*(\w+) t napper", run("nm", by_build_id(here / "symbols")))[1]
+    assert names(report)[0] == f"program+0x{start}"
+    assert names(Report(data, "--symbols", "symbols")) == WHOLE
+
+
+def test_debug_link_without_a_build_id(here, data):
+    build("-Wl,--build-id=none")
+    debug_file = here / ".debug/program.dbg"
+    split_off_debug_file(debug_file)
+    run("objcopy", f"--add-gnu-debuglink={debug_file}", "program")
+    record()
+    assert names(Report(data)) == WHOLE
+    debug_file.write_bytes(debug_file.read_bytes() + b"changed")
+    assert are_offsets(names(Report(data)))
+    os.utime("program", (1, 1))
+    assert "changed_binary" in Report(data).warnings
+
+
+def test_another_mount_namespace(here, data):
+    build()
+    (here / "private").mkdir()
+    whywait("record", "--", "unshare", "-m", "sh", "-c",
+            "mount -t tmpfs none private && mv program private && private/program")
+    assert not list(here.rglob("program"))
+    assert names(Report(data)) == WHOLE
+
+
+def test_rebuilt_or_missing_binary_is_not_used(here, data):
+    build()
+    record()
+    (here / "kept").mkdir()
+    shutil.copy("program", "kept")
+    build("-O1")
+    report = Report(data)
+    assert are_offsets(names(report)) and "changed_binary" in report.warnings
+    assert "build-id" in report.text
+    assert "has changed" in whywait("bundle").stderr
+    assert names(Report(data, "--symbols", "kept")) == WHOLE
+
+    os.unlink("program")
+    os.mkfifo("program")
+    report = Report(data)
+    assert are_offsets(names(report)) and "missing_binary" in report.warnings
+    assert "nowhere" in whywait("report", "--symbols", "nowhere", status=1).stderr
+
+
+def test_bundle_outlives_the_binary(here, data):
+    build()
+    split_off_debug_file(by_build_id(here / "symbols"))
+    record()
+    said = whywait("bundle", "--symbols", "symbols").stderr
+    assert f"added '{here}/program'" in said and f"the debug file of '{here}/program'" in said
+    assert {stat.S_IMODE(path.stat().st_mode) for path in data.iterdir()} == {0o600}
+    os.unlink("program")
+    shutil.rmtree("symbols")
+    assert "added 0 files" in whywait("bundle").stderr
+    moved = Path(shutil.copytree(data, here / "moved", copy_function=shutil.copyfile))
+    assert names(Report(moved)) == WHOLE
+
+
+def test_bundle_replaces_nothing_and_serves_only_the_owner(here, data):
+    build()
+    record()
+    os.chown(data, NOBODY, NOBODY)
+    assert "belongs to another user" in whywait("bundle", status=1).stderr
+    os.chown(data, 0, 0)
+    whywait("bundle")
+    content = Path("program").read_bytes()
+    [copy] = [path for path in data.glob("object-*") if path.read_bytes() == content]
+    copy.unlink()
+    copy.symlink_to(here / "elsewhere")
+    assert "move it away" in whywait("bundle", status=1).stderr
+    assert not (here / "elsewhere").exists()
