@@ -1,5 +1,6 @@
 #include "analyzer/diagnose/latency.h"
 
+#include "analyzer/diagnose/latency_waits.h"
 #include "analyzer/graph/sites.h"
 #include "analyzer/symbols/samples.h"
 #include "common/units.h"
@@ -75,17 +76,10 @@ static void count_in(struct latency_row *row, const struct latency_row *more)
 	row->total_ns += more->total_ns;
 }
 
-static bool is_open(const struct timeline *timeline, const struct segment *wait)
-{
-	/* The flags do not tell of a wait that the window cut short. */
-	return wait->flags & (SEGMENT_OPEN_START | SEGMENT_OPEN_END) ||
-	       wait->start_ns <= timeline->from_ns || wait->end_ns >= timeline->to_ns;
-}
-
 static struct entry enter(struct counting *counting, uint32_t process, struct cause cause,
 			  const struct segment *wait)
 {
-	bool open = is_open(counting->graph->timeline, wait);
+	bool open = wait_is_open(counting->graph->timeline, wait);
 	struct latency_row one = { .count = 1,
 				   .open_count = open,
 				   .max_ns = segment_ns(wait),
@@ -116,49 +110,16 @@ static void credit(struct counting *counting, const struct entry *entry, const c
 			->time_ns += time_ns;
 }
 
-static const char *label_of(const struct graph *graph, uint32_t actor)
-{
-	uint32_t vertex = graph_vertex_of(graph, actor);
-	return vertex == NO_INDEX ? "unknown" : graph_vertex(graph, vertex)->label;
-}
-
-static struct cause cause_by_waker(const struct timeline *timeline, const struct segment *wait)
-{
-	static const char *const words[KIND_COUNT] = {
-		[KIND_THREADS] = "waiting for another thread", [KIND_DISK] = "waiting for a disk",
-		[KIND_NETWORK] = "waiting for the network",    [KIND_TIMER] = "waiting for a timer",
-		[KIND_INTERRUPT] = "waiting for an interrupt", [KIND_UNKNOWN] = "unknown",
-	};
-	enum kind kind = timeline_kind_of(timeline, wait->other);
-	return (struct cause){ .words = words[kind],
-			       .is_idle = kind == KIND_TIMER &&
-					  !(wait->flags & SEGMENT_UNINTERRUPTIBLE) };
-}
-
-static struct cause cause_of(struct counting *counting, const struct thread *thread,
-			     const struct segment *wait, uint32_t stack)
-{
-	const struct graph *graph = counting->graph;
-	struct cause cause = { 0 };
-	if (stack != NO_INDEX)
-		cause = causes_of(counting->causes, graph->sightings->samples->stacks, stack);
-	/* Every driver has a loop of its own to wait for work in: no table can list them all. */
-	if (!cause.has_rule && thread->in_kernel && !(wait->flags & SEGMENT_UNINTERRUPTIBLE))
-		return (struct cause){ .words = "idle kernel thread", .is_idle = true };
-	return cause.words ? cause : cause_by_waker(graph->timeline, wait);
-}
-
 static void add_blocked(struct counting *counting, uint32_t thread, uint32_t process,
 			const struct segment *wait)
 {
 	const struct graph *graph = counting->graph;
 	struct placement place = sites_place(graph->sites, thread, wait);
-	struct cause cause =
-		cause_of(counting, &graph->timeline->threads.items[thread], wait, place.stack);
+	struct cause cause = wait_cause(graph, counting->causes, thread, wait, place.stack);
 	struct entry entry = enter(counting, process, cause, wait);
 	int64_t time_ns = segment_ns(wait), placed_ns = place.stack == NO_INDEX ? 0 : time_ns;
 	int64_t sampled_ns = place.is_sampled ? placed_ns : 0;
-	credit(counting, &entry, label_of(graph, wait->other), time_ns);
+	credit(counting, &entry, wait_label_of(graph, wait->other), time_ns);
 	ARRAY_EACH(draft, entry.drafts) {
 		counting->drafts.items[*draft].sampled_ns += sampled_ns;
 		counting->drafts.items[*draft].inferred_ns += placed_ns - sampled_ns;
@@ -172,18 +133,6 @@ static void add_blocked(struct counting *counting, uint32_t thread, uint32_t pro
 	}
 }
 
-static const char *rival_at(struct counting *counting, uint32_t cpu, int64_t time_ns)
-{
-	const struct timeline *timeline = counting->graph->timeline;
-	if (cpu >= timeline->cpus.count ||
-	    !track_seek(&timeline->cpus.items[cpu], &counting->cpu_cursors[cpu], time_ns))
-		return "unknown";
-	const struct segment *segment = &counting->cpu_cursors[cpu].segment;
-	if (segment->state == STATE_RUNNING)
-		return label_of(counting->graph, actor_of_thread(segment->other));
-	return segment->state == STATE_BLOCKED ? "an idle CPU" : "unknown";
-}
-
 static void add_runnable(struct counting *counting, uint32_t process, const struct segment *wait)
 {
 	struct entry entry =
@@ -191,8 +140,9 @@ static void add_runnable(struct counting *counting, uint32_t process, const stru
 	int64_t steps = LESSER(1 + segment_ns(wait) / RIVAL_STEP_NS, MOST_RIVAL_STEPS);
 	for (int64_t at_ns = wait->start_ns; steps; steps--) {
 		int64_t step_ns = (wait->end_ns - at_ns) / steps;
-		credit(counting, &entry, rival_at(counting, wait->other, at_ns + (step_ns + 1) / 2),
-		       step_ns);
+		const char *rival = wait_rival_at(counting->graph, counting->cpu_cursors,
+						  wait->other, at_ns + (step_ns + 1) / 2);
+		credit(counting, &entry, rival, step_ns);
 		at_ns += step_ns;
 	}
 }

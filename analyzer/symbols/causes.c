@@ -83,13 +83,14 @@ static void list_functions(struct causes *causes, const frame_vector *frames,
 	}
 }
 
-static bool has_callee(const struct cause_rule *rule, const struct functions *functions, size_t at)
+static bool has_callee(const struct cause_rule *rule, const word_vector *names, size_t skipped,
+		       size_t at)
 {
 	if (!rule->callee)
 		return true;
 	if (!*rule->callee)
-		return at <= functions->skipped;
-	return at && fits(rule->callee, functions->kernel.items[at - 1]);
+		return at <= skipped;
+	return at && fits(rule->callee, names->items[at - 1]);
 }
 
 /* How far out the rule fits, from 1 for the innermost frame; 0 if it does not. */
@@ -102,7 +103,8 @@ static size_t reach_of(const struct cause_rule *rule, const struct functions *fu
 	bool in_kernel = rule->target == TARGET_KERNEL_FRAME;
 	const word_vector *names = in_kernel ? &functions->kernel : &functions->user;
 	for (size_t at = names->count; at--;)
-		if (fits(rule->glob, names->items[at]) && has_callee(rule, functions, at))
+		if (fits(rule->glob, names->items[at]) &&
+		    has_callee(rule, names, functions->skipped, at))
 			return (in_kernel ? 0 : call_reach) + at + 1;
 	return 0;
 }

@@ -49,18 +49,19 @@ static void a_sum_keeps_to_the_group_and_the_window(void)
 		{ 1200, 8, COUNTER_CYCLES, 999, 200, 200 },
 		{ 1300, 7, COUNTER_CYCLES, 999, 300, 250 },
 	};
-	struct samples_file file = { .readings = { readings, ARRAY_SIZE(readings) } };
+	struct samples_file file = { .readings = { .items = readings,
+						   .count = ARRAY_SIZE(readings) } };
 	struct samples samples = { .file = &file };
 	struct sightings sightings = { .samples = &samples };
 	struct input_facts facts = { .origin_ns = 1000, .duration_ns = 300 };
 	struct thread thread = { .tid = 7, .track = { .start_ns = 50, .end_ns = 200 } };
 	struct timeline timeline = {
-		.facts = &facts, .from_ns = 50, .to_ns = 200, .threads = { &thread, 1 }
+		.facts = &facts, .from_ns = 50, .to_ns = 200, .threads = { &thread, 1, 1 }
 	};
-	struct vertex vertex = { .threads = { &(uint32_t){ 0 }, 1 } };
+	struct vertex vertex = { .threads = { &(uint32_t){ 0 }, 1, 1 } };
 	struct graph graph = { .timeline = &timeline,
 			       .sightings = &sightings,
-			       .vertices = { &vertex, 1 } };
+			       .vertices = { &vertex, 1, 1 } };
 	struct counter_total totals[COUNTER_COUNT];
 	counters_sum(&graph, 0, totals);
 	CU_ASSERT_EQUAL(totals[COUNTER_CYCLES].value, 100 / 2 + 200 * 2);

@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 
 from product import ROOT, whywait
+from recorder import eventually, running
 
-ROUNDS, STEP = 8, 0.004
+# The program's delays are multiples of 4 ms. They start a moment before the wait can.
+ROUNDS, STEP = 8, 0.0038
 
 
 class Run:
@@ -94,3 +96,12 @@ def test_without_stacks_the_waker_is_the_cause(folder):
 def test_the_recorder_is_left_out(run):
     assert not [process for process in run.table("--all")["processes"]
                 if process["name"].startswith("whywait-record")]
+
+
+def test_a_thread_that_never_stirs_is_idling(folder):
+    data = folder / "sleeper"
+    with running("sleep", 100) as sleeper:
+        eventually(lambda: "(sleep) S" in Path(f"/proc/{sleeper.pid}/stat").read_text())
+        whywait("record", "-o", data, "--no-stacks", "-p", sleeper.pid, "-d", 0.1)
+    [row] = json.loads(whywait("latency", data, "--format", "json").stdout)["causes"]
+    assert (row["cause"], row["idle"], row["max_is_open"]) == ("asleep throughout", True, True)
