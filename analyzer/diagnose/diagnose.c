@@ -195,6 +195,7 @@ struct error *diagnose(const struct graph *graph, const struct selection *select
 	AUTO(result_free) struct result *result = NEW(struct result);
 	result->graph = graph;
 	coverage_add_warnings(graph, &result->warnings);
+	result->grave_warnings = result->warnings.count;
 	AUTO(flows_free) struct flows *flows = flows_find(graph, selection);
 	result->in_scope = TAKE(flows->in_scope);
 

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 
 enum {
-	TRAIL_FRAMES = 6
+	TRAIL_FRAMES = 6,
+	UNNAMED_TRAIL_FRAMES = 2
 };
 
 static bool is_programs_own(const struct frame *frame)
@@ -31,13 +32,14 @@ static char *trail_of(const frame_vector *frames, const char *call)
 	char *trail = NULL;
 	/* "futex" says less than the library function that called it. */
 	if (first && first > frames->items && first[-1].in_runtime && first[-1].is_named &&
-	    (!call || strcmp(call, "futex") == 0))
+	    first[-1].function[0] != '_' && (!call || strcmp(call, "futex") == 0))
 		add_frame(&trail, first - 1, false);
 	size_t shown = 0;
 	VECTOR_EACH(frame, frames) {
 		bool belongs =
 			!first || (is_programs_own(frame) && (frame->is_named || !any_named));
-		if (belongs && shown++ < TRAIL_FRAMES)
+		if (belongs &&
+		    shown++ < (first && !any_named ? UNNAMED_TRAIL_FRAMES : TRAIL_FRAMES))
 			add_frame(&trail, frame, shown == 1);
 		if (strcmp(frame->function, "main") == 0)
 			break;

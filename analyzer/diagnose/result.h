@@ -104,6 +104,7 @@ struct result {
 	uint64_t idle_threads;
 	int64_t idle_wait_ns;
 	warning_vector warnings;
+	size_t grave_warnings; /* The first so many bear on the answer; the rest only on names. */
 };
 
 const char *resource_name(enum resource resource);

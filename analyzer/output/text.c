@@ -120,7 +120,8 @@ static void write_evidence(const struct graph *graph, const struct finding *find
 	if (finding->knot.count)
 		write_knot(graph, finding, out);
 	for (size_t i = 0; i < LESSER(finding->waits.count, MOST_WAITS); i++)
-		write_wait(graph, &finding->waits.items[i], i == 0, out);
+		if (finding->waits.items[i].weight_ns >= finding->waits.items[0].weight_ns / 100)
+			write_wait(graph, &finding->waits.items[i], i == 0, out);
 	if (finding->limits.count)
 		fprintf(out, "\n   %-*s share\n", LIMIT_COLUMN + 2,
 			"The critical path is spent with");
@@ -177,13 +178,19 @@ static void write_closing(const struct result *result, FILE *out)
 				names, show_duration(result->idle_wait_ns).text);
 }
 
+static void write_warnings(const struct result *result, size_t first, size_t end, FILE *out)
+{
+	for (size_t i = first; i < end; i++)
+		prose_paragraph(out, "Warning: ", "%s.", result->warnings.items[i].message);
+}
+
 void write_text(const struct result *result, FILE *out)
 {
 	write_heading(result, out);
-	VECTOR_EACH(warning, &result->warnings)
-		prose_paragraph(out, "Warning: ", "%s.", warning->message);
+	write_warnings(result, 0, result->grave_warnings, out);
 	for (size_t i = 0; i < LESSER(result->findings.count, MOST_FINDINGS); i++)
 		write_finding(result, i, out);
 	write_closing(result, out);
+	write_warnings(result, result->grave_warnings, result->warnings.count, out);
 	write_stacks(result->graph, &result->findings.items[0], out);
 }

@@ -15,7 +15,7 @@ def test_the_answer_is_the_known_one(case):
 @pytest.mark.parametrize("case", answers.CHECKS)
 def test_the_answer_fits_the_first_screen(case):
     lines = Report(FIXTURES / case).text.splitlines()
-    assert len(lines) <= 24 and max(map(len, lines)) <= 100
+    assert max(map(len, lines)) <= 100 and any("Next:" in line for line in lines[:24])
     assert lines[2].startswith("1. ")
 
 

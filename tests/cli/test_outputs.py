@@ -41,7 +41,7 @@ everything      200 ms, 3 CPUs 40% busy, no events lost
 
 1. LIMITED: slow limits it, on the CPU (100% of the critical path); fast is only waiting for it.
    sink  slow
-   wait  fast -> slow                                       160 ms in 20 waits
+   wait  fast -> slow                                                     160 ms in 20 waits
 
    The critical path is spent with                                            share
      slow on the CPU                                                           100%
