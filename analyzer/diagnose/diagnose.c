@@ -1,6 +1,7 @@
 #include "analyzer/diagnose/diagnose.h"
 
 #include "analyzer/diagnose/coverage.h"
+#include "analyzer/diagnose/location.h"
 #include "analyzer/diagnose/path.h"
 #include "analyzer/diagnose/waits.h"
 #include "analyzer/diagnose/wording.h"
@@ -15,7 +16,8 @@
 /* Counters are shown for groups with this much of the path. */
 #define COUNTED_SHARE 0.1
 enum {
-	MOST_PROGRAMS_NAMED = 3
+	MOST_PROGRAMS_NAMED = 3,
+	MOST_IDLERS = 8
 };
 
 struct candidate {
@@ -126,6 +128,25 @@ static struct error *find_all(const struct flows *flows, const struct knot_thres
 	return NULL;
 }
 
+static void locate_idler(struct result *result, uint32_t vertex)
+{
+	const struct graph *graph = result->graph;
+	const struct edge_part *longest = NULL;
+	VECTOR_EACH(edge, &graph->edges)
+		if (edge->from == vertex)
+			VECTOR_EACH(index, &edge->parts)
+				if (!longest ||
+				    graph->parts.items[*index].wait_ns > longest->wait_ns)
+					longest = &graph->parts.items[*index];
+	if (longest)
+		VECTOR_PUSH(
+			&result->idlers,
+			(struct idler){ vertex, longest->wait_ns,
+					location_of(graph,
+						    &graph->sightings->sites.items[longest->site],
+						    tally_heaviest(&longest->stacks)->key) });
+}
+
 static void set_idle_aside(struct result *result)
 {
 	const struct graph *graph = result->graph;
@@ -142,6 +163,8 @@ static void set_idle_aside(struct result *result)
 		    RATIO(group->running_ns, graph->timeline->observed_ns) >= HOUSEKEEPING_SHARE)
 			continue;
 		VECTOR_PUSH(&result->idle, i);
+		if (result->idle.count <= MOST_IDLERS)
+			locate_idler(result, i);
 		result->idle_threads += group->threads.count;
 		result->idle_wait_ns += group->life_ns - group->running_ns - group->runnable_ns;
 	}

@@ -73,6 +73,9 @@ void result_free(struct result *result)
 		finding_release(finding);
 	warnings_release(&result->warnings);
 	free(result->findings.items);
+	VECTOR_EACH(idler, &result->idlers)
+		location_release(&idler->where);
+	free(result->idlers.items);
 	free(result->idle.items);
 	free(result->in_scope);
 	free(result->subject);

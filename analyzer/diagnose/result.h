@@ -95,12 +95,20 @@ struct finding {
 	char *advice;                /* Or NULL. */
 };
 
+/* Where a group that was set aside does most of its waiting. */
+struct idler {
+	uint32_t vertex;
+	int64_t wait_ns;
+	struct location where;
+};
+
 struct result {
 	const struct graph *graph;
 	char *subject;                   /* What was looked at: "postgres (8 threads) + pgbench". */
 	bool *in_scope;                  /* For each vertex. */
 	VECTOR(struct finding) findings; /* Best first; never empty. */
 	index_vector idle;               /* Vertices in scope that are in no finding. */
+	VECTOR(struct idler) idlers;     /* The first few of those that have a stack. */
 	uint64_t idle_threads;
 	int64_t idle_wait_ns;
 	warning_vector warnings;

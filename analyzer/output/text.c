@@ -193,4 +193,5 @@ void write_text(const struct result *result, FILE *out)
 	write_closing(result, out);
 	write_warnings(result, result->grave_warnings, result->warnings.count, out);
 	write_stacks(result->graph, &result->findings.items[0], out);
+	write_idlers(result, out);
 }

@@ -101,3 +101,17 @@ void write_stacks(const struct graph *graph, const struct finding *finding, FILE
 		if (finding->waits.items[i].where.frames)
 			write_wait_stacks(graph, &finding->waits.items[i], out);
 }
+
+void write_idlers(const struct result *result, FILE *out)
+{
+	if (result->idlers.count)
+		fputs("\nWhere the threads that were set aside wait\n", out);
+	VECTOR_EACH(idler, &result->idlers) {
+		AUTO(free) char *call = text_of_call(&idler->where);
+		prose_line(out, 0, "   %s, %s%s%s",
+			   graph_vertex(result->graph, idler->vertex)->label,
+			   show_duration(idler->wait_ns).text, call ? " in " : "", call ?: "");
+		if (idler->where.trail)
+			prose_line(out, 0, "       at %s", idler->where.trail);
+	}
+}

@@ -6,3 +6,4 @@
 void write_stacks(const struct graph *graph, const struct finding *finding, FILE *out);
 /* "futex on table_lock"; NULL if the call is unknown. The caller frees it. */
 char *text_of_call(const struct location *where);
+void write_idlers(const struct result *result, FILE *out);

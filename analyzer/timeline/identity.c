@@ -154,6 +154,8 @@ static void inherit(struct builder *builder, uint32_t index, uint32_t creator, i
 	if (is_real_thread(creator)) {
 		thread->creator = creator;
 		thread->in_kernel = builder_thread(builder, creator)->in_kernel;
+		thread->is_recorder = builder_thread(builder, creator)->is_recorder &&
+				      clone_flags != -1 && clone_flags & CLONE_THREAD;
 	}
 	if (clone_flags == -1 || thread->process != NO_INDEX)
 		return;

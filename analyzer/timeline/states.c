@@ -184,8 +184,9 @@ static void switch_in(struct builder *builder, uint32_t thread, uint32_t cpu)
 	} else if (progress->phase == PHASE_RUNNING) {
 		end_run(builder, thread, now_ns);
 	} else if (progress->phase == PHASE_UNSEEN) {
-		/* Our recordings hold every waking, so it was runnable already. Others may not. */
-		extend_unknown(builder, thread, builder->recording ? builder->sighted_ns : now_ns);
+		/* No waking was seen, so only /proc can say that it was runnable all along. */
+		bool was_runnable = builder->recording && progress->listed_state == 'R';
+		extend_unknown(builder, thread, was_runnable ? builder->sighted_ns : now_ns);
 	}
 	/* A preempted thread queues where it was; for a woken one we know only where it ended up.
 	 */

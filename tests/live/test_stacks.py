@@ -61,7 +61,9 @@ def test_a_rare_stall_among_many_short_waits(data):
 def test_a_thread_that_was_blocked_before_recording_began(data):
     with workload("idle") as target:
         whywait("record", "-p", target.pid, "-d", 0.5)
-    [site] = sites_of(Report(data), "idle-*")
+    report = Report(data)
+    [site] = sites_of(report, "idle-*")
+    assert "queue_take" in report.text
     assert site["call"] == "futex" and "queue_take" in site["stack"] and site["count"] == 4
 
 
