@@ -64,7 +64,7 @@ def test_a_thread_that_was_blocked_before_recording_began(data):
     report = Report(data)
     [site] = sites_of(report, "idle-*")
     assert "queue_take" in report.text
-    assert site["call"] == "futex" and "queue_take" in site["stack"] and site["count"] == 4
+    assert site["call"] == "futex" and "await_nothing" in site["stack"] and site["count"] == 4
 
 
 def test_namesakes_that_block_in_different_places_come_apart(data):
