@@ -48,11 +48,12 @@ const struct option_spec scope_specs[] = {
 const struct option_spec graph_specs[] = {
 	{ "group", 0, "auto|none", option_grouping, FIELD(grouping),
 	  "whether like threads share a vertex" },
-	{ "min-edge", 0, "PERCENT", option_percent, FIELD(thresholds.drop_below),
+	{ "min-edge", 0, "PERCENT", option_percent, FIELD(diagnose.thresholds.drop_below),
 	  "knots ignore edges lighter than this (default 1)" },
-	{ "refine-to", 0, "PERCENT", option_percent, FIELD(thresholds.refine_up_to),
+	{ "refine-to", 0, "PERCENT", option_percent, FIELD(diagnose.thresholds.refine_up_to),
 	  "knots keep edges heavier than this (default 20)" },
-	{ "link-speed", 0, "NAME=MBIT", option_link_speed, FIELD(timeline),
+	{ "what-if", 0, "GROUP[:WHAT]=F", option_change, FIELD(diagnose.changes), "predict the gain if that took F of its time" },
+{ "link-speed", 0, "NAME=MBIT", option_link_speed, FIELD(timeline),
 	  "an interface's capacity, in Mbit/s" },
 	{ 0 },
 };
@@ -63,6 +64,7 @@ void analysis_options_release(struct analysis_options *options)
 	free(options->scope.comms.items);
 	free(options->scope.focus.items);
 	free(options->scope.exclude.items);
+changes_release(&options->diagnose.changes);
 	free(options->symbols.folders.items);
 	VECTOR_EACH(speed, &options->timeline.link_speeds)
 		free(speed->interface);
@@ -99,7 +101,7 @@ struct error *analysis_run(const char *path, const struct analysis_options *opti
 	analysis->sightings = sightings_find(analysis->timeline, analysis->samples);
 	analysis->graph = graph_build(analysis->timeline, analysis->sightings, &analysis->selection,
 				      options->grouping);
-	return diagnose(analysis->graph, &analysis->selection, &options->thresholds,
+	return diagnose(analysis->graph, &analysis->selection, &options->diagnose,
 			&analysis->result);
 }
 

@@ -7,14 +7,14 @@ struct analysis_options {
 	struct scope scope;
 	struct timeline_options timeline;
 	enum grouping grouping;
-	struct knot_thresholds thresholds;
+	struct diagnose_options diagnose;
 	struct symbol_options symbols;
 	bool salvage;
 };
 
 #define DEFAULT_ANALYSIS_OPTIONS                                                   \
 	{                                                                          \
-		.timeline.to_ns = INT64_MAX, .thresholds = DEFAULT_KNOT_THRESHOLDS \
+		.timeline.to_ns = INT64_MAX, .diagnose.thresholds = DEFAULT_KNOT_THRESHOLDS \
 	}
 
 /* Both fill a struct analysis_options. */

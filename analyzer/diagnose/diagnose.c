@@ -2,9 +2,7 @@
 
 #include "analyzer/diagnose/coverage.h"
 #include "analyzer/diagnose/location.h"
-#include "analyzer/diagnose/path.h"
-#include "analyzer/diagnose/waits.h"
-#include "analyzer/diagnose/wording.h"
+#include "analyzer/diagnose/stopped.h"
 #include "common/units.h"
 
 /* A flow that looks paced may still be the one that matters, so it is only marked down. */
@@ -13,16 +11,15 @@
 #define HOUSEKEEPING_SHARE 0.05
 /* A kernel thread or a device that a flow waits this much for is in its scope. */
 #define SERVICE_SHARE 0.01
-/* Counters are shown for groups with this much of the path. */
-#define COUNTED_SHARE 0.1
+
 enum {
 	MOST_PROGRAMS_NAMED = 3,
 	MOST_IDLERS = 8
 };
 
 struct candidate {
-	struct finding finding;
-	const struct flow *flow;
+	finding_vector findings;
+const struct flow *flow;
 	double rank;
 	bool looks_paced;
 };
@@ -31,68 +28,17 @@ typedef VECTOR(struct candidate) candidate_vector;
 
 static void candidates_release(candidate_vector *candidates)
 {
-	VECTOR_EACH(candidate, candidates)
-		finding_release(&candidate->finding);
+	VECTOR_EACH(candidate, candidates) {
+VECTOR_EACH(finding, &candidate->findings)
+finding_release(finding);
+free(candidate->findings.items);
+}
 	free(candidates->items);
 }
 
-static void add_evidence(struct finding *finding, const struct evidence *evidence,
-			 int64_t waited_ns)
-{
-	finding->waited_ns += waited_ns;
-	finding->evidence.sampled_ns += evidence->sampled_ns;
-	finding->evidence.inferred_ns += evidence->inferred_ns;
-}
 
-static void sum_evidence(struct finding *finding)
-{
-	VECTOR_EACH(wait, &finding->waits)
-		add_evidence(finding, &wait->evidence,
-			     wait->wait_ns - (wait->where.frames ? 0 : wait->edge->idle_ns));
-	VECTOR_EACH(limit, &finding->limits)
-		add_evidence(finding, &limit->evidence, limit->waited_ns);
-}
 
-static void add_counts(const struct graph *graph, struct finding *finding)
-{
-	SCOPED(map_release) struct map counted = { 0 };
-	VECTOR_EACH(limit, &finding->limits) {
-		if (limit->share < COUNTED_SHARE || map_get(&counted, limit->vertex) != NO_INDEX)
-			continue;
-		map_set(&counted, limit->vertex, 0);
-		struct counter_total totals[COUNTER_COUNT];
-		counters_sum(graph, limit->vertex, totals);
-		for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
-			if (totals[counter].enabled_ns)
-				VECTOR_PUSH(
-					&finding->counts,
-					(struct count){ limit->vertex, counter, totals[counter] });
-	}
-}
 
-static struct error *examine(const struct flows *flows, const struct knot_thresholds *thresholds,
-			     struct cursor *cursors, struct candidate *candidate)
-{
-	const struct flow *flow = candidate->flow;
-	struct finding *finding = &candidate->finding;
-	VECTOR_EACH(member, &flow->members)
-		VECTOR_PUSH(&finding->members, *member);
-	SCOPED(ledger_release) struct ledger ledger;
-	ledger_init(&ledger, flows, flow);
-	path_walk(&ledger, cursors, &finding->from_ns, &finding->to_ns);
-	ledger_close(&ledger, &finding->limits);
-	TRY(flow_knot_find(flows, flow, thresholds, finding));
-	waits_list(flows->graph, finding);
-	sum_evidence(finding);
-	add_counts(flows->graph, finding);
-
-	struct judgement judgement = verdict_judge(flows, flow, &finding->limits);
-	finding->verdict = judgement.verdict;
-	wording_describe(flows, &judgement, finding);
-	candidate->looks_paced = judgement.looks_paced;
-	candidate->rank = flow->activity * (judgement.looks_paced ? PACED_DISCOUNT : 1);
-	return NULL;
-}
 
 static int best_first(const void *left, const void *right)
 {
@@ -106,11 +52,13 @@ static void admit(const struct flows *flows, struct candidate *candidate, struct
 	flows_list_services(flows, candidate->flow, SERVICE_SHARE, &services);
 	VECTOR_EACH(service, &services)
 		result->in_scope[*service] = true;
-	VECTOR_PUSH(&result->findings, candidate->finding);
-	candidate->finding = (struct finding){ 0 };
+	VECTOR_EACH(finding, &candidate->findings)
+VECTOR_PUSH(&result->findings, *finding);
+candidate->findings.count = 0;
+result->flow_count++;
 }
 
-static struct error *find_all(const struct flows *flows, const struct knot_thresholds *thresholds,
+static struct error *find_all(const struct flows *flows, const struct diagnose_options *options,
 			      struct result *result)
 {
 	AUTO(free)
@@ -118,7 +66,10 @@ static struct error *find_all(const struct flows *flows, const struct knot_thres
 	SCOPED(candidates_release) candidate_vector candidates = { 0 };
 	VECTOR_EACH(flow, &flows->all) {
 		VECTOR_PUSH(&candidates, (struct candidate){ .flow = flow });
-		TRY(examine(flows, thresholds, cursors, VECTOR_LAST(&candidates)));
+		struct candidate *candidate = VECTOR_LAST(&candidates);
+TRY(finding_examine_flow(flows, flow, options, cursors, &candidate->findings));
+candidate->looks_paced = candidate->findings.items[0].looks_paced;
+candidate->rank = flow->activity * (candidate->looks_paced ? PACED_DISCOUNT : 1);
 	}
 	VECTOR_SORT(&candidates, best_first);
 	VECTOR_EACH(candidate, &candidates)
@@ -212,15 +163,16 @@ static char *name_programs(const struct result *result)
 }
 
 struct error *diagnose(const struct graph *graph, const struct selection *selection,
-		       const struct knot_thresholds *thresholds, struct result **result_out)
+		       const struct diagnose_options *options, struct result **result_out)
 {
 	const struct timeline *timeline = graph->timeline;
-	AUTO(result_free) struct result *result = NEW(struct result);
+	TRY(changes_check(&options->changes, graph));
+AUTO(result_free) struct result *result = NEW(struct result);
 	result->graph = graph;
 	coverage_add_warnings(graph, &result->warnings);
 	result->grave_warnings = result->warnings.count;
 	AUTO(flows_free) struct flows *flows = flows_find(graph, selection);
-	result->in_scope = TAKE(flows->in_scope);
+	result->in_scope = memcpy(NEW_ARRAY(bool, graph->vertices.count), flows->in_scope, graph->vertices.count);
 
 	struct finding whole = { .from_ns = timeline->from_ns, .to_ns = timeline->to_ns };
 	if (coverage_rules_out_answer(timeline, selection, &whole)) {
@@ -233,9 +185,11 @@ struct error *diagnose(const struct graph *graph, const struct selection *select
 			text_copy("Record while it is under load. If it was, it may be stuck: a "
 				  "trace cannot tell a deadlock from having nothing to do.");
 		VECTOR_PUSH(&result->findings, whole);
-		set_idle_aside(result);
+stopped_add_finding(flows, result);
+set_idle_aside(result);
 	} else {
-		TRY(find_all(flows, thresholds, result));
+		TRY(find_all(flows, options, result));
+stopped_add_finding(flows, result);
 		set_idle_aside(result);
 	}
 	if (graph->sightings->samples->stacks)

@@ -20,7 +20,8 @@ struct walk {
 
 	uint32_t thread;
 	int64_t now_ns;
-	size_t jumps_in_place;
+	struct activity activity; /* Of the segment in hand. */
+size_t jumps_in_place;
 };
 
 static const struct thread *thread_at(const struct walk *walk, uint32_t thread)
@@ -49,6 +50,8 @@ static bool pick_up(struct walk *walk)
 		struct heap_entry top = walk->last_runs.items[0];
 		int64_t ran_ns = last_run_of(walk, top.index);
 		if (ran_ns == -top.key) {
+if (ran_ns <= walk->ledger->period.from_ns)
+return false;
 			walk->thread = top.index;
 			walk->now_ns = ran_ns;
 			return true;
@@ -63,26 +66,46 @@ static bool pick_up(struct walk *walk)
 
 static int64_t floor_of(const struct walk *walk)
 {
-	return walk->detours.count ? VECTOR_LAST(&walk->detours)->floor_ns : 0;
+	return walk->detours.count ? VECTOR_LAST(&walk->detours)->floor_ns : walk->ledger->period.from_ns;
+}
+
+static bool serves_another(const struct walk *walk)
+{
+	return walk->detours.count && thread_at(walk, walk->thread)->in_kernel;
 }
 
 /* What a kernel thread waits for on someone's behalf, such as the disk, is that someone's wait. */
 static struct payer payer_of(const struct walk *walk)
 {
-	if (walk->detours.count && thread_at(walk, walk->thread)->in_kernel)
+	if (serves_another(walk))
 		return VECTOR_LAST(&walk->detours)->payer;
-	struct payer payer = { walk->graph->vertex_of_thread[walk->thread],
-			       { NO_INDEX, NO_INDEX, false } };
-	const struct segment *segment = &walk->cursors[walk->thread].segment;
-	if (segment->state == STATE_BLOCKED && segment->end_ns >= walk->now_ns)
-		payer.place = sites_place(walk->graph->sites, walk->thread, segment);
-	return payer;
+	return (struct payer){ walk->activity.vertex, walk->activity.place };
+}
+
+/* Within a detour, all is part of the wait that led to it. */
+static void take_up(struct walk *walk, const struct segment *segment)
+{
+	walk->activity = activity_of(walk->graph, walk->thread, segment);
+	walk->ledger->end_ns = walk->now_ns;
+	if (!walk->detours.count)
+		walk->ledger->activity = activity_key(&walk->activity);
+}
+
+/* Waking up from a wait for the disk, or for a kernel thread, is still inside that call. */
+static void step_over_queueing(struct walk *walk, const struct segment *part)
+{
+	struct payer payer = payer_of(walk);
+	struct cursor before = walk->cursors[walk->thread];
+	if (!serves_another(walk) && track_previous(&thread_at(walk, walk->thread)->track, &before) &&
+	    before.segment.state == STATE_BLOCKED && before.segment.flags & SEGMENT_UNINTERRUPTIBLE)
+		payer.place = sites_place(walk->graph->sites, walk->thread, &before.segment);
+	charge_runnable(walk->ledger, &payer, part);
 }
 
 static void charge(const struct walk *walk, enum resource resource, uint32_t on, int64_t time_ns)
 {
 	struct payer payer = payer_of(walk);
-	ledger_charge(walk->ledger, &payer, resource, on, time_ns);
+	charge_wait(walk->ledger, &payer, resource, on, time_ns);
 }
 
 static void move_back_to(struct walk *walk, int64_t time_ns)
@@ -115,7 +138,7 @@ static void step_over_wait(struct walk *walk, const struct segment *wait, bool a
 {
 	if (!actor_is_thread(wait->other)) {
 		struct payer payer = payer_of(walk);
-		ledger_charge_source(walk->ledger, &payer, wait->other, segment_ns(wait));
+		charge_source(walk->ledger, &payer, wait->other, segment_ns(wait));
 		move_back_to(walk, wait->start_ns);
 		return;
 	}
@@ -139,7 +162,8 @@ static bool step_off_track(struct walk *walk)
 	const struct thread *thread = thread_at(walk, walk->thread);
 	if (walk->now_ns > thread->track.end_ns && thread->track.count) {
 		int64_t gone_ns = GREATER(thread->track.end_ns, floor_of(walk));
-		charge(walk, RESOURCE_WAKEUP, NO_INDEX, walk->now_ns - gone_ns);
+		take_up(walk, &(struct segment){ .state = STATE_RUNNABLE });
+charge(walk, RESOURCE_WAKEUP, NO_INDEX, walk->now_ns - gone_ns);
 		move_back_to(walk, gone_ns);
 		return true;
 	}
@@ -165,17 +189,16 @@ static bool step(struct walk *walk)
 	part.end_ns = walk->now_ns;
 	if (part.state == STATE_UNKNOWN)
 		return false;
-	if (part.state == STATE_BLOCKED) {
+	take_up(walk, &cursor->segment);
+if (part.state == STATE_BLOCKED) {
 		step_over_wait(walk, &part, cursor->segment.end_ns == walk->now_ns);
 		return true;
 	}
-	if (part.state == STATE_RUNNING) {
-		ledger_charge_running(walk->ledger, walk->thread, &part);
-	} else {
-		struct payer payer = payer_of(walk);
-		ledger_charge_runnable(walk->ledger, &payer, &part);
-	}
-	move_back_to(walk, part.start_ns);
+	if (part.state == STATE_RUNNING)
+charge_running(walk->ledger, walk->thread, &part, serves_another(walk) ? &VECTOR_LAST(&walk->detours)->payer : NULL);
+else
+step_over_queueing(walk, &part);
+move_back_to(walk, part.start_ns);
 	return true;
 }
 
@@ -183,40 +206,37 @@ static bool step(struct walk *walk)
 static void follow(struct walk *walk)
 {
 	for (;;) {
-		bool detour_is_over = walk->detours.count && walk->now_ns <= floor_of(walk);
-		if (!detour_is_over && step(walk))
+		if (walk->now_ns > floor_of(walk) && step(walk))
 			continue;
 		if (!walk->detours.count)
 			return;
 		struct detour detour = walk->detours.items[--walk->detours.count];
 		if (walk->now_ns > detour.floor_ns)
-			ledger_charge(walk->ledger, &detour.payer, RESOURCE_UNKNOWN, NO_INDEX,
+			charge_wait(walk->ledger, &detour.payer, RESOURCE_UNKNOWN, NO_INDEX,
 				      walk->now_ns - detour.floor_ns);
 		walk->thread = detour.waiter;
 		move_back_to(walk, detour.floor_ns);
 	}
 }
 
-void path_walk(struct ledger *ledger, struct cursor *cursors, int64_t *from_ns_out,
-	       int64_t *to_ns_out)
+void path_walk(struct ledger *ledger, struct cursor *cursors)
 {
 	const struct graph *graph = ledger->flows->graph;
 	struct walk walk = { .ledger = ledger,
 			     .graph = graph,
 			     .timeline = graph->timeline,
 			     .cursors = cursors,
-			     .now_ns = graph->timeline->to_ns };
+			     .now_ns = ledger->period.to_ns };
 	VECTOR_EACH(vertex, &ledger->flow->core)
 		VECTOR_EACH(thread, &graph_vertex(graph, *vertex)->threads)
 			heap_push(&walk.last_runs, -thread_at(&walk, *thread)->track.end_ns,
 				  *thread);
-	*from_ns_out = graph->timeline->from_ns;
-	*to_ns_out = graph->timeline->to_ns;
+	
 	for (bool first = true; pick_up(&walk); first = false) {
 		if (first)
-			*to_ns_out = walk.now_ns;
+			ledger->span.to_ns = walk.now_ns;
 		follow(&walk);
-		*from_ns_out = walk.now_ns;
+		ledger->span.from_ns = walk.now_ns;
 	}
 	free(walk.last_runs.items);
 	free(walk.detours.items);

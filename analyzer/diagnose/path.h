@@ -3,9 +3,5 @@
 
 #include "analyzer/diagnose/charge.h"
 
-/*
- * Charges each stretch to the ledger, and gives the time that the path spans.
- * cursors has one for each thread, and may be shared between walks.
- */
-void path_walk(struct ledger *ledger, struct cursor *cursors, int64_t *from_ns_out,
-	       int64_t *to_ns_out);
+/* Charges each stretch of the ledger's period, and sets its span. cursors has one for each thread. */
+void path_walk(struct ledger *ledger, struct cursor *cursors);

@@ -20,7 +20,7 @@ const char *verdict_name(enum verdict verdict)
 	static const char *const names[] = {
 		[VERDICT_LIMITED] = "limited",     [VERDICT_SERIALISED] = "serialised",
 		[VERDICT_OUTSIDE] = "outside",     [VERDICT_UNSATURATED] = "unsaturated",
-		[VERDICT_UNDECIDED] = "undecided",
+		[VERDICT_UNDECIDED] = "undecided", [VERDICT_STOPPED] = "stopped",
 	};
 	return names[verdict];
 }
@@ -58,6 +58,7 @@ void finding_release(struct finding *finding)
 		free(*note);
 	free(finding->summary);
 	free(finding->advice);
+free(finding->outlook);
 	free(finding->members.items);
 	free(finding->knot.items);
 	free(finding->waits.items);

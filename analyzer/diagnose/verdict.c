@@ -1,20 +1,22 @@
 #include "analyzer/diagnose/verdict.h"
 
-#include "analyzer/diagnose/devices.h"
+#include "analyzer/diagnose/habits.h"
 #include "common/units.h"
 
 /* "About half": of two threads on one lock, each waits a little less than half the time. */
 #define SERIALISED_SHARE 0.4
 #define DOMINANT_SHARE 0.5
 #define PACED_SHARE 0.8
+/* A fixed sleep varies by far less than this share of its length. */
+#define VARIED_SLEEP 0.3
+#define HABIT_SHARE 0.5
+#define POLLING_SHARE 0.8
+#define POLLER_PATH_SHARE 0.1
+enum {
+	LEAST_FOR_A_HABIT = 20,
+	LEAST_POLLS_A_SECOND = 20
+};
 
-double verdict_share_of(const limit_vector *limits, enum resource resource)
-{
-	double share = 0;
-	VECTOR_EACH(limit, limits)
-		share += limit->resource == resource ? limit->share : 0;
-	return share;
-}
 
 static bool leads_outside(const struct graph *graph, const struct limit *limit)
 {
@@ -25,21 +27,61 @@ static bool leads_outside(const struct graph *graph, const struct limit *limit)
 	return limit->resource == RESOURCE_UNKNOWN && on && on->roles & ROLE_EXCLUDED;
 }
 
-static void find_contended(const struct flows *flows, const struct flow *flow,
-			   struct judgement *judgement)
+static void weigh_contention(const struct ledger *ledger, uint32_t vertex, const struct habits *habits, struct judgement *judgement)
 {
-	double highest = SERIALISED_SHARE;
-	VECTOR_EACH(member, &flow->members) {
-		const struct vertex *group = graph_vertex(flows->graph, *member);
-		const struct edge *loop = graph_find_edge(flows->graph, *member, *member);
-		if (!loop || !links_join(flows->links, *member, *member))
-			continue;
-		double share = RATIO(loop->wait_ns + loop->retry_ns, group->life_ns);
-		if (share < highest)
-			continue;
-		highest = share;
-		judgement->contended = *member;
-		judgement->peers_waiting = share * group->size;
+	double waiting = RATIO(habits->peer_wait_ns, period_ns(ledger->span));
+	if (!links_join(ledger->flows->links, vertex, vertex) || waiting < judgement->peers_waiting ||
+	    RATIO(habits->peer_wait_ns, habits->life_ns) < SERIALISED_SHARE)
+		return;
+	judgement->contended = vertex;
+	judgement->peers_waiting = waiting;
+}
+
+static void weigh_wakings(uint32_t vertex, const struct habits *habits, struct judgement *judgement)
+{
+	double share = RATIO(habits->false_wakings, habits->wakings);
+	if (habits->false_wakings < LEAST_FOR_A_HABIT || share < GREATER(HABIT_SHARE, judgement->false_share))
+		return;
+	judgement->falsely_woken = vertex;
+	judgement->false_share = share;
+}
+
+/* A rate limiter sleeps for as long as is left: at random, or so as to keep its period steady. */
+static bool keeps_a_rate(const struct habits *habits, const struct limit *top)
+{
+	const struct spread *lengths = &habits->sleep_lengths;
+	if (lengths->count < LEAST_FOR_A_HABIT)
+		return false;
+	bool is_varied = spread_width(lengths) > VARIED_SLEEP * lengths->sum / lengths->count;
+	const char *call = top->where.call ?: "";
+	/* One with a backlog would never wait for anyone, nor leave an event loop to time out. */
+	bool has_no_backlog = 4 * habits->wakings >= habits->sleeps || strstr(call, "poll") || strstr(call, "select");
+	return (is_varied && has_no_backlog) || spread_width(lengths) > 2 * spread_width(&habits->sleep_periods);
+}
+
+static void weigh_sleeps(const struct ledger *ledger, const struct limit *sleep, const struct habits *habits, struct judgement *judgement)
+{
+	double rate = RATIO(habits->polls, to_seconds(period_ns(ledger->span)));
+	if (habits->polls >= LEAST_FOR_A_HABIT && rate >= LEAST_POLLS_A_SECOND && RATIO(habits->polls, habits->sleeps) >= POLLING_SHARE) {
+		judgement->poller = sleep->vertex;
+		judgement->poll_rate = rate;
+	} else if (sleep->share >= DOMINANT_SHARE) {
+		judgement->is_paced = keeps_a_rate(habits, sleep);
+	}
+}
+
+static void weigh_habits(const struct ledger *ledger, const limit_vector *limits, struct judgement *judgement)
+{
+	const struct limit *sleep = NULL;
+	VECTOR_EACH(limit, limits)
+		if (!sleep && limit->resource == RESOURCE_TIMER && limit->share >= POLLER_PATH_SHARE)
+			sleep = limit;
+	VECTOR_EACH(member, &ledger->flow->members) {
+		struct habits habits = habits_of(ledger->flows->graph, *member, ledger->span);
+		weigh_contention(ledger, *member, &habits, judgement);
+		weigh_wakings(*member, &habits, judgement);
+		if (sleep && sleep->vertex == *member)
+			weigh_sleeps(ledger, sleep, &habits, judgement);
 	}
 }
 
@@ -57,18 +99,18 @@ static bool looks_paced(const struct flows *flows, const struct flow *flow, cons
 	return true;
 }
 
-struct judgement verdict_judge(const struct flows *flows, const struct flow *flow,
-			       const limit_vector *limits)
+struct judgement verdict_judge(const struct ledger *ledger, const limit_vector *limits)
 {
-	struct judgement judgement = { .verdict = VERDICT_LIMITED, .contended = NO_INDEX };
-	double outside = 0, unexplained = 0;
+const struct flows *flows = ledger->flows;
+struct judgement judgement = { .verdict = VERDICT_LIMITED, .contended = NO_INDEX, .poller = NO_INDEX, .falsely_woken = NO_INDEX };
+double outside = 0, unexplained = 0;
 	VECTOR_EACH(limit, limits) {
 		if (leads_outside(flows->graph, limit))
 			outside += limit->share;
 		else if (limit->resource == RESOURCE_UNKNOWN)
 			unexplained += limit->share;
 	}
-	find_contended(flows, flow, &judgement);
+	weigh_habits(ledger, limits, &judgement);
 	if (!limits->count || unexplained >= DOMINANT_SHARE)
 		judgement.verdict = VERDICT_UNDECIDED;
 	else if (flows->is_idle)
@@ -77,7 +119,9 @@ struct judgement verdict_judge(const struct flows *flows, const struct flow *flo
 		judgement.verdict = VERDICT_SERIALISED;
 	else if (outside >= DOMINANT_SHARE)
 		judgement.verdict = VERDICT_OUTSIDE;
-	else
-		judgement.looks_paced = looks_paced(flows, flow, &limits->items[0]);
+	else if (judgement.is_paced)
+judgement.verdict = VERDICT_UNSATURATED;
+if (judgement.verdict == VERDICT_LIMITED || (judgement.verdict == VERDICT_UNSATURATED && !flows->is_idle))
+judgement.looks_paced = looks_paced(flows, ledger->flow, &limits->items[0]);
 	return judgement;
 }

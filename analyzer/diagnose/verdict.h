@@ -1,20 +1,18 @@
 /* Reads a flow's critical path, and says what kind of answer it is. */
 #pragma once
 
-#include "analyzer/diagnose/flows.h"
-#include "analyzer/diagnose/result.h"
+#include "analyzer/diagnose/ledger.h"
 
+/* Each group is a vertex, or NO_INDEX. */
 struct judgement {
 	enum verdict verdict;
 	uint32_t contended;   /* For VERDICT_SERIALISED: the group that takes turns. */
 	double peers_waiting; /* How many of it wait for another, on average. */
-	/* The path is one sleep that nobody seems held up by, as with a ticker and its listeners.
-	 */
+	/* The path is one sleep that nobody seems held up by, as with a ticker and its listeners. */
 	bool looks_paced;
+	bool is_paced; /* And its lengths show that it keeps a rate. */
+	uint32_t poller, falsely_woken;
+	double poll_rate, false_share;
 };
 
-struct judgement verdict_judge(const struct flows *flows, const struct flow *flow,
-			       const limit_vector *limits);
-
-/* The share of the path spent on one resource, by anyone. */
-double verdict_share_of(const limit_vector *limits, enum resource resource);
+struct judgement verdict_judge(const struct ledger *ledger, const limit_vector *limits);

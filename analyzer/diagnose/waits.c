@@ -57,9 +57,27 @@ static int heaviest_first(const void *left, const void *right)
 		       ?: COMPARE(a->edge, b->edge) ?: COMPARE(a->where.site, b->where.site);
 }
 
+static void add_evidence(struct finding *finding, const struct evidence *evidence,
+			 int64_t waited_ns)
+{
+	finding->waited_ns += waited_ns;
+	finding->evidence.sampled_ns += evidence->sampled_ns;
+	finding->evidence.inferred_ns += evidence->inferred_ns;
+}
+
+static void sum_evidence(struct finding *finding)
+{
+	VECTOR_EACH(wait, &finding->waits)
+		add_evidence(finding, &wait->evidence,
+			     wait->wait_ns - (wait->where.frames ? 0 : wait->edge->idle_ns));
+	VECTOR_EACH(limit, &finding->limits)
+		add_evidence(finding, &limit->evidence, limit->waited_ns);
+}
+
 void waits_list(const struct graph *graph, struct finding *finding)
 {
 	VECTOR_EACH(index, &finding->edges)
 		divide(graph, &graph->edges.items[*index], finding);
 	VECTOR_SORT(&finding->waits, heaviest_first);
+sum_evidence(finding);
 }

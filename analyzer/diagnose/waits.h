@@ -3,5 +3,5 @@
 
 #include "analyzer/diagnose/result.h"
 
-/* Fills the finding's waits from its edges. */
+/* Fills the finding's waits from its edges, and sums the evidence for them and its limits. */
 void waits_list(const struct graph *graph, struct finding *finding);

@@ -2,18 +2,16 @@
 
 #include "analyzer/diagnose/devices.h"
 #include "common/units.h"
+#include "analyzer/diagnose/notes.h"
 
-#define NOTABLE_SHARE 0.10
-#define STANDS_OUT_SHARE 0.20
 #define RUNNER_UP_SHARE 0.25
-#define CPUS_FULL 0.90
 
 static const char *label_of(const struct graph *graph, uint32_t vertex)
 {
 	return vertex == NO_INDEX ? "" : graph_vertex(graph, vertex)->label;
 }
 
-static const struct source *device_of(const struct graph *graph, const struct limit *limit)
+const struct source *wording_device_of(const struct graph *graph, const struct limit *limit)
 {
 	bool is_io = limit->resource == RESOURCE_DISK || limit->resource == RESOURCE_NETWORK;
 	return is_io ? graph_vertex(graph, limit->on)->source : NULL;
@@ -47,18 +45,18 @@ static char *words_for_resource(const struct graph *graph, const struct limit *l
 	case RESOURCE_WAKEUP:
 		return text_copy("waking up");
 	case RESOURCE_DISK:
-		return text_format("waiting for disk %s", on);
+		return text_format("waiting for %s%s", *on ? "disk " : "the disk", on);
 	case RESOURCE_NETWORK:
-		return text_format("waiting for network interface %s", on);
+		return text_format("waiting for %s%s", *on ? "network interface " : "the network", on);
 	case RESOURCE_TIMER:
-		return text_copy("sleeping on a timer");
+		return text_copy(limit->where.call ? "sleeping" : "sleeping on a timer");
 	case RESOURCE_UNKNOWN:
 		break;
 	}
 	return text_format("waiting for %s", *on ? on : "something that the trace does not show");
 }
 
-static char *words_for(const struct graph *graph, const struct limit *limit)
+char *wording_of_limit(const struct graph *graph, const struct limit *limit)
 {
 	char *words = words_for_resource(graph, limit);
 	if (limit->where.call && limit->resource != RESOURCE_CPU)
@@ -94,13 +92,12 @@ static void summarise_limited(const struct flows *flows, struct finding *finding
 {
 	const struct graph *graph = flows->graph;
 	const struct limit *top = &finding->limits.items[0];
-	const struct source *device = device_of(graph, top);
+	const struct source *device = wording_device_of(graph, top);
 	if (top->share < STANDS_OUT_SHARE)
 		finding->summary = text_format("No one thing limits it; the largest is %s %s",
 					       label_of(graph, top->vertex), top->words);
 	else if (device && device_is_saturated(graph->timeline, device))
-		finding->summary = text_format("%s is saturated; %s waits for it", device->name,
-					       label_of(graph, top->vertex));
+		finding->summary = text_format("%s is saturated; %s waits for it%s%s", device->name, label_of(graph, top->vertex), top->where.call ? " in " : "", top->where.call ?: "");
 	else
 		finding->summary =
 			text_format("%s limits it, %s", label_of(graph, top->vertex), top->words);
@@ -111,7 +108,11 @@ static void summarise_limited(const struct flows *flows, struct finding *finding
 			    same ? "" : label_of(graph, top[1].vertex), same ? "" : " ",
 			    top[1].words, 100 * top[1].share);
 	}
-	mention_victims(flows, finding);
+	double hogged = 0;
+uint32_t neighbour = notes_find_neighbour(flows, top, &hogged);
+if (neighbour != NO_INDEX)
+text_append(&finding->summary, "; %s, which is no part of it, gives %s %.0f%% of its load", label_of(graph, neighbour), label_of(graph, top->on), 100 * hogged);
+mention_victims(flows, finding);
 	text_append(&finding->summary, ".");
 }
 
@@ -150,96 +151,17 @@ static void summarise(const struct flows *flows, const struct judgement *judgeme
 		break;
 	case VERDICT_UNSATURATED:
 		finding->summary =
-			text_format("Nothing queues, and hardly anything runs: %s.", fact);
+			text_format("Nothing queues, and %s: %s.", judgement->is_paced ? "a timer sets the pace" : "hardly anything runs", fact);
 		break;
-	case VERDICT_UNDECIDED:
+	case VERDICT_STOPPED:
+case VERDICT_UNDECIDED:
 		finding->summary =
 			text_format("The trace cannot tell what ends the waits: %s.", fact);
 	}
 }
 
-static void add_notes(const struct graph *graph, const struct judgement *judgement,
-		      struct finding *finding)
-{
-	const struct timeline *timeline = graph->timeline;
-	SCOPED(map_release) struct map described = { 0 };
-	VECTOR_EACH(limit, &finding->limits) {
-		const struct source *device = device_of(graph, limit);
-		if (!device || limit->share < NOTABLE_SHARE ||
-		    map_get(&described, limit->on) != NO_INDEX)
-			continue;
-		map_set(&described, limit->on, 0);
-		VECTOR_PUSH(&finding->notes, device_describe(timeline, device));
-	}
-	if (finding->limits.items[0].resource == RESOURCE_TIMER &&
-	    judgement->verdict == VERDICT_LIMITED)
-		VECTOR_PUSH(
-			&finding->notes,
-			text_copy(
-				"A trace cannot tell a sleep that holds work up from one that sets "
-				"the pace. If this one is a rate limit, nothing here is "
-				"saturated."));
-	if (!graph->sightings->samples->all.count && timeline->facts->recording)
-		VECTOR_PUSH(&finding->notes,
-			    text_copy("The recording has no stacks, so it cannot name the code."));
-	if (RATIO(timeline->cpu_busy_ns, timeline->observed_ns) >=
-		    CPUS_FULL * timeline->facts->cpus &&
-	    timeline->facts->cpus > 1)
-		VECTOR_PUSH(&finding->notes,
-			    text_copy("Every CPU is busy, so more threads will not help."));
-}
 
-static char *advice_for_limit(const struct graph *graph, const struct limit *top)
-{
-	const struct vertex *group = graph_vertex(graph, top->vertex);
-	switch (top->resource) {
-	case RESOURCE_CPU:
-		return text_format("Make %s do less, or spread its work over more CPUs.",
-				   group->label);
-	case RESOURCE_RUNQUEUE:
-		return text_format("Give %s a CPU of its own, or lower its rival's priority.",
-				   group->label);
-	case RESOURCE_THROTTLED:
-		return text_copy("Raise the cgroup's CPU quota; nr_throttled in its cpu.stat "
-				 "confirms this.");
-	case RESOURCE_WAKEUP:
-		return text_copy(
-			"Hand work over in larger batches, so that threads wake less often.");
-	case RESOURCE_DISK:
-		return text_copy(
-			"Make fewer or larger requests, overlap them, or use a faster disk.");
-	case RESOURCE_NETWORK:
-		return text_copy("Send less, or raise the link's speed or rate limit.");
-	case RESOURCE_TIMER:
-		return text_format("Shorten the sleep in %s, or let others work meanwhile.",
-				   group->label);
-	case RESOURCE_UNKNOWN:
-		break;
-	}
-	return NULL;
-}
 
-static char *advice_for(const struct graph *graph, enum verdict verdict, const struct limit *top)
-{
-	switch (verdict) {
-	case VERDICT_LIMITED:
-		break;
-	case VERDICT_SERIALISED:
-		return text_copy(
-			"Move that out from under the lock or queue that they share, or split it.");
-	case VERDICT_OUTSIDE:
-		return text_copy("Record the other side, or put more load on this one.");
-	case VERDICT_UNSATURATED:
-		return text_copy(
-			"If it is not meant to wait like this, that is the limit; otherwise record "
-			"it under load.");
-	case VERDICT_UNDECIDED:
-		return text_copy(
-			"Record with 'whywait record', which also captures timers and devices; "
-			"'whywait check' shows what a kernel lacks.");
-	}
-	return advice_for_limit(graph, top);
-}
 
 void wording_describe(const struct flows *flows, const struct judgement *judgement,
 		      struct finding *finding)
@@ -250,11 +172,11 @@ void wording_describe(const struct flows *flows, const struct judgement *judgeme
 		return;
 	}
 	VECTOR_EACH(limit, &finding->limits)
-		limit->words = words_for(flows->graph, limit);
+		limit->words = wording_of_limit(flows->graph, limit);
 	summarise(flows, judgement, finding);
-	add_notes(flows->graph, judgement, finding);
-	if (finding->limits.items[0].share >= STANDS_OUT_SHARE ||
-	    judgement->verdict != VERDICT_LIMITED)
-		finding->advice =
-			advice_for(flows->graph, judgement->verdict, &finding->limits.items[0]);
+	if (finding->phases > 1) {
+AUTO(free) char *summary = finding->summary;
+finding->summary = text_format("In phase %u of %u (%.2f to %.2f s): %s", finding->phase, finding->phases, to_seconds(finding->from_ns), to_seconds(finding->to_ns), summary);
+}
+notes_add(flows, judgement, finding);
 }

@@ -3,17 +3,11 @@
 #include "analyzer/graph/forest.h"
 #include "common/heap.h"
 
-/* One sleep followed by a wait is ordinary. It takes a series of timeouts to look like retrying. */
-enum {
-	LEAST_RETRIES = 2
-};
-
 struct waiter {
 	struct cursor cursor; /* On its current or next wait. */
 	uint64_t integral_at_start;
 	bool is_waiting, is_linked;
-	uint32_t timeouts;
-	int64_t timeouts_ns;
+	
 };
 
 struct sweep {
@@ -26,17 +20,7 @@ struct sweep {
 
 static void report_wait(struct sweep *sweep, uint32_t thread, int64_t weight_ns)
 {
-	struct waiter *waiter = &sweep->waiters[thread];
-	const struct segment *segment = &waiter->cursor.segment;
-	if (!(segment->flags & SEGMENT_RETRY))
-		waiter->timeouts_ns = waiter->timeouts = 0;
-	struct weighed_wait wait = { thread, segment, weight_ns, 0 };
-	if (segment->other == ACTOR_TIMER) {
-		waiter->timeouts++;
-		waiter->timeouts_ns += segment_ns(segment);
-	} else if (waiter->timeouts >= LEAST_RETRIES) {
-		wait.retry_ns = waiter->timeouts_ns;
-	}
+	struct weighed_wait wait = { thread, &sweep->waiters[thread].cursor.segment, weight_ns };
 	sweep->report(&wait, sweep->context);
 }
 

@@ -10,9 +10,8 @@ struct weighed_wait {
 	uint32_t thread;
 	const struct segment *segment;
 	int64_t weight_ns;
-	int64_t retry_ns; /* Timed-out waits just before it that were really the same wait. */
-};
+	};
 
-/* Reports every wait once. */
+/* Reports every wait once, and each thread's in order. */
 void cascade_run(const struct timeline *timeline,
 		 void (*report)(const struct weighed_wait *wait, void *context), void *context);

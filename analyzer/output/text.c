@@ -1,4 +1,5 @@
 #include <ctype.h>
+#include <math.h>
 
 #include "analyzer/diagnose/wording.h"
 #include "analyzer/output/formats.h"
@@ -14,7 +15,7 @@ enum {
 	MOST_HOT = 4,
 	LIMITS_WITH_CODE = 3,
 	WAIT_COLUMN = 62,
-	LIMIT_COLUMN = 72,
+	LIMIT_COLUMN = 76,
 };
 
 static void write_heading(const struct result *result, FILE *out)
@@ -100,19 +101,19 @@ static void write_counts(const struct graph *graph, const struct finding *findin
 		prose_paragraph(out, "   Counters: ", "%s.", text);
 }
 
-static void write_limit(const struct graph *graph, const struct finding *finding,
-			const struct limit *limit, FILE *out)
+static void write_limit(const struct graph *graph, const struct limit *limit, FILE *out)
 {
-	AUTO(free)
-	char *text = text_format("%s %s", graph_vertex(graph, limit->vertex)->label, limit->words);
-	bool is_operation = limit->resource != RESOURCE_CPU && limit->resource != RESOURCE_RUNQUEUE;
-	double rate = RATIO(limit->count, to_seconds(finding->to_ns - finding->from_ns));
-	if (is_operation && rate >= 2)
-		text_append(&text, " (%s/s, %s each)", show_count((uint64_t)(rate + 0.5)).text,
+	AUTO(free) char *text = text_format("%s %s", graph_vertex(graph, limit->vertex)->label, limit->words);
+	if (limit->rate >= 0.5)
+		text_append(&text, " (%s/s, %s each)", show_count((uint64_t)lround(limit->rate)).text,
 			    show_duration(limit->time_ns / (int64_t)limit->count).text);
 	fputs("     ", out);
 	prose_column(out, LIMIT_COLUMN, "%s", text);
-	fprintf(out, " %4.0f%%\n", 100 * limit->share);
+	fprintf(out, " %4.0f%%", 100 * limit->share);
+	if (limit->prediction.withheld)
+		fprintf(out, " %10s\n", "-");
+	else
+		fprintf(out, "      x%.2f\n", limit->prediction.gain);
 }
 
 static void write_evidence(const struct graph *graph, const struct finding *finding, FILE *out)
@@ -121,21 +122,21 @@ static void write_evidence(const struct graph *graph, const struct finding *find
 		write_knot(graph, finding, out);
 	for (size_t i = 0; i < LESSER(finding->waits.count, MOST_WAITS); i++)
 		if (finding->waits.items[i].weight_ns >= finding->waits.items[0].weight_ns / 100)
-			write_wait(graph, &finding->waits.items[i], i == 0, out);
+			write_wait(graph, &finding->waits.items[i], i == 0 || !finding->limits.count, out);
 	if (finding->limits.count)
-		fprintf(out, "\n   %-*s share\n", LIMIT_COLUMN + 2,
+		fprintf(out, "\n   %-*s share  if halved\n", LIMIT_COLUMN + 2,
 			"The critical path is spent with");
 	for (size_t i = 0; i < LESSER(finding->limits.count, MOST_LIMITS); i++) {
-		write_limit(graph, finding, &finding->limits.items[i], out);
+		write_limit(graph, &finding->limits.items[i], out);
 		if (i < LIMITS_WITH_CODE && finding->limits.items[i].share >= 0.1)
 			write_code(&finding->limits.items[i], out);
 	}
-	if (finding->notes.count || finding->advice)
+	if (finding->notes.count || finding->advice || finding->outlook)
 		fputc('\n', out);
 	VECTOR_EACH(note, &finding->notes)
 		prose_paragraph(out, "   ", "%s", *note);
-	if (finding->advice)
-		prose_paragraph(out, "   Next: ", "%s", finding->advice);
+	if (finding->advice || finding->outlook)
+prose_paragraph(out, "   Next: ", "%s%s%s", finding->advice ?: "", finding->advice && finding->outlook ? " " : "", finding->outlook ?: "");
 	write_counts(graph, finding, out);
 	if (finding->evidence.sampled_ns + finding->evidence.inferred_ns)
 		prose_paragraph(out, "   ",
@@ -165,8 +166,8 @@ static void write_closing(const struct result *result, FILE *out)
 		fputc('\n', out);
 	if (count > MOST_FINDINGS)
 		fprintf(out, "%zu more findings are in --format json.\n", count - MOST_FINDINGS);
-	if (count > 1)
-		prose_paragraph(out, "",
+	if (result->flow_count > 1)
+prose_paragraph(out, "",
 				"These groups of threads work apart, and a trace cannot tell which "
 				"matters to "
 				"you: the most active is first. For another, add --focus NAME.");

@@ -25,7 +25,7 @@ struct progress {
 	uint32_t waker; /* NO_INDEX, or the actor behind a waking not yet acted on. */
 	int64_t woken_ns;
 	int64_t ran_since_wait_ns;
-	bool may_retry; /* Its last wait timed out, and it has woken nobody since. */
+	bool may_retry; /* It has woken nobody since its last wait. */
 
 	int64_t first_seen_ns;
 	uint32_t stretch;  /* The latest in which it is known to have existed. */

@@ -40,7 +40,7 @@ static void end_wait(struct builder *builder, uint32_t thread, int64_t end_ns, u
 		progress->flags |= SEGMENT_OPEN_END;
 	extend(builder, thread, end_ns, STATE_BLOCKED, waker == NO_INDEX ? ACTOR_UNKNOWN : waker);
 	progress->ran_since_wait_ns = 0;
-	progress->may_retry = waker == ACTOR_TIMER;
+	progress->may_retry = waker != NO_INDEX;
 	progress->waker = NO_INDEX;
 }
 

@@ -18,7 +18,7 @@ enum {
 	SEGMENT_OPEN_START = 1, /* The wait began before we could see. */
 	SEGMENT_OPEN_END = 2,   /* We did not see what ended it. */
 	SEGMENT_UNINTERRUPTIBLE = 4,
-	/* The wait before this one timed out, and the thread did next to nothing in between. */
+	/* Since the wait before this one, the thread did next to nothing and woke nobody. */
 	SEGMENT_RETRY = 8,
 	SEGMENT_PREEMPTED = 16, /* Runnable because the CPU was taken from it. */
 };

@@ -1,0 +1,91 @@
+#include "analyzer/diagnose/finding.h"
+
+#include "analyzer/diagnose/gain.h"
+#include "analyzer/diagnose/items.h"
+#include "analyzer/diagnose/path.h"
+#include "analyzer/diagnose/phases.h"
+#include "analyzer/diagnose/waits.h"
+#include "analyzer/diagnose/wording.h"
+
+/* Counters are shown for groups with this much of the path. */
+#define COUNTED_SHARE 0.1
+
+static void add_counts(const struct graph *graph, struct finding *finding)
+{
+	SCOPED(map_release) struct map counted = { 0 };
+	VECTOR_EACH(limit, &finding->limits) {
+		if (limit->share < COUNTED_SHARE || map_get(&counted, limit->vertex) != NO_INDEX)
+			continue;
+		map_set(&counted, limit->vertex, 0);
+		struct counter_total totals[COUNTER_COUNT];
+		counters_sum(graph, limit->vertex, totals);
+		for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
+			if (totals[counter].enabled_ns)
+				VECTOR_PUSH(&finding->counts, (struct count){ limit->vertex, counter, totals[counter] });
+	}
+}
+
+static struct error *conclude(const struct ledger *ledger, const struct diagnose_options *options,
+			      int64_t run_ns, struct finding *finding)
+{
+	const struct flows *flows = ledger->flows;
+	finding->from_ns = ledger->span.from_ns;
+	finding->to_ns = ledger->span.to_ns;
+	VECTOR_EACH(member, &ledger->flow->members)
+		VECTOR_PUSH(&finding->members, *member);
+	items_list(ledger, &finding->limits);
+	TRY(flow_knot_find(flows, ledger->flow, &options->thresholds, finding));
+	waits_list(flows->graph, finding);
+	add_counts(flows->graph, finding);
+
+	struct judgement judgement = verdict_judge(ledger, &finding->limits);
+	finding->verdict = judgement.verdict;
+	finding->looks_paced = judgement.looks_paced;
+	gain_predict(ledger, &judgement, &options->changes, run_ns, finding);
+	wording_describe(flows, &judgement, finding);
+	return NULL;
+}
+
+static void walk(struct ledger *ledger, const struct flows *flows, const struct flow *flow,
+		 struct period period, struct cursor *cursors)
+{
+	ledger_init(ledger, flows, flow, period);
+	path_walk(ledger, cursors);
+	items_settle(ledger);
+}
+
+static int64_t stake_of(const struct finding *finding)
+{
+	bool can_be_eased = finding->limits.count && finding->verdict != VERDICT_UNSATURATED;
+	return can_be_eased ? finding->limits.items[0].time_ns : 0;
+}
+
+static int most_at_stake_first(const void *left, const void *right)
+{
+	const struct finding *a = left, *b = right;
+	return COMPARE(stake_of(b), stake_of(a)) ?: COMPARE(a->phase, b->phase);
+}
+
+struct error *finding_examine_flow(const struct flows *flows, const struct flow *flow,
+				   const struct diagnose_options *options, struct cursor *cursors,
+				   finding_vector *findings)
+{
+	const struct timeline *timeline = flows->graph->timeline;
+	SCOPED(ledger_release) struct ledger whole;
+	walk(&whole, flows, flow, (struct period){ timeline->from_ns, timeline->to_ns }, cursors);
+	SCOPED(vector_release) period_vector phases = { 0 };
+	if (!flows->is_idle)
+		phases_find(&whole, &phases);
+	if (!phases.count) {
+		VECTOR_PUSH(findings, (struct finding){ .phase = 1, .phases = 1 });
+		return conclude(&whole, options, period_ns(whole.span), VECTOR_LAST(findings));
+	}
+	VECTOR_EACH(period, &phases) {
+		SCOPED(ledger_release) struct ledger part;
+		walk(&part, flows, flow, *period, cursors);
+		VECTOR_PUSH(findings, (struct finding){ .phase = period - phases.items + 1, .phases = phases.count });
+		TRY(conclude(&part, options, period_ns(whole.span), VECTOR_LAST(findings)));
+	}
+	qsort(findings->items + findings->count - phases.count, phases.count, sizeof(struct finding), most_at_stake_first);
+	return NULL;
+}

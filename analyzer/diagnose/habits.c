@@ -1,0 +1,84 @@
+#include "analyzer/diagnose/habits.h"
+
+#include <math.h>
+
+#include "analyzer/graph/retries.h"
+#include "common/units.h"
+
+/* Handling even a small request takes longer than finding that there is none. */
+#define FALSE_WAKING_RUN_NS (30 * MICROSECOND)
+
+struct observer {
+	const struct graph *graph;
+	uint32_t thread;
+	struct retries retries;
+	struct segment previous; /* Its latest wait; of length 0 at first. */
+	uint32_t previous_site;
+	int64_t ran_ns, last_alarm_ns;
+};
+
+static void spread_add(struct spread *spread, int64_t value)
+{
+	spread->count++;
+	spread->sum += (double)value;
+	spread->squares += (double)value * (double)value;
+}
+
+double spread_width(const struct spread *spread)
+{
+	double mean = RATIO(spread->sum, spread->count);
+	return sqrt(GREATER(RATIO(spread->squares, spread->count) - mean * mean, 0));
+}
+
+static void observe_sleep(struct observer *observer, const struct segment *wait, struct habits *habits)
+{
+	habits->sleeps++;
+	habits->polls += wait->flags & SEGMENT_RETRY && observer->previous.other == ACTOR_TIMER;
+	if (wait->flags & SEGMENT_OPEN_START)
+		return;
+	spread_add(&habits->sleep_lengths, segment_ns(wait));
+	if (observer->last_alarm_ns)
+		spread_add(&habits->sleep_periods, wait->end_ns - observer->last_alarm_ns);
+	observer->last_alarm_ns = wait->end_ns;
+}
+
+static void observe_wait(struct observer *observer, const struct segment *wait, int64_t length_ns, struct habits *habits)
+{
+	const struct graph *graph = observer->graph;
+	struct activity activity = activity_of(graph, observer->thread, wait);
+	int64_t retry_ns = retries_feed(&observer->retries, graph, wait, activity.place.site);
+	if (activity.waker == activity.vertex)
+		habits->peer_wait_ns += length_ns + retry_ns;
+	if (wait->other == ACTOR_TIMER)
+		observe_sleep(observer, wait, habits);
+	habits->wakings += actor_is_thread(wait->other);
+	habits->false_wakings += wait->flags & SEGMENT_RETRY && actor_is_thread(observer->previous.other) &&
+				 observer->ran_ns < FALSE_WAKING_RUN_NS && activity.place.site == observer->previous_site;
+	observer->previous = *wait;
+	observer->previous_site = activity.place.site;
+	observer->ran_ns = 0;
+}
+
+static void observe(const struct graph *graph, uint32_t thread, struct period period, struct habits *habits)
+{
+	const struct track *track = &graph->timeline->threads.items[thread].track;
+	struct observer observer = { .graph = graph, .thread = thread };
+	struct cursor cursor = { 0 };
+	const struct segment *segment = &cursor.segment;
+	for (bool more = track_seek(track, &cursor, GREATER(period.from_ns, track->start_ns) + 1);
+	     more && segment->start_ns < period.to_ns; more = track_next(track, &cursor)) {
+		int64_t length_ns = period_overlap(period, segment->start_ns, segment->end_ns);
+		habits->life_ns += segment->state == STATE_UNKNOWN ? 0 : length_ns;
+		observer.ran_ns += segment->state == STATE_RUNNING ? length_ns : 0;
+		if (segment->state == STATE_BLOCKED)
+			observe_wait(&observer, segment, length_ns, habits);
+	}
+}
+
+struct habits habits_of(const struct graph *graph, uint32_t vertex, struct period period)
+{
+	struct habits habits = { 0 };
+	VECTOR_EACH(thread, &graph_vertex(graph, vertex)->threads)
+		observe(graph, *thread, period, &habits);
+	return habits;
+}
