@@ -56,8 +56,9 @@ def test_a_shell_strings_its_commands_into_one_flow():
         story.wait(start, end, "sh", name)
         story.block(end, name, "Z")
     report = Report(story)
-    assert len(report.findings) == 1, report
-    assert report.share("short", "cpu", None) == approx(0.2, abs=0.03), report
+    assert [finding["phase"] for finding in report.findings] == [2, 1], report
+    assert report.top == ("long", "cpu", None), report
+    assert report.first["limits"][0]["gain"] == approx(1 / 0.6, abs=0.03), report
 
 
 def test_timed_retries_are_one_wait_for_whoever_ends_them():

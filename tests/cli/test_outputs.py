@@ -43,10 +43,11 @@ everything      200 ms, 3 CPUs 40% busy, no events lost
    sink  slow
    wait  fast -> slow                                                     160 ms in 20 waits
 
-   The critical path is spent with                                            share
-     slow on the CPU                                                           100%
+   The critical path is spent with                                                share  if halved
+     slow on the CPU                                                               100%      x2.00
 
-   Next: Make slow do less, or spread its work over more CPUs.
+   Next: Make slow do less, or spread its work over more CPUs. Halving it gives x2.00, and it is
+         still the limit.
 """
 
 

@@ -1,0 +1,153 @@
+"""What a fix is worth, phases, and the verdicts that withhold a gain."""
+import random
+
+import pytest
+from pytest import approx
+
+from product import Report, whywait
+from story import Story, pipeline
+
+
+def two_stages(fast_ms):
+    """slow takes 10 ms an item; fast takes fast_ms, and waits for it the rest of the time."""
+    story = Story("fast", "slow")
+    for ms in range(0, 1000, 10):
+        story.wait(ms + fast_ms, ms + 10, "fast", "slow")
+    return story
+
+
+def top_of(report):
+    return report.first["limits"][0]
+
+
+def test_halving_the_only_limit_doubles_the_rate():
+    report = Report(two_stages(2))
+    assert top_of(report)["gain"] == approx(2, abs=0.03) and "still the limit" in report.text
+
+
+@pytest.mark.parametrize("fast_ms, gain", [(8, 1.25), (9.7, 1.03)])
+def test_a_second_wall_cuts_the_gain_short_and_is_named(fast_ms, gain):
+    report = Report(two_stages(fast_ms))
+    wall = top_of(report)["next_wall"]
+    assert top_of(report)["gain"] == approx(gain, abs=0.03), report
+    assert (report.name(wall["vertex"]), wall["resource"]) == ("fast", "cpu")
+
+
+def test_the_cpus_are_a_wall():
+    story = Story("app")
+    story.add("hog")
+    for ms in range(0, 1000, 10):
+        story.switch(ms + 8, "app", "R+", "hog", cpu=1)
+        story.switch(ms + 10, "hog", "R+", "app", cpu=1)
+    text = str(story).replace("[001]", "[000]")
+    report = Report(text, "--comm", "app", "--what-if", "app:runqueue=0")
+    assert report.first["what_if"]["gain"] == approx(1, abs=0.02), report
+    assert "the number of CPUs" in report.first["outlook"]
+
+
+def test_what_if_takes_any_factor_and_several_items_at_once():
+    def gain(*changes):
+        options = [word for change in changes for word in ("--what-if", change)]
+        return Report(two_stages(4), *options).first["what_if"]["gain"]
+    assert gain("slow:cpu=0.8") == approx(1.25, abs=0.02)
+    assert gain("slow=0") == approx(2.5, abs=0.1)
+    assert gain("slow=0.25", "fa*:cpu=0.5") == approx(4, abs=0.2)
+    assert gain("fast=0") == approx(1)
+
+
+@pytest.mark.parametrize("change, status, words", [
+    ("slow", 2, "GROUP[:WHAT]=FACTOR"), ("slow=2", 2, "from 0 to 1"), ("slow=nan", 2, "0 to 1"),
+    ("nobody=0.5", 1, "no group"), ("slow:dsik=0.5", 1, "dsik")])
+def test_a_bad_what_if(change, status, words):
+    done = whywait("report", "-", "--what-if", change, input=str(pipeline()), status=status)
+    assert words in done.stderr
+
+
+def test_rates_and_means_count_the_whole_group():
+    story = Story("db")
+    for ms in range(0, 1000, 10):
+        story.request(ms + 2, ms + 10, "db")
+    limit = top_of(Report(story.end(1001)))
+    assert (limit["rate_per_s"], limit["mean_s"]) == (approx(100, abs=2), approx(0.008))
+    assert limit["gain"] == approx(1 / 0.6, abs=0.02)
+
+
+def test_each_phase_has_its_finding_and_gains_are_over_the_whole_run():
+    story = Story("db")
+    for ms in range(0, 700, 10):
+        story.request(ms + 0.1, ms + 10, "db")
+    story.block(1000, "db", "X")
+    report = Report(story)
+    assert [(finding["phase"], finding["limits"][0]["resource"])
+            for finding in report.findings] == [(1, "disk"), (2, "cpu")], report
+    assert report.first["to_s"] == approx(0.7, abs=0.02)
+    assert top_of(report)["gain"] == approx(1 / 0.65, abs=0.03)
+    assert top_of(report)["phase_gain"] == approx(2, abs=0.05)
+
+
+def test_a_rhythm_is_not_a_series_of_phases():
+    story = Story("db")
+    for ms in range(0, 1000, 100):
+        story.request(ms + 40, ms + 100, "db")
+    assert [finding["phase"] for finding in Report(story.end(1001)).findings] == [None]
+
+
+def client_and_server(sleeps):
+    story, now = Story("client", "server"), 0.1
+    for sleep in sleeps:
+        story.wait(now, now + sleep + 0.2, "server", "client")
+        story.sleep(now + 0.1, now + sleep + 0.1, "client")
+        story.wait(now + sleep + 0.25, now + sleep + 0.6, "client", "server")
+        now += sleep + 0.7
+    return Report(story)
+
+
+def test_a_sleep_that_keeps_a_rate_is_no_limit():
+    dice = random.Random(1)
+    report = client_and_server([1 + dice.expovariate(0.1) for _ in range(100)])
+    assert report.verdict == "unsaturated" and top_of(report)["gain"] is None, report
+    assert "pace" in top_of(report)["gain_withheld"]
+
+
+def test_a_fixed_sleep_may_be_either():
+    report = client_and_server([10] * 100)
+    assert report.verdict == "limited" and "cannot tell" in report.first["notes"][0], report
+
+
+def test_polling_is_named_and_has_no_gain():
+    story = Story("poller", "boss")
+    for start in range(0, 1000, 50):
+        for ms in range(start, start + 48, 2):
+            story.sleep(ms + 0.02, ms + 2, "poller")
+        story.wait(start + 0.1, start + 49, "boss", "poller")
+    report = Report(story)
+    assert "likely polling" in report.text and top_of(report)["gain"] is None, report
+
+
+def test_wake_ups_that_lead_to_nothing_are_named():
+    story = Story("herd", "boss")
+    for ms in range(0, 1000, 10):
+        story.wait(ms + 0.01, ms + 10, "herd", "boss")
+    assert "wake-ups of herd are likely false" in Report(story).text
+
+
+def test_threads_that_stop_with_their_waits_open():
+    story = pipeline()
+    story.block(201, "fast")
+    story.block(202, "slow")
+    report = Report(story.end(1000))
+    assert [finding["verdict"] for finding in report.findings] == ["stopped", "limited"], report
+    assert {report.ends(wait)[0] for wait in report.first["waits"]} == {"fast", "slow"}
+    assert "cannot tell a deadlock" in report.first["summary"]
+
+
+def test_a_flow_whose_client_left_has_not_stopped():
+    story = pipeline()
+    story.block(201, "fast", "X")
+    story.block(202, "slow")
+    assert [finding["verdict"] for finding in Report(story.end(1000)).findings] == ["limited"]
+
+
+def test_no_gain_is_given_for_what_lies_outside():
+    report = Report(pipeline(), "--comm", "*", "--exclude", "slow")
+    assert top_of(report)["gain"] is None and "No gain is predicted" in report.text
