@@ -2,6 +2,7 @@
 
 #include "analyzer/diagnose/waits.h"
 #include "analyzer/diagnose/wording.h"
+#include "analyzer/graph/idle.h"
 #include "common/units.h"
 
 #define STOPPED_SHARE 0.2
@@ -27,8 +28,10 @@ static bool find_open_wait(const struct inquest *inquest, uint32_t index, struct
 	while (found && cursor.segment.state != STATE_BLOCKED)
 		found = track_previous(track, &cursor);
 	*wait_out = cursor.segment;
-	return found && wait_out->flags & SEGMENT_OPEN_END && wait_out->start_ns <= inquest->deadline_ns &&
-	       segment_ns(wait_out) >= (inquest->graph->timeline->to_ns - inquest->deadline_ns) * 9 / 10;
+	return found && wait_out->flags & SEGMENT_OPEN_END &&
+	       wait_out->start_ns <= inquest->deadline_ns &&
+	       segment_ns(wait_out) >=
+		       (inquest->graph->timeline->to_ns - inquest->deadline_ns) * 9 / 10;
 }
 
 static const struct site *site_of(const struct inquest *inquest, const struct sighting *seen)
@@ -69,8 +72,10 @@ static void examine_thread(struct inquest *inquest, uint32_t thread, bool flow_s
 	inquest->threads++;
 	inquest->locked += is_locked;
 	inquest->since_ns = GREATER(inquest->since_ns, wait.start_ns);
-	inquest->any_listens |= seen && call_is_among(site_of(inquest, seen)->call,
-						      " epoll_wait epoll_pwait epoll_pwait2 poll ppoll select pselect6 pselect accept accept4 recvfrom recvmsg ");
+	inquest->any_listens |=
+		seen && call_is_among(site_of(inquest, seen)->call,
+				      " epoll_wait epoll_pwait epoll_pwait2 poll ppoll select "
+				      "pselect6 pselect accept accept4 recvfrom recvmsg ");
 }
 
 /* Where a long-lived member has ended, the work is simply done. */
@@ -79,9 +84,12 @@ static bool has_stopped(const struct inquest *inquest, const struct flow *flow)
 	VECTOR_EACH(vertex, &flow->core) {
 		const struct vertex *group = graph_vertex(inquest->graph, *vertex);
 		VECTOR_EACH(index, &group->threads) {
-			const struct thread *thread = &inquest->graph->timeline->threads.items[*index];
+			const struct thread *thread =
+				&inquest->graph->timeline->threads.items[*index];
 			struct segment wait;
-			bool came_and_went = group->is_short_lived && thread->track.end_ns < inquest->deadline_ns;
+			bool came_and_went = group->is_short_lived &&
+					     group->threads.count >= IDLE_LEAST_SHORT_LIVES &&
+					     thread->track.end_ns < inquest->deadline_ns;
 			if (!came_and_went && !find_open_wait(inquest, *index, &wait))
 				return false;
 		}
@@ -93,7 +101,8 @@ static void examine(struct inquest *inquest)
 {
 	const struct flows *flows = inquest->flows;
 	VECTOR_EACH(seen, &inquest->graph->sightings->waiters)
-		if (seen->sample->futex && !(seen->wait.flags & SEGMENT_OPEN_END) && seen->wait.end_ns > inquest->deadline_ns)
+		if (seen->sample->futex && !(seen->wait.flags & SEGMENT_OPEN_END) &&
+		    seen->wait.end_ns > inquest->deadline_ns)
 			map_set(&inquest->moving_locks, seen->sample->futex, 0);
 	AUTO(free) bool *is_stopped_core = NEW_ARRAY(bool, inquest->graph->vertices.count);
 	VECTOR_EACH(flow, &flows->all)
@@ -111,17 +120,28 @@ static void describe(const struct inquest *inquest, struct finding *finding)
 {
 	AUTO(free) char *names = wording_list(inquest->graph, &finding->members, 3);
 	bool was_already = inquest->since_ns - inquest->graph->timeline->from_ns < MILLISECOND;
-	AUTO(free) char *when = was_already ? text_copy("throughout") : text_format("from %.2f s to the end", to_seconds(inquest->since_ns));
-	finding->summary = text_format("%s stopped: %s thread%s waited %s, and nothing woke %s. ", names,
-				       show_count(inquest->threads).text, plural(inquest->threads), when, inquest->threads == 1 ? "it" : "them");
+	AUTO(free)
+	char *when = was_already
+			     ? text_copy("throughout")
+			     : text_format("from %.2f s to the end", to_seconds(inquest->since_ns));
+	finding->summary =
+		text_format("%s stopped: %s thread%s waited %s, and nothing woke %s. ", names,
+			    show_count(inquest->threads).text, plural(inquest->threads), when,
+			    inquest->threads == 1 ? "it" : "them");
 	if (inquest->locked > 1)
-		text_append(&finding->summary, "%zu are waiting for locks, which looks like a deadlock.", inquest->locked);
+		text_append(&finding->summary,
+			    "%zu are waiting for locks, which looks like a deadlock.",
+			    inquest->locked);
 	else if (inquest->locked)
-		text_append(&finding->summary, "One is waiting for a lock that its holder has not let go.");
+		text_append(&finding->summary,
+			    "One is waiting for a lock that its holder has not let go.");
 	else
-		text_append(&finding->summary, "A trace cannot tell a deadlock from load that ended.");
-	finding->advice = text_copy(inquest->locked ? "Find who holds each lock, and take them in one order everywhere."
-						    : "If there was still work to do, see where each one waits. If not, nothing is wrong.");
+		text_append(&finding->summary,
+			    "A trace cannot tell a deadlock from load that ended.");
+	finding->advice = text_copy(
+		inquest->locked ? "Find who holds each lock, and take them in one order everywhere."
+				: "If there was still work to do, see where each one waits. If "
+				  "not, nothing is wrong.");
 }
 
 void stopped_add_finding(const struct flows *flows, struct result *result)
@@ -129,24 +149,34 @@ void stopped_add_finding(const struct flows *flows, struct result *result)
 	const struct graph *graph = flows->graph;
 	const struct timeline *timeline = graph->timeline;
 	int64_t stop_ns = (int64_t)(STOPPED_SHARE * (double)(timeline->to_ns - timeline->from_ns));
-	struct inquest inquest = { .flows = flows, .graph = graph, .deadline_ns = timeline->to_ns - GREATER(stop_ns, LEAST_STOP_NS) };
+	struct inquest inquest = { .flows = flows,
+				   .graph = graph,
+				   .deadline_ns =
+					   timeline->to_ns - GREATER(stop_ns, LEAST_STOP_NS) };
 	examine(&inquest);
 	if (!inquest.threads)
 		return;
-	struct finding finding = { .verdict = VERDICT_STOPPED, .from_ns = inquest.since_ns, .to_ns = timeline->to_ns, .members = inquest.groups };
+	struct finding finding = { .verdict = VERDICT_STOPPED,
+				   .from_ns = inquest.since_ns,
+				   .to_ns = timeline->to_ns,
+				   .members = inquest.groups };
 	VECTOR_EACH(vertex, &finding.members)
-		VECTOR_PUSH(&finding.edges, graph_find_edge(graph, *vertex, graph_vertex_of(graph, ACTOR_UNKNOWN)) - graph->edges.items);
+		VECTOR_PUSH(&finding.edges,
+			    graph_find_edge(graph, *vertex, graph_vertex_of(graph, ACTOR_UNKNOWN)) -
+				    graph->edges.items);
 	waits_list(graph, &finding);
 	describe(&inquest, &finding);
 
 	/* One thread parked on a lock, beside others that work, is often how it is meant to be. */
-	bool leads = inquest.locked > 1 || flows->is_idle || (inquest.threads > inquest.locked && !inquest.any_listens);
+	bool leads = inquest.locked > 1 || flows->is_idle ||
+		     (inquest.threads > inquest.locked && !inquest.any_listens);
 	if (flows->is_idle)
 		while (result->findings.count)
 			finding_release(&result->findings.items[--result->findings.count]);
 	VECTOR_PUSH(&result->findings, finding);
 	if (!leads)
 		return;
-	memmove(result->findings.items + 1, result->findings.items, (result->findings.count - 1) * sizeof(finding));
+	memmove(result->findings.items + 1, result->findings.items,
+		(result->findings.count - 1) * sizeof(finding));
 	result->findings.items[0] = finding;
 }

@@ -36,6 +36,7 @@ def test_a_second_wall_cuts_the_gain_short_and_is_named(fast_ms, gain):
 def test_the_cpus_are_a_wall():
     story = Story("app")
     story.add("hog")
+    story.waking(0.5, "app", "hog")
     for ms in range(0, 1000, 10):
         story.switch(ms + 8, "app", "R+", "hog", cpu=1)
         story.switch(ms + 10, "hog", "R+", "app", cpu=1)
