@@ -51,9 +51,7 @@ static bool is_stuck_on_lock(const struct inquest *inquest, const struct sightin
 	const struct sightings *sightings = inquest->graph->sightings;
 	if (!seen->sample->futex)
 		return call_is_among(site_of(inquest, seen)->call, " flock fcntl ");
-	return sightings_stack_mentions(sightings, seen->stack, "lock") &&
-	       !sightings_stack_mentions(sightings, seen->stack, "cond") &&
-	       !sightings_stack_mentions(sightings, seen->stack, "clock") &&
+	return sightings_is_lock_wait(sightings, seen) &&
 	       map_get(&inquest->moving_locks, seen->sample->futex) == NO_INDEX;
 }
 

@@ -9,6 +9,7 @@ enum {
 };
 #define TELLING_SHARE 0.5
 #define RIVAL_SHARE 0.1
+#define HABIT_SHARE 0.05
 
 struct clustering {
 	const struct sightings *sightings;
@@ -30,8 +31,8 @@ static void unite(struct clustering *clustering, uint32_t a, uint32_t b)
  */
 static uint32_t rival_behind(const struct clustering *clustering, const struct sighting *seen)
 {
-	if (!seen->sample->futex || !actor_is_thread(seen->wait.other) ||
-	    !sightings_stack_mentions(clustering->sightings, seen->stack, "lock"))
+	if (!actor_is_thread(seen->wait.other) ||
+	    !sightings_is_lock_wait(clustering->sightings, seen))
 		return NO_INDEX;
 	return map_get(&clustering->member_by_thread, actor_index(seen->wait.other));
 }
@@ -42,22 +43,31 @@ static void join_kin(struct clustering *clustering, uint32_t index)
 	const struct member *member = &clustering->members[index];
 	struct range range = sightings->waiters_of[member->index];
 	SCOPED(tally_release) struct tally rivals = { 0 };
-	size_t samples = 0;
+	SCOPED(tally_release) struct tally times = { 0 };
+	SCOPED(tally_release) struct tally counts = { 0 };
 	for (uint32_t i = range.first; i < range.end; i++) {
 		const struct sighting *seen = &sightings->waiters.items[i];
 		uint32_t stack = sightings->sites.items[seen->site].user_stack;
 		if (stack == NO_INDEX)
 			continue;
-		samples++;
-		unite(clustering, index, map_intern(&clustering->member_by_stack, stack, index));
+		tally_add(&times, stack, segment_ns(&seen->wait));
+		tally_add(&counts, stack, 1);
 		tally_add(&rivals, rival_behind(clustering, seen), segment_ns(&seen->wait));
 	}
+	/* Any two threads may block at the same place once, while they start. */
+	VECTOR_EACH(stack, &counts.entries)
+		if (RATIO(tally_sum(&times, stack->key), times.total) >= HABIT_SHARE ||
+		    (stack->sum >= TELLING_SAMPLES &&
+		     RATIO(stack->sum, counts.total) >= HABIT_SHARE))
+			unite(clustering, index,
+			      map_intern(&clustering->member_by_stack, stack->key, index));
 	int64_t locked_ns = rivals.total - tally_sum(&rivals, NO_INDEX);
 	VECTOR_EACH(rival, &rivals.entries)
-		if (rival->key != NO_INDEX && RATIO(locked_ns, rivals.total) >= RIVAL_SHARE)
+		if (rival->key != NO_INDEX && RATIO(locked_ns, rivals.total) >= RIVAL_SHARE &&
+		    RATIO(rival->sum, locked_ns) >= HABIT_SHARE)
 			unite(clustering, index, rival->key);
 	clustering->is_telling[index] =
-		samples >= TELLING_SAMPLES ||
+		counts.total >= TELLING_SAMPLES ||
 		RATIO(rivals.total, thread_observed_ns(member->thread)) >= TELLING_SHARE;
 }
 

@@ -179,3 +179,15 @@ bool sightings_stack_mentions(const struct sightings *sightings, uint32_t stack,
 			return true;
 	return false;
 }
+
+bool sightings_is_lock_wait(const struct sightings *sightings, const struct sighting *seen)
+{
+	static const char *const locks[] = { "mutex_lock", "mutex_timedlock", "mutex_clocklock",
+					     "rwlock",     "lll_lock_wait",   "lock_contended",
+					     "Mutex::lock" };
+	bool found = false;
+	ARRAY_EACH(name, locks)
+		found |= seen->sample->futex &&
+			 sightings_stack_mentions(sightings, seen->stack, *name);
+	return found;
+}

@@ -62,3 +62,5 @@ struct range sightings_ticks_within(const struct sightings *sightings, uint32_t 
 				    int64_t start_ns, int64_t end_ns);
 /* Whether one of the innermost user frames has this text in its name. */
 bool sightings_stack_mentions(const struct sightings *sightings, uint32_t stack, const char *text);
+/* Whether it waits to take a lock, rather than for a condition. */
+bool sightings_is_lock_wait(const struct sightings *sightings, const struct sighting *seen);
