@@ -52,8 +52,9 @@ const struct option_spec graph_specs[] = {
 	  "knots ignore edges lighter than this (default 1)" },
 	{ "refine-to", 0, "PERCENT", option_percent, FIELD(diagnose.thresholds.refine_up_to),
 	  "knots keep edges heavier than this (default 20)" },
-	{ "what-if", 0, "GROUP[:WHAT]=F", option_change, FIELD(diagnose.changes), "predict the gain if that took F of its time" },
-{ "link-speed", 0, "NAME=MBIT", option_link_speed, FIELD(timeline),
+	{ "what-if", 0, "GROUP[:WHAT]=F", option_change, FIELD(diagnose.changes),
+	  "predict the gain if that took F of its time" },
+	{ "link-speed", 0, "NAME=MBIT", option_link_speed, FIELD(timeline),
 	  "an interface's capacity, in Mbit/s" },
 	{ 0 },
 };
@@ -64,7 +65,7 @@ void analysis_options_release(struct analysis_options *options)
 	free(options->scope.comms.items);
 	free(options->scope.focus.items);
 	free(options->scope.exclude.items);
-changes_release(&options->diagnose.changes);
+	changes_release(&options->diagnose.changes);
 	free(options->symbols.folders.items);
 	VECTOR_EACH(speed, &options->timeline.link_speeds)
 		free(speed->interface);

@@ -12,8 +12,8 @@ struct analysis_options {
 	bool salvage;
 };
 
-#define DEFAULT_ANALYSIS_OPTIONS                                                   \
-	{                                                                          \
+#define DEFAULT_ANALYSIS_OPTIONS                                                            \
+	{                                                                                   \
 		.timeline.to_ns = INT64_MAX, .diagnose.thresholds = DEFAULT_KNOT_THRESHOLDS \
 	}
 

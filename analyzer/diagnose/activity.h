@@ -31,7 +31,10 @@ struct activity {
 static inline struct activity activity_of(const struct graph *graph, uint32_t thread,
 					  const struct segment *segment)
 {
-	struct activity activity = { graph->vertex_of_thread[thread], segment->state, NO_INDEX, { NO_INDEX, NO_INDEX, false } };
+	struct activity activity = { graph->vertex_of_thread[thread],
+				     segment->state,
+				     NO_INDEX,
+				     { NO_INDEX, NO_INDEX, false } };
 	if (segment->state == STATE_BLOCKED) {
 		activity.waker = graph_vertex_of(graph, segment->other);
 		activity.place = sites_place(graph->sites, thread, segment);

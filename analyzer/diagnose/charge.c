@@ -7,10 +7,13 @@
 
 static const char *call_of(const struct graph *graph, const struct payer *payer)
 {
-	return payer->place.site == NO_INDEX ? NULL : graph->sightings->sites.items[payer->place.site].call;
+	return payer->place.site == NO_INDEX
+		       ? NULL
+		       : graph->sightings->sites.items[payer->place.site].call;
 }
 
-static struct item within_call(const struct graph *graph, const struct payer *payer, struct item item)
+static struct item within_call(const struct graph *graph, const struct payer *payer,
+			       struct item item)
 {
 	item.call = call_of(graph, payer);
 	item.caller = item.call ? payer->vertex : NO_INDEX;
@@ -18,7 +21,8 @@ static struct item within_call(const struct graph *graph, const struct payer *pa
 	return item;
 }
 
-static void charge_item(struct ledger *ledger, const struct payer *payer, struct item item, int64_t time_ns)
+static void charge_item(struct ledger *ledger, const struct payer *payer, struct item item,
+			int64_t time_ns)
 {
 	struct account *account = ledger_charge(ledger, &item, time_ns);
 	if (item.resource < RESOURCE_DISK)
@@ -32,11 +36,13 @@ static void charge_item(struct ledger *ledger, const struct payer *payer, struct
 	tally_add(&account->place_count, map_pair(payer->place.site, payer->place.stack), 1);
 }
 
-void charge_wait(struct ledger *ledger, const struct payer *payer, enum resource resource, uint32_t on, int64_t time_ns)
+void charge_wait(struct ledger *ledger, const struct payer *payer, enum resource resource,
+		 uint32_t on, int64_t time_ns)
 {
 	struct item item = item_of(payer->vertex, resource, on);
 	bool is_in_call = resource >= RESOURCE_WAKEUP;
-	charge_item(ledger, payer, is_in_call ? within_call(ledger->flows->graph, payer, item) : item, time_ns);
+	charge_item(ledger, payer,
+		    is_in_call ? within_call(ledger->flows->graph, payer, item) : item, time_ns);
 }
 
 enum resource charge_resource_of(enum kind kind)
@@ -50,23 +56,29 @@ struct item charge_item_of(const struct graph *graph, const struct payer *payer,
 {
 	enum kind kind = graph_vertex(graph, waker)->kind;
 	bool is_named = kind != KIND_TIMER && kind != KIND_UNKNOWN;
-	return within_call(graph, payer, item_of(payer->vertex, charge_resource_of(kind), is_named ? waker : NO_INDEX));
+	return within_call(
+		graph, payer,
+		item_of(payer->vertex, charge_resource_of(kind), is_named ? waker : NO_INDEX));
 }
 
-void charge_source(struct ledger *ledger, const struct payer *payer, uint32_t actor, int64_t time_ns)
+void charge_source(struct ledger *ledger, const struct payer *payer, uint32_t actor,
+		   int64_t time_ns)
 {
 	const struct graph *graph = ledger->flows->graph;
-	charge_item(ledger, payer, charge_item_of(graph, payer, graph_vertex_of(graph, actor)), time_ns);
+	charge_item(ledger, payer, charge_item_of(graph, payer, graph_vertex_of(graph, actor)),
+		    time_ns);
 }
 
-void charge_running(struct ledger *ledger, uint32_t thread, const struct segment *segment, const struct payer *caller)
+void charge_running(struct ledger *ledger, uint32_t thread, const struct segment *segment,
+		    const struct payer *caller)
 {
 	const struct graph *graph = ledger->flows->graph;
 	struct item item = item_of(graph->vertex_of_thread[thread], RESOURCE_CPU, NO_INDEX);
 	if (caller)
 		item = within_call(graph, caller, item);
 	struct account *account = ledger_charge(ledger, &item, segment_ns(segment));
-	struct range range = sightings_ticks_within(graph->sightings, thread, segment->start_ns, segment->end_ns);
+	struct range range = sightings_ticks_within(graph->sightings, thread, segment->start_ns,
+						    segment->end_ns);
 	for (uint32_t i = range.first; i < range.end; i++)
 		tally_add(&account->ticks, graph->sightings->ticks.items[i].stack, 1);
 }
@@ -106,8 +118,8 @@ static void charge_holder(struct ledger *ledger, const struct payer *payer,
 		held->state == STATE_RUNNING ? graph->vertex_of_thread[held->other] : NO_INDEX;
 	if (rival == NO_INDEX)
 		charge_wait(ledger, payer,
-			      held->state == STATE_BLOCKED ? RESOURCE_WAKEUP : RESOURCE_RUNQUEUE,
-			      NO_INDEX, segment_ns(held));
+			    held->state == STATE_BLOCKED ? RESOURCE_WAKEUP : RESOURCE_RUNQUEUE,
+			    NO_INDEX, segment_ns(held));
 	else if (ledger->flows->flow_of[rival] == ledger->flow->number)
 		charge_running(ledger, held->other, held, NULL);
 	else if (!graph_vertex(graph, rival)
@@ -116,7 +128,7 @@ static void charge_holder(struct ledger *ledger, const struct payer *payer,
 }
 
 void charge_runnable(struct ledger *ledger, const struct payer *payer,
-			    const struct segment *segment)
+		     const struct segment *segment)
 {
 	if (was_throttled(ledger, segment)) {
 		charge_wait(ledger, payer, RESOURCE_THROTTLED, NO_INDEX, segment_ns(segment));

@@ -18,7 +18,8 @@ void charge_source(struct ledger *ledger, const struct payer *payer, uint32_t ac
 void charge_running(struct ledger *ledger, uint32_t thread, const struct segment *segment,
 		    const struct payer *caller);
 /* Time spent runnable goes by what held the CPU meanwhile. The place is that of the wait before. */
-void charge_runnable(struct ledger *ledger, const struct payer *payer, const struct segment *segment);
+void charge_runnable(struct ledger *ledger, const struct payer *payer,
+		     const struct segment *segment);
 /* The item of a wait for a vertex that is not threads. */
 struct item charge_item_of(const struct graph *graph, const struct payer *payer, uint32_t waker);
 /* The resource of a wait for a vertex of this kind, other than threads. */

@@ -19,7 +19,7 @@ enum {
 
 struct candidate {
 	finding_vector findings;
-const struct flow *flow;
+	const struct flow *flow;
 	double rank;
 	bool looks_paced;
 };
@@ -29,16 +29,12 @@ typedef VECTOR(struct candidate) candidate_vector;
 static void candidates_release(candidate_vector *candidates)
 {
 	VECTOR_EACH(candidate, candidates) {
-VECTOR_EACH(finding, &candidate->findings)
-finding_release(finding);
-free(candidate->findings.items);
-}
+		VECTOR_EACH(finding, &candidate->findings)
+			finding_release(finding);
+		free(candidate->findings.items);
+	}
 	free(candidates->items);
 }
-
-
-
-
 
 static int best_first(const void *left, const void *right)
 {
@@ -53,9 +49,9 @@ static void admit(const struct flows *flows, struct candidate *candidate, struct
 	VECTOR_EACH(service, &services)
 		result->in_scope[*service] = true;
 	VECTOR_EACH(finding, &candidate->findings)
-VECTOR_PUSH(&result->findings, *finding);
-candidate->findings.count = 0;
-result->flow_count++;
+		VECTOR_PUSH(&result->findings, *finding);
+	candidate->findings.count = 0;
+	result->flow_count++;
 }
 
 static struct error *find_all(const struct flows *flows, const struct diagnose_options *options,
@@ -67,9 +63,9 @@ static struct error *find_all(const struct flows *flows, const struct diagnose_o
 	VECTOR_EACH(flow, &flows->all) {
 		VECTOR_PUSH(&candidates, (struct candidate){ .flow = flow });
 		struct candidate *candidate = VECTOR_LAST(&candidates);
-TRY(finding_examine_flow(flows, flow, options, cursors, &candidate->findings));
-candidate->looks_paced = candidate->findings.items[0].looks_paced;
-candidate->rank = flow->activity * (candidate->looks_paced ? PACED_DISCOUNT : 1);
+		TRY(finding_examine_flow(flows, flow, options, cursors, &candidate->findings));
+		candidate->looks_paced = candidate->findings.items[0].looks_paced;
+		candidate->rank = flow->activity * (candidate->looks_paced ? PACED_DISCOUNT : 1);
 	}
 	VECTOR_SORT(&candidates, best_first);
 	VECTOR_EACH(candidate, &candidates)
@@ -167,12 +163,13 @@ struct error *diagnose(const struct graph *graph, const struct selection *select
 {
 	const struct timeline *timeline = graph->timeline;
 	TRY(changes_check(&options->changes, graph));
-AUTO(result_free) struct result *result = NEW(struct result);
+	AUTO(result_free) struct result *result = NEW(struct result);
 	result->graph = graph;
 	coverage_add_warnings(graph, &result->warnings);
 	result->grave_warnings = result->warnings.count;
 	AUTO(flows_free) struct flows *flows = flows_find(graph, selection);
-	result->in_scope = memcpy(NEW_ARRAY(bool, graph->vertices.count), flows->in_scope, graph->vertices.count);
+	result->in_scope = memcpy(NEW_ARRAY(bool, graph->vertices.count), flows->in_scope,
+				  graph->vertices.count);
 
 	struct finding whole = { .from_ns = timeline->from_ns, .to_ns = timeline->to_ns };
 	if (coverage_rules_out_answer(timeline, selection, &whole)) {
@@ -185,11 +182,11 @@ AUTO(result_free) struct result *result = NEW(struct result);
 			text_copy("Record while it is under load. If it was, it may be stuck: a "
 				  "trace cannot tell a deadlock from having nothing to do.");
 		VECTOR_PUSH(&result->findings, whole);
-stopped_add_finding(flows, result);
-set_idle_aside(result);
+		stopped_add_finding(flows, result);
+		set_idle_aside(result);
 	} else {
 		TRY(find_all(flows, options, result));
-stopped_add_finding(flows, result);
+		stopped_add_finding(flows, result);
 		set_idle_aside(result);
 	}
 	if (graph->sightings->samples->stacks)

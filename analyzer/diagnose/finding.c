@@ -21,7 +21,9 @@ static void add_counts(const struct graph *graph, struct finding *finding)
 		counters_sum(graph, limit->vertex, totals);
 		for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
 			if (totals[counter].enabled_ns)
-				VECTOR_PUSH(&finding->counts, (struct count){ limit->vertex, counter, totals[counter] });
+				VECTOR_PUSH(
+					&finding->counts,
+					(struct count){ limit->vertex, counter, totals[counter] });
 	}
 }
 
@@ -83,9 +85,11 @@ struct error *finding_examine_flow(const struct flows *flows, const struct flow 
 	VECTOR_EACH(period, &phases) {
 		SCOPED(ledger_release) struct ledger part;
 		walk(&part, flows, flow, *period, cursors);
-		VECTOR_PUSH(findings, (struct finding){ .phase = period - phases.items + 1, .phases = phases.count });
+		VECTOR_PUSH(findings, (struct finding){ .phase = period - phases.items + 1,
+							.phases = phases.count });
 		TRY(conclude(&part, options, period_ns(whole.span), VECTOR_LAST(findings)));
 	}
-	qsort(findings->items + findings->count - phases.count, phases.count, sizeof(struct finding), most_at_stake_first);
+	qsort(findings->items + findings->count - phases.count, phases.count,
+	      sizeof(struct finding), most_at_stake_first);
 	return NULL;
 }

@@ -25,7 +25,9 @@ struct question {
 static struct item item_off_path(const struct graph *graph, const struct activity *activity)
 {
 	if (activity->state != STATE_BLOCKED)
-		return item_of(activity->vertex, activity->state == STATE_RUNNING ? RESOURCE_CPU : RESOURCE_UNKNOWN, NO_INDEX);
+		return item_of(activity->vertex,
+			       activity->state == STATE_RUNNING ? RESOURCE_CPU : RESOURCE_UNKNOWN,
+			       NO_INDEX);
 	struct payer payer = { activity->vertex, activity->place };
 	return charge_item_of(graph, &payer, activity->waker);
 }
@@ -45,7 +47,8 @@ static void find_cuts(const struct activity *activity, float *cuts, void *contex
 	struct item own = item_off_path(question->graph, activity);
 	for (size_t i = 0; i < question->limits; i++) {
 		const struct account *account = &ledger->accounts.items[i];
-		cuts[i] = (float)(HALF * (on_path_ns ? RATIO(tally_sum(&account->activities, key), on_path_ns)
+		cuts[i] = (float)(HALF * (on_path_ns ? RATIO(tally_sum(&account->activities, key),
+							     on_path_ns)
 						     : is_same_item(&own, &account->item)));
 	}
 	if (!question->changes->count)
@@ -64,7 +67,8 @@ static double saving_that_cores_allow(const struct timeline *timeline, const str
 	double own = RATIO(replay->running_ns, period_ns(replay->judged));
 	double others = GREATER(RATIO(timeline->cpu_busy_ns, timeline->observed_ns) - own, 0);
 	double available = GREATER(timeline->facts->cpus - others, own);
-	double needed = RATIO(replay->running_ns - outcome->cut_running_ns, period_ns(replay->judged));
+	double needed =
+		RATIO(replay->running_ns - outcome->cut_running_ns, period_ns(replay->judged));
 	return 1 - RATIO(needed, available);
 }
 
@@ -140,8 +144,11 @@ static void set_rate(const struct replay *replay, size_t index, struct limit *li
 	if (limit->resource < RESOURCE_WAKEUP || !limit->count)
 		return;
 	/* The path passes through only some of a group's operations. */
-	double everywhere = RATIO(replay->outcomes[index].cut_ns, HALF * (double)period_ns(replay->judged));
-	limit->rate = GREATER(limit->rate, everywhere / to_seconds(GREATER(limit->time_ns / (int64_t)limit->count, 1)));
+	double everywhere =
+		RATIO(replay->outcomes[index].cut_ns, HALF * (double)period_ns(replay->judged));
+	limit->rate = GREATER(
+		limit->rate,
+		everywhere / to_seconds(GREATER(limit->time_ns / (int64_t)limit->count, 1)));
 }
 
 void gain_predict(const struct ledger *ledger, const struct judgement *judgement,
@@ -154,10 +161,13 @@ void gain_predict(const struct ledger *ledger, const struct judgement *judgement
 	const char *against_any = reason_against_any(graph->timeline, judgement->verdict);
 	VECTOR_EACH(limit, &finding->limits) {
 		size_t index = limit - finding->limits.items;
-		limit->rate = limit->resource < RESOURCE_WAKEUP ? 0 : RATIO(limit->count, to_seconds(period_ns(ledger->span)));
+		limit->rate = limit->resource < RESOURCE_WAKEUP
+				      ? 0
+				      : RATIO(limit->count, to_seconds(period_ns(ledger->span)));
 		limit->prediction.withheld = against_any ?: reason_against(judgement, limit);
 		if (index >= question.limits) {
-			limit->prediction.withheld = "only the leading items are replayed; ask with --what-if";
+			limit->prediction.withheld =
+				"only the leading items are replayed; ask with --what-if";
 			continue;
 		}
 		set_rate(&replay, index, limit);
@@ -173,5 +183,6 @@ void gain_predict(const struct ledger *ledger, const struct judgement *judgement
 	VECTOR_EACH(account, &ledger->accounts)
 		cut_ns += (double)account->time_ns * changes_cut(changes, graph, &account->item);
 	if (finding->is_asked && !against_any)
-		finding->asked = predict(&question, &replay, ASKED, RATIO(cut_ns, items_total_ns(ledger)), run_ns);
+		finding->asked = predict(&question, &replay, ASKED,
+					 RATIO(cut_ns, items_total_ns(ledger)), run_ns);
 }

@@ -30,7 +30,8 @@ double spread_width(const struct spread *spread)
 	return sqrt(GREATER(RATIO(spread->squares, spread->count) - mean * mean, 0));
 }
 
-static void observe_sleep(struct observer *observer, const struct segment *wait, struct habits *habits)
+static void observe_sleep(struct observer *observer, const struct segment *wait,
+			  struct habits *habits)
 {
 	habits->sleeps++;
 	habits->polls += wait->flags & SEGMENT_RETRY && observer->previous.other == ACTOR_TIMER;
@@ -42,7 +43,8 @@ static void observe_sleep(struct observer *observer, const struct segment *wait,
 	observer->last_alarm_ns = wait->end_ns;
 }
 
-static void observe_wait(struct observer *observer, const struct segment *wait, int64_t length_ns, struct habits *habits)
+static void observe_wait(struct observer *observer, const struct segment *wait, int64_t length_ns,
+			 struct habits *habits)
 {
 	const struct graph *graph = observer->graph;
 	struct activity activity = activity_of(graph, observer->thread, wait);
@@ -52,14 +54,17 @@ static void observe_wait(struct observer *observer, const struct segment *wait, 
 	if (wait->other == ACTOR_TIMER)
 		observe_sleep(observer, wait, habits);
 	habits->wakings += actor_is_thread(wait->other);
-	habits->false_wakings += wait->flags & SEGMENT_RETRY && actor_is_thread(observer->previous.other) &&
-				 observer->ran_ns < FALSE_WAKING_RUN_NS && activity.place.site == observer->previous_site;
+	habits->false_wakings += wait->flags & SEGMENT_RETRY &&
+				 actor_is_thread(observer->previous.other) &&
+				 observer->ran_ns < FALSE_WAKING_RUN_NS &&
+				 activity.place.site == observer->previous_site;
 	observer->previous = *wait;
 	observer->previous_site = activity.place.site;
 	observer->ran_ns = 0;
 }
 
-static void observe(const struct graph *graph, uint32_t thread, struct period period, struct habits *habits)
+static void observe(const struct graph *graph, uint32_t thread, struct period period,
+		    struct habits *habits)
 {
 	const struct track *track = &graph->timeline->threads.items[thread].track;
 	struct observer observer = { .graph = graph, .thread = thread };

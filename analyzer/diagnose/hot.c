@@ -35,8 +35,8 @@ void hot_describe(const struct graph *graph, const struct tally *ticks, struct l
 	SCOPED(map_release) struct map by_name = { 0 };
 	VECTOR_EACH(entry, &ticks->entries) {
 		if (!entry->sum)
-continue;
-struct hot_function found = function_of(stacks, entry->key);
+			continue;
+		struct hot_function found = function_of(stacks, entry->key);
 		struct hot_function *function = MAP_ITEM(
 			&by_name, &limit->hot, (uintptr_t)found.name << 1 | found.in_kernel, found);
 		function->samples += entry->sum;

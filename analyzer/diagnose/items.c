@@ -15,7 +15,8 @@ static bool is_part_of_call(const struct account *account, const struct item *ca
 }
 
 /* Drops the samples taken inside the call, or only counts them. */
-static int64_t ticks_in_call(struct stacks *stacks, struct tally *ticks, const char *call, bool drop)
+static int64_t ticks_in_call(struct stacks *stacks, struct tally *ticks, const char *call,
+			     bool drop)
 {
 	int64_t count = 0;
 	VECTOR_EACH(entry, &ticks->entries) {
@@ -91,11 +92,13 @@ void items_settle(struct ledger *ledger)
 	for (uint32_t i = 0; i < charged; i++)
 		set_interrupts_apart(ledger, i);
 	for (uint32_t i = 0; i < charged; i++)
-		if (ledger->accounts.items[i].item.resource == RESOURCE_DISK && ledger->accounts.items[i].item.call)
+		if (ledger->accounts.items[i].item.resource == RESOURCE_DISK &&
+		    ledger->accounts.items[i].item.call)
 			absorb_call(ledger, i);
 	for (uint32_t i = 0; i < charged; i++) {
 		const struct account *account = &ledger->accounts.items[i];
-		if (account->item.call && account->item.resource < RESOURCE_DISK && account->time_ns)
+		if (account->item.call && account->item.resource < RESOURCE_DISK &&
+		    account->time_ns)
 			release_from_call(ledger, i);
 	}
 	map_release(&ledger->account_by_key);
@@ -127,7 +130,8 @@ static struct limit limit_of(const struct graph *graph, const struct account *ac
 			       .prediction = NO_PREDICTION };
 	const struct tally_entry *place = tally_heaviest(&account->place_ns);
 	if (place)
-		limit.where = location_of(graph, &graph->sightings->sites.items[place->key >> 32], (uint32_t)place->key);
+		limit.where = location_of(graph, &graph->sightings->sites.items[place->key >> 32],
+					  (uint32_t)place->key);
 	else
 		hot_describe(graph, &account->ticks, &limit);
 	return limit;

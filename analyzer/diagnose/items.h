@@ -3,7 +3,8 @@
 
 #include "analyzer/diagnose/ledger.h"
 
-/* Gives each blocking call all the time inside it, sets interrupts apart, and ranks the accounts. */
+/* Gives each blocking call all the time inside it, sets interrupts apart, and ranks the accounts.
+ */
 void items_settle(struct ledger *ledger);
 /* Limit n is made from account n. */
 void items_list(const struct ledger *ledger, limit_vector *limits);

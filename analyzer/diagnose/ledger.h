@@ -14,9 +14,9 @@ struct item {
 	uint32_t vertex;
 	enum resource resource;
 	uint32_t on;
-	uint32_t site;     /* Two sleeps are two things to mend. Otherwise NO_INDEX. */
-	const char *call;  /* One call to one device is one thing, whoever makes it. */
-	uint32_t caller;   /* The group that made the call. */
+	uint32_t site;    /* Two sleeps are two things to mend. Otherwise NO_INDEX. */
+	const char *call; /* One call to one device is one thing, whoever makes it. */
+	uint32_t caller;  /* The group that made the call. */
 	bool is_interrupts;
 };
 
@@ -25,10 +25,10 @@ struct account {
 	int64_t time_ns, waited_ns;
 	uint64_t count;
 	struct evidence evidence;
-	struct tally activities;          /* Nanoseconds by activity_key. */
+	struct tally activities;            /* Nanoseconds by activity_key. */
 	struct tally place_ns, place_count; /* By site and stack. */
-	struct tally ticks;               /* CPU samples by stack. */
-	int64_t bins[LEDGER_BINS];        /* Nanoseconds in each equal part of the period. */
+	struct tally ticks;                 /* CPU samples by stack. */
+	int64_t bins[LEDGER_BINS];          /* Nanoseconds in each equal part of the period. */
 };
 
 struct ledger {

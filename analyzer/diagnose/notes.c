@@ -11,7 +11,8 @@
 
 #define NOTE(finding, ...) VECTOR_PUSH(&(finding)->notes, text_format(__VA_ARGS__))
 
-uint32_t notes_find_neighbour(const struct flows *flows, const struct limit *limit, double *share_out)
+uint32_t notes_find_neighbour(const struct flows *flows, const struct limit *limit,
+			      double *share_out)
 {
 	const struct graph *graph = flows->graph;
 	if (!wording_device_of(graph, limit))
@@ -19,7 +20,8 @@ uint32_t notes_find_neighbour(const struct flows *flows, const struct limit *lim
 	SCOPED(tally_release) struct tally bytes = { 0 };
 	VECTOR_EACH(work, &graph->timeline->work)
 		if (graph->vertex_of_source[work->source] == limit->on)
-			tally_add(&bytes, graph->vertex_of_thread[work->thread], (int64_t)work->bytes);
+			tally_add(&bytes, graph->vertex_of_thread[work->thread],
+				  (int64_t)work->bytes);
 	const struct tally_entry *most = tally_heaviest(&bytes);
 	/* A kernel thread may be writing back the flow's own data. */
 	if (!most || most->key == NO_INDEX || !links_admit(graph_vertex(graph, most->key)) ||
@@ -34,27 +36,39 @@ static void note_devices(const struct graph *graph, struct finding *finding)
 	SCOPED(map_release) struct map described = { 0 };
 	VECTOR_EACH(limit, &finding->limits) {
 		const struct source *device = wording_device_of(graph, limit);
-		if (!device || limit->share < NOTABLE_SHARE || map_get(&described, limit->on) != NO_INDEX)
+		if (!device || limit->share < NOTABLE_SHARE ||
+		    map_get(&described, limit->on) != NO_INDEX)
 			continue;
 		map_set(&described, limit->on, 0);
 		VECTOR_PUSH(&finding->notes, device_describe(graph->timeline, device));
 		double waited = RATIO(limit->waited_ns, limit->time_ns);
 		if (limit->where.call && waited < DEVICE_SHARE)
-			text_append(VECTOR_LAST(&finding->notes), " It is %.0f%% of %s; the rest is the kernel's work and waking up.",
-				    100 * waited, limit->where.call);
+			text_append(
+				VECTOR_LAST(&finding->notes),
+				" It is %.0f%% of %s; the rest is the kernel's work and waking up.",
+				100 * waited, limit->where.call);
 	}
 }
 
-static void note_habits(const struct graph *graph, const struct judgement *judgement, struct finding *finding)
+static void note_habits(const struct graph *graph, const struct judgement *judgement,
+			struct finding *finding)
 {
 	if (judgement->poller != NO_INDEX)
-		NOTE(finding, "%s is likely polling: %s times a second it wakes on a timer and does next to nothing. A trace cannot show what for.",
-		     graph_vertex(graph, judgement->poller)->label, show_count((uint64_t)judgement->poll_rate).text);
-	else if (finding->limits.items[0].resource == RESOURCE_TIMER && judgement->verdict == VERDICT_LIMITED)
-		NOTE(finding, "A trace cannot tell a sleep that holds work up from one that sets the pace. If this one is a rate limit, nothing here is saturated.");
+		NOTE(finding,
+		     "%s is likely polling: %s times a second it wakes on a timer and does next to "
+		     "nothing. A trace cannot show what for.",
+		     graph_vertex(graph, judgement->poller)->label,
+		     show_count((uint64_t)judgement->poll_rate).text);
+	else if (finding->limits.items[0].resource == RESOURCE_TIMER &&
+		 judgement->verdict == VERDICT_LIMITED)
+		NOTE(finding, "A trace cannot tell a sleep that holds work up from one that sets "
+			      "the pace. If this one is a rate limit, nothing here is saturated.");
 	if (judgement->falsely_woken != NO_INDEX)
-		NOTE(finding, "%.0f%% of the wake-ups of %s are likely false: it does next to nothing, and waits again.",
-		     100 * judgement->false_share, graph_vertex(graph, judgement->falsely_woken)->label);
+		NOTE(finding,
+		     "%.0f%% of the wake-ups of %s are likely false: it does next to nothing, and "
+		     "waits again.",
+		     100 * judgement->false_share,
+		     graph_vertex(graph, judgement->falsely_woken)->label);
 }
 
 static char *advice_for_limit(const struct flows *flows, const struct limit *top)
@@ -63,22 +77,28 @@ static char *advice_for_limit(const struct flows *flows, const struct limit *top
 	double share = 0;
 	uint32_t neighbour = notes_find_neighbour(flows, top, &share);
 	if (neighbour != NO_INDEX)
-		return text_format("Throttle %s, or move one of them to another device.", graph_vertex(flows->graph, neighbour)->label);
+		return text_format("Throttle %s, or move one of them to another device.",
+				   graph_vertex(flows->graph, neighbour)->label);
 	switch (top->resource) {
 	case RESOURCE_CPU:
 		if (top->is_interrupts)
 			return text_format("Steer interrupts away from the CPUs of %s.", group);
 		return text_format("Make %s do less, or spread its work over more CPUs.", group);
 	case RESOURCE_RUNQUEUE:
-		return text_format("Give %s a CPU of its own, or lower its rival's priority.", group);
+		return text_format("Give %s a CPU of its own, or lower its rival's priority.",
+				   group);
 	case RESOURCE_THROTTLED:
-		return text_copy("Raise the cgroup's CPU quota; nr_throttled in its cpu.stat confirms this.");
+		return text_copy("Raise the cgroup's CPU quota; nr_throttled in its cpu.stat "
+				 "confirms this.");
 	case RESOURCE_WAKEUP:
-		return text_copy("Hand work over in larger batches, so that threads wake less often.");
+		return text_copy(
+			"Hand work over in larger batches, so that threads wake less often.");
 	case RESOURCE_DISK:
 		if (top->where.call && strstr(top->where.call, "sync"))
-			return text_format("Call %s less often, by batching, or use a faster disk.", top->where.call);
-		return text_copy("Make fewer or larger requests, overlap them, or use a faster disk.");
+			return text_format("Call %s less often, by batching, or use a faster disk.",
+					   top->where.call);
+		return text_copy(
+			"Make fewer or larger requests, overlap them, or use a faster disk.");
 	case RESOURCE_NETWORK:
 		return text_copy("Send less, or raise the link's speed or rate limit.");
 	case RESOURCE_TIMER:
@@ -89,20 +109,24 @@ static char *advice_for_limit(const struct flows *flows, const struct limit *top
 	return NULL;
 }
 
-static char *advice_for(const struct flows *flows, const struct judgement *judgement, const struct limit *top)
+static char *advice_for(const struct flows *flows, const struct judgement *judgement,
+			const struct limit *top)
 {
 	switch (judgement->verdict) {
 	case VERDICT_LIMITED:
 	case VERDICT_STOPPED:
 		break;
 	case VERDICT_SERIALISED:
-		return text_copy("Move that out from under the lock or queue that they share, or split it.");
+		return text_copy(
+			"Move that out from under the lock or queue that they share, or split it.");
 	case VERDICT_OUTSIDE:
 		return text_copy("Record the other side, or put more load on this one.");
 	case VERDICT_UNSATURATED:
-		return text_copy("If it is not meant to wait like this, that is the limit; otherwise record it under more load.");
+		return text_copy("If it is not meant to wait like this, that is the limit; "
+				 "otherwise record it under more load.");
 	case VERDICT_UNDECIDED:
-		return text_copy("Record with 'whywait record', which also captures timers and devices; 'whywait check' shows what a kernel lacks.");
+		return text_copy("Record with 'whywait record', which also captures timers and "
+				 "devices; 'whywait check' shows what a kernel lacks.");
 	}
 	if (top->resource == RESOURCE_TIMER && top->vertex == judgement->poller)
 		return text_copy("Wake it when there is work, instead of letting it poll.");
@@ -118,14 +142,16 @@ static char *words_for_wall(const struct graph *graph, const struct prediction *
 	return text_format("%s %s", graph_vertex(graph, prediction->wall)->label, words);
 }
 
-static char *outlook_of(const struct graph *graph, const char *premise, const struct finding *finding,
-			const struct prediction *prediction, bool wall_is_itself)
+static char *outlook_of(const struct graph *graph, const char *premise,
+			const struct finding *finding, const struct prediction *prediction,
+			bool wall_is_itself)
 {
 	if (prediction->withheld)
 		return text_format("No gain is predicted: %s.", prediction->withheld);
 	char *text = text_format("%s gives x%.2f", premise, prediction->gain);
 	if (finding->phases > 1)
-		text_append(&text, " over the whole run (x%.2f in this phase)", prediction->phase_gain);
+		text_append(&text, " over the whole run (x%.2f in this phase)",
+			    prediction->phase_gain);
 	AUTO(free) char *wall = words_for_wall(graph, prediction);
 	if (wall_is_itself)
 		text_append(&text, ", and it is still the limit.");
@@ -138,14 +164,17 @@ static void add_outlook(const struct graph *graph, struct finding *finding)
 {
 	const struct limit *top = &finding->limits.items[0];
 	const struct prediction *halved = &top->prediction;
-	bool is_itself = !halved->is_cut_short && halved->wall == top->vertex && halved->wall_resource == top->resource;
+	bool is_itself = !halved->is_cut_short && halved->wall == top->vertex &&
+			 halved->wall_resource == top->resource;
 	if (finding->is_asked)
-		finding->outlook = outlook_of(graph, "The change that you asked about", finding, &finding->asked, false);
+		finding->outlook = outlook_of(graph, "The change that you asked about", finding,
+					      &finding->asked, false);
 	else
 		finding->outlook = outlook_of(graph, "Halving it", finding, halved, is_itself);
 }
 
-void notes_add(const struct flows *flows, const struct judgement *judgement, struct finding *finding)
+void notes_add(const struct flows *flows, const struct judgement *judgement,
+	       struct finding *finding)
 {
 	const struct graph *graph = flows->graph;
 	const struct timeline *timeline = graph->timeline;
@@ -154,10 +183,13 @@ void notes_add(const struct flows *flows, const struct judgement *judgement, str
 	note_habits(graph, judgement, finding);
 	if (top->resource == RESOURCE_DISK && top->where.call && strstr(top->where.call, "sync") &&
 	    finding->members.count > 1 && !top->prediction.withheld)
-		NOTE(finding, "If one sync serves several requests, the gain will differ: a replay cannot see batching.");
+		NOTE(finding, "If one sync serves several requests, the gain will differ: a replay "
+			      "cannot see batching.");
 	if (!graph->sightings->samples->all.count && timeline->facts->recording)
 		NOTE(finding, "The recording has no stacks, so it cannot name the code.");
-	if (RATIO(timeline->cpu_busy_ns, timeline->observed_ns) >= CPUS_FULL * timeline->facts->cpus && timeline->facts->cpus > 1)
+	if (RATIO(timeline->cpu_busy_ns, timeline->observed_ns) >=
+		    CPUS_FULL * timeline->facts->cpus &&
+	    timeline->facts->cpus > 1)
 		NOTE(finding, "Every CPU is busy, so more threads will not help.");
 	finding->advice = advice_for(flows, judgement, top);
 	add_outlook(graph, finding);

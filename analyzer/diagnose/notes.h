@@ -4,6 +4,8 @@
 #include "analyzer/diagnose/verdict.h"
 
 /* The finding has limits, and each has its words. */
-void notes_add(const struct flows *flows, const struct judgement *judgement, struct finding *finding);
+void notes_add(const struct flows *flows, const struct judgement *judgement,
+	       struct finding *finding);
 /* The stranger that gives a device most of its work, or NO_INDEX. */
-uint32_t notes_find_neighbour(const struct flows *flows, const struct limit *limit, double *share_out);
+uint32_t notes_find_neighbour(const struct flows *flows, const struct limit *limit,
+			      double *share_out);

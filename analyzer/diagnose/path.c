@@ -21,7 +21,7 @@ struct walk {
 	uint32_t thread;
 	int64_t now_ns;
 	struct activity activity; /* Of the segment in hand. */
-size_t jumps_in_place;
+	size_t jumps_in_place;
 };
 
 static const struct thread *thread_at(const struct walk *walk, uint32_t thread)
@@ -50,8 +50,8 @@ static bool pick_up(struct walk *walk)
 		struct heap_entry top = walk->last_runs.items[0];
 		int64_t ran_ns = last_run_of(walk, top.index);
 		if (ran_ns == -top.key) {
-if (ran_ns <= walk->ledger->period.from_ns)
-return false;
+			if (ran_ns <= walk->ledger->period.from_ns)
+				return false;
 			walk->thread = top.index;
 			walk->now_ns = ran_ns;
 			return true;
@@ -66,7 +66,8 @@ return false;
 
 static int64_t floor_of(const struct walk *walk)
 {
-	return walk->detours.count ? VECTOR_LAST(&walk->detours)->floor_ns : walk->ledger->period.from_ns;
+	return walk->detours.count ? VECTOR_LAST(&walk->detours)->floor_ns
+				   : walk->ledger->period.from_ns;
 }
 
 static bool serves_another(const struct walk *walk)
@@ -96,7 +97,8 @@ static void step_over_queueing(struct walk *walk, const struct segment *part)
 {
 	struct payer payer = payer_of(walk);
 	struct cursor before = walk->cursors[walk->thread];
-	if (!serves_another(walk) && track_previous(&thread_at(walk, walk->thread)->track, &before) &&
+	if (!serves_another(walk) &&
+	    track_previous(&thread_at(walk, walk->thread)->track, &before) &&
 	    before.segment.state == STATE_BLOCKED && before.segment.flags & SEGMENT_UNINTERRUPTIBLE)
 		payer.place = sites_place(walk->graph->sites, walk->thread, &before.segment);
 	charge_runnable(walk->ledger, &payer, part);
@@ -163,7 +165,7 @@ static bool step_off_track(struct walk *walk)
 	if (walk->now_ns > thread->track.end_ns && thread->track.count) {
 		int64_t gone_ns = GREATER(thread->track.end_ns, floor_of(walk));
 		take_up(walk, &(struct segment){ .state = STATE_RUNNABLE });
-charge(walk, RESOURCE_WAKEUP, NO_INDEX, walk->now_ns - gone_ns);
+		charge(walk, RESOURCE_WAKEUP, NO_INDEX, walk->now_ns - gone_ns);
 		move_back_to(walk, gone_ns);
 		return true;
 	}
@@ -190,15 +192,16 @@ static bool step(struct walk *walk)
 	if (part.state == STATE_UNKNOWN)
 		return false;
 	take_up(walk, &cursor->segment);
-if (part.state == STATE_BLOCKED) {
+	if (part.state == STATE_BLOCKED) {
 		step_over_wait(walk, &part, cursor->segment.end_ns == walk->now_ns);
 		return true;
 	}
 	if (part.state == STATE_RUNNING)
-charge_running(walk->ledger, walk->thread, &part, serves_another(walk) ? &VECTOR_LAST(&walk->detours)->payer : NULL);
-else
-step_over_queueing(walk, &part);
-move_back_to(walk, part.start_ns);
+		charge_running(walk->ledger, walk->thread, &part,
+			       serves_another(walk) ? &VECTOR_LAST(&walk->detours)->payer : NULL);
+	else
+		step_over_queueing(walk, &part);
+	move_back_to(walk, part.start_ns);
 	return true;
 }
 
@@ -213,7 +216,7 @@ static void follow(struct walk *walk)
 		struct detour detour = walk->detours.items[--walk->detours.count];
 		if (walk->now_ns > detour.floor_ns)
 			charge_wait(walk->ledger, &detour.payer, RESOURCE_UNKNOWN, NO_INDEX,
-				      walk->now_ns - detour.floor_ns);
+				    walk->now_ns - detour.floor_ns);
 		walk->thread = detour.waiter;
 		move_back_to(walk, detour.floor_ns);
 	}
@@ -231,7 +234,7 @@ void path_walk(struct ledger *ledger, struct cursor *cursors)
 		VECTOR_EACH(thread, &graph_vertex(graph, *vertex)->threads)
 			heap_push(&walk.last_runs, -thread_at(&walk, *thread)->track.end_ns,
 				  *thread);
-	
+
 	for (bool first = true; pick_up(&walk); first = false) {
 		if (first)
 			ledger->span.to_ns = walk.now_ns;

@@ -3,5 +3,6 @@
 
 #include "analyzer/diagnose/charge.h"
 
-/* Charges each stretch of the ledger's period, and sets its span. cursors has one for each thread. */
+/* Charges each stretch of the ledger's period, and sets its span. cursors has one for each thread.
+ */
 void path_walk(struct ledger *ledger, struct cursor *cursors);

@@ -29,7 +29,8 @@ static void choose_leaders(const struct ledger *ledger, size_t candidates, size_
 		double changed = scores[best] - cost;
 		for (size_t i = 0; i < candidates; i++) {
 			came_from[bin][i] = scores[i] >= changed ? i : best;
-			scores[i] = GREATER(scores[i], changed) + (double)ledger->accounts.items[i].bins[bin];
+			scores[i] = GREATER(scores[i], changed) +
+				    (double)ledger->accounts.items[i].bins[bin];
 		}
 		for (size_t i = 0; i < candidates; i++)
 			best = scores[i] > scores[best] ? i : best;
@@ -40,9 +41,12 @@ static void choose_leaders(const struct ledger *ledger, size_t candidates, size_
 
 static struct period period_of(const struct ledger *ledger, const struct run *run)
 {
-	int64_t width_ns = period_ns(ledger->period) / LEDGER_BINS + 1, origin_ns = ledger->period.from_ns;
-	return (struct period){ GREATER(origin_ns + (int64_t)run->first * width_ns, ledger->span.from_ns),
-				LESSER(origin_ns + (int64_t)run->end * width_ns, ledger->span.to_ns) };
+	int64_t width_ns = period_ns(ledger->period) / LEDGER_BINS + 1,
+		origin_ns = ledger->period.from_ns;
+	return (struct period){
+		GREATER(origin_ns + (int64_t)run->first * width_ns, ledger->span.from_ns),
+		LESSER(origin_ns + (int64_t)run->end * width_ns, ledger->span.to_ns)
+	};
 }
 
 static double share_in(const struct ledger *ledger, const struct run *run, size_t account)
@@ -69,7 +73,8 @@ static void append_run(const struct ledger *ledger, run_vector *runs, struct run
 	struct run *last = runs->count ? VECTOR_LAST(runs) : NULL;
 	if (last && is_short(ledger, last) && !is_short(ledger, &run))
 		last->leader = run.leader;
-	if (last && (last->leader == run.leader || is_short(ledger, &run) || !differ(ledger, last, &run)))
+	if (last &&
+	    (last->leader == run.leader || is_short(ledger, &run) || !differ(ledger, last, &run)))
 		last->end = run.end;
 	else
 		VECTOR_PUSH(runs, run);

@@ -41,9 +41,11 @@ static struct treatment treat(const struct stage *stage, const struct activity *
 	const struct flows *flows = stage->ledger->flows;
 	if (activity->state == STATE_BLOCKED) {
 		const struct vertex *waker = graph_vertex(stage->graph, activity->waker);
-		treatment.follows_waker = activity->waker == activity->vertex ||
-					  links_join(flows->links, activity->vertex, activity->waker);
-		/* A rare wait for a stranger would pin the thread, though the path never needed it. */
+		treatment.follows_waker =
+			activity->waker == activity->vertex ||
+			links_join(flows->links, activity->vertex, activity->waker);
+		/* A rare wait for a stranger would pin the thread, though the path never needed it.
+		 */
 		bool is_incidental = (links_admit(waker) || waker->kind == KIND_UNKNOWN) &&
 				     !tally_sum(&stage->ledger->activities, activity_key(activity));
 		treatment.is_elastic = treatment.follows_waker || is_incidental;
@@ -57,11 +59,13 @@ static void enter_segment(struct stage *stage, struct player *player)
 {
 	const struct segment *segment = &player->cursor.segment;
 	struct activity activity = activity_of(stage->graph, player->thread, segment);
-	player->treatment = MAP_ITEM(&stage->treatment_by_key, &stage->treatments, activity_key(&activity), treat(stage, &activity)) -
+	player->treatment = MAP_ITEM(&stage->treatment_by_key, &stage->treatments,
+				     activity_key(&activity), treat(stage, &activity)) -
 			    stage->treatments.items;
 	if (segment->state != STATE_BLOCKED)
 		return;
-	int64_t joined_ns = retries_feed(&player->retries, stage->graph, segment, activity.place.site);
+	int64_t joined_ns =
+		retries_feed(&player->retries, stage->graph, segment, activity.place.site);
 	if (joined_ns && stage->treatments.items[player->treatment].is_elastic)
 		ARRAY_EACH(lead, player->leads)
 			*lead += joined_ns;
@@ -142,7 +146,8 @@ static bool wait_for(struct stage *stage, struct player *player, uint32_t thread
 static void start(struct stage *stage, struct player *player)
 {
 	const struct thread *thread = &stage->graph->timeline->threads.items[player->thread];
-	/* A thread whose creator is not playing holds nobody up until it has waited for one that is. */
+	/* A thread whose creator is not playing holds nobody up until it has waited for one that
+	 * is. */
 	int64_t late_ns = player->now_ns - stage->replay->judged.from_ns;
 	for (size_t i = 0; i < MOST_SCENARIOS; i++) {
 		player->leads[i] = late_ns;
@@ -175,10 +180,13 @@ static void cast(struct stage *stage, heap *meetings)
 	struct period judged = stage->replay->judged;
 	VECTOR_EACH(vertex, &stage->ledger->flow->members) {
 		VECTOR_EACH(thread, &graph_vertex(stage->graph, *vertex)->threads) {
-			const struct track *track = &stage->graph->timeline->threads.items[*thread].track;
+			const struct track *track =
+				&stage->graph->timeline->threads.items[*thread].track;
 			if (!period_overlap(judged, track->start_ns, track->end_ns))
 				continue;
-			struct player player = { .thread = *thread, .now_ns = GREATER(track->start_ns, judged.from_ns) };
+			struct player player = { .thread = *thread,
+						 .now_ns =
+							 GREATER(track->start_ns, judged.from_ns) };
 			map_set(&stage->player_by_thread, *thread, stage->players.count);
 			heap_push(meetings, player.now_ns, stage->players.count);
 			VECTOR_PUSH(&stage->players, player);
@@ -199,7 +207,8 @@ static void judge(struct stage *stage)
 		advance(stage, player, replay->judged.to_ns);
 		if (map_get(&core, stage->graph->vertex_of_thread[player->thread]) == NO_INDEX)
 			continue;
-		int64_t slack_ns = replay->judged.to_ns - player->now_ns + retries_pending(&player->retries, stage->graph);
+		int64_t slack_ns = replay->judged.to_ns - player->now_ns +
+				   retries_pending(&player->retries, stage->graph);
 		for (size_t i = 0; i < MOST_SCENARIOS; i++) {
 			struct outcome *outcome = &replay->outcomes[i];
 			if (player->leads[i] + slack_ns > outcome->saved_ns)
@@ -210,13 +219,19 @@ static void judge(struct stage *stage)
 	}
 }
 
-void replay_run(const struct ledger *ledger, cut_function *cut, void *context, struct replay *replay)
+void replay_run(const struct ledger *ledger, cut_function *cut, void *context,
+		struct replay *replay)
 {
 	int64_t judged_ns = (int64_t)(JUDGED_SHARE * (double)period_ns(ledger->span));
-	*replay = (struct replay){ .judged = { ledger->span.from_ns, ledger->span.from_ns + judged_ns } };
+	*replay = (struct replay){ .judged = { ledger->span.from_ns,
+					       ledger->span.from_ns + judged_ns } };
 	ARRAY_EACH(outcome, replay->outcomes)
 		outcome->laggard = NO_INDEX;
-	struct stage stage = { .ledger = ledger, .graph = ledger->flows->graph, .cut = cut, .context = context, .replay = replay };
+	struct stage stage = { .ledger = ledger,
+			       .graph = ledger->flows->graph,
+			       .cut = cut,
+			       .context = context,
+			       .replay = replay };
 	SCOPED(vector_release) heap meetings = { 0 };
 	cast(&stage, &meetings);
 	while (meetings.count && meetings.items[0].key < replay->judged.to_ns) {

@@ -27,4 +27,5 @@ struct replay {
 	struct outcome outcomes[MOST_SCENARIOS];
 };
 
-void replay_run(const struct ledger *ledger, cut_function *cut, void *context, struct replay *replay);
+void replay_run(const struct ledger *ledger, cut_function *cut, void *context,
+		struct replay *replay);

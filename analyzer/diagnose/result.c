@@ -58,7 +58,7 @@ void finding_release(struct finding *finding)
 		free(*note);
 	free(finding->summary);
 	free(finding->advice);
-free(finding->outlook);
+	free(finding->outlook);
 	free(finding->members.items);
 	free(finding->knot.items);
 	free(finding->waits.items);

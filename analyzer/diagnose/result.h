@@ -21,7 +21,7 @@ enum verdict {
 	VERDICT_OUTSIDE,
 	VERDICT_UNSATURATED,
 	VERDICT_STOPPED,
-VERDICT_UNDECIDED,
+	VERDICT_UNDECIDED,
 };
 
 /* Where in the code. Each member is NULL if it is not known. */
@@ -56,9 +56,9 @@ struct hot_function {
 
 /* What a change is worth. */
 struct prediction {
-	const char *withheld; /* Why there is none, or NULL. */
+	const char *withheld;    /* Why there is none, or NULL. */
 	double gain, phase_gain; /* Throughput ratios: over the whole run, and within the phase. */
-	bool is_cut_short; /* The wall comes well before the change is used up. */
+	bool is_cut_short;       /* The wall comes well before the change is used up. */
 	uint32_t wall; /* The group that limits it afterwards; NO_INDEX for the CPUs, or unknown. */
 	enum resource wall_resource;
 };
@@ -73,11 +73,11 @@ struct limit {
 	bool is_interrupts; /* CPU time that interrupts took from the group. */
 	int64_t time_ns;
 	int64_t waited_ns; /* The part of that spent blocked. */
-	uint64_t count; /* Operations on the path. */
-double rate; /* A second, on the path or off it; 0 for time that is not operations. */
-double share;
-struct prediction prediction; /* If it took half the time. */
-char *words; /* "waiting for vda" */
+	uint64_t count;    /* Operations on the path. */
+	double rate;       /* A second, on the path or off it; 0 for time that is not operations. */
+	double share;
+	struct prediction prediction; /* If it took half the time. */
+	char *words;                  /* "waiting for vda" */
 	struct location where;
 	struct evidence evidence;
 	VECTOR(struct hot_function) hot; /* Hottest first. */
@@ -96,8 +96,8 @@ struct finding {
 	enum verdict verdict;
 	char *summary;
 	int64_t from_ns, to_ns;
-uint32_t phase, phases; /* Counted from 1. */
-bool looks_paced;
+	uint32_t phase, phases; /* Counted from 1. */
+	bool looks_paced;
 	index_vector members; /* The flow's vertices. */
 	index_vector knot;    /* Vertices, in the order of its cycle where it is one. */
 	bool knot_is_sink, knot_is_cycle;
@@ -109,9 +109,9 @@ bool looks_paced;
 	limit_vector limits;         /* Best first. */
 	sentence_vector notes;       /* Evidence, and what the trace cannot tell. */
 	char *advice;                /* Or NULL. */
-char *outlook; /* The first limit's prediction, or the asked one, in words; or NULL. */
-bool is_asked;
-struct prediction asked; /* For --what-if. */
+	char *outlook; /* The first limit's prediction, or the asked one, in words; or NULL. */
+	bool is_asked;
+	struct prediction asked; /* For --what-if. */
 };
 
 /* Where a group that was set aside does most of its waiting. */
@@ -124,12 +124,12 @@ typedef VECTOR(struct finding) finding_vector;
 
 struct result {
 	const struct graph *graph;
-	char *subject;                   /* What was looked at: "postgres (8 threads) + pgbench". */
-	bool *in_scope;                  /* For each vertex. */
-	VECTOR(struct idler) idlers;     /* The first few of those that have a stack. */
-	finding_vector findings; /* Best first; never empty. */
-	size_t flow_count; /* How many flows they are of. */
-index_vector idle;               /* Vertices in scope that are in no finding. */
+	char *subject;               /* What was looked at: "postgres (8 threads) + pgbench". */
+	bool *in_scope;              /* For each vertex. */
+	VECTOR(struct idler) idlers; /* The first few of those that have a stack. */
+	finding_vector findings;     /* Best first; never empty. */
+	size_t flow_count;           /* How many flows they are of. */
+	index_vector idle;           /* Vertices in scope that are in no finding. */
 	uint64_t idle_threads;
 	int64_t idle_wait_ns;
 	warning_vector warnings;

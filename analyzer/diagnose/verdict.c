@@ -17,7 +17,6 @@ enum {
 	LEAST_POLLS_A_SECOND = 20
 };
 
-
 static bool leads_outside(const struct graph *graph, const struct limit *limit)
 {
 	const struct vertex *on = limit->on == NO_INDEX ? NULL : graph_vertex(graph, limit->on);
@@ -27,10 +26,12 @@ static bool leads_outside(const struct graph *graph, const struct limit *limit)
 	return limit->resource == RESOURCE_UNKNOWN && on && on->roles & ROLE_EXCLUDED;
 }
 
-static void weigh_contention(const struct ledger *ledger, uint32_t vertex, const struct habits *habits, struct judgement *judgement)
+static void weigh_contention(const struct ledger *ledger, uint32_t vertex,
+			     const struct habits *habits, struct judgement *judgement)
 {
 	double waiting = RATIO(habits->peer_wait_ns, period_ns(ledger->span));
-	if (!links_join(ledger->flows->links, vertex, vertex) || waiting < judgement->peers_waiting ||
+	if (!links_join(ledger->flows->links, vertex, vertex) ||
+	    waiting < judgement->peers_waiting ||
 	    RATIO(habits->peer_wait_ns, habits->life_ns) < SERIALISED_SHARE)
 		return;
 	judgement->contended = vertex;
@@ -40,7 +41,8 @@ static void weigh_contention(const struct ledger *ledger, uint32_t vertex, const
 static void weigh_wakings(uint32_t vertex, const struct habits *habits, struct judgement *judgement)
 {
 	double share = RATIO(habits->false_wakings, habits->wakings);
-	if (habits->false_wakings < LEAST_FOR_A_HABIT || share < GREATER(HABIT_SHARE, judgement->false_share))
+	if (habits->false_wakings < LEAST_FOR_A_HABIT ||
+	    share < GREATER(HABIT_SHARE, judgement->false_share))
 		return;
 	judgement->falsely_woken = vertex;
 	judgement->false_share = share;
@@ -55,14 +57,18 @@ static bool keeps_a_rate(const struct habits *habits, const struct limit *top)
 	bool is_varied = spread_width(lengths) > VARIED_SLEEP * lengths->sum / lengths->count;
 	const char *call = top->where.call ?: "";
 	/* One with a backlog would never wait for anyone, nor leave an event loop to time out. */
-	bool has_no_backlog = 4 * habits->wakings >= habits->sleeps || strstr(call, "poll") || strstr(call, "select");
-	return (is_varied && has_no_backlog) || spread_width(lengths) > 2 * spread_width(&habits->sleep_periods);
+	bool has_no_backlog = 4 * habits->wakings >= habits->sleeps || strstr(call, "poll") ||
+			      strstr(call, "select");
+	return (is_varied && has_no_backlog) ||
+	       spread_width(lengths) > 2 * spread_width(&habits->sleep_periods);
 }
 
-static void weigh_sleeps(const struct ledger *ledger, const struct limit *sleep, const struct habits *habits, struct judgement *judgement)
+static void weigh_sleeps(const struct ledger *ledger, const struct limit *sleep,
+			 const struct habits *habits, struct judgement *judgement)
 {
 	double rate = RATIO(habits->polls, to_seconds(period_ns(ledger->span)));
-	if (habits->polls >= LEAST_FOR_A_HABIT && rate >= LEAST_POLLS_A_SECOND && RATIO(habits->polls, habits->sleeps) >= POLLING_SHARE) {
+	if (habits->polls >= LEAST_FOR_A_HABIT && rate >= LEAST_POLLS_A_SECOND &&
+	    RATIO(habits->polls, habits->sleeps) >= POLLING_SHARE) {
 		judgement->poller = sleep->vertex;
 		judgement->poll_rate = rate;
 	} else if (sleep->share >= DOMINANT_SHARE) {
@@ -70,11 +76,13 @@ static void weigh_sleeps(const struct ledger *ledger, const struct limit *sleep,
 	}
 }
 
-static void weigh_habits(const struct ledger *ledger, const limit_vector *limits, struct judgement *judgement)
+static void weigh_habits(const struct ledger *ledger, const limit_vector *limits,
+			 struct judgement *judgement)
 {
 	const struct limit *sleep = NULL;
 	VECTOR_EACH(limit, limits)
-		if (!sleep && limit->resource == RESOURCE_TIMER && limit->share >= POLLER_PATH_SHARE)
+		if (!sleep && limit->resource == RESOURCE_TIMER &&
+		    limit->share >= POLLER_PATH_SHARE)
 			sleep = limit;
 	VECTOR_EACH(member, &ledger->flow->members) {
 		struct habits habits = habits_of(ledger->flows->graph, *member, ledger->span);
@@ -101,9 +109,12 @@ static bool looks_paced(const struct flows *flows, const struct flow *flow, cons
 
 struct judgement verdict_judge(const struct ledger *ledger, const limit_vector *limits)
 {
-const struct flows *flows = ledger->flows;
-struct judgement judgement = { .verdict = VERDICT_LIMITED, .contended = NO_INDEX, .poller = NO_INDEX, .falsely_woken = NO_INDEX };
-double outside = 0, unexplained = 0;
+	const struct flows *flows = ledger->flows;
+	struct judgement judgement = { .verdict = VERDICT_LIMITED,
+				       .contended = NO_INDEX,
+				       .poller = NO_INDEX,
+				       .falsely_woken = NO_INDEX };
+	double outside = 0, unexplained = 0;
 	VECTOR_EACH(limit, limits) {
 		if (leads_outside(flows->graph, limit))
 			outside += limit->share;
@@ -120,8 +131,9 @@ double outside = 0, unexplained = 0;
 	else if (outside >= DOMINANT_SHARE)
 		judgement.verdict = VERDICT_OUTSIDE;
 	else if (judgement.is_paced)
-judgement.verdict = VERDICT_UNSATURATED;
-if (judgement.verdict == VERDICT_LIMITED || (judgement.verdict == VERDICT_UNSATURATED && !flows->is_idle))
-judgement.looks_paced = looks_paced(flows, ledger->flow, &limits->items[0]);
+		judgement.verdict = VERDICT_UNSATURATED;
+	if (judgement.verdict == VERDICT_LIMITED ||
+	    (judgement.verdict == VERDICT_UNSATURATED && !flows->is_idle))
+		judgement.looks_paced = looks_paced(flows, ledger->flow, &limits->items[0]);
 	return judgement;
 }

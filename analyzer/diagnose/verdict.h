@@ -8,7 +8,8 @@ struct judgement {
 	enum verdict verdict;
 	uint32_t contended;   /* For VERDICT_SERIALISED: the group that takes turns. */
 	double peers_waiting; /* How many of it wait for another, on average. */
-	/* The path is one sleep that nobody seems held up by, as with a ticker and its listeners. */
+	/* The path is one sleep that nobody seems held up by, as with a ticker and its listeners.
+	 */
 	bool looks_paced;
 	bool is_paced; /* And its lengths show that it keeps a rate. */
 	uint32_t poller, falsely_woken;

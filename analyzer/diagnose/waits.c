@@ -79,5 +79,5 @@ void waits_list(const struct graph *graph, struct finding *finding)
 	VECTOR_EACH(index, &finding->edges)
 		divide(graph, &graph->edges.items[*index], finding);
 	VECTOR_SORT(&finding->waits, heaviest_first);
-sum_evidence(finding);
+	sum_evidence(finding);
 }

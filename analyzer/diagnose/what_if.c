@@ -10,12 +10,15 @@ struct error *option_change(const char *text, void *field)
 	char *end = NULL;
 	double factor = equals ? strtod(equals + 1, &end) : 0;
 	if (!equals || equals == text || end == equals + 1 || *end)
-		return error_hint(error_new(ERROR_USAGE, "'%s' is not GROUP[:WHAT]=FACTOR", text), FORM_HINT);
+		return error_hint(error_new(ERROR_USAGE, "'%s' is not GROUP[:WHAT]=FACTOR", text),
+				  FORM_HINT);
 	if (!(factor >= 0 && factor <= 1))
-		return error_hint(error_new(ERROR_USAGE, "the factor in '%s' is not from 0 to 1", text),
-				  "it is the part of the time that is left: 0.25 is four times as fast");
+		return error_hint(
+			error_new(ERROR_USAGE, "the factor in '%s' is not from 0 to 1", text),
+			"it is the part of the time that is left: 0.25 is four times as fast");
 	const char *colon = memrchr(text, ':', equals - text);
-	struct change change = { text, span_copy((struct span){ text, (colon ?: equals) - text }), NULL, factor };
+	struct change change = { text, span_copy((struct span){ text, (colon ?: equals) - text }),
+				 NULL, factor };
 	if (colon)
 		change.what = span_copy((struct span){ colon + 1, equals - colon - 1 });
 	VECTOR_PUSH((change_vector *)field, change);
@@ -33,8 +36,8 @@ void changes_release(change_vector *changes)
 
 static bool names_group(const struct change *change, const struct vertex *vertex)
 {
-	return vertex->kind == KIND_THREADS &&
-	       (strcmp(change->group, vertex->label) == 0 || fnmatch(change->group, vertex->name, 0) == 0);
+	return vertex->kind == KIND_THREADS && (strcmp(change->group, vertex->label) == 0 ||
+						fnmatch(change->group, vertex->name, 0) == 0);
 }
 
 static bool names_resource_or_call(const char *what, const struct graph *graph)
@@ -55,10 +58,18 @@ struct error *changes_check(const change_vector *changes, const struct graph *gr
 		VECTOR_EACH(vertex, &graph->vertices)
 			found |= names_group(change, vertex);
 		if (!found)
-			return error_hint(error_new(ERROR_BAD_TRACE, "--what-if: no group is named '%s'", change->group), FORM_HINT);
+			return error_hint(error_new(ERROR_BAD_TRACE,
+						    "--what-if: no group is named '%s'",
+						    change->group),
+					  FORM_HINT);
 		if (change->what && !names_resource_or_call(change->what, graph))
-			return error_hint(error_new(ERROR_BAD_TRACE, "--what-if: '%s' is neither a resource nor a recorded call", change->what),
-					  "the resources are cpu, runqueue, throttled, wakeup, disk, network and timer");
+			return error_hint(
+				error_new(
+					ERROR_BAD_TRACE,
+					"--what-if: '%s' is neither a resource nor a recorded call",
+					change->what),
+				"the resources are cpu, runqueue, throttled, wakeup, disk, network "
+				"and timer");
 	}
 	return NULL;
 }

@@ -18,4 +18,5 @@ void changes_release(change_vector *changes);
 /* Fails if a change names no group, or no resource or call. */
 struct error *changes_check(const change_vector *changes, const struct graph *graph) MUST_CHECK;
 /* The fraction of the item's time that the changes cut. */
-double changes_cut(const change_vector *changes, const struct graph *graph, const struct item *item);
+double changes_cut(const change_vector *changes, const struct graph *graph,
+		   const struct item *item);

@@ -1,8 +1,8 @@
 #include "analyzer/diagnose/wording.h"
 
 #include "analyzer/diagnose/devices.h"
-#include "common/units.h"
 #include "analyzer/diagnose/notes.h"
+#include "common/units.h"
 
 #define RUNNER_UP_SHARE 0.25
 
@@ -47,7 +47,8 @@ static char *words_for_resource(const struct graph *graph, const struct limit *l
 	case RESOURCE_DISK:
 		return text_format("waiting for %s%s", *on ? "disk " : "the disk", on);
 	case RESOURCE_NETWORK:
-		return text_format("waiting for %s%s", *on ? "network interface " : "the network", on);
+		return text_format("waiting for %s%s", *on ? "network interface " : "the network",
+				   on);
 	case RESOURCE_TIMER:
 		return text_copy(limit->where.call ? "sleeping" : "sleeping on a timer");
 	case RESOURCE_UNKNOWN:
@@ -97,7 +98,10 @@ static void summarise_limited(const struct flows *flows, struct finding *finding
 		finding->summary = text_format("No one thing limits it; the largest is %s %s",
 					       label_of(graph, top->vertex), top->words);
 	else if (device && device_is_saturated(graph->timeline, device))
-		finding->summary = text_format("%s is saturated; %s waits for it%s%s", device->name, label_of(graph, top->vertex), top->where.call ? " in " : "", top->where.call ?: "");
+		finding->summary =
+			text_format("%s is saturated; %s waits for it%s%s", device->name,
+				    label_of(graph, top->vertex), top->where.call ? " in " : "",
+				    top->where.call ?: "");
 	else
 		finding->summary =
 			text_format("%s limits it, %s", label_of(graph, top->vertex), top->words);
@@ -109,10 +113,12 @@ static void summarise_limited(const struct flows *flows, struct finding *finding
 			    top[1].words, 100 * top[1].share);
 	}
 	double hogged = 0;
-uint32_t neighbour = notes_find_neighbour(flows, top, &hogged);
-if (neighbour != NO_INDEX)
-text_append(&finding->summary, "; %s, which is no part of it, gives %s %.0f%% of its load", label_of(graph, neighbour), label_of(graph, top->on), 100 * hogged);
-mention_victims(flows, finding);
+	uint32_t neighbour = notes_find_neighbour(flows, top, &hogged);
+	if (neighbour != NO_INDEX)
+		text_append(&finding->summary,
+			    "; %s, which is no part of it, gives %s %.0f%% of its load",
+			    label_of(graph, neighbour), label_of(graph, top->on), 100 * hogged);
+	mention_victims(flows, finding);
 	text_append(&finding->summary, ".");
 }
 
@@ -150,18 +156,17 @@ static void summarise(const struct flows *flows, const struct judgement *judgeme
 			fact);
 		break;
 	case VERDICT_UNSATURATED:
-		finding->summary =
-			text_format("Nothing queues, and %s: %s.", judgement->is_paced ? "a timer sets the pace" : "hardly anything runs", fact);
+		finding->summary = text_format("Nothing queues, and %s: %s.",
+					       judgement->is_paced ? "a timer sets the pace"
+								   : "hardly anything runs",
+					       fact);
 		break;
 	case VERDICT_STOPPED:
-case VERDICT_UNDECIDED:
+	case VERDICT_UNDECIDED:
 		finding->summary =
 			text_format("The trace cannot tell what ends the waits: %s.", fact);
 	}
 }
-
-
-
 
 void wording_describe(const struct flows *flows, const struct judgement *judgement,
 		      struct finding *finding)
@@ -175,8 +180,10 @@ void wording_describe(const struct flows *flows, const struct judgement *judgeme
 		limit->words = wording_of_limit(flows->graph, limit);
 	summarise(flows, judgement, finding);
 	if (finding->phases > 1) {
-AUTO(free) char *summary = finding->summary;
-finding->summary = text_format("In phase %u of %u (%.2f to %.2f s): %s", finding->phase, finding->phases, to_seconds(finding->from_ns), to_seconds(finding->to_ns), summary);
-}
-notes_add(flows, judgement, finding);
+		AUTO(free) char *summary = finding->summary;
+		finding->summary = text_format(
+			"In phase %u of %u (%.2f to %.2f s): %s", finding->phase, finding->phases,
+			to_seconds(finding->from_ns), to_seconds(finding->to_ns), summary);
+	}
+	notes_add(flows, judgement, finding);
 }

@@ -7,7 +7,6 @@ struct waiter {
 	struct cursor cursor; /* On its current or next wait. */
 	uint64_t integral_at_start;
 	bool is_waiting, is_linked;
-	
 };
 
 struct sweep {

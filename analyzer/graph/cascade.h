@@ -10,7 +10,7 @@ struct weighed_wait {
 	uint32_t thread;
 	const struct segment *segment;
 	int64_t weight_ns;
-	};
+};
 
 /* Reports every wait once, and each thread's in order. */
 void cascade_run(const struct timeline *timeline,

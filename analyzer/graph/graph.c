@@ -2,8 +2,8 @@
 
 #include "analyzer/graph/cascade.h"
 #include "analyzer/graph/idle.h"
-#include "common/units.h"
 #include "analyzer/graph/retries.h"
+#include "common/units.h"
 
 static uint32_t *new_index_table(size_t count)
 {
@@ -92,7 +92,8 @@ static bool is_open(const struct segment *wait)
 	return wait->flags & (SEGMENT_OPEN_START | SEGMENT_OPEN_END);
 }
 
-static void add_to_part(struct graph *graph, struct edge *edge, const struct weighed_wait *wait, struct placement place)
+static void add_to_part(struct graph *graph, struct edge *edge, const struct weighed_wait *wait,
+			struct placement place)
 {
 	if (place.site == NO_INDEX)
 		return;
@@ -120,14 +121,14 @@ static void add_wakers(struct graph *graph)
 }
 
 struct weighing {
-struct graph *graph;
-struct retries *retries; /* For each thread. */
+	struct graph *graph;
+	struct retries *retries; /* For each thread. */
 };
 
 static void add_wait(const struct weighed_wait *wait, void *context)
 {
-struct weighing *weighing = context;
-struct graph *graph = weighing->graph;
+	struct weighing *weighing = context;
+	struct graph *graph = weighing->graph;
 	const struct timeline *timeline = graph->timeline;
 	const struct segment *segment = wait->segment;
 	if (!actor_is_thread(segment->other))
@@ -139,7 +140,8 @@ struct graph *graph = weighing->graph;
 	edge->wait_ns += segment_ns(segment);
 	edge->weight_ns += wait->weight_ns;
 	struct placement place = sites_place(graph->sites, wait->thread, segment);
-edge->retry_ns += retries_feed(&weighing->retries[wait->thread], graph, segment, place.site);
+	edge->retry_ns +=
+		retries_feed(&weighing->retries[wait->thread], graph, segment, place.site);
 	double at = RATIO(segment->end_ns - timeline->from_ns, timeline->to_ns - timeline->from_ns);
 	edge->spread |= UINT64_C(1) << LESSER((int)(64 * at), 63);
 	add_to_part(graph, edge, wait, place);
@@ -199,7 +201,7 @@ struct graph *graph_build(const struct timeline *timeline, const struct sighting
 		describe_group(timeline, vertex);
 	graph->sites = sites_learn(graph);
 	AUTO(free) struct retries *retries = NEW_ARRAY(struct retries, timeline->threads.count);
-cascade_run(timeline, add_wait, &(struct weighing){ graph, retries });
+	cascade_run(timeline, add_wait, &(struct weighing){ graph, retries });
 	add_wakers(graph);
 	map_release(&graph->part_by_key);
 	idle_add_edges(graph);

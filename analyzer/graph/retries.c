@@ -24,13 +24,14 @@ static bool is_same_place(const struct graph *graph, uint32_t a, uint32_t b)
 	return a != NO_INDEX && b != NO_INDEX && sites[a].user_stack == sites[b].user_stack;
 }
 
-int64_t retries_feed(struct retries *retries, const struct graph *graph,
-		     const struct segment *wait, uint32_t site)
+int64_t retries_feed(struct retries *retries, const struct graph *graph, const struct segment *wait,
+		     uint32_t site)
 {
 	if (!(wait->flags & SEGMENT_RETRY))
 		*retries = (struct retries){ 0 };
 	if (wait->other == ACTOR_TIMER) {
-		*retries = (struct retries){ retries->count + 1, retries->time_ns + segment_ns(wait), site };
+		*retries = (struct retries){ retries->count + 1,
+					     retries->time_ns + segment_ns(wait), site };
 		return 0;
 	}
 	bool joins = retries->count >= LEAST_BLIND_RETRIES ||

@@ -11,8 +11,8 @@ struct retries {
 };
 
 /* Takes the thread's waits in order. Returns the timeouts that were really part of this one. */
-int64_t retries_feed(struct retries *retries, const struct graph *graph,
-		     const struct segment *wait, uint32_t site);
+int64_t retries_feed(struct retries *retries, const struct graph *graph, const struct segment *wait,
+		     uint32_t site);
 /* The timeouts so far that something other than the timer could have cut short. */
 int64_t retries_pending(const struct retries *retries, const struct graph *graph);
 /* Whether the site is a sleep that nothing but its timer ends. Accepts NO_INDEX. */

@@ -112,13 +112,16 @@ static json_t *wall_of(const struct prediction *prediction)
 {
 	if (prediction->withheld || (prediction->wall == NO_INDEX && !prediction->is_cut_short))
 		return json_null();
-	return json_pack("{so ss}", "vertex", json_of_vertex_id(prediction->wall), "resource", resource_name(prediction->wall_resource));
+	return json_pack("{so ss}", "vertex", json_of_vertex_id(prediction->wall), "resource",
+			 resource_name(prediction->wall_resource));
 }
 
 static json_t *with_prediction(json_t *object, const struct prediction *prediction)
 {
-	json_object_set_new(object, "gain", prediction->withheld ? json_null() : json_real(prediction->gain));
-	json_object_set_new(object, "phase_gain", prediction->withheld ? json_null() : json_real(prediction->phase_gain));
+	json_object_set_new(object, "gain",
+			    prediction->withheld ? json_null() : json_real(prediction->gain));
+	json_object_set_new(object, "phase_gain",
+			    prediction->withheld ? json_null() : json_real(prediction->phase_gain));
 	json_object_set_new(object, "gain_withheld", json_of_text(prediction->withheld));
 	json_object_set_new(object, "next_wall", wall_of(prediction));
 	return object;
@@ -127,12 +130,14 @@ static json_t *with_prediction(json_t *object, const struct prediction *predicti
 static json_t *limit_of(const struct limit *limit)
 {
 	json_t *object = json_pack(
-		"{so ss so sf so so so sb so}", "vertex", json_of_vertex_id(limit->vertex), "resource",
-		resource_name(limit->resource), "on", json_of_vertex_id(limit->on), "share",
-		limit->share, "time_s", json_of_seconds(limit->time_ns), "rate_per_s", limit->rate ? json_real(limit->rate) : json_null(), "mean_s", limit->rate ? json_of_seconds(limit->time_ns / (int64_t)limit->count) : json_null(), "interrupts",
-		limit->is_interrupts, "hot", hot_of(limit));
+		"{so ss so sf so so so sb so}", "vertex", json_of_vertex_id(limit->vertex),
+		"resource", resource_name(limit->resource), "on", json_of_vertex_id(limit->on),
+		"share", limit->share, "time_s", json_of_seconds(limit->time_ns), "rate_per_s",
+		limit->rate ? json_real(limit->rate) : json_null(), "mean_s",
+		limit->rate ? json_of_seconds(limit->time_ns / (int64_t)limit->count) : json_null(),
+		"interrupts", limit->is_interrupts, "hot", hot_of(limit));
 	with_prediction(object, &limit->prediction);
-return with_location(with_evidence(object, &limit->evidence, limit->waited_ns),
+	return with_location(with_evidence(object, &limit->evidence, limit->waited_ns),
 			     &limit->where);
 }
 
@@ -169,7 +174,10 @@ json_t *json_of_finding(const struct finding *finding)
 		limits, "counters", counters_of(finding), "notes", notes, "advice",
 		json_of_text(finding->advice));
 	json_object_set_new(object, "outlook", json_of_text(finding->outlook));
-json_object_set_new(object, "phase", finding->phases > 1 ? json_integer(finding->phase) : json_null());
-json_object_set_new(object, "what_if", finding->is_asked ? with_prediction(json_object(), &finding->asked) : json_null());
-return with_evidence(object, &finding->evidence, finding->waited_ns);
+	json_object_set_new(object, "phase",
+			    finding->phases > 1 ? json_integer(finding->phase) : json_null());
+	json_object_set_new(object, "what_if",
+			    finding->is_asked ? with_prediction(json_object(), &finding->asked)
+					      : json_null());
+	return with_evidence(object, &finding->evidence, finding->waited_ns);
 }

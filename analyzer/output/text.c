@@ -103,9 +103,11 @@ static void write_counts(const struct graph *graph, const struct finding *findin
 
 static void write_limit(const struct graph *graph, const struct limit *limit, FILE *out)
 {
-	AUTO(free) char *text = text_format("%s %s", graph_vertex(graph, limit->vertex)->label, limit->words);
+	AUTO(free)
+	char *text = text_format("%s %s", graph_vertex(graph, limit->vertex)->label, limit->words);
 	if (limit->rate >= 0.5)
-		text_append(&text, " (%s/s, %s each)", show_count((uint64_t)lround(limit->rate)).text,
+		text_append(&text, " (%s/s, %s each)",
+			    show_count((uint64_t)lround(limit->rate)).text,
 			    show_duration(limit->time_ns / (int64_t)limit->count).text);
 	fputs("     ", out);
 	prose_column(out, LIMIT_COLUMN, "%s", text);
@@ -122,7 +124,8 @@ static void write_evidence(const struct graph *graph, const struct finding *find
 		write_knot(graph, finding, out);
 	for (size_t i = 0; i < LESSER(finding->waits.count, MOST_WAITS); i++)
 		if (finding->waits.items[i].weight_ns >= finding->waits.items[0].weight_ns / 100)
-			write_wait(graph, &finding->waits.items[i], i == 0 || !finding->limits.count, out);
+			write_wait(graph, &finding->waits.items[i],
+				   i == 0 || !finding->limits.count, out);
 	if (finding->limits.count)
 		fprintf(out, "\n   %-*s share  if halved\n", LIMIT_COLUMN + 2,
 			"The critical path is spent with");
@@ -136,7 +139,9 @@ static void write_evidence(const struct graph *graph, const struct finding *find
 	VECTOR_EACH(note, &finding->notes)
 		prose_paragraph(out, "   ", "%s", *note);
 	if (finding->advice || finding->outlook)
-prose_paragraph(out, "   Next: ", "%s%s%s", finding->advice ?: "", finding->advice && finding->outlook ? " " : "", finding->outlook ?: "");
+		prose_paragraph(out, "   Next: ", "%s%s%s", finding->advice ?: "",
+				finding->advice && finding->outlook ? " " : "",
+				finding->outlook ?: "");
 	write_counts(graph, finding, out);
 	if (finding->evidence.sampled_ns + finding->evidence.inferred_ns)
 		prose_paragraph(out, "   ",
@@ -167,7 +172,7 @@ static void write_closing(const struct result *result, FILE *out)
 	if (count > MOST_FINDINGS)
 		fprintf(out, "%zu more findings are in --format json.\n", count - MOST_FINDINGS);
 	if (result->flow_count > 1)
-prose_paragraph(out, "",
+		prose_paragraph(out, "",
 				"These groups of threads work apart, and a trace cannot tell which "
 				"matters to "
 				"you: the most active is first. For another, add --focus NAME.");
