@@ -1,0 +1,67 @@
+"""What a case of the lab is. Each module synthetic*.py or real*.py lists its own in CASES."""
+import contextlib
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from product import whywait
+
+
+class Judgement(NamedTuple):
+    right: bool
+    # The limit in the report that the switch eases. Its gain is the prediction.
+    limit: dict | None = None
+
+
+class Case:
+    """A program whose limit is known, and a switch that eases that limit.
+
+    judge and the attributes must work without prepared: kept recordings are scored again.
+    """
+
+    name = ""
+    truth = ""
+    # Whether the switch halves one item. Only then is the predicted gain scored.
+    halves = True
+    # One word for each way to record it, such as "command" and "attach".
+    ways = ("command",)
+    # Patterns for the names of the groups that hold the true limit, and the resource that they
+    # spend. They judge the two simpler methods; without culprits those go unjudged.
+    culprits = ()
+    resource = None
+
+    @contextlib.contextmanager
+    def prepared(self, folder):
+        """Sets up in an empty temporary folder, and tears down. May raise Unavailable."""
+        self.folder = folder
+        yield
+
+    def throughput(self, eased):
+        """One run without the recorder, in operations a second; None if there is no switch."""
+        return None
+
+    def record(self, way, output):
+        """Records the program, not eased, into the folder output, which does not exist yet."""
+        raise NotImplementedError
+
+    def judge(self, report):
+        """Returns the Judgement of a product.Report's first finding."""
+        raise NotImplementedError
+
+    def is_culprit(self, report, vertex):
+        name = report.name(vertex)
+        return bool(name) and any(fnmatchcase(name, pattern) for pattern in self.culprits)
+
+    def true_limit(self, report):
+        """The first finding's largest limit in which a culprit spends the resource, or None."""
+        return next((limit for limit in report.first["limits"]
+                     if self.is_culprit(report, limit["vertex"])
+                     and limit["resource"] == self.resource), None)
+
+
+class Unavailable(Exception):
+    """This machine cannot run the case, for the reason given."""
+
+
+def record_command(output, *command, flags=(), **options):
+    """options go to subprocess.run."""
+    whywait("record", "-o", output, *flags, "--", *command, **options)

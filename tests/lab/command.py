@@ -1,0 +1,93 @@
+"""Runs programs whose limit is known, and scores whywait's answers. Needs root and a quiet machine.
+
+Exits with 1 if an answer is wrong or a case fails to run.
+"""
+import argparse
+import importlib
+import signal
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+from lab import experiment, table
+from lab.case import Unavailable
+from lab.score import Score
+
+GROUPS = ("synthetic", "real")
+
+
+def cases_of(group):
+    modules = sorted(Path(__file__).parent.glob(f"{group}*.py"))
+    return [case for module in modules
+            for case in getattr(importlib.import_module(f"lab.{module.stem}"), "CASES", ())]
+
+
+def select(parser, names):
+    groups = {group: cases_of(group) for group in GROUPS}
+    known = groups | {case.name: [case] for cases in groups.values() for case in cases}
+    for name in names:
+        if name not in known:
+            parser.error(f"unknown case '{name}'; choose from {', '.join(known)}")
+    return list(dict.fromkeys(case for name in names or GROUPS for case in known[name]))
+
+
+def parse():
+    parser = argparse.ArgumentParser(prog="./run lab", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME",
+                        help="a case, 'synthetic' or 'real' (default: all)")
+    parser.add_argument("--runs", type=int, default=1, metavar="N",
+                        help="record each case N times in each way (default 1)")
+    parser.add_argument("--pairs", type=int, default=3, metavar="N",
+                        help="measure a gain from N plain and N eased runs (default 3)")
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument("--keep", type=Path, metavar="DIR",
+                       help="save the recordings and measured rates in DIR/CASE")
+    place.add_argument("--rescore", type=Path, metavar="DIR",
+                       help="analyse a kept folder again, and run nothing")
+    parser.add_argument("--markdown", action="store_true", help="print a Markdown table")
+    options = parser.parse_args()
+    if options.runs < 1 or options.pairs < 0:
+        parser.error("--runs is at least 1, and --pairs at least 0")
+    options.cases = select(parser, options.names)
+    return options
+
+
+def scores_of(case, kept, options):
+    if not options.rescore:
+        experiment.perform(case, kept, options.runs, options.pairs)
+    return [Score(case, way, path, experiment.measured_gain(kept))
+            for way, _, path in experiment.recordings(case, kept)]
+
+
+def run(options, folder):
+    scores, left_out, failed = [], [], False
+    for case in options.cases:
+        try:
+            for score in scores_of(case, folder / case.name, options):
+                scores.append(score)
+                print(table.as_text(score), file=sys.stderr if options.markdown else sys.stdout,
+                      flush=True)
+        except Unavailable as reason:
+            left_out.append(f"Skipped {case.name}: {reason}")
+        except Exception:
+            traceback.print_exc()
+            left_out.append(f"Failed to run {case.name}")
+            failed = True
+    if options.markdown:
+        print(table.as_markdown(scores))
+    print()
+    for line in table.totals(scores) + left_out:
+        print("- " * options.markdown + line)
+    if not scores:
+        print("Nothing was scored.", file=sys.stderr)
+    return bool(scores) and not failed and all(score.right for score in scores)
+
+
+def main():
+    options = parse()
+    # Unwinding stops the servers that a case started.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    with tempfile.TemporaryDirectory(prefix="whywait-lab-") as scratch:
+        folder = options.rescore or options.keep or Path(scratch)
+        return 0 if run(options, folder.resolve()) else 1
