@@ -26,6 +26,7 @@ subdir('analyzer')
 recorder = executable('whywait-record', recorder_sources, dependencies: recorder_needs, install: true)
 analyzer = executable('whywait', cli_sources, dependencies: stages, install: true)
 
+install_headers('common/whywait.h')
 install_man(
   'docs/whywait.1', 'docs/whywait-record.1', 'docs/whywait-latency.1', 'docs/whywait-top.1',
   'docs/whywait-bundle.1',
