@@ -84,14 +84,14 @@ struct whywait_ring {
 
 #if defined(WHYWAIT_DISABLE) || !defined(__linux__) || !defined(__GNUC__) || !defined(__LP64__)
 
-#define whywait_spin_begin(lock) ((void)sizeof(!(lock)))
-#define whywait_spin_end(lock) ((void)sizeof(!(lock)))
-#define whywait_spin_release(lock) ((void)sizeof(!(lock)))
+#define whywait_spin_begin(lock) ((void)(0 ? (lock) : 0))
+#define whywait_spin_end(lock) ((void)(0 ? (lock) : 0))
+#define whywait_spin_release(lock) ((void)(0 ? (lock) : 0))
 #define whywait_false_wakeup() ((void)0)
-#define whywait_progress(name) ((void)sizeof(*(name)))
-#define whywait_scope_begin(name) ((void)sizeof(*(name)))
+#define whywait_progress(name) ((void)(0 ? (name) : 0))
+#define whywait_scope_begin(name) ((void)(0 ? (name) : 0))
 #define whywait_scope_end() ((void)0)
-#define WHYWAIT_SCOPE(name) ((void)sizeof(*(name)))
+#define WHYWAIT_SCOPE(name) ((void)(0 ? (name) : 0))
 
 #else
 
@@ -173,16 +173,19 @@ WHYWAIT_INLINE_ long whywait_connect_(int index)
 
 WHYWAIT_INLINE_ void whywait_send_(long connection, int fd)
 {
-	struct cmsghdr control[2];
+	struct cmsghdr header;
+	size_t control[CMSG_SPACE(sizeof(int)) / sizeof(size_t)];
 	struct iovec data;
 	struct msghdr message;
 	char byte = 0;
 	memset(control, 0, sizeof(control));
 	memset(&message, 0, sizeof(message));
-	control[0].cmsg_len = CMSG_LEN(sizeof(fd));
-	control[0].cmsg_level = SOL_SOCKET;
-	control[0].cmsg_type = SCM_RIGHTS;
-	memcpy(&control[1], &fd, sizeof(fd));
+	memset(&header, 0, sizeof(header));
+	header.cmsg_len = CMSG_LEN(sizeof(fd));
+	header.cmsg_level = SOL_SOCKET;
+	header.cmsg_type = SCM_RIGHTS;
+	memcpy(control, &header, sizeof(header));
+	memcpy((char *)control + CMSG_LEN(0), &fd, sizeof(fd));
 	data.iov_base = &byte;
 	data.iov_len = 1;
 	message.msg_iov = &data;
