@@ -6,6 +6,11 @@ void fields_put_number(byte_vector *fields, uint64_t value)
 	fields->count = varint_write(fields->items + fields->count, value) - fields->items;
 }
 
+void fields_put_signed(byte_vector *fields, int64_t value)
+{
+	fields_put_number(fields, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
+}
+
 void fields_put_bytes(byte_vector *fields, const void *data, size_t length)
 {
 	fields_put_number(fields, length);
@@ -38,6 +43,12 @@ uint64_t fields_number(struct fields *fields)
 			return value;
 	}
 	return give_up(fields);
+}
+
+int64_t fields_signed(struct fields *fields)
+{
+	uint64_t folded = fields_number(fields);
+	return (int64_t)(folded >> 1 ^ -(folded & 1));
 }
 
 int64_t fields_time(struct fields *fields)

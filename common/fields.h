@@ -17,6 +17,8 @@ static inline uint8_t *varint_write(uint8_t *out, uint64_t value)
 }
 
 void fields_put_number(byte_vector *fields, uint64_t value);
+/* Zigzag: 0, -1, 1, -2 become 0, 1, 2, 3. */
+void fields_put_signed(byte_vector *fields, int64_t value);
 void fields_put_bytes(byte_vector *fields, const void *data, size_t length);
 void fields_put_text(byte_vector *fields, const char *text);
 
@@ -32,6 +34,7 @@ static inline bool fields_remain(const struct fields *fields)
 }
 
 uint64_t fields_number(struct fields *fields);
+int64_t fields_signed(struct fields *fields);
 /* A time in nanoseconds; one so large that sums could overflow counts as an overrun. */
 int64_t fields_time(struct fields *fields);
 struct span fields_bytes(struct fields *fields);

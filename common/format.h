@@ -8,6 +8,7 @@
 #define FORMAT_META_FILE "meta"
 #define FORMAT_CPU_FILE "cpu%u"
 #define FORMAT_SAMPLES_FILE "samples"
+#define FORMAT_MARKS_FILE "marks"
 /* Plain copies of other files. */
 #define FORMAT_OBJECT_FILE "object-%u"
 #define FORMAT_DEBUG_FILE "debug-%u"
@@ -38,6 +39,8 @@ enum section_type {
 	SECTION_CONTEXT = 13,
 	SECTION_SAMPLES = 14,
 	SECTION_SAMPLES_END = 15,
+	SECTION_MARKS = 16,
+	SECTION_MARKS_END = 17,
 };
 
 enum record_type {
@@ -48,9 +51,15 @@ enum record_type {
 	RECORD_FORK = 4,
 	RECORD_EXEC = 5,
 	RECORD_READING = 6,
+	RECORD_COMMAND = 9,
 	/* Within SECTION_SAMPLES. */
 	RECORD_FUNCTION = 7,
 	RECORD_SAMPLE = 8,
+};
+
+/* Beside the kinds of whywait.h. */
+enum {
+	MARK_LOSS = 0
 };
 
 enum sample_kind {

@@ -1,5 +1,6 @@
 #include "common/units.h"
 
+#include "common/memory.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
@@ -48,4 +49,13 @@ struct quantity show_size(uint64_t bytes)
 	if (bytes >= MIB)
 		return show_scaled(RATIO(bytes, MIB), 100, "MiB");
 	return show_scaled(RATIO(bytes, KIB), 10, "KiB");
+}
+
+struct quantity show_rate(double per_second)
+{
+	if (per_second >= 99.95)
+		return show_count((uint64_t)(LESSER(per_second, 1e18) + 0.5));
+	struct quantity shown;
+	snprintf(shown.text, sizeof(shown.text), "%.*f", per_second < 10 ? 2 : 1, per_second);
+	return shown;
 }

@@ -26,9 +26,10 @@ struct quantity {
 	char text[32];
 };
 
-struct quantity show_duration(int64_t ns);  /* "190 us", "2.0 s" */
-struct quantity show_count(uint64_t count); /* "9,100" */
-struct quantity show_size(uint64_t bytes);  /* "1.5 MiB" */
+struct quantity show_duration(int64_t ns);    /* "190 us", "2.0 s" */
+struct quantity show_count(uint64_t count);   /* "9,100" */
+struct quantity show_size(uint64_t bytes);    /* "1.5 MiB" */
+struct quantity show_rate(double per_second); /* "0.25", "12.5", "9,100" */
 
 static inline const char *plural(uint64_t count)
 {

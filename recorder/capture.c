@@ -5,6 +5,7 @@
 #include "common/names.h"
 #include "common/units.h"
 #include "recorder/drain.h"
+#include "recorder/marks/marks.h"
 #include "recorder/sampler/sampler.h"
 #include "recorder/volume.h"
 
@@ -30,6 +31,7 @@ struct capture {
 	VECTOR(struct enabled_probe) enabled;
 	VECTOR(struct lane) lanes;
 	struct sampler *sampler; /* NULL with --no-stacks. */
+	struct marks *marks;
 	struct names warnings_said;
 
 	struct volume *volume;
@@ -91,7 +93,7 @@ static struct error *prepare_tracing(struct capture *capture)
 	}
 	if (!capture->config->no_stacks)
 		capture->sampler = open_sampler(capture->instance, capture->config);
-	return NULL;
+	return marks_open(&capture->marks);
 }
 
 static struct error *begin_files(struct capture *capture)
@@ -107,6 +109,7 @@ static struct error *begin_files(struct capture *capture)
 		TRY(drain_open_file(lane->drain, &volume->folder, &volume->budget));
 	TRY(meta_add_devices(&volume->meta));
 	TRY(meta_add_target(&volume->meta, capture->target));
+	marks_begin_file(capture->marks, &volume->folder, &volume->budget);
 	TRY(sampler_begin_file(capture->sampler, &volume->folder, &volume->budget));
 	return pass_on_warnings(capture);
 }
@@ -139,6 +142,7 @@ void capture_close(struct capture *capture)
 	VECTOR_EACH(lane, &capture->lanes)
 		drain_stop(lane->drain);
 	sampler_close(capture->sampler);
+	marks_close(capture->marks);
 	volume_close(capture->volume);
 	instance_close(capture->instance);
 	VECTOR_EACH(enabled, &capture->enabled) {
@@ -154,7 +158,8 @@ void capture_close(struct capture *capture)
 static void begin_stretch(struct capture *capture, int64_t from_ns)
 {
 	capture_follow_target(capture);
-	/* Before the threads are listed, so that the sampler's is known to be ours. */
+	/* Before the threads are listed, so that these are known to be ours. */
+	note(capture, marks_resume(capture->marks, from_ns, &capture->target->known_pids));
 	note(capture, sampler_resume(capture->sampler, &capture->target->known_pids));
 	note(capture, meta_add_resume(&capture->volume->meta, from_ns));
 }
@@ -171,6 +176,7 @@ void capture_pause(struct capture *capture)
 	note(capture, instance_set_tracing(capture->instance, false));
 	note(capture, meta_add_pause(&capture->volume->meta, now_ns));
 	sampler_pause(capture->sampler);
+	marks_pause(capture->marks);
 }
 
 void capture_note_command(struct capture *capture, int32_t pid)
@@ -238,9 +244,13 @@ static void finish_volume(struct capture *capture, int64_t end_ns)
 		add_counts(&volume->events, outcome.counts);
 		VECTOR_PUSH(&outcomes, outcome);
 	}
+	note(capture, marks_end_file(capture->marks));
 	if (volume->budget.reason == END_REQUESTED) {
 		capture_follow_target(capture);
 		note(capture, pass_on_warnings(capture));
+		if (marks_shortfall(capture->marks))
+			note(capture, meta_add_warning(&volume->meta, "unheard_marks",
+						       marks_shortfall(capture->marks)));
 		/* Again, for devices that the workload made. */
 		note(capture, meta_add_devices(&volume->meta));
 	}

@@ -59,8 +59,9 @@ static DIR *list(int folder_fd)
 static bool is_recording_file(int folder_fd, const char *name)
 {
 	bool is_copy = fnmatch("@(object|debug|jit)-+([0-9])", name, FNM_EXTMATCH) == 0;
-	if (!is_copy && fnmatch("@(" FORMAT_META_FILE "|" FORMAT_SAMPLES_FILE "|cpu+([0-9]))", name,
-				FNM_EXTMATCH) != 0)
+	if (!is_copy && fnmatch("@(" FORMAT_META_FILE "|" FORMAT_SAMPLES_FILE "|" FORMAT_MARKS_FILE
+				"|cpu+([0-9]))",
+				name, FNM_EXTMATCH) != 0)
 		return false;
 	struct stat status;
 	if (fstatat(folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode))

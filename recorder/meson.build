@@ -2,10 +2,11 @@ recorder_sources = files(
   'budget.c', 'capture.c', 'check.c', 'command.c', 'config.c', 'drain.c', 'folder.c', 'instance.c',
   'main.c', 'meta.c', 'owner.c', 'probes.c', 'session.c', 'signals.c', 'status.c', 'target.c',
   'tasks.c', 'volume.c',
-  'sampler/build_id.c', 'sampler/collector.c', 'sampler/counters.c', 'sampler/descriptors.c',
-  'sampler/jits.c', 'sampler/kernel_names.c', 'sampler/objects.c', 'sampler/output.c',
-  'sampler/pace.c', 'sampler/perf.c', 'sampler/poller.c', 'sampler/sampler.c', 'sampler/snapshot.c',
-  'sampler/sources.c', 'sampler/wakers.c',
+  'marks/finder.c', 'marks/log.c', 'marks/marks.c', 'marks/ring.c',
+  'sampler/build_id.c', 'sampler/collector.c', 'sampler/commands.c', 'sampler/counters.c',
+  'sampler/descriptors.c', 'sampler/jits.c', 'sampler/kernel_names.c', 'sampler/objects.c',
+  'sampler/output.c', 'sampler/pace.c', 'sampler/perf.c', 'sampler/poller.c', 'sampler/sampler.c',
+  'sampler/snapshot.c', 'sampler/sources.c', 'sampler/wakers.c',
 )
 
 # No analysis library, so that the recorder can go alone onto a production host.

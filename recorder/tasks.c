@@ -79,6 +79,20 @@ void tasks_of_machine(task_vector *tasks)
 	}
 }
 
+void processes_of_machine(const struct map *last, pid_vector *pids)
+{
+	SCOPED(vector_release) pid_vector later = { 0 };
+	AUTO(closedir) DIR *folder = opendir("/proc");
+	for (const char *name; (name = folder_next(folder));) {
+		int32_t pid = (int32_t)strtol(name, NULL, 10);
+		pid_vector *list = map_get(last, pid) == NO_INDEX ? pids : &later;
+		if (pid > 0)
+			VECTOR_PUSH(list, pid);
+	}
+	VECTOR_EACH(pid, &later)
+		VECTOR_PUSH(pids, *pid);
+}
+
 int64_t task_start_ns(const struct task *task)
 {
 	/* /proc counts from boot, time spent suspended included. */

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/map.h"
+#include "common/options.h"
 
 struct task {
 	int32_t tid, pid, parent_pid;
@@ -20,6 +22,8 @@ bool process_is_alive(int32_t pid, uint64_t start_ticks);
 /* Appends the live threads of one process, or of all. */
 void tasks_of_process(int32_t pid, task_vector *tasks);
 void tasks_of_machine(task_vector *tasks);
+/* Appends every pid, with the keys of last at the end. */
+void processes_of_machine(const struct map *last, pid_vector *pids);
 /* The start on CLOCK_MONOTONIC, to the nearest tick below. */
 int64_t task_start_ns(const struct task *task);
 

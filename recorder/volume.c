@@ -13,7 +13,7 @@ struct error *volume_open(const struct config *config, const struct owner *owner
 struct error *volume_begin(struct volume *volume, const struct config *config,
 			   const struct buffer_layout *layout)
 {
-	size_t writers = layout->cpus.count + !config->no_stacks;
+	size_t writers = layout->cpus.count + !config->no_stacks + 1 /* Marks. */;
 	TRY(budget_init(&volume->budget, volume->folder.fd, config->max_bytes, writers));
 	return meta_open(&volume->meta, &volume->folder, &volume->budget, layout);
 }

@@ -12,6 +12,7 @@ static const struct command {
 	{ "latency", "list the causes of waiting, with count, maximum and average",
 	  command_latency },
 	{ "top", "the same, live (needs root)", command_top },
+	{ "diff", "compare two recordings: what did a change do?", command_diff },
 	{ "bundle", "add symbols to a recording, to read it on another machine", command_bundle },
 	{ "dump", "list the events in time order", command_dump },
 	{ "check", "say whether this machine can record, and if not, why", command_check },

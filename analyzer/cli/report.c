@@ -66,9 +66,13 @@ static struct error *protect_input(const char *input, const char *output)
 {
 	const char *slash = strrchr(output, '/'), *name = slash ? slash + 1 : output;
 	AUTO(free) char *within = text_format("%s/%s", input, name);
-	static const char *const stems[] = {
-		FORMAT_META_FILE, FORMAT_SAMPLES_FILE, "cpu", "object-", "debug-", "jit-"
-	};
+	static const char *const stems[] = { FORMAT_META_FILE,
+					     FORMAT_SAMPLES_FILE,
+					     FORMAT_MARKS_FILE,
+					     "cpu",
+					     "object-",
+					     "debug-",
+					     "jit-" };
 	bool is_recorded = false;
 	ARRAY_EACH(stem, stems)
 		is_recorded |= text_starts_with(name, *stem);

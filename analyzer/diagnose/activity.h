@@ -34,7 +34,7 @@ static inline struct activity activity_of(const struct graph *graph, uint32_t th
 	struct activity activity = { graph->vertex_of_thread[thread],
 				     segment->state,
 				     NO_INDEX,
-				     { NO_INDEX, NO_INDEX, false } };
+				     { NO_INDEX, NO_INDEX, false, NULL } };
 	if (segment->state == STATE_BLOCKED) {
 		activity.waker = graph_vertex_of(graph, segment->other);
 		activity.place = sites_place(graph->sites, thread, segment);
@@ -44,6 +44,7 @@ static inline struct activity activity_of(const struct graph *graph, uint32_t th
 
 static inline uint64_t activity_key(const struct activity *activity)
 {
-	return hash_mix(hash_mix(1, map_pair(activity->vertex, activity->waker)),
+	uint64_t key = hash_mix(1, (uintptr_t)activity->place.scope);
+	return hash_mix(hash_mix(key, map_pair(activity->vertex, activity->waker)),
 			map_pair(activity->place.site, activity->state));
 }

@@ -17,6 +17,7 @@ static struct item within_call(const struct graph *graph, const struct payer *pa
 {
 	item.call = call_of(graph, payer);
 	item.caller = item.call ? payer->vertex : NO_INDEX;
+	item.scope = item.call || item.resource >= RESOURCE_DISK ? payer->place.scope : NULL;
 	item.site = item.resource == RESOURCE_TIMER ? payer->place.site : NO_INDEX;
 	return item;
 }

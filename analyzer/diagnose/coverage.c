@@ -40,6 +40,14 @@ void coverage_add_warnings(const struct graph *graph, warning_vector *warnings)
 		warnings_add(warnings, warning->code, "%s", warning->message);
 	if (facts->lost)
 		warn_of_loss(timeline, warnings);
+	uint64_t lost_marks = 0;
+	VECTOR_EACH(process, &timeline->processes)
+		lost_marks += process->lost_marks;
+	if (lost_marks)
+		warnings_add(
+			warnings, "lost_marks",
+			"%s mark%s could not be read; a process can make about a million a second",
+			show_count(lost_marks).text, plural(lost_marks));
 	if (facts->wakeups && !timeline->saw_sched_waking)
 		warnings_add(warnings, "no_sched_waking",
 			     "the trace has sched_wakeup but not sched_waking, so a wake-up from "

@@ -39,7 +39,7 @@ static void candidates_release(candidate_vector *candidates)
 static int best_first(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
-	return COMPARE(b->rank, a->rank) ?: COMPARE(a->flow->number, b->flow->number);
+	return COMPARE(b->flow->progress_points > 0, a->flow->progress_points > 0) ?: COMPARE(b->rank, a->rank) ?: COMPARE(a->flow->number, b->flow->number);
 }
 
 static void admit(const struct flows *flows, struct candidate *candidate, struct result *result)
@@ -69,7 +69,7 @@ static struct error *find_all(const struct flows *flows, const struct diagnose_o
 	}
 	VECTOR_SORT(&candidates, best_first);
 	VECTOR_EACH(candidate, &candidates)
-		if (!candidate->looks_paced ||
+		if (!candidate->looks_paced || candidate->flow->progress_points ||
 		    candidate->rank >= HOUSEKEEPING_SHARE * candidates.items[0].rank)
 			admit(flows, candidate, result);
 	return NULL;
@@ -191,6 +191,8 @@ struct error *diagnose(const struct graph *graph, const struct selection *select
 	}
 	if (graph->sightings->samples->stacks)
 		stacks_add_warnings(graph->sightings->samples->stacks, &result->warnings);
+	progress_measure(graph, result->in_scope,
+			 (struct period){ timeline->from_ns, timeline->to_ns }, &result->progress);
 	result->subject =
 		selection->is_everything ? text_copy("everything") : name_programs(result);
 	*result_out = TAKE(result);

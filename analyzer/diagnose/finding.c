@@ -27,6 +27,20 @@ static void add_counts(const struct graph *graph, struct finding *finding)
 	}
 }
 
+static void add_progress(const struct ledger *ledger, struct finding *finding)
+{
+	const struct graph *graph = ledger->flows->graph;
+	if (!ledger->flow->progress_points)
+		return;
+	AUTO(free) bool *is_member = NEW_ARRAY(bool, graph->vertices.count);
+	VECTOR_EACH(member, &ledger->flow->members)
+		is_member[*member] = true;
+	SCOPED(vector_release) rate_vector rates = { 0 };
+	progress_measure(graph, is_member, ledger->span, &rates);
+	if (rates.count)
+		finding->progress = rates.items[0];
+}
+
 static struct error *conclude(const struct ledger *ledger, const struct diagnose_options *options,
 			      int64_t run_ns, struct finding *finding)
 {
@@ -39,6 +53,7 @@ static struct error *conclude(const struct ledger *ledger, const struct diagnose
 	TRY(flow_knot_find(flows, ledger->flow, &options->thresholds, finding));
 	waits_list(flows->graph, finding);
 	add_counts(flows->graph, finding);
+	add_progress(ledger, finding);
 
 	struct judgement judgement = verdict_judge(ledger, &finding->limits);
 	finding->verdict = judgement.verdict;

@@ -41,7 +41,8 @@ static bool drives_a_flow(const struct flows *flows, const struct selection *sel
 	const struct vertex *vertex = graph_vertex(flows->graph, index);
 	if (selection->has_focus)
 		return vertex->roles & ROLE_FOCUS && vertex->running_ns;
-	return flows->in_scope[index] && flows->links->of[index].is_active &&
+	return flows->in_scope[index] &&
+	       (flows->links->of[index].is_active || vertex->progress_points) &&
 	       !(vertex->in_kernel && selection->is_everything);
 }
 
@@ -51,14 +52,16 @@ static void choose_core(const struct flows *flows, const struct selection *selec
 	double busiest = 0;
 	VECTOR_EACH(member, &flow->members) {
 		flow->activity += activity_of(flows, *member);
+		flow->progress_points += graph_vertex(flows->graph, *member)->progress_points;
 		busiest = GREATER(busiest, activity_of(flows, *member));
 	}
 	VECTOR_EACH(member, &flow->members) {
-		bool runs_much = RATIO(graph_vertex(flows->graph, *member)->running_ns,
-				       flows->graph->timeline->observed_ns) >= CORE_SHARE;
-		if (drives_a_flow(flows, selection, *member) &&
-		    (selection->has_focus || runs_much ||
-		     activity_of(flows, *member) >= CORE_SHARE * busiest))
+		const struct vertex *vertex = graph_vertex(flows->graph, *member);
+		bool is_busy = RATIO(vertex->running_ns, flows->graph->timeline->observed_ns) >=
+				       CORE_SHARE ||
+			       activity_of(flows, *member) >= CORE_SHARE * busiest;
+		bool counts = flow->progress_points ? vertex->progress_points > 0 : is_busy;
+		if (drives_a_flow(flows, selection, *member) && (selection->has_focus || counts))
 			VECTOR_PUSH(&flow->core, *member);
 	}
 }

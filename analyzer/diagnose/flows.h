@@ -9,6 +9,7 @@ struct flow {
 	index_vector core;    /* The members whose progress is the flow's. */
 	/* Mostly how often work changes hands. Going by CPU time would put every hog first. */
 	double activity;
+	uint64_t progress_points;
 };
 
 struct flows {

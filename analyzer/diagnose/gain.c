@@ -35,7 +35,8 @@ static struct item item_off_path(const struct graph *graph, const struct activit
 static bool is_same_item(const struct item *a, const struct item *b)
 {
 	return a->vertex == b->vertex && a->resource == b->resource && a->on == b->on &&
-	       a->site == b->site && a->call == b->call && a->is_interrupts == b->is_interrupts;
+	       a->site == b->site && a->call == b->call && a->scope == b->scope &&
+	       a->is_interrupts == b->is_interrupts;
 }
 
 static void find_cuts(const struct activity *activity, float *cuts, void *context)
@@ -65,7 +66,9 @@ static double saving_that_cores_allow(const struct timeline *timeline, const str
 				      const struct outcome *outcome)
 {
 	double own = RATIO(replay->running_ns, period_ns(replay->judged));
-	double others = GREATER(RATIO(timeline->cpu_busy_ns, timeline->observed_ns) - own, 0);
+	double spinning = RATIO(replay->spinning_ns, period_ns(replay->judged));
+	double others =
+		GREATER(RATIO(timeline->cpu_busy_ns, timeline->observed_ns) - own - spinning, 0);
 	double available = GREATER(timeline->facts->cpus - others, own);
 	double needed =
 		RATIO(replay->running_ns - outcome->cut_running_ns, period_ns(replay->judged));

@@ -43,6 +43,13 @@ static void observe_sleep(struct observer *observer, const struct segment *wait,
 	observer->last_alarm_ns = wait->end_ns;
 }
 
+/* The kernel waits several times within one call, and none of that is the program's doing. */
+static bool is_programs_waking(const struct graph *graph, const struct segment *wait)
+{
+	return actor_is_thread(wait->other) && !(wait->flags & SEGMENT_UNINTERRUPTIBLE) &&
+	       !graph->timeline->threads.items[actor_index(wait->other)].in_kernel;
+}
+
 static void observe_wait(struct observer *observer, const struct segment *wait, int64_t length_ns,
 			 struct habits *habits)
 {
@@ -55,7 +62,7 @@ static void observe_wait(struct observer *observer, const struct segment *wait, 
 		observe_sleep(observer, wait, habits);
 	habits->wakings += actor_is_thread(wait->other);
 	habits->false_wakings += wait->flags & SEGMENT_RETRY &&
-				 actor_is_thread(observer->previous.other) &&
+				 is_programs_waking(graph, &observer->previous) &&
 				 observer->ran_ns < FALSE_WAKING_RUN_NS &&
 				 activity.place.site == observer->previous_site;
 	observer->previous = *wait;

@@ -1,5 +1,7 @@
 #include "analyzer/diagnose/items.h"
 
+#include <math.h>
+
 #include "analyzer/diagnose/hot.h"
 #include "analyzer/diagnose/location.h"
 #include "common/units.h"
@@ -11,22 +13,37 @@
 static bool is_part_of_call(const struct account *account, const struct item *call)
 {
 	return account->item.call == call->call && account->item.caller == call->caller &&
-	       account->item.resource < RESOURCE_DISK;
+	       account->item.scope == call->scope && account->item.resource < RESOURCE_DISK;
 }
 
-/* Drops the samples taken inside the call, or only counts them. */
+/* Counts the samples taken inside the call, and drops a fraction of them. */
 static int64_t ticks_in_call(struct stacks *stacks, struct tally *ticks, const char *call,
-			     bool drop)
+			     double drop)
 {
 	int64_t count = 0;
 	VECTOR_EACH(entry, &ticks->entries) {
 		if (stacks_call(stacks, entry->key) != call)
 			continue;
+		int64_t dropped = llround(drop * (double)entry->sum);
 		count += entry->sum;
-		entry->sum *= !drop;
+		entry->sum -= dropped;
+		ticks->total -= dropped;
 	}
-	ticks->total -= drop ? count : 0;
 	return count;
+}
+
+/* One call may wait for several disks, or in several scopes. Earlier accounts have had their part.
+ */
+static double part_of_call_left(const struct ledger *ledger, uint32_t index)
+{
+	const struct account *own = &ledger->accounts.items[index];
+	int64_t left_ns = 0;
+	VECTOR_EACH(account, &ledger->accounts)
+		if (account >= own && account->item.resource == RESOURCE_DISK &&
+		    account->item.vertex == own->item.vertex &&
+		    account->item.call == own->item.call)
+			left_ns += account->waited_ns;
+	return RATIO(own->waited_ns, left_ns);
 }
 
 /* The disk is only part of an fdatasync: the rest is the kernel's work, and waking up. */
@@ -38,13 +55,14 @@ static void absorb_call(struct ledger *ledger, uint32_t index)
 	uint32_t own = ledger_account(ledger, &running);
 	struct account *accounts = ledger->accounts.items;
 	struct tally *ticks = &accounts[own].ticks;
-	double inside = RATIO(ticks_in_call(stacks, ticks, call.call, false), ticks->total);
+	double part = part_of_call_left(ledger, index);
+	double inside = part * RATIO(ticks_in_call(stacks, ticks, call.call, 0), ticks->total);
 	double whole_ns = inside * (double)accounts[own].time_ns + (double)accounts[index].time_ns;
 	VECTOR_EACH(account, &ledger->accounts)
 		whole_ns += is_part_of_call(account, &call) ? (double)account->time_ns : 0;
 	if (RATIO(accounts[index].time_ns, whole_ns) < LEAST_DEVICE_SHARE)
 		return;
-	ticks_in_call(stacks, ticks, call.call, true);
+	ticks_in_call(stacks, ticks, call.call, part);
 	ledger_transfer(ledger, own, index, inside);
 	for (uint32_t i = 0; i < ledger->accounts.count; i++)
 		if (is_part_of_call(&accounts[i], &call))
@@ -123,6 +141,7 @@ static struct limit limit_of(const struct graph *graph, const struct account *ac
 			       .resource = item->resource,
 			       .on = item->on,
 			       .is_interrupts = item->is_interrupts,
+			       .scope = item->scope,
 			       .time_ns = account->time_ns,
 			       .waited_ns = account->waited_ns,
 			       .count = count_operations(account),

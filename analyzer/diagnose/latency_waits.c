@@ -28,6 +28,10 @@ static struct cause cause_by_waker(const struct timeline *timeline, const struct
 struct cause wait_cause(const struct graph *graph, struct causes *causes, uint32_t thread,
 			const struct segment *wait, uint32_t stack)
 {
+	const char *scope =
+		thread_scope_at(&graph->timeline->threads.items[thread], wait->start_ns);
+	if (scope || wait->flags & SEGMENT_SPIN)
+		return (struct cause){ .words = scope ?: "spinning on a lock", .has_rule = true };
 	struct cause cause = { 0 };
 	if (stack != NO_INDEX)
 		cause = causes_of(causes, graph->sightings->samples->stacks, stack);

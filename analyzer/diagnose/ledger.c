@@ -30,6 +30,7 @@ uint32_t ledger_account(struct ledger *ledger, const struct item *item)
 {
 	uint64_t key =
 		hash_mix(item->resource << 1 | item->is_interrupts, (uintptr_t)item->call << 8);
+	key = hash_mix(key, (uintptr_t)item->scope);
 	key = hash_mix(hash_mix(key, map_pair(item->vertex, item->on)),
 		       map_pair(item->site, item->caller));
 	return MAP_ITEM(&ledger->account_by_key, &ledger->accounts, key,

@@ -18,6 +18,7 @@ struct item {
 	const char *call; /* One call to one device is one thing, whoever makes it. */
 	uint32_t caller;  /* The group that made the call. */
 	bool is_interrupts;
+	const char *scope; /* Only waits, and the calls around them, go by scope. */
 };
 
 struct account {
@@ -58,5 +59,5 @@ void ledger_transfer(struct ledger *ledger, uint32_t from, uint32_t to, double f
 
 static inline struct item item_of(uint32_t vertex, enum resource resource, uint32_t on)
 {
-	return (struct item){ vertex, resource, on, NO_INDEX, NULL, NO_INDEX, false };
+	return (struct item){ vertex, resource, on, NO_INDEX, NULL, NO_INDEX, false, NULL };
 }

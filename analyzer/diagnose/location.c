@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 enum {
+	LONGEST_PATH = 24,
 	TRAIL_FRAMES = 6,
 	UNNAMED_TRAIL_FRAMES = 2
 };
@@ -47,10 +48,19 @@ static char *trail_of(const frame_vector *frames, const char *call)
 	return trail;
 }
 
+/* A long path would crowd the code out of its line. */
+static char *name_of_file(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash && strlen(path) > LONGEST_PATH ? text_format("...%s", slash) : text_copy(path);
+}
+
 static char *object_of(const struct site *site)
 {
-	if (site->symbol || site->file)
-		return text_copy(site->symbol ?: site->file);
+	if (site->symbol)
+		return text_copy(site->symbol);
+	if (site->file)
+		return name_of_file(site->file);
 	return site->futex ? text_format("0x%" PRIx64, site->futex) : NULL;
 }
 

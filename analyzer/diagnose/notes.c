@@ -9,6 +9,9 @@
 /* Below this, the device is not the whole of a call. */
 #define DEVICE_SHARE 0.85
 
+enum {
+	LONGEST_COMMAND = 160
+};
 #define NOTE(finding, ...) VECTOR_PUSH(&(finding)->notes, text_format(__VA_ARGS__))
 
 uint32_t notes_find_neighbour(const struct flows *flows, const struct limit *limit,
@@ -69,6 +72,38 @@ static void note_habits(const struct graph *graph, const struct judgement *judge
 		     "waits again.",
 		     100 * judgement->false_share,
 		     graph_vertex(graph, judgement->falsely_woken)->label);
+}
+
+static void note_marks(const struct graph *graph, struct finding *finding)
+{
+	const struct progress_rate *progress = &finding->progress;
+	if (progress->per_second)
+		NOTE(finding, "Progress: '%s' %s times a second.", progress->name,
+		     show_rate(progress->per_second).text);
+	VECTOR_EACH(member, &finding->members) {
+		const struct vertex *group = graph_vertex(graph, *member);
+		uint64_t false_wakings = 0;
+		VECTOR_EACH(thread, &group->threads)
+			false_wakings += graph->timeline->threads.items[*thread].false_wakings;
+		if (false_wakings)
+			NOTE(finding, "%s marked %s wake-up%s as false.", group->label,
+			     show_count(false_wakings).text, plural(false_wakings));
+	}
+}
+
+/* A step of a script or a build is known by its arguments. */
+static void note_command(const struct graph *graph, struct finding *finding)
+{
+	const struct vertex *group = graph_vertex(graph, finding->limits.items[0].vertex);
+	const struct timeline *timeline = graph->timeline;
+	if (!group->command || !strchr(group->command, ' '))
+		return;
+	uint32_t process = timeline->threads.items[group->threads.items[0]].process;
+	const struct thread *leader =
+		&timeline->threads.items[timeline->processes.items[process].leader];
+	if (leader->creator != NO_INDEX && !timeline->threads.items[leader->creator].is_recorder)
+		NOTE(finding, "%s is: %.*s%s", group->label, LONGEST_COMMAND, group->command,
+		     strlen(group->command) > LONGEST_COMMAND ? "..." : "");
 }
 
 static char *advice_for_limit(const struct flows *flows, const struct limit *top)
@@ -179,6 +214,8 @@ void notes_add(const struct flows *flows, const struct judgement *judgement,
 	const struct graph *graph = flows->graph;
 	const struct timeline *timeline = graph->timeline;
 	const struct limit *top = &finding->limits.items[0];
+	note_command(graph, finding);
+	note_marks(graph, finding);
 	note_devices(graph, finding);
 	note_habits(graph, judgement, finding);
 	if (top->resource == RESOURCE_DISK && top->where.call && strstr(top->where.call, "sync") &&

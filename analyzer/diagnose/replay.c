@@ -78,6 +78,7 @@ static void play(struct stage *stage, struct player *player, int64_t end_ns)
 	bool is_running = player->cursor.segment.state == STATE_RUNNING;
 	player->now_ns = end_ns;
 	stage->replay->running_ns += is_running ? length_ns : 0;
+	stage->replay->spinning_ns += player->cursor.segment.flags & SEGMENT_SPIN ? length_ns : 0;
 	for (size_t i = 0; i < MOST_SCENARIOS; i++) {
 		int64_t cut_ns = (int64_t)(treatment->cuts[i] * (float)length_ns);
 		player->leads[i] += treatment->is_elastic ? length_ns : cut_ns;

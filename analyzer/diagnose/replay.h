@@ -23,7 +23,7 @@ struct outcome {
 
 struct replay {
 	struct period judged;
-	int64_t running_ns; /* The flow's CPU time within that. */
+	int64_t spinning_ns, running_ns; /* The flow's CPU time within that. */
 	struct outcome outcomes[MOST_SCENARIOS];
 };
 

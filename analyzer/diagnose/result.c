@@ -78,6 +78,7 @@ void result_free(struct result *result)
 		location_release(&idler->where);
 	free(result->idlers.items);
 	free(result->idle.items);
+	free(result->progress.items);
 	free(result->in_scope);
 	free(result->subject);
 	free(result);

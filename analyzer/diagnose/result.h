@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/diagnose/counters.h"
+#include "analyzer/diagnose/progress.h"
 #include "analyzer/graph/graph.h"
 
 enum resource {
@@ -71,6 +72,7 @@ struct limit {
 	enum resource resource;
 	uint32_t on;        /* The device or rival that it waits for, or NO_INDEX. */
 	bool is_interrupts; /* CPU time that interrupts took from the group. */
+	const char *scope;  /* The named scope that it is in, or NULL. */
 	int64_t time_ns;
 	int64_t waited_ns; /* The part of that spent blocked. */
 	uint64_t count;    /* Operations on the path. */
@@ -98,8 +100,9 @@ struct finding {
 	int64_t from_ns, to_ns;
 	uint32_t phase, phases; /* Counted from 1. */
 	bool looks_paced;
-	index_vector members; /* The flow's vertices. */
-	index_vector knot;    /* Vertices, in the order of its cycle where it is one. */
+	struct progress_rate progress; /* Its most frequent progress point; no name if none. */
+	index_vector members;          /* The flow's vertices. */
+	index_vector knot;             /* Vertices, in the order of its cycle where it is one. */
 	bool knot_is_sink, knot_is_cycle;
 	index_vector edges;          /* Within the knot or into the sink, best first. */
 	VECTOR(struct wait) waits;   /* The same by site. */
@@ -130,6 +133,7 @@ struct result {
 	finding_vector findings;     /* Best first; never empty. */
 	size_t flow_count;           /* How many flows they are of. */
 	index_vector idle;           /* Vertices in scope that are in no finding. */
+	rate_vector progress;        /* Of the whole scope and window. */
 	uint64_t idle_threads;
 	int64_t idle_wait_ns;
 	warning_vector warnings;

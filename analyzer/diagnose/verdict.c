@@ -124,13 +124,11 @@ struct judgement verdict_judge(const struct ledger *ledger, const limit_vector *
 	weigh_habits(ledger, limits, &judgement);
 	if (!limits->count || unexplained >= DOMINANT_SHARE)
 		judgement.verdict = VERDICT_UNDECIDED;
-	else if (flows->is_idle)
-		judgement.verdict = VERDICT_UNSATURATED;
-	else if (judgement.contended != NO_INDEX)
+	else if (!flows->is_idle && judgement.contended != NO_INDEX)
 		judgement.verdict = VERDICT_SERIALISED;
-	else if (outside >= DOMINANT_SHARE)
+	else if (!flows->is_idle && outside >= DOMINANT_SHARE)
 		judgement.verdict = VERDICT_OUTSIDE;
-	else if (judgement.is_paced)
+	else if (flows->is_idle || judgement.is_paced)
 		judgement.verdict = VERDICT_UNSATURATED;
 	if (judgement.verdict == VERDICT_LIMITED ||
 	    (judgement.verdict == VERDICT_UNSATURATED && !flows->is_idle))

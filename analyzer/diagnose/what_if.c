@@ -48,6 +48,10 @@ static bool names_resource_or_call(const char *what, const struct graph *graph)
 	VECTOR_EACH(site, &graph->sightings->sites)
 		if (site->call && strcmp(what, site->call) == 0)
 			return true;
+	VECTOR_EACH(thread, &graph->timeline->threads)
+		VECTOR_EACH(scope, &thread->scopes)
+			if (strcmp(what, scope->name) == 0)
+				return true;
 	return false;
 }
 
@@ -80,7 +84,8 @@ double changes_cut(const change_vector *changes, const struct graph *graph, cons
 	VECTOR_EACH(change, changes)
 		if (names_group(change, graph_vertex(graph, item->vertex)) &&
 		    (!change->what || strcmp(change->what, resource_name(item->resource)) == 0 ||
-		     (item->call && strcmp(change->what, item->call) == 0)))
+		     (item->call && strcmp(change->what, item->call) == 0) ||
+		     (item->scope && strcmp(change->what, item->scope) == 0)))
 			left = LESSER(left, change->factor);
 	return 1 - left;
 }

@@ -62,6 +62,8 @@ char *wording_of_limit(const struct graph *graph, const struct limit *limit)
 	char *words = words_for_resource(graph, limit);
 	if (limit->where.call && limit->resource != RESOURCE_CPU)
 		text_append(&words, " in %s", limit->where.call);
+	if (limit->scope)
+		text_append(&words, " within '%s'", limit->scope);
 	return words;
 }
 

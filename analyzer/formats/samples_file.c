@@ -159,6 +159,15 @@ static void read_reading(struct samples_file *file, struct fields *fields)
 		VECTOR_PUSH(&file->readings, reading);
 }
 
+static void read_command(struct samples_file *file, struct fields *fields)
+{
+	struct recorded_command command = { .text = read_text(file->reader, fields) };
+	command.time_ns = fields_time(fields);
+	command.pid = read_id(fields);
+	if (!fields->overrun)
+		VECTOR_PUSH(&file->commands, command);
+}
+
 static struct error *read_context(struct samples_file *file)
 {
 	for (;;) {
@@ -178,6 +187,8 @@ static struct error *read_context(struct samples_file *file)
 			read_change(file, &record.fields, CHANGE_EXEC);
 		else if (record.type == RECORD_READING)
 			read_reading(file, &record.fields);
+		else if (record.type == RECORD_COMMAND)
+			read_command(file, &record.fields);
 		if (record.fields.overrun)
 			return malformed(file->reader, "a record");
 	}
@@ -315,6 +326,7 @@ void samples_file_close(struct samples_file *file)
 	free(file->objects.items);
 	free(file->changes.items);
 	free(file->readings.items);
+	free(file->commands.items);
 	error_free(file->damage);
 	free(file);
 }

@@ -28,6 +28,13 @@ struct recorded_change {
 	size_t sequence;                /* Its place in the file, which orders equal times. */
 };
 
+/* What a process has run since some time. */
+struct recorded_command {
+	int64_t time_ns;
+	int32_t pid;
+	const char *text;
+};
+
 /* One thread's running totals for one counter, as perf_event_open(2) gives them. */
 struct recorded_reading {
 	int64_t time_ns;
@@ -57,7 +64,8 @@ struct samples_file {
 	VECTOR(struct recorded_object) objects;
 	VECTOR(struct recorded_change) changes;   /* In time order. */
 	VECTOR(struct recorded_reading) readings; /* In time order. */
-	struct error *damage;                     /* What salvage passed over, or NULL. */
+	VECTOR(struct recorded_command) commands;
+	struct error *damage; /* What salvage passed over, or NULL. */
 	struct samples_reader *reader;
 };
 

@@ -60,11 +60,24 @@ static void add_threads(struct graph *graph, const struct selection *selection,
 		vertex->running_ns += thread->state_ns[STATE_RUNNING];
 		vertex->runnable_ns += thread->state_ns[STATE_RUNNABLE];
 		vertex->interrupt_ns += thread->interrupt_ns;
+		vertex->progress_points += thread->progress_points;
 	}
 }
 
-static void describe_group(const struct timeline *timeline, struct vertex *vertex)
+static const char *command_of(const struct graph *graph, const struct vertex *vertex)
 {
+	const struct thread *threads = graph->timeline->threads.items;
+	uint32_t process = threads[vertex->threads.items[0]].process;
+	VECTOR_EACH(thread, &vertex->threads)
+		if (threads[*thread].process != process)
+			return NULL;
+	return process == NO_INDEX ? NULL : graph->sightings->command_of[process];
+}
+
+static void describe_group(const struct graph *graph, struct vertex *vertex)
+{
+	const struct timeline *timeline = graph->timeline;
+	vertex->command = command_of(graph, vertex);
 	const char *first = timeline->threads.items[vertex->threads.items[0]].name;
 	bool same_name = true;
 	VECTOR_EACH(thread, &vertex->threads)
@@ -139,6 +152,7 @@ static void add_wait(const struct weighed_wait *wait, void *context)
 	edge->open_count += is_open(segment);
 	edge->wait_ns += segment_ns(segment);
 	edge->weight_ns += wait->weight_ns;
+	edge->spin_ns += segment->flags & SEGMENT_SPIN ? segment_ns(segment) : 0;
 	struct placement place = sites_place(graph->sites, wait->thread, segment);
 	edge->retry_ns +=
 		retries_feed(&weighing->retries[wait->thread], graph, segment, place.site);
@@ -198,7 +212,7 @@ struct graph *graph_build(const struct timeline *timeline, const struct sighting
 	graph->vertex_of_source = new_index_table(timeline->sources.count);
 	add_threads(graph, selection, grouping);
 	VECTOR_EACH(vertex, &graph->vertices)
-		describe_group(timeline, vertex);
+		describe_group(graph, vertex);
 	graph->sites = sites_learn(graph);
 	AUTO(free) struct retries *retries = NEW_ARRAY(struct retries, timeline->threads.count);
 	cascade_run(timeline, add_wait, &(struct weighing){ graph, retries });

@@ -16,6 +16,8 @@ struct vertex {
 	bool in_kernel, is_recorder, is_short_lived;
 	double size; /* How many threads it has at a time; at least 1. */
 	int64_t life_ns, running_ns, runnable_ns, interrupt_ns; /* Summed over its threads. */
+	uint64_t progress_points;
+	const char *command; /* If it is of one process, and that was recorded; or NULL. */
 };
 
 struct edge {
@@ -24,6 +26,7 @@ struct edge {
 	uint64_t open_count; /* Waits whose start or end we did not see. */
 	int64_t wait_ns, weight_ns;
 	int64_t idle_ns;  /* The part of both that is a pseudo thread's idling. */
+	int64_t spin_ns;  /* The part of wait_ns that is marked spinning. */
 	int64_t retry_ns; /* Timeouts that led up to these waits; they are on the edge to the timer.
 			   */
 	uint64_t spread;  /* One bit for each 64th of the window in which such a wait ended. */

@@ -32,9 +32,11 @@ static uint64_t family_key(const struct graph *graph, uint32_t thread, const str
 	uint32_t waker = actor_is_thread(wait->other)
 				 ? actor_of_thread(graph_vertex_of(graph, wait->other))
 				 : wait->other;
-	return map_pair(graph->vertex_of_thread[thread] << 1 |
-				((wait->flags & SEGMENT_UNINTERRUPTIBLE) != 0),
-			waker);
+	uint32_t manner = wait->flags & (SEGMENT_UNINTERRUPTIBLE | SEGMENT_SPIN);
+	const char *scope =
+		thread_scope_at(&graph->timeline->threads.items[thread], wait->start_ns);
+	return hash_mix(hash_mix(manner + 1, map_pair(graph->vertex_of_thread[thread], waker)),
+			(uintptr_t)scope);
 }
 
 static uint32_t length_class_of(const struct segment *wait)
@@ -93,15 +95,16 @@ static struct range likest_donors(const struct family *family, uint32_t length_c
 	return family->donors[length_class];
 }
 
-struct placement sites_place(const struct sites *sites, uint32_t thread, const struct segment *wait)
+static struct placement find_site(const struct sites *sites, uint32_t thread,
+				  const struct segment *wait)
 {
-	const struct placement nowhere = { NO_INDEX, NO_INDEX, false };
+	const struct placement nowhere = { NO_INDEX, NO_INDEX, false, NULL };
 	uint32_t family = map_get(&sites->family_by_key, family_key(sites->graph, thread, wait));
 	if (family == NO_INDEX)
 		return nowhere;
 	const struct sighting *seen = sightings_of_wait(sites->graph->sightings, thread, wait);
 	if (seen)
-		return (struct placement){ seen->site, seen->stack, true };
+		return (struct placement){ seen->site, seen->stack, true, NULL };
 	/* That nothing was seen to end two waits does not make them alike. */
 	struct range range = likest_donors(&sites->families.items[family], length_class_of(wait));
 	if (!range.end || wait->other == ACTOR_UNKNOWN)
@@ -114,5 +117,13 @@ struct placement sites_place(const struct sites *sites, uint32_t thread, const s
 	if (at > range.first &&
 	    wait->start_ns - donors[at - 1].start_ns < donors[at].start_ns - wait->start_ns)
 		at--;
-	return (struct placement){ donors[at].site, donors[at].stack, false };
+	return (struct placement){ donors[at].site, donors[at].stack, false, NULL };
+}
+
+struct placement sites_place(const struct sites *sites, uint32_t thread, const struct segment *wait)
+{
+	struct placement place = find_site(sites, thread, wait);
+	place.scope =
+		thread_scope_at(&sites->graph->timeline->threads.items[thread], wait->start_ns);
+	return place;
 }

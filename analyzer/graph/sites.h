@@ -10,6 +10,7 @@ struct placement {
 	uint32_t site;  /* Indexes the sightings' sites; NO_INDEX if nothing like it was sampled. */
 	uint32_t stack; /* With the kernel's frames, which may differ within a site. */
 	bool is_sampled;
+	const char *scope; /* The named scope that the wait is in, or NULL. */
 };
 
 /* The graph's threads must have their vertices. */

@@ -53,6 +53,14 @@ static const struct event_spec catalog[] = {
 	{ "net_dev_xmit", EVENT_NET_TRANSMIT, PACKET_FIELDS },
 	{ "netif_rx", EVENT_NET_ARRIVE, PACKET_FIELDS },
 	{ "netif_receive_skb", EVENT_NET_RECEIVE, PACKET_FIELDS },
+	{ "whywait_spin_begin", EVENT_SPIN_BEGIN, { FIELD("lock", address, HEX) } },
+	{ "whywait_spin_end", EVENT_SPIN_END, { FIELD("lock", address, HEX) } },
+	{ "whywait_spin_release", EVENT_SPIN_RELEASE, { FIELD("lock", address, HEX) } },
+	{ .name = "whywait_false_wakeup", .type = EVENT_FALSE_WAKEUP },
+	{ "whywait_progress", EVENT_PROGRESS, { FIELD("name", label, TEXT) } },
+	{ "whywait_scope_begin", EVENT_SCOPE_BEGIN, { FIELD("name", label, TEXT) } },
+	{ .name = "whywait_scope_end", .type = EVENT_SCOPE_END },
+	{ "whywait_marks_lost", EVENT_MARKS_LOST, { FIELD("count", size, DECIMAL) } },
 };
 // clang-format on
 
@@ -60,6 +68,14 @@ const struct event_spec *catalog_find(struct span name)
 {
 	ARRAY_EACH(spec, catalog)
 		if (span_equals(name, spec->name))
+			return spec;
+	return NULL;
+}
+
+const struct event_spec *catalog_find_type(enum event_type type)
+{
+	ARRAY_EACH(spec, catalog)
+		if (spec->type == type)
 			return spec;
 	return NULL;
 }

@@ -30,6 +30,8 @@ struct event_spec {
 
 /* NULL for an event that is not in the catalog. */
 const struct event_spec *catalog_find(struct span name);
+/* The first of that type, or NULL. */
+const struct event_spec *catalog_find_type(enum event_type type);
 /* Marks every field of the event as absent. */
 static inline void event_clear_fields(struct event *event)
 {
@@ -41,6 +43,11 @@ static inline void event_clear_fields(struct event *event)
 static inline bool event_is_disk(const struct event *event)
 {
 	return event->type >= EVENT_DISK_SUBMIT && event->type <= EVENT_DISK_COMPLETE;
+}
+
+static inline bool event_is_mark(const struct event *event)
+{
+	return event->type >= EVENT_SPIN_BEGIN && event->type <= EVENT_MARKS_LOST;
 }
 
 static inline int64_t *event_number(struct event *event, const struct field_spec *field)

@@ -53,7 +53,17 @@ enum event_type {
 	EVENT_NET_TRANSMIT,
 	EVENT_NET_ARRIVE,
 	EVENT_NET_RECEIVE,
-	/* The rest are not the kernel's, and have no current thread. */
+	/* Marks, from whywait.h. They have a thread but no CPU. address is the lock, label the
+	 * name. */
+	EVENT_SPIN_BEGIN,
+	EVENT_SPIN_END,
+	EVENT_SPIN_RELEASE,
+	EVENT_FALSE_WAKEUP,
+	EVENT_PROGRESS,
+	EVENT_SCOPE_BEGIN,
+	EVENT_SCOPE_END,
+	EVENT_MARKS_LOST, /* size marks of the process pid are missing. */
+			  /* The rest are not the kernel's, and have no current thread. */
 	/*
 	 * size events (0: some) of this CPU are missing, up to the time in number. Where
 	 * number is -1, the gap lies behind: from its latest event to its next.

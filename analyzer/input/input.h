@@ -21,6 +21,7 @@ struct input_facts {
 	int64_t duration_ns;
 	uint32_t cpus;
 	bool complete;
+	bool marks_cut_short;
 	uint64_t events, switches, wakeups, lost;
 	VECTOR(uint64_t) lost_by_cpu;
 	warning_vector warnings;

@@ -3,10 +3,12 @@
 #include <errno.h>
 
 #include "analyzer/formats/cpu_file.h"
+#include "analyzer/formats/marks_file.h"
 #include "analyzer/input/catalog.h"
 #include "analyzer/input/decoder.h"
 #include "common/heap.h"
 #include "common/units.h"
+#include "common/whywait.h"
 
 struct lane {
 	struct cpu_file file;
@@ -23,6 +25,9 @@ struct merge {
 
 	VECTOR(struct lane) lanes;
 	heap queue;
+	struct marks_file marks;
+	const struct recorded_mark *mark; /* The next to deliver, or NULL. */
+	bool mark_is_spent;
 	bool top_is_spent;    /* Its record was delivered, and is still borrowed. */
 	size_t next_boundary; /* Stretch n resumes at 2n, and pauses at 2n + 1. */
 	int64_t now_ns, end_ns;
@@ -98,6 +103,32 @@ static void deliver_boundary(struct merge *merge, struct event *event)
 	event->number = (int64_t)(merge->next_boundary++ / 2);
 }
 
+static struct error *refill_mark(struct merge *merge)
+{
+	merge->mark_is_spent = false;
+	struct error *err;
+	do
+		err = marks_file_next(&merge->marks, &merge->mark);
+	while (!err && merge->mark && merge->mark->kind > WHYWAIT_KIND_SCOPE_END);
+	merge->input.facts.marks_cut_short = err || merge->marks.is_cut_short;
+	return err ? meet_damage(merge, err) : NULL;
+}
+
+static void deliver_mark(struct merge *merge, struct event *event)
+{
+	const struct recorded_mark *mark = merge->mark;
+	enum event_type type = mark->kind == MARK_LOSS
+				       ? EVENT_MARKS_LOST
+				       : EVENT_SPIN_BEGIN + mark->kind - WHYWAIT_KIND_SPIN_BEGIN;
+	make_note(event, type, catalog_find_type(type)->name);
+	event->tid = mark->tid ?: -1;
+	event->pid = mark->pid;
+	event->label = mark->name;
+	event->address = (int64_t)mark->number;
+	event->size = (int64_t)LESSER(mark->number, INT64_MAX);
+	merge->mark_is_spent = true;
+}
+
 static struct error *deliver_top(struct merge *merge, struct event *event)
 {
 	struct lane *lane = &merge->lanes.items[merge->queue.items[0].index];
@@ -145,6 +176,9 @@ static void conclude(struct merge *merge)
 		warnings_add(&facts->warnings, "stopped_early",
 			     "recording stopped early because %s",
 			     end_reason_text(recording->end_reason));
+	if (merge->marks.is_cut_short)
+		warnings_add(&facts->warnings, "lost_marks",
+			     "later marks are missing: they outgrew their quarter of --max-size");
 	VECTOR_EACH(warning, &recording->warnings)
 		warnings_add(&facts->warnings, warning->code, "%s", warning->message);
 }
@@ -154,15 +188,21 @@ static struct error *next(struct input *input, struct event *event, bool *more_o
 	struct merge *merge = (struct merge *)input;
 	if (merge->top_is_spent)
 		TRY(refill_top(merge));
+	if (merge->mark_is_spent)
+		TRY(refill_mark(merge));
+	int64_t mark_ns = merge->mark ? merge->mark->time_ns : INT64_MAX;
 	int64_t record_ns = merge->queue.count ? merge->queue.items[0].key : INT64_MAX;
-	int64_t boundary_ns = next_boundary_ns(merge), time_ns = LESSER(record_ns, boundary_ns);
+	int64_t boundary_ns = next_boundary_ns(merge);
+	int64_t time_ns = LESSER(LESSER(record_ns, mark_ns), boundary_ns);
 	*more_out = time_ns <= merge->end_ns && merge->recording->stretches.count;
 	if (!*more_out) {
 		conclude(merge);
 		return NULL;
 	}
-	if (boundary_ns <= record_ns)
+	if (boundary_ns == time_ns)
 		deliver_boundary(merge, event);
+	else if (mark_ns < record_ns)
+		deliver_mark(merge, event);
 	else
 		TRY(deliver_top(merge, event));
 	merge->now_ns = GREATER(merge->now_ns, time_ns);
@@ -204,7 +244,8 @@ static struct error *start(struct merge *merge)
 		TRY(decoder_add_format(merge->decoder, format->system, format->text));
 	VECTOR_EACH(cpu, &recording->cpus)
 		TRY(open_lane(merge, cpu));
-	return NULL;
+	struct error *err = marks_file_open(&merge->marks, recording);
+	return err ? meet_damage(merge, err) : refill_mark(merge);
 }
 
 static void release(struct input *input)
@@ -212,6 +253,7 @@ static void release(struct input *input)
 	struct merge *merge = (struct merge *)input;
 	VECTOR_EACH(lane, &merge->lanes)
 		cpu_file_close(&lane->file);
+	marks_file_close(&merge->marks);
 	free(merge->lanes.items);
 	free(merge->queue.items);
 	ZSTD_freeDCtx(merge->decompressor);
@@ -225,6 +267,7 @@ struct error *recording_input_open(const char *path, bool salvage, struct input 
 	AUTO(input_close) struct input *input = &merge->input;
 	input->next = next;
 	input->release = release;
+	merge->marks.reader.fd = -1;
 	merge->salvage = salvage;
 	TRY(recording_open(path, salvage, &merge->recording));
 	TRY(start(merge));

@@ -74,6 +74,8 @@ void write_event_text(const struct event *event, FILE *out)
 		event->time_ns % SECOND);
 	if (event->type > EVENT_LOSS)
 		fprintf(out, "%21s", "");
+	else if (event_is_mark(event))
+		fprintf(out, "%5s %7d %-7s", "", event->tid < 0 ? event->pid : event->tid, "task");
 	else if (event->tid < 0)
 		fprintf(out, "[%03u] %15s", event->cpu, "");
 	else
@@ -106,7 +108,9 @@ void write_event_json(const struct event *event, FILE *out)
 	}
 	json_emit(json_pack("{si so so so so so so}", "schema", SCHEMA, "time_s",
 			    json_of_seconds(event->time_ns), "cpu",
-			    event->type > EVENT_LOSS ? json_null() : json_integer(event->cpu),
+			    event->type > EVENT_LOSS || event_is_mark(event)
+				    ? json_null()
+				    : json_integer(event->cpu),
 			    "tid", event->tid < 0 ? json_null() : json_integer(event->tid),
 			    "context",
 			    json_of_text(event->tid < 0 ? NULL : context_names[event->context]),

@@ -73,6 +73,7 @@ static json_t *edge_of(const struct result *result, const struct edge *edge)
 			json_array_append_new(
 				sites, json_of_edge_part(result->graph,
 							 &result->graph->parts.items[*part]));
+	json_object_set_new(object, "spin_s", json_of_seconds(edge->spin_ns));
 	json_object_set_new(object, "sites", sites);
 	return object;
 }
@@ -104,15 +105,20 @@ void write_json(const struct result *result, FILE *out)
 
 	struct json_list list = json_list_begin("warnings", out);
 	VECTOR_EACH(warning, &result->warnings)
-		json_list_add(&list, json_pack("{so so}", "code", json_of_text(warning->code),
-					       "message", json_of_text(warning->message)));
+		json_list_add(&list, json_of_warning(warning->code, warning->message));
 	json_list_end(&list);
 
 	list = json_list_begin("findings", out);
 	VECTOR_EACH(finding, &result->findings)
-		json_list_add(&list, json_of_finding(finding));
+		json_list_add(&list, json_of_finding(result->graph, finding));
 	json_list_end(&list);
 
+	list = json_list_begin("progress", out);
+	VECTOR_EACH(rate, &result->progress)
+		json_list_add(&list, json_pack("{so sI so}", "name", json_of_text(rate->name),
+					       "count", (json_int_t)rate->count, "per_s",
+					       json_of_rate(rate->per_second)));
+	json_list_end(&list);
 	write_graph(result, out);
 	fputs("\n}\n", out);
 }

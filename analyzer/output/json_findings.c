@@ -127,15 +127,18 @@ static json_t *with_prediction(json_t *object, const struct prediction *predicti
 	return object;
 }
 
-static json_t *limit_of(const struct limit *limit)
+static json_t *limit_of(const struct graph *graph, const struct limit *limit)
 {
 	json_t *object = json_pack(
 		"{so ss so sf so so so sb so}", "vertex", json_of_vertex_id(limit->vertex),
 		"resource", resource_name(limit->resource), "on", json_of_vertex_id(limit->on),
 		"share", limit->share, "time_s", json_of_seconds(limit->time_ns), "rate_per_s",
-		limit->rate ? json_real(limit->rate) : json_null(), "mean_s",
+		json_of_rate(limit->rate), "mean_s",
 		limit->rate ? json_of_seconds(limit->time_ns / (int64_t)limit->count) : json_null(),
 		"interrupts", limit->is_interrupts, "hot", hot_of(limit));
+	json_object_set_new(object, "scope", json_of_text(limit->scope));
+	json_object_set_new(object, "command",
+			    json_of_text(graph_vertex(graph, limit->vertex)->command));
 	with_prediction(object, &limit->prediction);
 	return with_location(with_evidence(object, &limit->evidence, limit->waited_ns),
 			     &limit->where);
@@ -157,13 +160,13 @@ static json_t *counters_of(const struct finding *finding)
 	return list;
 }
 
-json_t *json_of_finding(const struct finding *finding)
+json_t *json_of_finding(const struct graph *graph, const struct finding *finding)
 {
 	json_t *waits = json_array(), *limits = json_array(), *notes = json_array();
 	VECTOR_EACH(wait, &finding->waits)
 		json_array_append_new(waits, wait_of(wait));
 	VECTOR_EACH(limit, &finding->limits)
-		json_array_append_new(limits, limit_of(limit));
+		json_array_append_new(limits, limit_of(graph, limit));
 	VECTOR_EACH(note, &finding->notes)
 		json_array_append_new(notes, json_of_text(*note));
 	json_t *object = json_pack(
@@ -174,6 +177,7 @@ json_t *json_of_finding(const struct finding *finding)
 		limits, "counters", counters_of(finding), "notes", notes, "advice",
 		json_of_text(finding->advice));
 	json_object_set_new(object, "outlook", json_of_text(finding->outlook));
+	json_object_set_new(object, "progress_per_s", json_of_rate(finding->progress.per_second));
 	json_object_set_new(object, "phase",
 			    finding->phases > 1 ? json_integer(finding->phase) : json_null());
 	json_object_set_new(object, "what_if",

@@ -8,4 +8,4 @@
 json_t *json_of_vertex_id(uint32_t vertex);
 json_t *json_of_edge(const struct edge *edge);
 json_t *json_of_edge_part(const struct graph *graph, const struct edge_part *part);
-json_t *json_of_finding(const struct finding *finding);
+json_t *json_of_finding(const struct graph *graph, const struct finding *finding);

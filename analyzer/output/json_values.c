@@ -39,3 +39,13 @@ void json_list_end(struct json_list *list)
 {
 	fputs(list->count ? "\n ]" : "]", list->out);
 }
+
+json_t *json_of_rate(double rate)
+{
+	return rate ? json_real(rate) : json_null();
+}
+
+json_t *json_of_warning(const char *code, const char *message)
+{
+	return json_pack("{so so}", "code", json_of_text(code), "message", json_of_text(message));
+}

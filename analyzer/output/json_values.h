@@ -8,6 +8,9 @@
 /* Any bytes as a valid JSON string; NULL gives null. */
 json_t *json_of_text(const char *text);
 json_t *json_of_seconds(int64_t ns);
+/* 0, which stands for unknown, gives null. */
+json_t *json_of_rate(double rate);
+json_t *json_of_warning(const char *code, const char *message);
 /* Writes the value on one line, and releases it. */
 void json_emit(json_t *value, FILE *out);
 

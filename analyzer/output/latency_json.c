@@ -33,8 +33,7 @@ static json_t *process_of(const struct latency_process *process)
 static void add_warnings(struct json_list *list, const warning_vector *warnings)
 {
 	VECTOR_EACH(warning, warnings)
-		json_list_add(list, json_pack("{so so}", "code", json_of_text(warning->code),
-					      "message", json_of_text(warning->message)));
+		json_list_add(list, json_of_warning(warning->code, warning->message));
 }
 
 static void write_member(const char *key, json_t *value, FILE *out)

@@ -60,7 +60,8 @@ static void write_wait(const struct graph *graph, const struct wait *wait, bool 
 	if (edge->idle_ns == wait->wait_ns)
 		fputs("idle\n", out);
 	else
-		fprintf(out, "in %s wait%s\n", show_count(wait->count).text, plural(wait->count));
+		fprintf(out, "in %s %s%s\n", show_count(wait->count).text,
+			2 * edge->spin_ns > edge->wait_ns ? "spin" : "wait", plural(wait->count));
 	if (with_trail && wait->where.trail)
 		prose_line(out, 0, "           at %s", wait->where.trail);
 	if (with_trail && wait->waker.trail)
@@ -171,7 +172,7 @@ static void write_closing(const struct result *result, FILE *out)
 		fputc('\n', out);
 	if (count > MOST_FINDINGS)
 		fprintf(out, "%zu more findings are in --format json.\n", count - MOST_FINDINGS);
-	if (result->flow_count > 1)
+	if (result->flow_count > 1 && !result->findings.items[0].progress.name)
 		prose_paragraph(out, "",
 				"These groups of threads work apart, and a trace cannot tell which "
 				"matters to "

@@ -1,6 +1,7 @@
 /* The state shared by the parts that build a timeline. Private to this folder. */
 #pragma once
 
+#include "analyzer/timeline/patches.h"
 #include "analyzer/timeline/timeline.h"
 
 /* Stands for a thread where a CPU is idle; NO_INDEX means that we do not know who is on it. */
@@ -25,7 +26,8 @@ struct progress {
 	uint32_t waker; /* NO_INDEX, or the actor behind a waking not yet acted on. */
 	int64_t woken_ns;
 	int64_t ran_since_wait_ns;
-	bool may_retry; /* It has woken nobody since its last wait. */
+	bool may_retry;    /* It has woken nobody since its last wait. */
+	bool woke_in_vain; /* By its own mark. */
 
 	int64_t first_seen_ns;
 	uint32_t stretch;  /* The latest in which it is known to have existed. */
@@ -49,6 +51,8 @@ struct builder {
 	VECTOR(struct progress) progress; /* Parallel to the timeline's threads. */
 	VECTOR(struct cpu_progress) cpus;
 	struct map thread_by_tid, process_by_pid, work_by_pair;
+	struct marks *marks;
+	patch_vector patches;
 	index_vector tracked; /* Threads whose state a gap would end. */
 
 	/* During a pause or a loss, on any CPU, no state on any CPU can be trusted. */

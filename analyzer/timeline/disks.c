@@ -5,10 +5,6 @@ enum {
 	SUBMISSION_SLOTS = 1 << 14
 };
 
-struct interval {
-	int64_t start_ns, end_ns;
-};
-
 struct disk {
 	uint32_t source;
 	uint32_t latest_submitter;

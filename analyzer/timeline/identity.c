@@ -47,7 +47,7 @@ static uint32_t add_thread(struct builder *builder, int32_t tid)
 static void start_process(struct builder *builder, uint32_t thread, int32_t pid, uint32_t parent)
 {
 	uint32_t process = builder->timeline->processes.count;
-	VECTOR_PUSH(&builder->timeline->processes, (struct process){ pid, thread, parent });
+	VECTOR_PUSH(&builder->timeline->processes, (struct process){ pid, thread, parent, 0 });
 	map_set(&builder->process_by_pid, pid, process);
 	builder_thread(builder, thread)->process = process;
 }

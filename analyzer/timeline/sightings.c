@@ -64,7 +64,7 @@ static void match(struct matcher *matcher, const struct sample *sample)
 	if (!track_seek(track, &cursor, time_ns))
 		return;
 	const struct segment *wait = &cursor.segment;
-	if (sample->kind == SAMPLE_CPU) {
+	if (sample->kind == SAMPLE_CPU && !(wait->flags & SEGMENT_SPIN)) {
 		if (!stacks_in_interrupt(sightings->samples->stacks, sample->stack))
 			VECTOR_PUSH(&sightings->ticks,
 				    (struct tick){ time_ns, thread, sample->stack });
@@ -75,11 +75,27 @@ static void match(struct matcher *matcher, const struct sample *sample)
 			VECTOR_PUSH(&sightings->wakers,
 				    (struct sighting){ *wait, thread, sample->stack, NO_INDEX,
 						       sample });
-	} else if (sample->kind == SAMPLE_POLLED
-			   ? wait->state == STATE_BLOCKED
-			   : find_wait_after_switch(track, &cursor, time_ns)) {
+	} else if (sample->kind == SAMPLE_SWITCH ? find_wait_after_switch(track, &cursor, time_ns)
+						 : wait->state == STATE_BLOCKED) {
 		VECTOR_PUSH(&sightings->waiters,
 			    (struct sighting){ *wait, thread, sample->stack, NO_INDEX, sample });
+	}
+}
+
+static void match_commands(const struct matcher *matcher)
+{
+	const struct timeline *timeline = matcher->timeline;
+	struct sightings *sightings = matcher->sightings;
+	sightings->command_of = NEW_ARRAY(const char *, timeline->processes.count);
+	if (!sightings->samples->file)
+		return;
+	VECTOR_EACH(command, &sightings->samples->file->commands) {
+		int64_t time_ns =
+			GREATER(command->time_ns - timeline->facts->origin_ns, timeline->from_ns);
+		uint32_t thread = life_at(matcher, command->pid, time_ns + STAMP_SLACK_NS);
+		if (thread != NO_INDEX && timeline->threads.items[thread].process != NO_INDEX)
+			sightings->command_of[timeline->threads.items[thread].process] =
+				command->text;
 	}
 }
 
@@ -130,6 +146,7 @@ struct sightings *sightings_find(const struct timeline *timeline, const struct s
 	}
 	VECTOR_EACH(sample, &samples->all)
 		match(&matcher, sample);
+	match_commands(&matcher);
 	map_release(&matcher.latest_by_tid);
 	index_by_thread(sightings);
 	site_table_fill(sightings);
@@ -146,6 +163,7 @@ void sightings_free(struct sightings *sightings)
 	free(sightings->ticks.items);
 	free(sightings->waiters_of);
 	free(sightings->ticks_of);
+	free(sightings->command_of);
 	free(sightings);
 }
 

@@ -40,6 +40,7 @@ static void end_wait(struct builder *builder, uint32_t thread, int64_t end_ns, u
 		progress->flags |= SEGMENT_OPEN_END;
 	extend(builder, thread, end_ns, STATE_BLOCKED, waker == NO_INDEX ? ACTOR_UNKNOWN : waker);
 	progress->ran_since_wait_ns = 0;
+	progress->woke_in_vain = false;
 	progress->may_retry = waker != NO_INDEX;
 	progress->waker = NO_INDEX;
 }
@@ -167,6 +168,11 @@ static void switch_out(struct builder *builder, uint32_t thread, int64_t state)
 		progress->flags |= SEGMENT_UNINTERRUPTIBLE;
 	if (progress->may_retry && progress->ran_since_wait_ns < RETRY_RUN_LIMIT_NS)
 		progress->flags |= SEGMENT_RETRY;
+	/* One that woke another in between is on that one's path, so its run must stay. */
+	if (progress->woke_in_vain && progress->may_retry)
+		VECTOR_PUSH(&builder->patches, (struct patch){ .kind = PATCH_JOIN,
+							       .thread = thread,
+							       .start_ns = builder->now_ns });
 	enter(builder, thread, PHASE_BLOCKED);
 }
 

@@ -2,8 +2,10 @@
 
 #include <signal.h>
 
+#include "analyzer/input/catalog.h"
 #include "analyzer/timeline/identity.h"
 #include "analyzer/timeline/interrupts.h"
+#include "analyzer/timeline/marks.h"
 #include "analyzer/timeline/states.h"
 #include "analyzer/timeline/wakers.h"
 
@@ -13,6 +15,8 @@ static void builder_release(struct builder *builder)
 	free(builder->progress.items);
 	free(builder->cpus.items);
 	free(builder->tracked.items);
+	free(builder->patches.items);
+	marks_free(builder->marks);
 	map_release(&builder->thread_by_tid);
 	map_release(&builder->process_by_pid);
 	map_release(&builder->work_by_pair);
@@ -27,6 +31,9 @@ static void lose_sight(struct builder *builder, struct wakers *wakers, int64_t f
 	builder->timeline->observed_ns +=
 		builder_clip(builder, builder->sighted_ns, builder->blind_from_ns);
 	states_forget(builder, builder->blind_from_ns);
+	marks_forget(builder->marks, builder->blind_from_ns);
+	VECTOR_PUSH(&builder->timeline->observed,
+		    (struct interval){ builder->sighted_ns, builder->blind_from_ns });
 	wakers_forget(wakers);
 }
 
@@ -147,6 +154,10 @@ static void feed(struct builder *builder, struct wakers *wakers, const struct ev
 		feed_note(builder, wakers, event);
 		return;
 	}
+	if (event_is_mark(event)) {
+		marks_feed(builder->marks, event);
+		return;
+	}
 	if (event->type == EVENT_SWITCH) {
 		feed_switch(builder, event);
 		wakers_feed(wakers, event, NO_INDEX);
@@ -178,6 +189,7 @@ static void finish(struct builder *builder, struct wakers *wakers)
 	lose_sight(builder, wakers, builder->now_ns);
 	identity_finish(builder);
 	wakers_finish(wakers);
+	patches_apply(&builder->patches, timeline);
 	timeline->from_ns = builder->options->from_ns;
 	timeline->to_ns = LESSER(builder->options->to_ns, builder->now_ns);
 	VECTOR_EACH(thread, &timeline->threads)
@@ -197,6 +209,7 @@ struct error *timeline_build(struct input *input, const struct timeline_options 
 		.is_paused = input->facts.recording != NULL,
 	};
 	builder.timeline->facts = &input->facts;
+	builder.marks = marks_new(&builder);
 	builder_add_source(&builder, KIND_UNKNOWN, span_of("unknown"));
 	builder_add_source(&builder, KIND_TIMER, span_of("timer"));
 	AUTO(wakers_free) struct wakers *wakers = wakers_new(&builder);
@@ -217,8 +230,12 @@ void timeline_free(struct timeline *timeline)
 {
 	if (!timeline)
 		return;
-	VECTOR_EACH(thread, &timeline->threads)
+	VECTOR_EACH(thread, &timeline->threads) {
 		track_release(&thread->track);
+		free(thread->scopes.items);
+	}
+	free(timeline->progress.items);
+	free(timeline->observed.items);
 	VECTOR_EACH(track, &timeline->cpus)
 		track_release(track);
 	free(timeline->threads.items);
@@ -228,4 +245,20 @@ void timeline_free(struct timeline *timeline)
 	free(timeline->cpus.items);
 	names_release(&timeline->names);
 	free(timeline);
+}
+
+int64_t timeline_observed_within(const struct timeline *timeline, int64_t from_ns, int64_t to_ns)
+{
+	int64_t sum_ns = 0;
+	VECTOR_EACH(seen, &timeline->observed)
+		sum_ns +=
+			GREATER(LESSER(seen->end_ns, to_ns) - GREATER(seen->start_ns, from_ns), 0);
+	return sum_ns;
+}
+
+const char *thread_scope_at(const struct thread *thread, int64_t time_ns)
+{
+	const struct named_scope *scopes = thread->scopes.items;
+	size_t at = FIRST_WHERE(i, 0, thread->scopes.count, scopes[i].end_ns > time_ns);
+	return at < thread->scopes.count && scopes[at].start_ns <= time_ns ? scopes[at].name : NULL;
 }

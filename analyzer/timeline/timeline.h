@@ -48,6 +48,22 @@ struct process {
 	int32_t pid;
 	uint32_t leader; /* The thread that names it. */
 	uint32_t parent; /* A process, or NO_INDEX. */
+	uint64_t lost_marks;
+};
+
+struct named_scope {
+	int64_t start_ns, end_ns;
+	const char *name;
+};
+
+struct progress_point {
+	int64_t time_ns;
+	const char *name;
+	uint32_t thread;
+};
+
+struct interval {
+	int64_t start_ns, end_ns;
 };
 
 /* One life: a reused tid is another thread. */
@@ -64,7 +80,9 @@ struct thread {
 	int64_t interrupt_ns;       /* The part of its running that was interrupts. */
 	uint64_t waits[KIND_COUNT]; /* By what ended them. */
 	int64_t wait_ns[KIND_COUNT];
-	uint64_t wakes; /* Of other threads. */
+	uint64_t wakes;                                 /* Of other threads. */
+	uint64_t marks, progress_points, false_wakings; /* From whywait.h. */
+	VECTOR(struct named_scope) scopes;              /* In time order. */
 };
 
 /* A waker that is no thread. The figures are for disks and interfaces. */
@@ -108,6 +126,8 @@ struct timeline {
 	VECTOR(struct source) sources;
 	VECTOR(struct work) work;
 	VECTOR(struct track) cpus;
+	VECTOR(struct progress_point) progress;
+	VECTOR(struct interval) observed; /* Between pauses and losses; not clipped. */
 	struct names names;
 };
 
@@ -116,6 +136,10 @@ struct error *timeline_build(struct input *input, const struct timeline_options 
 			     struct timeline **timeline_out) MUST_CHECK;
 void timeline_free(struct timeline *timeline);
 DEFINE_AUTO(struct timeline, timeline_free)
+
+int64_t timeline_observed_within(const struct timeline *timeline, int64_t from_ns, int64_t to_ns);
+/* The name of the scope that the thread was in, or NULL. */
+const char *thread_scope_at(const struct thread *thread, int64_t time_ns);
 
 static inline enum kind timeline_kind_of(const struct timeline *timeline, uint32_t actor)
 {

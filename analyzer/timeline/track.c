@@ -5,7 +5,7 @@
 /* A segment is two LEB128 numbers: its length, then other, flags and state packed together. */
 enum {
 	STATE_BITS = 2,
-	FLAG_BITS = 5,
+	FLAG_BITS = 6,
 	CHECKPOINT_EVERY = 32,
 	STEPS_BEFORE_SEARCH = 8
 };

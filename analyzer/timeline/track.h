@@ -21,6 +21,7 @@ enum {
 	/* Since the wait before this one, the thread did next to nothing and woke nobody. */
 	SEGMENT_RETRY = 8,
 	SEGMENT_PREEMPTED = 16, /* Runnable because the CPU was taken from it. */
+	SEGMENT_SPIN = 32,      /* Marked as a wait, though the thread kept its CPU. */
 };
 
 struct segment {

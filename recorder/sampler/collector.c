@@ -4,6 +4,7 @@
 
 #include "common/files.h"
 #include "common/units.h"
+#include "recorder/tasks.h"
 
 #define FLUSH_NS (160 * MILLISECOND)
 #define TURN_NS (2 * MILLISECOND)
@@ -54,6 +55,7 @@ void collector_free(struct collector *collector)
 	poller_stop(&collector->poller);
 	descriptors_release(&collector->descriptors);
 	jits_release(&collector->jits);
+	commands_release(&collector->commands);
 	objects_release(&collector->objects);
 	output_free(collector->output);
 	free(collector->unmapped.items);
@@ -91,6 +93,12 @@ static bool parse_mapping(char *line, struct mapping *mapping)
 	return true;
 }
 
+static void note_command(struct collector *collector, int32_t pid, int64_t time_ns)
+{
+	if (poller_is_target(&collector->poller, pid) && pid != getpid())
+		commands_note(&collector->commands, pid, time_ns);
+}
+
 static void read_next_process(struct collector *collector)
 {
 	struct mapping mapping = { .time_ns = collector->resumed_ns,
@@ -106,6 +114,7 @@ static void read_next_process(struct collector *collector)
 		if (parse_mapping(line, &mapping))
 			add_mapping(collector, &mapping);
 	}
+	note_command(collector, mapping.pid, mapping.time_ns);
 	poller_add_process(&collector->poller, mapping.pid);
 }
 
@@ -113,17 +122,7 @@ void collector_resume(struct collector *collector, int64_t time_ns, const struct
 {
 	collector->resumed_ns = time_ns;
 	poller_start(&collector->poller, target_pids);
-	SCOPED(vector_release) pid_vector targets = { 0 };
-	AUTO(closedir) DIR *folder = opendir("/proc");
-	for (const char *name; (name = folder_next(folder));) {
-		int32_t pid = (int32_t)strtol(name, NULL, 10);
-		pid_vector *list =
-			map_get(target_pids, pid) == NO_INDEX ? &collector->unmapped : &targets;
-		if (pid > 0)
-			VECTOR_PUSH(list, pid);
-	}
-	VECTOR_EACH(pid, &targets)
-		VECTOR_PUSH(&collector->unmapped, *pid);
+	processes_of_machine(target_pids, &collector->unmapped);
 }
 
 bool collector_work(struct collector *collector)
@@ -136,6 +135,7 @@ bool collector_work(struct collector *collector)
 			   monotonic_ns() >= deadline_ns;
 	}
 	poller_round(&collector->poller);
+	commands_save(&collector->commands, collector->output, now_ns);
 	counters_read_if_due(&collector->counters, now_ns);
 	if (now_ns >= collector->flushed_ns + FLUSH_NS) {
 		output_flush(collector->output);
@@ -188,6 +188,12 @@ static void on_fork(struct collector *collector, const struct task_record *recor
 			      record->parent_pid);
 }
 
+static void on_exec(struct collector *collector, int32_t pid, int64_t time_ns)
+{
+	OUTPUT_RECORD(collector->output, RECORD_EXEC, time_ns, pid);
+	note_command(collector, pid, time_ns);
+}
+
 static void on_thread_exit(struct collector *collector, const struct task_record *record)
 {
 	poller_note_exit(&collector->poller, record->pid, record->tid);
@@ -206,8 +212,7 @@ void collector_add_change(struct collector *collector, const struct perf_event_h
 		break;
 	case PERF_RECORD_COMM:
 		if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-			OUTPUT_RECORD(collector->output, RECORD_EXEC, time_ns,
-				      ((const struct comm_record *)record)->pid);
+			on_exec(collector, ((const struct comm_record *)record)->pid, time_ns);
 		break;
 	case PERF_RECORD_FORK:
 		on_fork(collector, (const struct task_record *)record, time_ns);

@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "common/options.h"
+#include "recorder/sampler/commands.h"
 #include "recorder/sampler/counters.h"
 #include "recorder/sampler/descriptors.h"
 #include "recorder/sampler/jits.h"
@@ -14,6 +15,7 @@ struct collector {
 	struct output *output;
 	struct objects objects;
 	struct jits jits;
+	struct commands commands;
 	struct descriptors descriptors;
 	struct counters counters;
 	struct poller poller;

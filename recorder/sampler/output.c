@@ -120,6 +120,12 @@ void output_object(struct output *output, const char *path, const char *build_id
 	OUTPUT_RECORD(output, RECORD_OBJECT, size, modified_ns);
 }
 
+void output_command(struct output *output, int64_t time_ns, int32_t pid, const char *text)
+{
+	fields_put_text(&output->fields, text);
+	OUTPUT_RECORD(output, RECORD_COMMAND, time_ns, pid);
+}
+
 static uint32_t function_number(struct output *output, const char *name)
 {
 	size_t known = output->functions.texts.count;

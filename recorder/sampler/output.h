@@ -57,6 +57,7 @@ DEFINE_AUTO(struct output, output_free)
 void output_sample(struct output *output, const struct sample *sample);
 void output_object(struct output *output, const char *path, const char *build_id, uint64_t size,
 		   int64_t modified_ns);
+void output_command(struct output *output, int64_t time_ns, int32_t pid, const char *text);
 /* Any other record, all of whose fields are numbers. */
 void output_numbers(struct output *output, enum record_type type, const uint64_t *numbers,
 		    size_t count);

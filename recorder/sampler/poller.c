@@ -64,14 +64,14 @@ void poller_add_process(struct poller *poller, int32_t pid)
 		add_thread(poller, pid, (int32_t)strtol(name, NULL, 10), true);
 }
 
-static bool is_target(const struct poller *poller, int32_t pid)
+bool poller_is_target(const struct poller *poller, int32_t pid)
 {
 	return map_get(&poller->target_pids, pid) != NO_INDEX;
 }
 
 void poller_note_fork(struct poller *poller, int32_t parent_pid, int32_t pid, int32_t tid)
 {
-	if (is_target(poller, parent_pid))
+	if (poller_is_target(poller, parent_pid))
 		map_set(&poller->target_pids, pid, 0);
 	add_thread(poller, pid, tid, false);
 }
@@ -144,7 +144,7 @@ bool poller_greet(struct poller *poller, int64_t deadline_ns)
 			continue;
 		if (thread.predates_us)
 			take(poller, &thread);
-		bool in_target = is_target(poller, thread.pid);
+		bool in_target = poller_is_target(poller, thread.pid);
 		thread.warm_until_ns = now_ns + (in_target || !thread.is_taken ? WARM_NS : 0);
 		thread.due_ns = now_ns + LEAST_ROUND_NS;
 		VECTOR_PUSH(in_target ? &poller->targets.threads : &poller->others.threads, thread);

@@ -34,6 +34,7 @@ struct poller {
 
 /* The recorder's children count as the target too. */
 void poller_start(struct poller *poller, const struct map *target_pids);
+bool poller_is_target(const struct poller *poller, int32_t pid);
 /* Forgets every thread. */
 void poller_stop(struct poller *poller);
 

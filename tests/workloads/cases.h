@@ -1,4 +1,7 @@
-/* Each case starts its threads and returns. main.c says what each one's answer is. */
+/*
+ * A start_ function starts its threads and returns. A run_ function does an amount of work that
+ * takes about the time given, and ends the process. main.c says what each one's answer is.
+ */
 #pragma once
 
 #include "tests/workloads/kit.h"
@@ -17,3 +20,22 @@ void start_fsync(const struct settings *settings);
 void start_hot(const struct settings *settings);
 void start_stall(const struct settings *settings);
 void start_namesakes(const struct settings *settings);
+void start_second_wall(const struct settings *settings);
+void start_equal_stages(const struct settings *settings);
+void start_sleepy_pool(const struct settings *settings);
+void start_paced(const struct settings *settings);
+void run_phases(const struct settings *settings);
+void start_rwlock(const struct settings *settings);
+void start_barrier(const struct settings *settings);
+void start_deadlock(const struct settings *settings);
+void start_thread_per_request(const struct settings *settings);
+void start_serial_bound(const struct settings *settings);
+void start_core_bound(const struct settings *settings);
+void start_processes(const struct settings *settings);
+void start_event_loop(const struct settings *settings);
+void start_herd(const struct settings *settings);
+void start_retries(const struct settings *settings);
+void run_compaction(const struct settings *settings);
+void start_lookups(const struct settings *settings);
+void start_scans(const struct settings *settings);
+void start_spin_lock(const struct settings *settings);

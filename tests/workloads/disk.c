@@ -8,7 +8,8 @@
 enum {
 	BLOCK = 4096,
 	BLOCKS = 256,
-	READERS = 4
+	READERS = 4,
+	SCAN_BYTES = 4 << 20
 };
 /* A fast disk needs several syncs to take as long as the 5 ms one in the wPerf paper. */
 enum {
@@ -52,10 +53,16 @@ void start_paper(const struct settings *settings)
 	spawn("B", consume, journal);
 }
 
-static void read_directly(void *path)
+static int open_direct(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_DIRECT);
 	require(fd >= 0, path);
+	return fd;
+}
+
+static void read_directly(void *path)
+{
+	int fd = open_direct(path);
 	void *block = aligned_alloc(BLOCK, BLOCK);
 	for (off_t next = gettid();; next += 7)
 		require(pread(fd, block, BLOCK, next % BLOCKS * BLOCK) == BLOCK, "pread");
@@ -72,4 +79,34 @@ void start_reads(const struct settings *settings)
 {
 	spawn_pool("reader", READERS, read_directly, (void *)settings->argument);
 	spawn("bystander", stand_by, NULL);
+}
+
+static void look_up(void *argument)
+{
+	const struct settings *settings = argument;
+	int fd = open_direct(settings->argument);
+	void *block = aligned_alloc(BLOCK, BLOCK);
+	for (off_t next = 0;; next += 7) {
+		require(pread(fd, block, BLOCK, next % BLOCKS * BLOCK) == BLOCK, "pread");
+		compute_us(100);
+		count_operation(settings);
+	}
+}
+
+void start_lookups(const struct settings *settings)
+{
+	spawn("lookup", look_up, (void *)settings);
+}
+
+static void scan(void *path)
+{
+	int fd = open_direct(path);
+	void *blocks = aligned_alloc(BLOCK, SCAN_BYTES);
+	for (;;)
+		require(pread(fd, blocks, SCAN_BYTES, 0) == SCAN_BYTES, "pread");
+}
+
+void start_scans(const struct settings *settings)
+{
+	spawn_pool("scanner", READERS, scan, (void *)settings->argument);
 }

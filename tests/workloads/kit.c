@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -18,11 +18,51 @@ void require(bool ok, const char *what)
 	_exit(EXIT_FAILURE);
 }
 
-static long cpu_time_us(void)
+void *keep(const void *value, size_t size)
+{
+	void *copy = malloc(size);
+	require(copy, "malloc");
+	return memcpy(copy, value, size);
+}
+
+static long read_clock_us(clockid_t clock)
 {
 	struct timespec now;
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static long cpu_time_us(void)
+{
+	return read_clock_us(CLOCK_THREAD_CPUTIME_ID);
+}
+
+long now_us(void)
+{
+	return read_clock_us(CLOCK_MONOTONIC);
+}
+
+struct timespec timespec_of(long microseconds)
+{
+	return (struct timespec){ microseconds / 1000000, microseconds % 1000000 * 1000 };
+}
+
+long eased(const struct settings *settings, long microseconds)
+{
+	return settings->eased ? microseconds / 2 : microseconds;
+}
+
+void count_operation(const struct settings *settings)
+{
+	atomic_fetch_add(settings->operations, 1);
+}
+
+void finish(const struct settings *settings)
+{
+	double seconds = (double)(now_us() - settings->start_us) / 1e6;
+	if (settings->prints_rate)
+		dprintf(STDOUT_FILENO, "%.1f\n", (double)*settings->operations / seconds);
+	_exit(EXIT_SUCCESS);
 }
 
 void compute_us(long microseconds)
@@ -34,8 +74,8 @@ void compute_us(long microseconds)
 
 void sleep_us(long microseconds)
 {
-	nanosleep(&(struct timespec){ microseconds / 1000000, microseconds % 1000000 * 1000 },
-		  NULL);
+	struct timespec length = timespec_of(microseconds);
+	nanosleep(&length, NULL);
 }
 
 struct start {
@@ -53,7 +93,7 @@ static void *run_thread(void *pointer)
 	return NULL;
 }
 
-void spawn(const char *name, void (*body)(void *argument), void *argument)
+pthread_t spawn_joinable(const char *name, void (*body)(void *argument), void *argument)
 {
 	struct start *start = malloc(sizeof(*start));
 	require(start, "malloc");
@@ -65,7 +105,12 @@ void spawn(const char *name, void (*body)(void *argument), void *argument)
 		snprintf(start->name, sizeof(start->name), "%s", name);
 	pthread_t thread;
 	require(pthread_create(&thread, NULL, run_thread, start) == 0, "pthread_create");
-	pthread_detach(thread);
+	return thread;
+}
+
+void spawn(const char *name, void (*body)(void *argument), void *argument)
+{
+	pthread_detach(spawn_joinable(name, body, argument));
 }
 
 void spawn_pool(const char *stem, int count, void (*body)(void *argument), void *argument)
@@ -102,7 +147,7 @@ struct queue *queue_new(void)
 	struct queue *queue = malloc(sizeof(*queue));
 	require(queue, "malloc");
 	*queue = (struct queue){ PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-				 PTHREAD_COND_INITIALIZER, 0 };
+				 PTHREAD_COND_INITIALIZER, 0, false };
 	return queue;
 }
 
@@ -113,7 +158,10 @@ void queue_put(struct queue *queue)
 		pthread_cond_wait(&queue->has_room, &queue->lock);
 	queue->length++;
 	pthread_mutex_unlock(&queue->lock);
-	pthread_cond_signal(&queue->has_work);
+	if (queue->wakes_all)
+		pthread_cond_broadcast(&queue->has_work);
+	else
+		pthread_cond_signal(&queue->has_work);
 }
 
 void queue_take(struct queue *queue)
@@ -124,4 +172,17 @@ void queue_take(struct queue *queue)
 	queue->length--;
 	pthread_mutex_unlock(&queue->lock);
 	pthread_cond_signal(&queue->has_room);
+}
+
+bool queue_take_within(struct queue *queue, long microseconds)
+{
+	struct timespec deadline = timespec_of(now_us() + microseconds);
+	pthread_mutex_lock(&queue->lock);
+	if (queue->length == 0)
+		pthread_cond_clockwait(&queue->has_work, &queue->lock, CLOCK_MONOTONIC, &deadline);
+	bool taken = queue->length > 0;
+	queue->length -= taken;
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_signal(&queue->has_room);
+	return taken;
 }

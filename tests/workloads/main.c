@@ -1,7 +1,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "tests/workloads/cases.h"
 
@@ -26,24 +25,65 @@ static const struct workload {
 	{ "hot", start_hot, "two stages; the second is mostly in one function" },
 	{ "stall", start_stall, "a flood of short waits, and a 50 ms stall once a second" },
 	{ "namesakes", start_namesakes, "five threads with one name and two jobs" },
+	{ "second-wall", start_second_wall,
+	  "'compress' limits a pipeline, with 'upload' close behind" },
+	{ "equal-stages", start_equal_stages, "two stages that compute equally long" },
+	{ "sleepy-pool", start_sleepy_pool, "a pool that sleeps, beside an unrelated busy thread" },
+	{ "paced", start_paced, "a producer that keeps a rate, and a consumer with time to spare" },
+	{ "phases", run_phases, "a loader that sleeps, and then a sorter that computes" },
+	{ "rwlock", start_rwlock, "workers that now and then sleep under a write lock" },
+	{ "barrier", start_barrier, "four solvers meet at a barrier; the fourth is slow" },
+	{ "deadlock", start_deadlock, "two threads come to take two locks in opposite orders" },
+	{ "per-request", start_thread_per_request,
+	  "a thread for each request, four at once; they sleep" },
+	{ "serial-bound", start_serial_bound, "fork and join, mostly in the serial step" },
+	{ "core-bound", start_core_bound, "fork and join, with eight tasks that compute" },
+	{ "processes", start_processes,
+	  "three processes joined by pipes; 'transform' limits them" },
+	{ "event-loop", start_event_loop, "an epoll loop that sleeps on each request" },
+	{ "herd", start_herd, "each job wakes a whole pool; eased, it wakes one worker" },
+	{ "retries", start_retries, "a client waits for a slow server in short timed waits" },
+	{ "compaction", run_compaction, "many short writes, and a rare long compaction" },
+	{ "spin-lock", start_spin_lock, "one updater spins, and says so, while the other sleeps" },
+	{ "lookups", start_lookups, "small direct reads from ARGUMENT, one at a time" },
+	{ "scans", start_scans, "large direct reads from ARGUMENT, four at a time" },
 	{ "idle", NULL, "nothing but the idle pool and the housekeeper that every case has" },
 	{ 0 },
 };
 
+static int usage(void)
+{
+	fputs("Usage: workload [--eased] [--rate] CASE SECONDS [ARGUMENT]\n"
+	      "In the lab's cases --eased eases the limit, and --rate prints operations a "
+	      "second.\n",
+	      stderr);
+	for (const struct workload *workload = workloads; workload->name; workload++)
+		fprintf(stderr, "  %-12s %s\n", workload->name, workload->help);
+	return 2;
+}
+
 int main(int argc, char **argv)
 {
+	atomic_long operations = 0;
+	struct settings settings = { .start_us = now_us(), .operations = &operations };
+	for (; argc > 1 && argv[1][0] == '-'; argc--, argv++) {
+		if (strcmp(argv[1], "--eased") == 0)
+			settings.eased = true;
+		else if (strcmp(argv[1], "--rate") == 0)
+			settings.prints_rate = true;
+		else
+			return usage();
+	}
 	for (const struct workload *workload = workloads; argc > 2 && workload->name; workload++) {
 		if (strcmp(workload->name, argv[1]) != 0)
 			continue;
-		struct settings settings = { strtod(argv[2], NULL), argc > 3 ? argv[3] : "" };
+		settings.seconds = strtod(argv[2], NULL);
+		settings.argument = argc > 3 ? argv[3] : "";
 		spawn_decoys();
 		if (workload->start)
 			workload->start(&settings);
 		sleep_us((long)(settings.seconds * 1e6));
-		_exit(EXIT_SUCCESS);
+		finish(&settings);
 	}
-	fputs("Usage: workload CASE SECONDS [ARGUMENT]\n", stderr);
-	for (const struct workload *workload = workloads; workload->name; workload++)
-		fprintf(stderr, "  %-10s %s\n", workload->name, workload->help);
-	return 2;
+	return usage();
 }

@@ -1,0 +1,236 @@
+#include "analyzer/diagnose/comparison.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/units.h"
+
+/* Two items this close swap places from one run to the next. */
+#define TIE_SHARE 0.05
+
+struct matcher {
+	struct comparison *comparison;
+	const char **name_of[SIDES]; /* For each vertex. Equal names are equal pointers. */
+	struct map limits, groups, waits;
+};
+
+static const char *keep(struct comparison *comparison, const char *text)
+{
+	return text ? names_keep(&comparison->names, span_of(text)) : NULL;
+}
+
+static const char *pool_name(struct comparison *comparison, const struct vertex *vertex)
+{
+	size_t stem = groups_stem_length(vertex->name);
+	if (vertex->kind != KIND_THREADS || !vertex->name[stem])
+		return keep(comparison, vertex->name);
+	AUTO(free) char *name = text_format("%.*s*", (int)stem, vertex->name);
+	return keep(comparison, name);
+}
+
+/* 'worker-1' stands for 'worker-*' if the other side has that pool, but no such name. */
+static void match_names(struct matcher *matcher, enum side side)
+{
+	struct comparison *comparison = matcher->comparison;
+	SCOPED(map_release) struct map names = { 0 };
+	SCOPED(map_release) struct map pools = { 0 };
+	VECTOR_EACH(other, &comparison->results[!side]->graph->vertices) {
+		map_set(&names, (uintptr_t)keep(comparison, other->name), 0);
+		map_set(&pools, (uintptr_t)pool_name(comparison, other), 0);
+	}
+	const struct graph *graph = comparison->results[side]->graph;
+	matcher->name_of[side] = NEW_ARRAY(const char *, graph->vertices.count);
+	VECTOR_EACH(vertex, &graph->vertices) {
+		const char *name = keep(comparison, vertex->name),
+			   *pool = pool_name(comparison, vertex);
+		bool by_pool = map_get(&names, (uintptr_t)name) == NO_INDEX &&
+			       map_get(&pools, (uintptr_t)pool) != NO_INDEX;
+		matcher->name_of[side][vertex - graph->vertices.items] = by_pool ? pool : name;
+	}
+}
+
+static uint64_t key_of(uint64_t seed, const char *first, const char *second)
+{
+	return hash_mix(hash_mix(hash_mix(1, seed), (uintptr_t)first), (uintptr_t)second);
+}
+
+static void add_limits(struct matcher *matcher, enum side side)
+{
+	struct comparison *comparison = matcher->comparison;
+	const char **name_of = matcher->name_of[side];
+	VECTOR_EACH(limit, &comparison->results[side]->findings.items[0].limits) {
+		const char *on = limit->on == NO_INDEX ? NULL : name_of[limit->on];
+		const char *call = limit->resource < RESOURCE_DISK ? NULL : limit->where.call;
+		uint64_t key = key_of(limit->resource << 1 | limit->is_interrupts,
+				      name_of[limit->vertex], on);
+		key = key_of(key, keep(comparison, call), keep(comparison, limit->scope));
+		struct limit_change *change = MAP_ITEM(
+			&matcher->limits, &comparison->limits, key,
+			(struct limit_change){ .group = name_of[limit->vertex], .on = on });
+		if (!change->share[side])
+			change->limit = limit;
+		change->share[side] += limit->share;
+	}
+}
+
+static void add_groups(struct matcher *matcher, enum side side)
+{
+	const struct result *result = matcher->comparison->results[side];
+	int64_t observed_ns = result->graph->timeline->observed_ns;
+	for (uint32_t i = 0; i < result->graph->vertices.count; i++) {
+		const struct vertex *group = graph_vertex(result->graph, i);
+		if (!result->in_scope[i] || group->kind != KIND_THREADS)
+			continue;
+		const char *name = matcher->name_of[side][i];
+		struct group_change *change =
+			MAP_ITEM(&matcher->groups, &matcher->comparison->groups, (uintptr_t)name,
+				 (struct group_change){ .name = name });
+		change->threads[side] += group->threads.count;
+		change->running[side] += RATIO(group->running_ns, observed_ns);
+		change->runnable[side] += RATIO(group->runnable_ns, observed_ns);
+		change->blocked[side] +=
+			RATIO(group->life_ns - group->running_ns - group->runnable_ns, observed_ns);
+	}
+}
+
+static void add_waits(struct matcher *matcher, enum side side)
+{
+	const struct result *result = matcher->comparison->results[side];
+	const struct graph *graph = result->graph;
+	VECTOR_EACH(edge, &graph->edges) {
+		if (!result->in_scope[edge->from] || edge->wait_ns == edge->idle_ns ||
+		    graph_vertex(graph, edge->to)->kind == KIND_UNKNOWN)
+			continue;
+		const char *from = matcher->name_of[side][edge->from];
+		const char *to = matcher->name_of[side][edge->to];
+		struct wait_change *change =
+			MAP_ITEM(&matcher->waits, &matcher->comparison->waits, key_of(0, from, to),
+				 (struct wait_change){ .from = from, .to = to });
+		change->waiting[side] +=
+			RATIO(edge->wait_ns - edge->idle_ns, graph->timeline->observed_ns);
+		change->per_second[side] +=
+			RATIO(edge->count, to_seconds(graph->timeline->observed_ns));
+	}
+}
+
+static void add_throughputs(struct comparison *comparison)
+{
+	VECTOR_EACH(before, &comparison->results[BEFORE]->progress)
+		VECTOR_EACH(after, &comparison->results[AFTER]->progress)
+			if (strcmp(before->name, after->name) == 0 && before->per_second &&
+			    after->per_second)
+				VECTOR_PUSH(&comparison->throughputs,
+					    (struct throughput_change){
+						    before->name,
+						    { before->per_second, after->per_second } });
+}
+
+/* NULL if nothing limits that side. */
+static const struct limit_change *bottleneck_of(const struct comparison *comparison, enum side side)
+{
+	const struct limit_change *top = NULL;
+	VECTOR_EACH(change, &comparison->limits)
+		if (change->share[side] > (top ? top->share[side] : 0))
+			top = change;
+	return comparison->results[side]->findings.items[0].verdict == VERDICT_UNSATURATED ? NULL
+											   : top;
+}
+
+static char *words_for_bottleneck(const struct comparison *comparison, enum side side)
+{
+	const struct limit_change *top = bottleneck_of(comparison, side);
+	if (top)
+		return text_format("%s %s", top->group, top->limit->words);
+	bool has_stopped = comparison->results[side]->findings.items[0].verdict == VERDICT_STOPPED;
+	return text_copy(has_stopped ? "a standstill" : "none, as nothing is saturated");
+}
+
+static void judge(struct comparison *comparison)
+{
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		if (comparison->results[side]->findings.items[0].verdict != VERDICT_UNDECIDED)
+			continue;
+		comparison->summary = text_format(
+			"Whether the bottleneck changed is not known: the %s trace has no answer.",
+			side == BEFORE ? "first" : "second");
+		return;
+	}
+	const struct limit_change *old = bottleneck_of(comparison, BEFORE);
+	const struct limit_change *new = bottleneck_of(comparison, AFTER);
+	AUTO(free) char *was = words_for_bottleneck(comparison, BEFORE);
+	AUTO(free) char *is = words_for_bottleneck(comparison, AFTER);
+	bool is_tie = old && new &&
+		      old->share[BEFORE] - new->share[BEFORE] <
+			      TIE_SHARE &&new->share[AFTER] - old->share[AFTER] < TIE_SHARE;
+	comparison->shift = is_tie || strcmp(was, is) == 0 ? SHIFT_NONE : SHIFT_MOVED;
+	if (comparison->shift == SHIFT_MOVED)
+		comparison->summary =
+			text_format("The bottleneck changed. It was %s; now it is %s.", was, is);
+	else if (old == new)
+		comparison->summary = text_format("The bottleneck is the same: %s.", is);
+	else
+		comparison->summary =
+			text_format("The bottleneck is the same: %s, level with %s.", is, was);
+}
+
+static double moved(const double *values)
+{
+	return fabs(values[AFTER] - values[BEFORE]);
+}
+
+static int by_share_moved(const void *left, const void *right)
+{
+	const struct limit_change *a = left, *b = right;
+	return COMPARE(moved(b->share), moved(a->share)) ?: strcmp(a->group, b->group);
+}
+
+static int by_running_moved(const void *left, const void *right)
+{
+	const struct group_change *a = left, *b = right;
+	return COMPARE(moved(b->running), moved(a->running)) ?: strcmp(a->name, b->name);
+}
+
+static int by_waiting_moved(const void *left, const void *right)
+{
+	const struct wait_change *a = left, *b = right;
+	return COMPARE(moved(b->waiting), moved(a->waiting))
+		       ?: strcmp(a->from, b->from) ?: strcmp(a->to, b->to);
+}
+
+struct comparison *comparison_make(const struct result *before, const struct result *after)
+{
+	struct comparison *comparison = NEW(struct comparison);
+	comparison->results[BEFORE] = before;
+	comparison->results[AFTER] = after;
+	struct matcher matcher = { .comparison = comparison };
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		match_names(&matcher, side);
+		add_limits(&matcher, side);
+		add_groups(&matcher, side);
+		add_waits(&matcher, side);
+		free(matcher.name_of[side]);
+	}
+	map_release(&matcher.limits);
+	map_release(&matcher.groups);
+	map_release(&matcher.waits);
+	add_throughputs(comparison);
+	judge(comparison);
+	VECTOR_SORT(&comparison->limits, by_share_moved);
+	VECTOR_SORT(&comparison->groups, by_running_moved);
+	VECTOR_SORT(&comparison->waits, by_waiting_moved);
+	return comparison;
+}
+
+void comparison_free(struct comparison *comparison)
+{
+	if (!comparison)
+		return;
+	free(comparison->summary);
+	free(comparison->throughputs.items);
+	free(comparison->limits.items);
+	free(comparison->groups.items);
+	free(comparison->waits.items);
+	names_release(&comparison->names);
+	free(comparison);
+}

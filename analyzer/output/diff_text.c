@@ -1,0 +1,88 @@
+#include <math.h>
+
+#include "analyzer/output/diff.h"
+#include "analyzer/output/prose.h"
+#include "common/units.h"
+
+/* Of the path, or of one thread's time. */
+#define LEAST_CHANGE 0.02
+enum {
+	MOST_ROWS = 5,
+	NAME_COLUMN = 76
+};
+
+static const char *const side_names[] = { "Before: ", "After:  " };
+
+static void write_answer(const struct comparison *comparison, FILE *out)
+{
+	prose_paragraph(out, "", "%s", comparison->summary);
+	for (size_t i = 0; i < LESSER(comparison->throughputs.count, MOST_ROWS); i++) {
+		const struct throughput_change *change = &comparison->throughputs.items[i];
+		prose_paragraph(out, "",
+				"Measured throughput: x%.2f ('%s' from %s to %s a second).",
+				change->per_second[AFTER] / change->per_second[BEFORE],
+				change->name, show_rate(change->per_second[BEFORE]).text,
+				show_rate(change->per_second[AFTER]).text);
+	}
+	if (!comparison->throughputs.count)
+		prose_paragraph(out, "",
+				"Throughput is not measured: that takes the same progress point "
+				"(whywait.h) in both.");
+	fputc('\n', out);
+}
+
+static void write_side(const struct result *result, enum side side, FILE *out)
+{
+	const struct finding *finding = &result->findings.items[0];
+	prose_paragraph(out, side_names[side], "%s, %s, %s. %s", result->subject,
+			show_duration(result->graph->timeline->observed_ns).text,
+			verdict_name(finding->verdict), finding->summary);
+	for (size_t i = 0; i < result->grave_warnings; i++)
+		prose_paragraph(out, "        Warning: ", "%s.", result->warnings.items[i].message);
+}
+
+struct table {
+	FILE *out;
+	const char *title;
+	bool in_percent;
+	size_t rows;
+};
+
+static void write_row(struct table *table, const double *values, char *name)
+{
+	AUTO(free) char *owned = name;
+	if (table->rows == MOST_ROWS || fabs(values[AFTER] - values[BEFORE]) < LEAST_CHANGE)
+		return;
+	if (!table->rows++)
+		fprintf(table->out, "\n%-*s  before   after\n", NAME_COLUMN + 2, table->title);
+	fputs("  ", table->out);
+	prose_column(table->out, NAME_COLUMN, "%s", owned);
+	if (table->in_percent)
+		fprintf(table->out, "%7.0f%%%7.0f%%\n", 100 * values[BEFORE], 100 * values[AFTER]);
+	else
+		fprintf(table->out, "%8.2f%8.2f\n", values[BEFORE], values[AFTER]);
+}
+
+void write_diff_text(const struct comparison *comparison, FILE *out)
+{
+	write_answer(comparison, out);
+	for (enum side side = BEFORE; side < SIDES; side++)
+		write_side(comparison->results[side], side, out);
+	struct table path = { out, "Share of the critical path", true, 0 };
+	VECTOR_EACH(change, &comparison->limits)
+		write_row(&path, change->share,
+			  text_format("%s %s", change->group, change->limit->words));
+	struct table waits = { out, "Threads waiting, on average", false, 0 };
+	VECTOR_EACH(change, &comparison->waits)
+		write_row(&waits, change->waiting,
+			  text_format("%s -> %s", change->from, change->to));
+	struct table cpus = { out, "CPUs used", false, 0 };
+	VECTOR_EACH(change, &comparison->groups)
+		write_row(&cpus, change->running,
+			  text_format("%s%s", change->name,
+				      !change->threads[BEFORE]  ? " (new)"
+				      : !change->threads[AFTER] ? " (gone)"
+								: ""));
+	if (!path.rows && !waits.rows && !cpus.rows)
+		fputs("\nNo share of the path, or of a thread's time, moved by 2% or more.\n", out);
+}

@@ -1,0 +1,27 @@
+/*
+ * Saves the marks of programs that use whywait.h. One reader can fill one recording after another:
+ *
+ *   open, { begin_file, { resume, pause }..., end_file }..., close
+ */
+#pragma once
+
+#include "common/map.h"
+#include "recorder/budget.h"
+#include "recorder/folder.h"
+
+struct marks;
+
+struct error *marks_open(struct marks **marks_out) MUST_CHECK;
+/* Accepts NULL. */
+void marks_close(struct marks *marks);
+
+/* The folder and the budget must last until the file ends. */
+void marks_begin_file(struct marks *marks, const struct folder *folder, struct budget *budget);
+/* The keys of target_pids are served first. A later failure sounds the budget's alarm. */
+struct error *marks_resume(struct marks *marks, int64_t from_ns, const struct map *target_pids)
+	MUST_CHECK;
+void marks_pause(struct marks *marks);
+/* Without a pause before it, the next file goes on where this one ends. */
+struct error *marks_end_file(struct marks *marks) MUST_CHECK;
+/* Why some programs' marks may be missing, or NULL. */
+const char *marks_shortfall(const struct marks *marks);

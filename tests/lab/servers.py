@@ -1,0 +1,108 @@
+"""Starts Debian's servers in a folder, on a Unix socket there, and stops them again."""
+import contextlib
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from lab.case import Unavailable
+
+PATIENCE_S = 30
+
+
+def require(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            raise Unavailable(f"{program} is not installed")
+
+
+def output_of(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True,
+                          timeout=4 * PATIENCE_S, **options)
+    assert done.returncode == 0, f"{command[0]} failed: {done.stdout}{done.stderr}"
+    return done.stdout
+
+
+@contextlib.contextmanager
+def running(command, log, stop=signal.SIGTERM, **options):
+    with open(log, "w") as output:
+        process = subprocess.Popen(list(map(str, command)), stdin=subprocess.DEVNULL,
+                                   stdout=output, stderr=output, **options)
+    try:
+        yield process
+    finally:
+        process.send_signal(stop)
+        try:
+            process.wait(PATIENCE_S)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+
+
+@contextlib.contextmanager
+def serving(folder, command, probe, **options):
+    """Yields the server's pid once the command probe succeeds."""
+    log = folder / "server.log"
+    with running(command, log, cwd=folder, **options) as server:
+        deadline = time.monotonic() + PATIENCE_S
+        while subprocess.run(list(map(str, probe)), capture_output=True).returncode:
+            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.05)
+        yield server.pid
+
+
+def hand_to_nobody(folder):
+    """Returns the options that run a program as the folder's new owner."""
+    user = pwd.getpwnam("nobody")
+    os.chown(folder, user.pw_uid, user.pw_gid)
+    return {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": ()}
+
+
+def redis_client(folder, program="redis-cli"):
+    return [program, "-s", folder / "socket"]
+
+
+def redis(folder):
+    require("redis-server", "redis-cli", "redis-benchmark")
+    command = ["redis-server", "--port", 0, "--unixsocket", folder / "socket", "--save", "",
+               "--appendonly", "yes", "--appendfsync", "always"]
+    return serving(folder, command, [*redis_client(folder), "ping"])
+
+
+def postgres_program(name):
+    """Debian keeps the server off the PATH, and wraps the clients in Perl."""
+    found = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
+    if not found:
+        raise Unavailable(f"PostgreSQL's {name} is not installed")
+    return found[-1]
+
+
+def postgres_client(folder, program):
+    return [postgres_program(program), "-h", folder, "-U", "postgres"]
+
+
+def postgres(folder):
+    user = hand_to_nobody(folder)
+    output_of(postgres_program("initdb"), "-D", "data", "-U", "postgres", "--auth=trust",
+              "--no-locale", cwd=folder, **user)
+    command = [postgres_program("postgres"), "-D", "data", "-k", folder, "-h", ""]
+    # SIGTERM would wait for the clients to leave.
+    return serving(folder, command, postgres_client(folder, "pg_isready"), stop=signal.SIGINT,
+                   **user)
+
+
+def mariadb_client(folder):
+    return ["mariadb", "--no-defaults", "--socket", folder / "socket", "--user=root", "--execute"]
+
+
+def mariadb(folder):
+    require("mariadb", "mariadb-install-db", "/usr/sbin/mariadbd")
+    user = hand_to_nobody(folder)
+    settings = ["--no-defaults", f"--datadir={folder}/data"]
+    output_of("mariadb-install-db", *settings, "--auth-root-authentication-method=normal",
+              cwd=folder, **user)
+    command = ["/usr/sbin/mariadbd", *settings, "--skip-networking", f"--socket={folder}/socket"]
+    return serving(folder, command, [*mariadb_client(folder), "select 1"], **user)
