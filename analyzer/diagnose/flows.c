@@ -66,6 +66,16 @@ static void choose_core(const struct flows *flows, const struct selection *selec
 	}
 }
 
+/* A watchdog's time passes whatever the rest achieve. */
+static void drop_watchdogs(const struct flows *flows, index_vector *core)
+{
+	size_t kept = 0;
+	VECTOR_EACH(vertex, core)
+		if (!flows->links->of[*vertex].is_watchdog)
+			core->items[kept++] = *vertex;
+	core->count = kept ?: core->count;
+}
+
 static void divide(struct flows *flows, const struct selection *selection, enum link_policy policy)
 {
 	size_t count = flows->graph->vertices.count;
@@ -84,8 +94,10 @@ static void divide(struct flows *flows, const struct selection *selection, enum 
 		if (flows->flow_of[i] != NO_INDEX)
 			VECTOR_PUSH(&flows->all.items[flows->flow_of[i]].members, i);
 	}
-	VECTOR_EACH(flow, &flows->all)
+	VECTOR_EACH(flow, &flows->all) {
 		choose_core(flows, selection, flow);
+		drop_watchdogs(flows, &flow->core);
+	}
 }
 
 static void adopt_least_idle_target(struct flows *flows, const struct selection *selection)

@@ -15,6 +15,8 @@ struct observer {
 	struct segment previous; /* Its latest wait; of length 0 at first. */
 	uint32_t previous_site;
 	int64_t ran_ns, last_alarm_ns;
+	struct segment sleep; /* Its latest, with the timeouts that were part of it. */
+	struct map *wakers;
 };
 
 static void spread_add(struct spread *spread, int64_t value)
@@ -30,17 +32,41 @@ double spread_width(const struct spread *spread)
 	return sqrt(GREATER(RATIO(spread->squares, spread->count) - mean * mean, 0));
 }
 
+static void end_sleep(struct observer *observer, struct habits *habits)
+{
+	const struct segment *sleep = &observer->sleep;
+	if (!segment_ns(sleep) || sleep->flags & SEGMENT_OPEN_START)
+		return;
+	spread_add(&habits->sleep_lengths, segment_ns(sleep));
+	if (observer->last_alarm_ns)
+		spread_add(&habits->sleep_periods, sleep->end_ns - observer->last_alarm_ns);
+	observer->last_alarm_ns = sleep->end_ns;
+}
+
 static void observe_sleep(struct observer *observer, const struct segment *wait,
 			  struct habits *habits)
 {
+	bool goes_on = wait->flags & SEGMENT_RETRY && observer->previous.other == ACTOR_TIMER;
 	habits->sleeps++;
-	habits->polls += wait->flags & SEGMENT_RETRY && observer->previous.other == ACTOR_TIMER;
-	if (wait->flags & SEGMENT_OPEN_START)
+	habits->polls += goes_on;
+	if (goes_on) {
+		observer->sleep.end_ns = wait->end_ns;
 		return;
-	spread_add(&habits->sleep_lengths, segment_ns(wait));
-	if (observer->last_alarm_ns)
-		spread_add(&habits->sleep_periods, wait->end_ns - observer->last_alarm_ns);
-	observer->last_alarm_ns = wait->end_ns;
+	}
+	end_sleep(observer, habits);
+	observer->sleep = *wait;
+}
+
+static void observe_waking(struct observer *observer, uint32_t waker, struct habits *habits)
+{
+	habits->wakings++;
+	const uint32_t *vertex_of = observer->graph->vertex_of_thread;
+	if (vertex_of[waker] == vertex_of[observer->thread] ||
+	    map_get(observer->wakers, waker) != NO_INDEX)
+		return;
+	map_set(observer->wakers, waker, 0);
+	ARRAY_EACH(count, observer->graph->timeline->threads.items[waker].waits)
+		habits->waker_waits += *count;
 }
 
 /* The kernel waits several times within one call, and none of that is the program's doing. */
@@ -60,7 +86,8 @@ static void observe_wait(struct observer *observer, const struct segment *wait, 
 		habits->peer_wait_ns += length_ns + retry_ns;
 	if (wait->other == ACTOR_TIMER)
 		observe_sleep(observer, wait, habits);
-	habits->wakings += actor_is_thread(wait->other);
+	if (actor_is_thread(wait->other))
+		observe_waking(observer, actor_index(wait->other), habits);
 	habits->false_wakings += wait->flags & SEGMENT_RETRY &&
 				 is_programs_waking(graph, &observer->previous) &&
 				 observer->ran_ns < FALSE_WAKING_RUN_NS &&
@@ -71,10 +98,10 @@ static void observe_wait(struct observer *observer, const struct segment *wait, 
 }
 
 static void observe(const struct graph *graph, uint32_t thread, struct period period,
-		    struct habits *habits)
+		    struct map *wakers, struct habits *habits)
 {
 	const struct track *track = &graph->timeline->threads.items[thread].track;
-	struct observer observer = { .graph = graph, .thread = thread };
+	struct observer observer = { .graph = graph, .thread = thread, .wakers = wakers };
 	struct cursor cursor = { 0 };
 	const struct segment *segment = &cursor.segment;
 	for (bool more = track_seek(track, &cursor, GREATER(period.from_ns, track->start_ns) + 1);
@@ -90,7 +117,8 @@ static void observe(const struct graph *graph, uint32_t thread, struct period pe
 struct habits habits_of(const struct graph *graph, uint32_t vertex, struct period period)
 {
 	struct habits habits = { 0 };
+	SCOPED(map_release) struct map wakers = { 0 };
 	VECTOR_EACH(thread, &graph_vertex(graph, vertex)->threads)
-		observe(graph, *thread, period, &habits);
+		observe(graph, *thread, period, &wakers, &habits);
 	return habits;
 }

@@ -12,6 +12,7 @@ struct habits {
 	int64_t peer_wait_ns;   /* Waiting for its own kind, retries included. */
 	uint64_t wakings;       /* Waits that another thread ended. */
 	uint64_t false_wakings; /* Of those: it did next to nothing, and waited there again. */
+	uint64_t waker_waits;   /* How often its wakers in other groups waited. */
 	uint64_t sleeps;        /* Waits that a timer ended. */
 	uint64_t polls;         /* Of those: it did next to nothing, and slept again. */
 	struct spread sleep_lengths, sleep_periods;

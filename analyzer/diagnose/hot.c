@@ -9,6 +9,9 @@ enum {
 	MOST_FUNCTIONS = 8
 };
 
+/* Below this, the time is not in any one call. */
+#define OWN_CALL_SHARE 0.5
+
 /* A program can change which system calls it makes, but not what the kernel does in them. */
 static struct hot_function function_of(struct stacks *stacks, uint32_t stack)
 {
@@ -51,4 +54,6 @@ void hot_describe(const struct graph *graph, const struct tally *ticks, struct l
 		    (!best || entry->sum > best->sum))
 			best = entry;
 	limit->where = location_of(graph, NULL, best ? best->key : NO_INDEX);
+	if (limit->hot.items[0].share < OWN_CALL_SHARE)
+		limit->where.call = NULL;
 }

@@ -6,11 +6,15 @@
 
 #define LARGE_SHARE 0.20  /* Of the waiter's life: a link however seldom. */
 #define SMALL_SHARE 0.005 /* A link if it is also frequent. */
+#define OWN_SHARE 0.05    /* A link if it is frequent among the waiter's own waits. */
 #define FREQUENT 0.25     /* Of the most frequent edge at either end. */
 #define ACTIVE_SHARE 0.05 /* Of the window, spent on a CPU or on I/O. */
+#define POLL_RUN_NS (100 * MICROSECOND)
 enum {
 	STEADY_SPREAD = 4,
-	STEADY_WAITS_EACH = 10
+	STEADY_WAITS_EACH = 10,
+	LEAST_POLLS = 20,
+	POLLS_A_FIND = 4
 };
 
 struct survey {
@@ -66,9 +70,9 @@ static bool carries_work(const struct survey *survey, const struct edge *edge)
 	if (!links_admit(graph_vertex(graph, edge->from)) ||
 	    !links_admit(graph_vertex(graph, edge->to)))
 		return false;
-	uint64_t rival =
-		GREATER(survey->most_frequent[edge->from], survey->most_frequent[edge->to]);
 	double share = share_of_life(graph, edge);
+	uint64_t rival = GREATER(survey->most_frequent[edge->from],
+				 share >= OWN_SHARE ? 0 : survey->most_frequent[edge->to]);
 	return share >= LARGE_SHARE ||
 	       (share >= SMALL_SHARE && RATIO(edge->count, rival) >= FREQUENT);
 }
@@ -173,6 +177,19 @@ static void link_one_off_edges(struct survey *survey)
 	}
 }
 
+static bool is_watchdog(const struct graph *graph, const struct vertex *group)
+{
+	uint64_t polls = 0, dealings = 0;
+	VECTOR_EACH(index, &group->threads) {
+		const struct thread *thread = &graph->timeline->threads.items[*index];
+		polls += thread->waits[KIND_TIMER];
+		dealings += thread->wakes + thread->waits[KIND_THREADS] + thread->waits[KIND_DISK] +
+			    thread->waits[KIND_NETWORK];
+	}
+	return polls >= LEAST_POLLS * group->threads.count && polls >= POLLS_A_FIND * dealings &&
+	       RATIO(group->running_ns, polls) < POLL_RUN_NS && !group->progress_points;
+}
+
 struct links *links_find(const struct graph *graph, enum link_policy policy)
 {
 	struct links *links = NEW(struct links);
@@ -185,8 +202,10 @@ struct links *links_find(const struct graph *graph, enum link_policy policy)
 		const struct vertex *vertex = graph_vertex(graph, i);
 		links->of[i].is_active |= RATIO(vertex->running_ns + vertex->runnable_ns,
 						graph->timeline->observed_ns) >= ACTIVE_SHARE;
-		if (links_admit(vertex))
-			survey_creators(&survey, i);
+		if (!links_admit(vertex))
+			continue;
+		links->of[i].is_watchdog = is_watchdog(graph, vertex);
+		survey_creators(&survey, i);
 	}
 	VECTOR_EACH(edge, &graph->edges)
 		if (graph_vertex(graph, edge->from)->kind == KIND_THREADS &&

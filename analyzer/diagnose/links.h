@@ -17,7 +17,8 @@ struct standing {
 	index_vector edges_out;
 	index_vector linked_to; /* Vertices. */
 	bool is_active;         /* At work, rather than idle or waiting for the end. */
-	uint64_t handovers;     /* Waits on the steady edges that touch it. */
+	bool is_watchdog;   /* It looks at the work on a timer, and seldom finds anything to do. */
+	uint64_t handovers; /* Waits on the steady edges that touch it. */
 };
 
 struct links {

@@ -163,6 +163,8 @@ static char *advice_for(const struct flows *flows, const struct judgement *judge
 		return text_copy("Record with 'whywait record', which also captures timers and "
 				 "devices; 'whywait check' shows what a kernel lacks.");
 	}
+	if (top->resource <= RESOURCE_WAKEUP && top->vertex == judgement->falsely_woken)
+		return text_copy("Wake only as many threads as there is work for.");
 	if (top->resource == RESOURCE_TIMER && top->vertex == judgement->poller)
 		return text_copy("Wake it when there is work, instead of letting it poll.");
 	return top->share >= STANDS_OUT_SHARE ? advice_for_limit(flows, top) : NULL;

@@ -43,25 +43,31 @@ static int64_t last_run_of(struct walk *walk, uint32_t thread)
 	return LESSER(cursor->segment.end_ns, latest_ns);
 }
 
-/* Moves to the flow's last running instant up to now. False if there is none. */
-static bool pick_up(struct walk *walk)
+/* The flow's last running instant up to now, or -1. That thread is then on top of last_runs. */
+static int64_t last_run_of_flow(struct walk *walk)
 {
 	while (walk->last_runs.count) {
 		struct heap_entry top = walk->last_runs.items[0];
 		int64_t ran_ns = last_run_of(walk, top.index);
-		if (ran_ns == -top.key) {
-			if (ran_ns <= walk->ledger->period.from_ns)
-				return false;
-			walk->thread = top.index;
-			walk->now_ns = ran_ns;
-			return true;
-		}
+		if (ran_ns == -top.key)
+			return ran_ns;
 		if (ran_ns < 0)
 			heap_pop(&walk->last_runs);
 		else
 			heap_rekey_top(&walk->last_runs, -ran_ns);
 	}
-	return false;
+	return -1;
+}
+
+/* Moves there. False if there is none. */
+static bool pick_up(struct walk *walk)
+{
+	int64_t ran_ns = last_run_of_flow(walk);
+	if (ran_ns <= walk->ledger->period.from_ns)
+		return false;
+	walk->thread = walk->last_runs.items[0].index;
+	walk->now_ns = ran_ns;
+	return true;
 }
 
 static int64_t floor_of(const struct walk *walk)
@@ -136,8 +142,32 @@ static void follow_waker(struct walk *walk, const struct segment *wait)
 	walk->thread = waker;
 }
 
+/* What a watchdog finds, the flow did while it slept. Its earlier sleeps held nothing up. */
+static bool leave_watchdog(struct walk *walk, const struct segment *sleep)
+{
+	if (!walk->ledger->flows->links->of[walk->activity.vertex].is_watchdog)
+		return false;
+	int64_t ran_ns = last_run_of_flow(walk);
+	if (ran_ns <= sleep->start_ns)
+		return false;
+	uint32_t next = walk->last_runs.items[0].index;
+	if (walk->graph->vertex_of_thread[next] == walk->activity.vertex ||
+	    (ran_ns == walk->now_ns && !may_jump(walk)))
+		return false;
+	if (ran_ns < walk->now_ns) {
+		struct payer payer = payer_of(walk);
+		charge_source(walk->ledger, &payer, ACTOR_TIMER, walk->now_ns - ran_ns);
+		move_back_to(walk, ran_ns);
+	}
+	walk->detours.count = 0;
+	walk->thread = next;
+	return true;
+}
+
 static void step_over_wait(struct walk *walk, const struct segment *wait, bool at_its_end)
 {
+	if (wait->other == ACTOR_TIMER && leave_watchdog(walk, wait))
+		return;
 	if (!actor_is_thread(wait->other)) {
 		struct payer payer = payer_of(walk);
 		charge_source(walk->ledger, &payer, wait->other, segment_ns(wait));

@@ -35,20 +35,25 @@ struct stage {
 	VECTOR(struct treatment) treatments;
 };
 
+static bool follows(const struct stage *stage, uint32_t waiter, uint32_t waker)
+{
+	const struct links *links = stage->ledger->flows->links;
+	return waiter == waker ||
+	       (links_join(links, waiter, waker) && !links->of[waker].is_watchdog);
+}
+
 static struct treatment treat(const struct stage *stage, const struct activity *activity)
 {
 	struct treatment treatment = { 0 };
-	const struct flows *flows = stage->ledger->flows;
 	if (activity->state == STATE_BLOCKED) {
 		const struct vertex *waker = graph_vertex(stage->graph, activity->waker);
-		treatment.follows_waker =
-			activity->waker == activity->vertex ||
-			links_join(flows->links, activity->vertex, activity->waker);
+		treatment.follows_waker = follows(stage, activity->vertex, activity->waker);
 		/* A rare wait for a stranger would pin the thread, though the path never needed it.
 		 */
 		bool is_incidental = (links_admit(waker) || waker->kind == KIND_UNKNOWN) &&
 				     !tally_sum(&stage->ledger->activities, activity_key(activity));
-		treatment.is_elastic = treatment.follows_waker || is_incidental;
+		treatment.is_elastic = treatment.follows_waker || is_incidental ||
+				       stage->ledger->flows->links->of[activity->waker].is_watchdog;
 	}
 	if (!treatment.is_elastic)
 		stage->cut(activity, treatment.cuts, stage->context);
@@ -118,8 +123,7 @@ static int64_t next_meeting(const struct stage *stage, const struct player *play
 		const struct segment *segment = &cursor.segment;
 		if (segment->state != STATE_BLOCKED || !actor_is_thread(segment->other))
 			continue;
-		uint32_t waker = graph_vertex_of(graph, segment->other);
-		if (waker == own || links_join(stage->ledger->flows->links, own, waker))
+		if (follows(stage, own, graph_vertex_of(graph, segment->other)))
 			return segment->end_ns;
 	}
 	return INT64_MAX;

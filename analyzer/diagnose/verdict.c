@@ -8,7 +8,9 @@
 #define DOMINANT_SHARE 0.5
 #define PACED_SHARE 0.8
 /* A fixed sleep varies by far less than this share of its length. */
-#define VARIED_SLEEP 0.3
+#define VARIED_SLEEP 0.5
+/* Near saturation, little of the path is left for the sleep that sets the pace. */
+#define LEAST_PACE_SHARE 0.25
 #define HABIT_SHARE 0.5
 #define POLLING_SHARE 0.8
 #define POLLER_PATH_SHARE 0.1
@@ -41,7 +43,8 @@ static void weigh_contention(const struct ledger *ledger, uint32_t vertex,
 static void weigh_wakings(uint32_t vertex, const struct habits *habits, struct judgement *judgement)
 {
 	double share = RATIO(habits->false_wakings, habits->wakings);
-	if (habits->false_wakings < LEAST_FOR_A_HABIT ||
+	/* One wake-up for each piece of work that a waker does is a reply, however short. */
+	if (habits->false_wakings < GREATER(LEAST_FOR_A_HABIT, 2 * habits->waker_waits) ||
 	    share < GREATER(HABIT_SHARE, judgement->false_share))
 		return;
 	judgement->falsely_woken = vertex;
@@ -60,7 +63,8 @@ static bool keeps_a_rate(const struct habits *habits, const struct limit *top)
 	bool has_no_backlog = 4 * habits->wakings >= habits->sleeps || strstr(call, "poll") ||
 			      strstr(call, "select");
 	return (is_varied && has_no_backlog) ||
-	       spread_width(lengths) > 2 * spread_width(&habits->sleep_periods);
+	       (habits->sleep_periods.count >= LEAST_FOR_A_HABIT &&
+		spread_width(lengths) > 2 * spread_width(&habits->sleep_periods));
 }
 
 static void weigh_sleeps(const struct ledger *ledger, const struct limit *sleep,
@@ -71,8 +75,8 @@ static void weigh_sleeps(const struct ledger *ledger, const struct limit *sleep,
 	    RATIO(habits->polls, habits->sleeps) >= POLLING_SHARE) {
 		judgement->poller = sleep->vertex;
 		judgement->poll_rate = rate;
-	} else if (sleep->share >= DOMINANT_SHARE) {
-		judgement->is_paced = keeps_a_rate(habits, sleep);
+	} else if (sleep->share >= LEAST_PACE_SHARE) {
+		judgement->pace = keeps_a_rate(habits, sleep) ? sleep : NULL;
 	}
 }
 
@@ -128,7 +132,7 @@ struct judgement verdict_judge(const struct ledger *ledger, const limit_vector *
 		judgement.verdict = VERDICT_SERIALISED;
 	else if (!flows->is_idle && outside >= DOMINANT_SHARE)
 		judgement.verdict = VERDICT_OUTSIDE;
-	else if (flows->is_idle || judgement.is_paced)
+	else if (flows->is_idle || judgement.pace)
 		judgement.verdict = VERDICT_UNSATURATED;
 	if (judgement.verdict == VERDICT_LIMITED ||
 	    (judgement.verdict == VERDICT_UNSATURATED && !flows->is_idle))

@@ -11,7 +11,7 @@ struct judgement {
 	/* The path is one sleep that nobody seems held up by, as with a ticker and its listeners.
 	 */
 	bool looks_paced;
-	bool is_paced; /* And its lengths show that it keeps a rate. */
+	const struct limit *pace; /* The sleep whose lengths show that it keeps a rate, or NULL. */
 	uint32_t poller, falsely_woken;
 	double poll_rate, false_share;
 };

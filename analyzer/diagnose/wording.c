@@ -141,9 +141,13 @@ static void summarise(const struct flows *flows, const struct judgement *judgeme
 		      struct finding *finding)
 {
 	const struct limit *top = &finding->limits.items[0];
+	const struct limit *cited = judgement->pace && judgement->verdict == VERDICT_UNSATURATED
+					    ? judgement->pace
+					    : top;
 	AUTO(free)
 	char *fact = text_format("%s is %s (%.0f%% of the critical path)",
-				 label_of(flows->graph, top->vertex), top->words, 100 * top->share);
+				 label_of(flows->graph, cited->vertex), cited->words,
+				 100 * cited->share);
 	switch (judgement->verdict) {
 	case VERDICT_LIMITED:
 		summarise_limited(flows, finding);
@@ -158,10 +162,9 @@ static void summarise(const struct flows *flows, const struct judgement *judgeme
 			fact);
 		break;
 	case VERDICT_UNSATURATED:
-		finding->summary = text_format("Nothing queues, and %s: %s.",
-					       judgement->is_paced ? "a timer sets the pace"
-								   : "hardly anything runs",
-					       fact);
+		finding->summary = text_format(
+			"Nothing queues, and %s: %s.",
+			judgement->pace ? "a timer sets the pace" : "hardly anything runs", fact);
 		break;
 	case VERDICT_STOPPED:
 	case VERDICT_UNDECIDED:

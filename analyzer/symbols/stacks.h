@@ -28,7 +28,7 @@ const frame_vector *stacks_detail(struct stacks *stacks, uint32_t stack);
  * ("fdatasync"), "page fault", or NULL. Equal calls are equal pointers.
  */
 const char *stacks_call(struct stacks *stacks, uint32_t stack);
-/* The number of the same stack without its kernel frames; NO_INDEX if nothing is left. */
+/* The same stack without kernel frames or unnamed generated code; NO_INDEX if nothing is left. */
 uint32_t stacks_user_part(struct stacks *stacks, uint32_t stack);
 /* Whether the innermost frames are those of a hard or soft interrupt. */
 bool stacks_in_interrupt(struct stacks *stacks, uint32_t stack);

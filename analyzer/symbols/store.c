@@ -35,6 +35,7 @@ void stacks_free(struct stacks *stacks)
 	map_release(&stacks->stack_by_hash);
 	map_release(&stacks->place_by_hash);
 	map_release(&stacks->place_by_kernel_name);
+	map_release(&stacks->place_by_jit_name);
 	names_release(&stacks->names);
 	objects_release(&stacks->objects);
 	jit_maps_release(&stacks->jit);
@@ -112,6 +113,23 @@ static uint32_t intern_stack(struct stacks *stacks, const uint32_t *places, uint
 	return number;
 }
 
+/* Generated code moves whenever it is compiled anew, so only its name can tell sites apart. */
+static uint32_t intern_user_part(struct stacks *stacks, const uint32_t *places, uint32_t depth)
+{
+	uint32_t lasting[MAX_USER_DEPTH], count = 0;
+	for (uint32_t i = 0; i < depth; i++) {
+		if (stacks->places.items[places[i]].place.kind != PLACE_JIT) {
+			lasting[count++] = places[i];
+			continue;
+		}
+		const struct frame *frame = stacks_place_frame(stacks, places[i]);
+		if (frame->is_named)
+			lasting[count++] = map_intern(&stacks->place_by_jit_name,
+						      (uintptr_t)frame->function, places[i]);
+	}
+	return intern_stack(stacks, count ? lasting : places, count ?: depth, 0, NO_INDEX);
+}
+
 uint32_t stacks_intern(struct stacks *stacks, const struct recorded_sample *sample,
 		       const struct place *user, size_t user_depth)
 {
@@ -126,6 +144,6 @@ uint32_t stacks_intern(struct stacks *stacks, const struct recorded_sample *samp
 	for (size_t i = 0; i < user_depth; i++)
 		places[kernel_depth + i] = intern_place(stacks, user[i]);
 	if (user_depth)
-		user_part = intern_stack(stacks, places + kernel_depth, user_depth, 0, NO_INDEX);
+		user_part = intern_user_part(stacks, places + kernel_depth, user_depth);
 	return intern_stack(stacks, places, kernel_depth + user_depth, kernel_depth, user_part);
 }

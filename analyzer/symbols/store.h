@@ -29,7 +29,7 @@ struct stacks {
 	VECTOR(struct stack) all;
 	VECTOR(struct known_place) places;
 	index_vector members;
-	struct map stack_by_hash, place_by_hash, place_by_kernel_name;
+	struct map stack_by_hash, place_by_hash, place_by_kernel_name, place_by_jit_name;
 	struct names names;
 	struct objects objects;
 	struct jit_maps jit;
