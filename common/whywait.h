@@ -131,10 +131,12 @@ struct whywait_thread_ {
 
 /* Weak, so that translation units and shared objects have one copy between them. */
 #define WHYWAIT_SHARED_ __attribute__((weak, visibility("default")))
+/* NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables): a mark has no context. */
 extern WHYWAIT_SHARED_ struct whywait_process_ *whywait_process_1_;
 extern WHYWAIT_SHARED_ __thread struct whywait_thread_ whywait_thread_1_;
 struct whywait_process_ *whywait_process_1_;
 __thread struct whywait_thread_ whywait_thread_1_;
+/* NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables) */
 
 #define WHYWAIT_INLINE_ static inline __attribute__((unused))
 #define WHYWAIT_OUTLINE_ static __attribute__((unused, noinline))

@@ -77,8 +77,9 @@ static struct sampler *open_sampler(struct instance *instance, const struct conf
 {
 	const struct probe waking = { .system = "sched", .name = "sched_waking" };
 	AUTO(free) char *format = instance_event_format(instance, &waking);
-	return sampler_open(&(struct sampler_options){ &instance_layout(instance)->cpus, format,
-						       config->counters });
+	return sampler_open(&(struct sampler_options){
+		&instance_layout(instance)->cpus, format, config->counters,
+		config->pids.count || config->cgroup || (config->command && !config->comm) });
 }
 
 static struct error *prepare_tracing(struct capture *capture)

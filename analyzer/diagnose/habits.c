@@ -14,7 +14,7 @@ struct observer {
 	struct retries retries;
 	struct segment previous; /* Its latest wait; of length 0 at first. */
 	uint32_t previous_site;
-	int64_t ran_ns, last_alarm_ns;
+	int64_t ran_ns, last_alarm_ns, last_period_ns, last_length_ns;
 	struct segment sleep; /* Its latest, with the timeouts that were part of it. */
 	struct map *wakers;
 };
@@ -38,9 +38,19 @@ static void end_sleep(struct observer *observer, struct habits *habits)
 	if (!segment_ns(sleep) || sleep->flags & SEGMENT_OPEN_START)
 		return;
 	spread_add(&habits->sleep_lengths, segment_ns(sleep));
-	if (observer->last_alarm_ns)
-		spread_add(&habits->sleep_periods, sleep->end_ns - observer->last_alarm_ns);
+	int64_t period_ns = observer->last_alarm_ns ? sleep->end_ns - observer->last_alarm_ns : 0;
+	if (period_ns)
+		spread_add(&habits->sleep_periods, period_ns);
+	int64_t step_ns = period_ns - observer->last_period_ns;
+	if (llabs(step_ns) < period_ns / 20) {
+		spread_add(&habits->period_sums, period_ns + observer->last_period_ns);
+		spread_add(&habits->period_steps, step_ns);
+		habits->made_up +=
+			llabs(step_ns) < llabs(segment_ns(sleep) - observer->last_length_ns);
+	}
 	observer->last_alarm_ns = sleep->end_ns;
+	observer->last_period_ns = period_ns;
+	observer->last_length_ns = segment_ns(sleep);
 }
 
 static void observe_sleep(struct observer *observer, const struct segment *wait,

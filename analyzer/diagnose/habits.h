@@ -16,6 +16,8 @@ struct habits {
 	uint64_t sleeps;        /* Waits that a timer ended. */
 	uint64_t polls;         /* Of those: it did next to nothing, and slept again. */
 	struct spread sleep_lengths, sleep_periods;
+	struct spread period_sums, period_steps; /* Of each two in a row that are much alike. */
+	uint64_t made_up; /* Of those: the length changed by more than the period did. */
 };
 
 struct habits habits_of(const struct graph *graph, uint32_t vertex, struct period period);

@@ -1,6 +1,7 @@
 #include "analyzer/diagnose/items.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "analyzer/diagnose/hot.h"
 #include "analyzer/diagnose/location.h"
@@ -101,6 +102,34 @@ static int longest_first(const void *left, const void *right)
 		       ?: COMPARE(a->item.resource, b->item.resource) ?: COMPARE(a->item.on, b->item.on);
 }
 
+static uint64_t device_key(const struct account *account)
+{
+	return account->item.resource == RESOURCE_DISK
+		       ? map_pair(account->item.vertex, account->item.on)
+		       : UINT64_MAX;
+}
+
+/* A disk's time is divided by call and the CPU's is not, so the disk competes with its sum. */
+static void promote_split_disk(struct ledger *ledger)
+{
+	struct account *accounts = ledger->accounts.items;
+	SCOPED(tally_release) struct tally sums = { 0 };
+	VECTOR_EACH(account, &ledger->accounts)
+		if (account->item.resource == RESOURCE_DISK)
+			tally_add(&sums, device_key(account), account->time_ns);
+	const struct tally_entry *most = tally_heaviest(&sums);
+	if (!most || most->sum <= accounts[0].time_ns)
+		return;
+	size_t index = 0;
+	while (device_key(&accounts[index]) != most->key)
+		index++;
+	if (RATIO(accounts[index].time_ns, items_total_ns(ledger)) < LEAST_SHARE)
+		return;
+	struct account promoted = accounts[index];
+	memmove(accounts + 1, accounts, index * sizeof(promoted));
+	accounts[0] = promoted;
+}
+
 void items_settle(struct ledger *ledger)
 {
 	VECTOR_EACH(account, &ledger->accounts)
@@ -121,6 +150,7 @@ void items_settle(struct ledger *ledger)
 	}
 	map_release(&ledger->account_by_key);
 	VECTOR_SORT(&ledger->accounts, longest_first);
+	promote_split_disk(ledger);
 }
 
 /* One call may block at several places in the kernel, but seldom twice at the same one. */

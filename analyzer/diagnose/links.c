@@ -14,7 +14,9 @@ enum {
 	STEADY_SPREAD = 4,
 	STEADY_WAITS_EACH = 10,
 	LEAST_POLLS = 20,
-	POLLS_A_FIND = 4
+	POLLS_A_FIND = 4,
+	/* On a crowded machine even idle threads queue for a while as they start. */
+	QUEUEING_DISCOUNT = 4
 };
 
 struct survey {
@@ -200,8 +202,9 @@ struct links *links_find(const struct graph *graph, enum link_policy policy)
 	survey_edges(&survey);
 	for (uint32_t i = 0; i < graph->vertices.count; i++) {
 		const struct vertex *vertex = graph_vertex(graph, i);
-		links->of[i].is_active |= RATIO(vertex->running_ns + vertex->runnable_ns,
-						graph->timeline->observed_ns) >= ACTIVE_SHARE;
+		links->of[i].is_active |=
+			RATIO(vertex->running_ns + vertex->runnable_ns / QUEUEING_DISCOUNT,
+			      graph->timeline->observed_ns) >= ACTIVE_SHARE;
 		if (!links_admit(vertex))
 			continue;
 		links->of[i].is_watchdog = is_watchdog(graph, vertex);

@@ -63,7 +63,7 @@ static int64_t last_run_of_flow(struct walk *walk)
 static bool pick_up(struct walk *walk)
 {
 	int64_t ran_ns = last_run_of_flow(walk);
-	if (ran_ns <= walk->ledger->period.from_ns)
+	if (ran_ns < 0 || ran_ns <= walk->ledger->period.from_ns)
 		return false;
 	walk->thread = walk->last_runs.items[0].index;
 	walk->now_ns = ran_ns;
@@ -148,7 +148,7 @@ static bool leave_watchdog(struct walk *walk, const struct segment *sleep)
 	if (!walk->ledger->flows->links->of[walk->activity.vertex].is_watchdog)
 		return false;
 	int64_t ran_ns = last_run_of_flow(walk);
-	if (ran_ns <= sleep->start_ns)
+	if (ran_ns < 0 || ran_ns <= sleep->start_ns)
 		return false;
 	uint32_t next = walk->last_runs.items[0].index;
 	if (walk->graph->vertex_of_thread[next] == walk->activity.vertex ||

@@ -142,6 +142,16 @@ static void describe(const struct inquest *inquest, struct finding *finding)
 				  "not, nothing is wrong.");
 }
 
+/* Background threads stop whenever their batch is done, while the main flow goes on. */
+static bool includes_main_flow(const struct inquest *inquest, const struct result *result)
+{
+	VECTOR_EACH(group, &inquest->groups)
+		VECTOR_EACH(member, &result->findings.items[0].members)
+			if (*member == *group)
+				return true;
+	return false;
+}
+
 void stopped_add_finding(const struct flows *flows, struct result *result)
 {
 	const struct graph *graph = flows->graph;
@@ -167,7 +177,8 @@ void stopped_add_finding(const struct flows *flows, struct result *result)
 
 	/* One thread parked on a lock, beside others that work, is often how it is meant to be. */
 	bool leads = inquest.locked > 1 || flows->is_idle ||
-		     (inquest.threads > inquest.locked && !inquest.any_listens);
+		     (inquest.threads > inquest.locked && !inquest.any_listens &&
+		      includes_main_flow(&inquest, result));
 	if (flows->is_idle)
 		while (result->findings.count)
 			finding_release(&result->findings.items[--result->findings.count]);

@@ -1,5 +1,7 @@
 #include "analyzer/diagnose/verdict.h"
 
+#include <math.h>
+
 #include "analyzer/diagnose/habits.h"
 #include "common/units.h"
 
@@ -11,6 +13,7 @@
 #define VARIED_SLEEP 0.5
 /* Near saturation, little of the path is left for the sleep that sets the pace. */
 #define LEAST_PACE_SHARE 0.25
+#define SCHEDULE_DRIFT 0.8
 #define HABIT_SHARE 0.5
 #define POLLING_SHARE 0.8
 #define POLLER_PATH_SHARE 0.1
@@ -51,6 +54,18 @@ static void weigh_wakings(uint32_t vertex, const struct habits *habits, struct j
 	judgement->false_share = share;
 }
 
+/*
+ * One that keeps a schedule sleeps less after longer work, and makes up for a late alarm. The sum
+ * of two periods then varies less than their difference; after plain sleeps it varies as much.
+ */
+static bool keeps_a_schedule(const struct habits *habits)
+{
+	double count = habits->period_sums.count;
+	return (double)habits->made_up > count / 2 + sqrt(count) &&
+	       spread_width(&habits->period_sums) <
+		       SCHEDULE_DRIFT * spread_width(&habits->period_steps);
+}
+
 /* A rate limiter sleeps for as long as is left: at random, or so as to keep its period steady. */
 static bool keeps_a_rate(const struct habits *habits, const struct limit *top)
 {
@@ -62,7 +77,7 @@ static bool keeps_a_rate(const struct habits *habits, const struct limit *top)
 	/* One with a backlog would never wait for anyone, nor leave an event loop to time out. */
 	bool has_no_backlog = 4 * habits->wakings >= habits->sleeps || strstr(call, "poll") ||
 			      strstr(call, "select");
-	return (is_varied && has_no_backlog) ||
+	return (is_varied && has_no_backlog) || keeps_a_schedule(habits) ||
 	       (habits->sleep_periods.count >= LEAST_FOR_A_HABIT &&
 		spread_width(lengths) > 2 * spread_width(&habits->sleep_periods));
 }

@@ -91,6 +91,21 @@ static void mention_victims(const struct flows *flows, struct finding *finding)
 			    victims.count == 1 ? "is" : "are");
 }
 
+static void mention_share(struct finding *finding)
+{
+	const struct limit *top = &finding->limits.items[0];
+	double others = 0;
+	VECTOR_EACH(limit, &finding->limits)
+		if (limit != top && top->resource == RESOURCE_DISK &&
+		    limit->vertex == top->vertex && limit->on == top->on)
+			others += limit->share;
+	text_append(&finding->summary, " (%.0f%% of the critical path", 100 * top->share);
+	if (others >= NOTABLE_SHARE)
+		text_append(&finding->summary, ", %.0f%% with its other calls",
+			    100 * (top->share + others));
+	text_append(&finding->summary, ")");
+}
+
 static void summarise_limited(const struct flows *flows, struct finding *finding)
 {
 	const struct graph *graph = flows->graph;
@@ -107,7 +122,7 @@ static void summarise_limited(const struct flows *flows, struct finding *finding
 	else
 		finding->summary =
 			text_format("%s limits it, %s", label_of(graph, top->vertex), top->words);
-	text_append(&finding->summary, " (%.0f%% of the critical path)", 100 * top->share);
+	mention_share(finding);
 	if (finding->limits.count > 1 && top[1].share >= RUNNER_UP_SHARE) {
 		bool same = top[1].vertex == top->vertex;
 		text_append(&finding->summary, ", then %s%s%s (%.0f%%)",
@@ -141,9 +156,10 @@ static void summarise(const struct flows *flows, const struct judgement *judgeme
 		      struct finding *finding)
 {
 	const struct limit *top = &finding->limits.items[0];
-	const struct limit *cited = judgement->pace && judgement->verdict == VERDICT_UNSATURATED
-					    ? judgement->pace
-					    : top;
+	const struct limit *cited =
+		top + (judgement->verdict == VERDICT_UNSATURATED && judgement->pace
+			       ? judgement->pace - top
+			       : 0);
 	AUTO(free)
 	char *fact = text_format("%s is %s (%.0f%% of the critical path)",
 				 label_of(flows->graph, cited->vertex), cited->words,

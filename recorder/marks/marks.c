@@ -109,7 +109,8 @@ static void stop_thread(struct marks *marks)
 	pthread_join(marks->thread, NULL);
 	eventfd_t count;
 	eventfd_read(marks->stop_fd, &count);
-	marks->is_running = marks->must_stop = false;
+	marks->is_running = false;
+	marks->must_stop = false;
 }
 
 void marks_close(struct marks *marks)

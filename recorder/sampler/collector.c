@@ -161,7 +161,10 @@ void collector_add_sample(struct collector *collector, struct sample *sample)
 	if (sample->kind != SAMPLE_POLLED)
 		counters_add(&collector->counters, sample->tid);
 	jits_note_sample(&collector->jits, sample->pid);
-	objects_note_sample(&collector->objects, sample);
+	/* A stranger that only sleeps is not worth copies of its binaries. */
+	if (sample->kind != SAMPLE_POLLED || !collector->knows_target ||
+	    poller_is_target(&collector->poller, sample->pid))
+		objects_note_sample(&collector->objects, sample);
 	output_sample(collector->output, sample);
 }
 

@@ -22,6 +22,7 @@ struct collector {
 	int64_t resumed_ns, flushed_ns;
 	pid_vector unmapped; /* Processes whose mappings are still to be read; the last is next. */
 	uint64_t lost_changes;
+	bool knows_target;
 };
 
 /* counters has a bit for each enum counter to record. */

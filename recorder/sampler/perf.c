@@ -78,6 +78,17 @@ uint64_t ring_end(const struct ring *ring)
 	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
 }
 
+int64_t ring_next_time(const struct ring *ring, uint64_t end)
+{
+	const struct perf_event_mmap_page *page = ring->page;
+	const uint8_t *data = (const uint8_t *)page + page->data_offset;
+	uint64_t tail = page->data_tail, mask = page->data_size - 1;
+	if (tail >= end)
+		return INT64_MAX;
+	size_t size = ((const struct perf_event_header *)(data + (tail & mask)))->size;
+	return *(const int64_t *)(data + ((tail + size - sizeof(int64_t)) & mask));
+}
+
 const struct perf_event_header *ring_next(struct ring *ring, uint64_t end, byte_vector *buffer)
 {
 	struct perf_event_mmap_page *page = ring->page;

@@ -25,6 +25,8 @@ struct error *ring_open(struct ring *ring, struct perf_event_attr *event, int cp
 void ring_close(struct ring *ring);
 /* Where the records end as of now. A reader that went further might never catch up. */
 uint64_t ring_end(const struct ring *ring);
+/* For records that end with their time: that of the next one before end, or INT64_MAX. */
+int64_t ring_next_time(const struct ring *ring, uint64_t end);
 /* Moves the next record before end into buffer, with a NUL after it. NULL if there is none. */
 const struct perf_event_header *ring_next(struct ring *ring, uint64_t end, byte_vector *buffer);
 

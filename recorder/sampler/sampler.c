@@ -19,7 +19,7 @@ struct sampler {
 	struct collector *collector; /* NULL between files. */
 	uint32_t counters;           /* A bit for each enum counter. */
 	pthread_t thread;
-	bool is_running;
+	bool is_running, knows_target;
 	_Atomic bool must_stop;
 
 	VECTOR(struct sampler_warning) warnings;
@@ -98,6 +98,7 @@ static void make_room_for_descriptors(int any_fd)
 struct sampler *sampler_open(const struct sampler_options *options)
 {
 	struct sampler *sampler = NEW(struct sampler);
+	sampler->knows_target = options->knows_target;
 	make_room_for_descriptors(STDERR_FILENO);
 	warn_of(sampler, "no_stacks",
 		options->counters ? "no stacks or counters are recorded" : "no stacks are recorded",
@@ -134,9 +135,11 @@ struct error *sampler_begin_file(struct sampler *sampler, const struct folder *f
 	if (!sampler)
 		return NULL;
 	keep_warnings(sampler, sampler->lasting_warnings);
-	return sampler->sources
-		       ? collector_open(folder, budget, sampler->counters, &sampler->collector)
-		       : NULL;
+	if (!sampler->sources)
+		return NULL;
+	TRY(collector_open(folder, budget, sampler->counters, &sampler->collector));
+	sampler->collector->knows_target = sampler->knows_target;
+	return NULL;
 }
 
 static void *run(void *argument)

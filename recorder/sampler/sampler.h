@@ -15,6 +15,7 @@ struct sampler_options {
 	const index_vector *cpus;
 	const char *waking_format; /* That of sched_waking, or NULL. */
 	bool counters;
+	bool knows_target; /* Its pids are given, or it is the recorder's child. */
 };
 
 struct sampler_warning {

@@ -2,6 +2,7 @@
 
 #include <sys/ioctl.h>
 
+#include "common/heap.h"
 #include "common/units.h"
 
 enum {
@@ -147,14 +148,28 @@ static void adapt(struct sources *sources)
 	wakers_follow(&sources->wakers, &sources->pace);
 }
 
+/* In time order: a process is born on one CPU, and has a child or runs a program on another. */
+static void drain_changes(struct sources *sources, struct collector *collector)
+{
+	SCOPED(vector_release) heap order = { 0 };
+	VECTOR_EACH(cpu, &sources->cpus) {
+		cpu->changes_end = ring_end(&cpu->changes);
+		heap_push(&order, ring_next_time(&cpu->changes, cpu->changes_end),
+			  cpu - sources->cpus.items);
+	}
+	while (order.count && order.items[0].key != INT64_MAX) {
+		struct cpu_sources *cpu = &sources->cpus.items[order.items[0].index];
+		const struct perf_event_header *record =
+			ring_next(&cpu->changes, cpu->changes_end, &sources->record);
+		if (record)
+			collector_add_change(collector, record);
+		heap_rekey_top(&order, ring_next_time(&cpu->changes, cpu->changes_end));
+	}
+}
+
 void sources_drain(struct sources *sources, struct collector *collector)
 {
-	VECTOR_EACH(cpu, &sources->cpus) {
-		uint64_t end = ring_end(&cpu->changes);
-		for (const struct perf_event_header *record;
-		     (record = ring_next(&cpu->changes, end, &sources->record));)
-			collector_add_change(collector, record);
-	}
+	drain_changes(sources, collector);
 	VECTOR_EACH(cpu, &sources->cpus)
 		drain_samples(sources, cpu, collector);
 	adapt(sources);

@@ -10,7 +10,7 @@ struct cpu_sources {
 	struct ring samples; /* Belongs to the switch event; the clock and the wakers share it. */
 	struct ring changes; /* Apart, so that a burst of samples cannot crowd them out. */
 	int clock_fd;
-	uint64_t switch_id, clock_id;
+	uint64_t switch_id, clock_id, changes_end;
 };
 
 struct sources {

@@ -2,6 +2,7 @@
 import pytest
 
 import answers
+from lab import synthetic, synthetic_machine
 from product import FIXTURES, Report
 
 
@@ -28,3 +29,11 @@ def test_a_thread_that_is_older_than_the_recording_is_seen_throughout():
 
 def test_the_exit_of_the_command_makes_no_edges():
     assert "workload" not in Report(FIXTURES / "pipeline").wakers("housekeeper")
+
+
+@pytest.mark.parametrize("case", synthetic.CASES + synthetic_machine.CASES,
+                         ids=lambda case: case.name)
+def test_a_case_of_the_lab_gets_its_answer(case):
+    report = Report(FIXTURES / "lab" / case.name)
+    assert case.judge(report).right, report
+    assert "Next:" in "".join(report.text.splitlines()[:24]), report

@@ -152,3 +152,14 @@ def test_a_flow_whose_client_left_has_not_stopped():
 def test_no_gain_is_given_for_what_lies_outside():
     report = Report(pipeline(), "--comm", "*", "--exclude", "slow")
     assert top_of(report)["gain"] is None and "No gain is predicted" in report.text
+
+
+def test_a_watchdog_that_hands_work_over_does_not_hold_it_up():
+    """As in Go: while one worker computes, a watchdog finds that the other should take over."""
+    story = Story("worker-1", "worker-2", "watchdog")
+    for tick in range(2000):
+        story.sleep(tick / 2 + 0.02, tick / 2 + 0.5, "watchdog")
+    for turn, ms in enumerate(range(0, 1000, 10)):
+        story.wait(ms + 0.01, ms + 10.01, f"worker-{turn % 2 + 1}", "watchdog")
+    report = Report(story.end(1001))
+    assert report.top == ("worker-*", "cpu", None) and top_of(report)["gain"] > 1.8, report

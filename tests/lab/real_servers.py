@@ -189,4 +189,43 @@ class PostgresPaced(Postgres):
         return Judgement(report.verdict == "unsaturated")
 
 
-CASES = [Redis(), PostgresHotRow(), PostgresSlowClient(), PostgresPaced()]
+class MariaDb(Served):
+    """The switch stops flushing the log at commits, so it removes the item."""
+
+    name = "mariadb"
+    truth = "writing and flushing the redo log"
+    halves = False
+    culprits = ("mariadbd",)
+    resource = "disk"
+
+    def server(self):
+        return servers.mariadb(self.folder)
+
+    def execute(self, statement):
+        output_of(*servers.mariadb_client(self.folder), statement)
+
+    def sysbench(self, *words):
+        return ["sysbench", "--db-driver=mysql", f"--mysql-socket={self.folder}/socket",
+                "--mysql-user=root", "--table-size=10000", "oltp_update_non_index", *words]
+
+    def fill(self):
+        self.execute("create database sbtest")
+        output_of(*self.sysbench("prepare"))
+
+    def client(self, seconds):
+        return self.sysbench("--threads=4", f"--time={seconds}", "run")
+
+    def throughput(self, eased):
+        self.execute(f"set global innodb_flush_log_at_trx_commit = {int(not eased)}")
+        rate = number_in(output_of(*self.client(SECONDS)), r"transactions:.*\(([\d.]+)")
+        self.execute("set global innodb_flush_log_at_trx_commit = 1")
+        return rate
+
+    def judge(self, report):
+        limit = self.true_limit(report)
+        return Judgement(report.verdict in ("limited", "serialised")
+                         and [limit] == report.first["limits"][:1]
+                         and "ib_logfile" in (limit["file"] or ""), limit)
+
+
+CASES = [Redis(), PostgresHotRow(), PostgresSlowClient(), PostgresPaced(), MariaDb()]

@@ -100,3 +100,18 @@ def test_redis_that_syncs_every_write(here, data):
     report = Report(data)
     limit = next(limit for limit in report.first["limits"] if limit["resource"] == "disk")
     assert limit["call"] == "fdatasync" and "flushAppendOnlyFile" in limit["stack"], report
+
+
+def test_a_step_of_a_script_is_named_by_its_command(data):
+    step = "timeout --foreground 0.6 sha1sum --binary /dev/zero"
+    whywait("record", "--", "sh", "-c", f"{step}; true")
+    report = Report(data)
+    assert report.first["limits"][0]["command"] == "sha1sum --binary /dev/zero", report
+    assert "sha1sum is: sha1sum --binary" in report.text
+
+
+def test_a_deadlock_lists_the_waits_with_their_stacks(data):
+    report = recorded(data, "deadlock", 1)
+    assert report.verdict == "stopped" and "looks like a deadlock" in report.text, report
+    assert {report.name(wait["from"]) for wait in report.first["waits"]} == {"debit", "credit"}
+    assert all("transfer_forever" in wait["stack"] for wait in report.first["waits"]), report

@@ -1,0 +1,57 @@
+/* Uses whywait.h as a user would. It is both C and C++. Usage: marked MODE COUNT */
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/whywait.h"
+
+static void fetch(void)
+{
+	WHYWAIT_SCOPE("inner");
+	usleep(1000);
+}
+
+static void serve(long count, const char *name)
+{
+	for (long i = 0; i < count; i++) {
+		WHYWAIT_SCOPE("outer");
+		fetch();
+		whywait_progress(name);
+	}
+}
+
+static void serve_in_two_processes(long count)
+{
+	whywait_progress("parent");
+	pid_t child = fork();
+	serve(count, child ? "parent" : "child");
+	if (child)
+		waitpid(child, NULL, 0);
+}
+
+/* As a stray pointer would. */
+static void scribble(long count)
+{
+	serve(20, "before");
+	uint64_t *words = (uint64_t *)(void *)whywait_process_1_->ring, noise = 1;
+	for (long i = 0; i < count; i++) {
+		for (size_t at = 0; at < sizeof(struct whywait_ring) / sizeof(*words); at++)
+			words[at] = noise = noise * 6364136223846793005U + 1;
+		usleep(5000);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	if (argc != 3)
+		return 2;
+	long count = strtol(argv[2], NULL, 10);
+	if (strcmp(argv[1], "fork") == 0)
+		serve_in_two_processes(count);
+	else if (strcmp(argv[1], "scribble") == 0)
+		scribble(count);
+	else
+		serve(count, "request");
+	return 0;
+}
