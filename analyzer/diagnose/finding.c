@@ -2,6 +2,7 @@
 
 #include "analyzer/diagnose/gain.h"
 #include "analyzer/diagnose/items.h"
+#include "analyzer/diagnose/notes.h"
 #include "analyzer/diagnose/path.h"
 #include "analyzer/diagnose/phases.h"
 #include "analyzer/diagnose/waits.h"
@@ -42,7 +43,7 @@ static void add_progress(const struct ledger *ledger, struct finding *finding)
 }
 
 static struct error *conclude(const struct ledger *ledger, const struct diagnose_options *options,
-			      int64_t run_ns, struct finding *finding)
+			      struct finding *finding)
 {
 	const struct flows *flows = ledger->flows;
 	finding->from_ns = ledger->span.from_ns;
@@ -58,7 +59,7 @@ static struct error *conclude(const struct ledger *ledger, const struct diagnose
 	struct judgement judgement = verdict_judge(ledger, &finding->limits);
 	finding->verdict = judgement.verdict;
 	finding->looks_paced = judgement.looks_paced;
-	gain_predict(ledger, &judgement, &options->changes, run_ns, finding);
+	gain_predict(ledger, &judgement, &options->changes, finding);
 	wording_describe(flows, &judgement, finding);
 	return NULL;
 }
@@ -95,16 +96,21 @@ struct error *finding_examine_flow(const struct flows *flows, const struct flow 
 		phases_find(&whole, &phases);
 	if (!phases.count) {
 		VECTOR_PUSH(findings, (struct finding){ .phase = 1, .phases = 1 });
-		return conclude(&whole, options, period_ns(whole.span), VECTOR_LAST(findings));
+		TRY(conclude(&whole, options, VECTOR_LAST(findings)));
+		notes_add_outlook(flows->graph, VECTOR_LAST(findings));
+		return NULL;
 	}
 	VECTOR_EACH(period, &phases) {
 		SCOPED(ledger_release) struct ledger part;
 		walk(&part, flows, flow, *period, cursors);
 		VECTOR_PUSH(findings, (struct finding){ .phase = period - phases.items + 1,
 							.phases = phases.count });
-		TRY(conclude(&part, options, period_ns(whole.span), VECTOR_LAST(findings)));
+		TRY(conclude(&part, options, VECTOR_LAST(findings)));
 	}
-	qsort(findings->items + findings->count - phases.count, phases.count,
-	      sizeof(struct finding), most_at_stake_first);
+	struct finding *first = findings->items + findings->count - phases.count;
+	gain_join_phases(first, phases.count, period_ns(whole.span));
+	for (size_t i = 0; i < phases.count; i++)
+		notes_add_outlook(flows->graph, first + i);
+	qsort(first, phases.count, sizeof(struct finding), most_at_stake_first);
 	return NULL;
 }

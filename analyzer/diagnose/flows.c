@@ -29,7 +29,7 @@ static void grow_scope(struct flows *flows, uint32_t *parents)
 	}
 }
 
-static double activity_of(const struct flows *flows, uint32_t vertex)
+static double liveliness_of(const struct flows *flows, uint32_t vertex)
 {
 	return (double)flows->links->of[vertex].handovers +
 	       HANDOVERS_A_BUSY_SECOND * to_seconds(graph_vertex(flows->graph, vertex)->running_ns);
@@ -51,15 +51,15 @@ static void choose_core(const struct flows *flows, const struct selection *selec
 {
 	double busiest = 0;
 	VECTOR_EACH(member, &flow->members) {
-		flow->activity += activity_of(flows, *member);
+		flow->activity += liveliness_of(flows, *member);
 		flow->progress_points += graph_vertex(flows->graph, *member)->progress_points;
-		busiest = GREATER(busiest, activity_of(flows, *member));
+		busiest = GREATER(busiest, liveliness_of(flows, *member));
 	}
 	VECTOR_EACH(member, &flow->members) {
 		const struct vertex *vertex = graph_vertex(flows->graph, *member);
 		bool is_busy = RATIO(vertex->running_ns, flows->graph->timeline->observed_ns) >=
 				       CORE_SHARE ||
-			       activity_of(flows, *member) >= CORE_SHARE * busiest;
+			       liveliness_of(flows, *member) >= CORE_SHARE * busiest;
 		bool counts = flow->progress_points ? vertex->progress_points > 0 : is_busy;
 		if (drives_a_flow(flows, selection, *member) && (selection->has_focus || counts))
 			VECTOR_PUSH(&flow->core, *member);

@@ -7,12 +7,15 @@
 
 /* The last scenario is the user's. */
 enum {
-	ASKED = MOST_SCENARIOS - 1
+	ASKED = MOST_SCENARIOS - 1,
+	LEAST_MEETINGS = 3
 };
 #define HALF 0.5
+#define MOST_SAVING 0.999
 /* Something else is in the way once it takes this much of the saving. */
 #define WALL_LOSS 0.2
 #define MOST_LOST_SHARE 0.1
+#define BUSY_PARTNER_SHARE 0.8
 
 struct question {
 	const struct ledger *ledger;
@@ -92,16 +95,15 @@ static enum resource main_resource_of(const struct graph *graph, uint32_t vertex
 
 /* path_saving is the share of the path that is cut, which no replay can beat. */
 static struct prediction predict(const struct question *question, const struct replay *replay,
-				 size_t scenario, double path_saving, int64_t run_ns)
+				 size_t scenario, double path_saving)
 {
 	const struct outcome *outcome = &replay->outcomes[scenario];
 	double replayed = RATIO(outcome->saved_ns, period_ns(replay->judged));
 	double cores = saving_that_cores_allow(question->graph->timeline, replay, outcome);
-	double saving = GREATER(LESSER(LESSER(replayed, cores), LESSER(path_saving, 0.999)), 0);
-	double weight = LESSER(RATIO(period_ns(question->ledger->span), run_ns), 1);
+	double saving =
+		GREATER(LESSER(LESSER(replayed, cores), LESSER(path_saving, MOST_SAVING)), 0);
 	struct prediction prediction = NO_PREDICTION;
-	prediction.gain = 1 / (1 - saving * weight);
-	prediction.phase_gain = 1 / (1 - saving);
+	prediction.gain = prediction.phase_gain = 1 / (1 - saving);
 	prediction.is_cut_short = saving < (1 - WALL_LOSS) * path_saving;
 	if (prediction.is_cut_short && replayed < cores && outcome->laggard != NO_INDEX) {
 		prediction.wall = outcome->laggard;
@@ -120,8 +122,28 @@ static void name_longest_left(const limit_vector *limits, struct limit *halved)
 	halved->prediction.wall_resource = rival->resource;
 }
 
-static const char *reason_against_any(const struct timeline *timeline, enum verdict verdict)
+/* Two stages that keep step hardly ever wait for each other, so they look like two flows. */
+static bool has_busy_partner(const struct flows *flows, const struct flow *flow)
 {
+	const struct graph *graph = flows->graph;
+	VECTOR_EACH(edge, &graph->edges) {
+		bool is_from_us = flows->flow_of[edge->from] == flow->number;
+		if (is_from_us == (flows->flow_of[edge->to] == flow->number) ||
+		    edge->count < LEAST_MEETINGS)
+			continue;
+		const struct vertex *other =
+			graph_vertex(graph, is_from_us ? edge->to : edge->from);
+		if (links_admit(other) &&
+		    RATIO(other->running_ns, graph->timeline->observed_ns) >= BUSY_PARTNER_SHARE &&
+		    RATIO(other->running_ns, other->life_ns) >= BUSY_PARTNER_SHARE)
+			return true;
+	}
+	return false;
+}
+
+static const char *reason_against_any(const struct ledger *ledger, enum verdict verdict)
+{
+	const struct timeline *timeline = ledger->flows->graph->timeline;
 	if (verdict == VERDICT_UNSATURATED)
 		return "the load sets the pace, so nothing would go faster";
 	if (verdict == VERDICT_UNDECIDED)
@@ -130,6 +152,9 @@ static const char *reason_against_any(const struct timeline *timeline, enum verd
 		return "it depends on the other side, which is not in the trace";
 	if (RATIO(timeline->lost_ns, timeline->observed_ns) > MOST_LOST_SHARE)
 		return "too many events were lost";
+	if (has_busy_partner(ledger->flows, ledger->flow))
+		return "it meets another busy thread now and then, which may be a wall right "
+		       "behind it";
 	return NULL;
 }
 
@@ -155,13 +180,13 @@ static void set_rate(const struct replay *replay, size_t index, struct limit *li
 }
 
 void gain_predict(const struct ledger *ledger, const struct judgement *judgement,
-		  const change_vector *changes, int64_t run_ns, struct finding *finding)
+		  const change_vector *changes, struct finding *finding)
 {
 	const struct graph *graph = ledger->flows->graph;
 	struct question question = { ledger, graph, changes, LESSER(finding->limits.count, ASKED) };
 	struct replay replay;
 	replay_run(ledger, find_cuts, &question, &replay);
-	const char *against_any = reason_against_any(graph->timeline, judgement->verdict);
+	const char *against_any = reason_against_any(ledger, judgement->verdict);
 	VECTOR_EACH(limit, &finding->limits) {
 		size_t index = limit - finding->limits.items;
 		limit->rate = limit->resource < RESOURCE_WAKEUP
@@ -176,7 +201,7 @@ void gain_predict(const struct ledger *ledger, const struct judgement *judgement
 		set_rate(&replay, index, limit);
 		if (limit->prediction.withheld)
 			continue;
-		limit->prediction = predict(&question, &replay, index, HALF * limit->share, run_ns);
+		limit->prediction = predict(&question, &replay, index, HALF * limit->share);
 		if (!limit->prediction.is_cut_short)
 			name_longest_left(&finding->limits, limit);
 	}
@@ -186,6 +211,42 @@ void gain_predict(const struct ledger *ledger, const struct judgement *judgement
 	VECTOR_EACH(account, &ledger->accounts)
 		cut_ns += (double)account->time_ns * changes_cut(changes, graph, &account->item);
 	if (finding->is_asked && !against_any)
-		finding->asked = predict(&question, &replay, ASKED,
-					 RATIO(cut_ns, items_total_ns(ledger)), run_ns);
+		finding->asked =
+			predict(&question, &replay, ASKED, RATIO(cut_ns, items_total_ns(ledger)));
+}
+
+static bool is_same_limit(const struct limit *a, const struct limit *b)
+{
+	return a->vertex == b->vertex && a->resource == b->resource && a->on == b->on &&
+	       a->is_interrupts == b->is_interrupts && a->scope == b->scope &&
+	       (a->resource != RESOURCE_TIMER || a->where.site == b->where.site) &&
+	       (a->resource < RESOURCE_DISK || a->where.call == b->where.call);
+}
+
+static double run_saving(const struct finding *phase, const struct prediction *prediction,
+			 int64_t run_ns)
+{
+	return prediction->withheld ? 0
+				    : RATIO(phase->to_ns - phase->from_ns, run_ns) *
+					      (1 - 1 / prediction->phase_gain);
+}
+
+void gain_join_phases(struct finding *phases, size_t count, int64_t run_ns)
+{
+	double asked = 0;
+	for (const struct finding *phase = phases; phase < phases + count; phase++)
+		asked += phase->is_asked ? run_saving(phase, &phase->asked, run_ns) : 0;
+	for (struct finding *phase = phases; phase < phases + count; phase++) {
+		phase->asked.gain = 1 / (1 - LESSER(asked, MOST_SAVING));
+		VECTOR_EACH(limit, &phase->limits) {
+			double saving = 0;
+			for (const struct finding *other = phases; other < phases + count; other++)
+				VECTOR_EACH(twin, &other->limits)
+					if (other == phase ? twin == limit
+							   : is_same_limit(twin, limit))
+						saving += run_saving(other, &twin->prediction,
+								     run_ns);
+			limit->prediction.gain = 1 / (1 - LESSER(saving, MOST_SAVING));
+		}
+	}
 }

@@ -10,6 +10,7 @@
 
 struct observer {
 	const struct graph *graph;
+	const struct links *links;
 	uint32_t thread;
 	struct retries retries;
 	struct segment previous; /* Its latest wait; of length 0 at first. */
@@ -91,10 +92,14 @@ static void observe_wait(struct observer *observer, const struct segment *wait, 
 {
 	const struct graph *graph = observer->graph;
 	struct activity activity = activity_of(graph, observer->thread, wait);
-	int64_t retry_ns = retries_feed(&observer->retries, graph, wait, activity.place.site);
-	if (activity.waker == activity.vertex)
+	bool is_at_lock = links_is_lock_timeout(observer->links, &activity);
+	if (is_at_lock)
+		observer->retries = (struct retries){ 0 };
+	int64_t retry_ns =
+		is_at_lock ? 0 : retries_feed(&observer->retries, graph, wait, activity.place.site);
+	if (is_at_lock || activity.waker == activity.vertex)
 		habits->peer_wait_ns += length_ns + retry_ns;
-	if (wait->other == ACTOR_TIMER)
+	else if (wait->other == ACTOR_TIMER)
 		observe_sleep(observer, wait, habits);
 	if (actor_is_thread(wait->other))
 		observe_waking(observer, actor_index(wait->other), habits);
@@ -107,11 +112,13 @@ static void observe_wait(struct observer *observer, const struct segment *wait, 
 	observer->ran_ns = 0;
 }
 
-static void observe(const struct graph *graph, uint32_t thread, struct period period,
+static void observe(const struct links *links, uint32_t thread, struct period period,
 		    struct map *wakers, struct habits *habits)
 {
-	const struct track *track = &graph->timeline->threads.items[thread].track;
-	struct observer observer = { .graph = graph, .thread = thread, .wakers = wakers };
+	const struct track *track = &links->graph->timeline->threads.items[thread].track;
+	struct observer observer = {
+		.graph = links->graph, .links = links, .thread = thread, .wakers = wakers
+	};
 	struct cursor cursor = { 0 };
 	const struct segment *segment = &cursor.segment;
 	for (bool more = track_seek(track, &cursor, GREATER(period.from_ns, track->start_ns) + 1);
@@ -124,11 +131,11 @@ static void observe(const struct graph *graph, uint32_t thread, struct period pe
 	}
 }
 
-struct habits habits_of(const struct graph *graph, uint32_t vertex, struct period period)
+struct habits habits_of(const struct links *links, uint32_t vertex, struct period period)
 {
 	struct habits habits = { 0 };
 	SCOPED(map_release) struct map wakers = { 0 };
-	VECTOR_EACH(thread, &graph_vertex(graph, vertex)->threads)
-		observe(graph, *thread, period, &wakers, &habits);
+	VECTOR_EACH(thread, &graph_vertex(links->graph, vertex)->threads)
+		observe(links, *thread, period, &wakers, &habits);
 	return habits;
 }

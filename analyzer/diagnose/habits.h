@@ -1,7 +1,7 @@
 /* How a group waits within one period. */
 #pragma once
 
-#include "analyzer/diagnose/activity.h"
+#include "analyzer/diagnose/links.h"
 
 struct spread {
 	double count, sum, squares;
@@ -20,6 +20,6 @@ struct habits {
 	uint64_t made_up; /* Of those: the length changed by more than the period did. */
 };
 
-struct habits habits_of(const struct graph *graph, uint32_t vertex, struct period period);
+struct habits habits_of(const struct links *links, uint32_t vertex, struct period period);
 /* The standard deviation. */
 double spread_width(const struct spread *spread);

@@ -15,6 +15,7 @@ enum {
 	STEADY_WAITS_EACH = 10,
 	LEAST_POLLS = 20,
 	POLLS_A_FIND = 4,
+	TIMEOUTS_A_HANDOVER = 10,
 	/* On a crowded machine even idle threads queue for a while as they start. */
 	QUEUEING_DISCOUNT = 4
 };
@@ -192,6 +193,27 @@ static bool is_watchdog(const struct graph *graph, const struct vertex *group)
 	       RATIO(group->running_ns, polls) < POLL_RUN_NS && !group->progress_points;
 }
 
+static void find_timed_locks(struct links *links, uint32_t vertex)
+{
+	const struct graph *graph = links->graph;
+	const struct edge *peers = graph_find_edge(graph, vertex, vertex);
+	const struct edge *timer =
+		graph_find_edge(graph, vertex, graph_vertex_of(graph, ACTOR_TIMER));
+	if (!peers || !timer)
+		return;
+	SCOPED(tally_release) struct tally timeouts = { 0 };
+	VECTOR_EACH(index, &timer->parts)
+		tally_add(&timeouts, graph->parts.items[*index].site,
+			  (int64_t)graph->parts.items[*index].count);
+	VECTOR_EACH(index, &peers->parts) {
+		const struct edge_part *part = &graph->parts.items[*index];
+		int64_t count = tally_sum(&timeouts, part->site);
+		if (count && graph->sightings->sites.items[part->site].futex &&
+		    (int64_t)part->count * TIMEOUTS_A_HANDOVER >= count)
+			map_set(&links->timed_locks, map_pair(vertex, part->site), 0);
+	}
+}
+
 struct links *links_find(const struct graph *graph, enum link_policy policy)
 {
 	struct links *links = NEW(struct links);
@@ -208,6 +230,7 @@ struct links *links_find(const struct graph *graph, enum link_policy policy)
 		if (!links_admit(vertex))
 			continue;
 		links->of[i].is_watchdog = is_watchdog(graph, vertex);
+		find_timed_locks(links, i);
 		survey_creators(&survey, i);
 	}
 	VECTOR_EACH(edge, &graph->edges)
@@ -229,5 +252,6 @@ void links_free(struct links *links)
 	}
 	free(links->of);
 	map_release(&links->pairs);
+	map_release(&links->timed_locks);
 	free(links);
 }

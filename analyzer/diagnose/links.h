@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "analyzer/diagnose/activity.h"
 #include "analyzer/graph/graph.h"
 
 enum link_policy {
@@ -25,6 +26,7 @@ struct links {
 	const struct graph *graph;
 	struct standing *of; /* For each vertex. */
 	struct map pairs;
+	struct map timed_locks; /* By vertex and site. */
 };
 
 struct links *links_find(const struct graph *graph, enum link_policy policy);
@@ -33,6 +35,15 @@ void links_free(struct links *links);
 static inline bool links_join(const struct links *links, uint32_t from, uint32_t to)
 {
 	return map_get(&links->pairs, map_pair(from, to)) != NO_INDEX;
+}
+
+/* Whether it is a timeout at a futex where the group otherwise waits for its own peers. */
+static inline bool links_is_lock_timeout(const struct links *links, const struct activity *activity)
+{
+	return activity->state == STATE_BLOCKED && links->timed_locks.count &&
+	       graph_vertex(links->graph, activity->waker)->kind == KIND_TIMER &&
+	       map_get(&links->timed_locks, map_pair(activity->vertex, activity->place.site)) !=
+		       NO_INDEX;
 }
 
 /*

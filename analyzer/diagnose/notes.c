@@ -197,8 +197,10 @@ static char *outlook_of(const struct graph *graph, const char *premise,
 	return text;
 }
 
-static void add_outlook(const struct graph *graph, struct finding *finding)
+void notes_add_outlook(const struct graph *graph, struct finding *finding)
 {
+	if (!finding->limits.count)
+		return;
 	const struct limit *top = &finding->limits.items[0];
 	const struct prediction *halved = &top->prediction;
 	bool is_itself = !halved->is_cut_short && halved->wall == top->vertex &&
@@ -231,5 +233,4 @@ void notes_add(const struct flows *flows, const struct judgement *judgement,
 	    timeline->facts->cpus > 1)
 		NOTE(finding, "Every CPU is busy, so more threads will not help.");
 	finding->advice = advice_for(flows, judgement, top);
-	add_outlook(graph, finding);
 }

@@ -9,3 +9,5 @@ void notes_add(const struct flows *flows, const struct judgement *judgement,
 /* The stranger that gives a device most of its work, or NO_INDEX. */
 uint32_t notes_find_neighbour(const struct flows *flows, const struct limit *limit,
 			      double *share_out);
+/* Puts the first prediction, or the asked one, into words. */
+void notes_add_outlook(const struct graph *graph, struct finding *finding);

@@ -142,16 +142,19 @@ static void follow_waker(struct walk *walk, const struct segment *wait)
 	walk->thread = waker;
 }
 
-/* What a watchdog finds, the flow did while it slept. Its earlier sleeps held nothing up. */
-static bool leave_watchdog(struct walk *walk, const struct segment *sleep)
+/* What a thread finds when it looks again, the flow did meanwhile: the sleep held up only the rest.
+ */
+static bool leave_poll(struct walk *walk, const struct segment *sleep)
 {
-	if (!walk->ledger->flows->links->of[walk->activity.vertex].is_watchdog)
+	const struct links *links = walk->ledger->flows->links;
+	bool is_watchdog = links->of[walk->activity.vertex].is_watchdog;
+	if (!is_watchdog && !links_is_lock_timeout(links, &walk->activity))
 		return false;
 	int64_t ran_ns = last_run_of_flow(walk);
 	if (ran_ns < 0 || ran_ns <= sleep->start_ns)
 		return false;
 	uint32_t next = walk->last_runs.items[0].index;
-	if (walk->graph->vertex_of_thread[next] == walk->activity.vertex ||
+	if ((is_watchdog && walk->graph->vertex_of_thread[next] == walk->activity.vertex) ||
 	    (ran_ns == walk->now_ns && !may_jump(walk)))
 		return false;
 	if (ran_ns < walk->now_ns) {
@@ -166,7 +169,7 @@ static bool leave_watchdog(struct walk *walk, const struct segment *sleep)
 
 static void step_over_wait(struct walk *walk, const struct segment *wait, bool at_its_end)
 {
-	if (wait->other == ACTOR_TIMER && leave_watchdog(walk, wait))
+	if (wait->other == ACTOR_TIMER && leave_poll(walk, wait))
 		return;
 	if (!actor_is_thread(wait->other)) {
 		struct payer payer = payer_of(walk);

@@ -45,6 +45,7 @@ static bool follows(const struct stage *stage, uint32_t waiter, uint32_t waker)
 static struct treatment treat(const struct stage *stage, const struct activity *activity)
 {
 	struct treatment treatment = { 0 };
+	const struct links *links = stage->ledger->flows->links;
 	if (activity->state == STATE_BLOCKED) {
 		const struct vertex *waker = graph_vertex(stage->graph, activity->waker);
 		treatment.follows_waker = follows(stage, activity->vertex, activity->waker);
@@ -53,7 +54,8 @@ static struct treatment treat(const struct stage *stage, const struct activity *
 		bool is_incidental = (links_admit(waker) || waker->kind == KIND_UNKNOWN) &&
 				     !tally_sum(&stage->ledger->activities, activity_key(activity));
 		treatment.is_elastic = treatment.follows_waker || is_incidental ||
-				       stage->ledger->flows->links->of[activity->waker].is_watchdog;
+				       links->of[activity->waker].is_watchdog ||
+				       links_is_lock_timeout(links, activity);
 	}
 	if (!treatment.is_elastic)
 		stage->cut(activity, treatment.cuts, stage->context);
@@ -69,6 +71,10 @@ static void enter_segment(struct stage *stage, struct player *player)
 			    stage->treatments.items;
 	if (segment->state != STATE_BLOCKED)
 		return;
+	if (links_is_lock_timeout(stage->ledger->flows->links, &activity)) {
+		player->retries = (struct retries){ 0 };
+		return;
+	}
 	int64_t joined_ns =
 		retries_feed(&player->retries, stage->graph, segment, activity.place.site);
 	if (joined_ns && stage->treatments.items[player->treatment].is_elastic)

@@ -104,7 +104,7 @@ static void weigh_habits(const struct ledger *ledger, const limit_vector *limits
 		    limit->share >= POLLER_PATH_SHARE)
 			sleep = limit;
 	VECTOR_EACH(member, &ledger->flow->members) {
-		struct habits habits = habits_of(ledger->flows->graph, *member, ledger->span);
+		struct habits habits = habits_of(ledger->flows->links, *member, ledger->span);
 		weigh_contention(ledger, *member, &habits, judgement);
 		weigh_wakings(*member, &habits, judgement);
 		if (sleep && sleep->vertex == *member)

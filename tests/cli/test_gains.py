@@ -163,3 +163,11 @@ def test_a_watchdog_that_hands_work_over_does_not_hold_it_up():
         story.wait(ms + 0.01, ms + 10.01, f"worker-{turn % 2 + 1}", "watchdog")
     report = Report(story.end(1001))
     assert report.top == ("worker-*", "cpu", None) and top_of(report)["gain"] > 1.8, report
+
+
+def test_no_gain_is_given_beside_a_busy_thread_that_it_seldom_meets():
+    story = Story("left", "right")
+    for ms in range(100, 1000, 200):
+        story.wait(ms, ms + 0.1, "left", "right")
+    limit = top_of(Report(story.end(1000)))
+    assert limit["gain"] is None and "another busy thread" in limit["gain_withheld"]
