@@ -99,7 +99,8 @@ static void add_waits(struct matcher *matcher, enum side side)
 	const struct result *result = matcher->comparison->results[side];
 	const struct graph *graph = result->graph;
 	VECTOR_EACH(edge, &graph->edges) {
-		if (!result->in_scope[edge->from] || edge->wait_ns == edge->idle_ns ||
+		if (!result->in_scope[edge->from] || graph_vertex(graph, edge->from)->in_kernel ||
+		    edge->wait_ns == edge->idle_ns ||
 		    graph_vertex(graph, edge->to)->kind == KIND_UNKNOWN)
 			continue;
 		const char *from = matcher->name_of[side][edge->from];

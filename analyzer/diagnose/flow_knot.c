@@ -102,6 +102,17 @@ static void adopt(const struct graph *graph, const struct subgraph *subgraph,
 		order_cycle(graph, finding);
 }
 
+/* Kernel workers that idle until another wakes them make a heavy knot that holds nobody up. */
+static const struct knot *heaviest_of_flow(const struct subgraph *subgraph,
+					   const knot_vector *knots, size_t members)
+{
+	VECTOR_EACH(knot, knots)
+		VECTOR_EACH(arc, &knot->arcs)
+			if (subgraph->arcs.items[*arc].from < members)
+				return knot;
+	return &knots->items[0];
+}
+
 struct error *flow_knot_find(const struct flows *flows, const struct flow *flow,
 			     const struct knot_thresholds *thresholds, struct finding *finding)
 {
@@ -119,6 +130,7 @@ struct error *flow_knot_find(const struct flows *flows, const struct flow *flow,
 	SCOPED(knots_release) knot_vector knots = { 0 };
 	TRY(knots_find(&search, &knots));
 	if (knots.count)
-		adopt(flows->graph, &subgraph, &knots.items[0], finding);
+		adopt(flows->graph, &subgraph,
+		      heaviest_of_flow(&subgraph, &knots, flow->members.count), finding);
 	return NULL;
 }

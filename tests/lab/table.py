@@ -1,4 +1,6 @@
 """Prints scores, as text while the lab runs or as a Markdown table at its end."""
+import itertools
+
 from lab.score import TOLERANCE
 
 
@@ -29,16 +31,28 @@ def as_text(score):
     return "\n       ".join(lines)
 
 
+def predictions(runs):
+    gains = sorted(run.predicted for run in runs if run.predicted)
+    misses = sum(run.gain_result in ("off", "withheld") for run in runs)
+    if not runs[0].case.halves:
+        return "-"
+    span = " to ".join(dict.fromkeys(map(ratio, gains[:1] + gains[-1:]))) or "withheld"
+    return span + (f"; **{misses} missed**" if misses else "")
+
+
 def as_markdown(scores):
+    """One row for each case, over all its runs and ways."""
     def row(*cells):
-        return "| " + " | ".join(cell.replace("*", r"\*").replace("|", r"\|")
-                                 for cell in cells) + " |"
-    heads = "Case", "Truth", "Answer", "Predicted", "Measured", "Longest wait", "Knots alone"
-    return "\n".join([row(*heads), "|---" * len(heads) + "|"] + [
-        row(score.case.name + (f", {score.way}" if len(score.case.ways) > 1 else ""),
-            score.case.truth, judged(score.answer, score.right), prediction(score),
-            ratio(score.measured), judged(*score.longest_wait), judged(*score.knots))
-        for score in scores])
+        return "| " + " | ".join(cells) + " |"
+    heads = "Case", "Truth", "Right", "Predicted", "Measured", "Longest wait", "Knots alone"
+    rows = [row(*heads), "|---" * len(heads) + "|"]
+    for case, runs in itertools.groupby(scores, lambda score: score.case):
+        runs = list(runs)
+        rows.append(row(case.name, case.truth, tally(run.right for run in runs),
+                        predictions(runs), ratio(runs[0].measured),
+                        tally(run.longest_wait.right for run in runs),
+                        tally(run.knots.right for run in runs)).replace("0 of 0", "-"))
+    return "\n".join(rows)
 
 
 def tally(results):
