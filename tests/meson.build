@@ -11,6 +11,8 @@ workload = executable('workload', workload_sources,
   override_options: ['b_sanitize=none', 'optimization=2'],
 )
 
+executable('generate', 'bench/generate.c', 'bench/forgery.c', dependencies: [common, zstd])
+
 cunit = dependency('cunit', required: false)
 suites = [
   'common/containers', 'common/section', 'common/text',

@@ -225,7 +225,8 @@ struct links *links_find(const struct graph *graph, enum link_policy policy)
 	for (uint32_t i = 0; i < graph->vertices.count; i++) {
 		const struct vertex *vertex = graph_vertex(graph, i);
 		links->of[i].is_active |=
-			RATIO(vertex->running_ns + vertex->runnable_ns / QUEUEING_DISCOUNT,
+			RATIO((double)vertex->running_ns +
+				      (double)vertex->runnable_ns / QUEUEING_DISCOUNT,
 			      graph->timeline->observed_ns) >= ACTIVE_SHARE;
 		if (!links_admit(vertex))
 			continue;

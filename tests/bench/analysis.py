@@ -1,0 +1,51 @@
+"""What a recording takes on disk, and what analysing it costs."""
+from functools import partial
+
+from bench.measure import interleave, ratio, size_of, spread, timed
+from bench.recording import RECORDERS, ping_pong
+from lab.servers import output_of
+from product import BIN, WHYWAIT
+
+MILLION = 10 ** 6
+
+
+def against_perf(rounds):
+    for name in "whywait", "perf":
+        output_of(*RECORDERS[name], *ping_pong(MILLION))
+    ours, theirs = size_of("whywait.data"), size_of("perf.data")
+    yield ("Bytes on disk for a million round trips", f"{ours / 2 ** 20:.1f} MiB",
+           f"perf.data: {theirs / 2 ** 20:.0f} MiB", f"1/{theirs / ours:.0f}")
+    times = interleave({"ours": lambda: timed(WHYWAIT, "report")[0],
+                        "theirs": lambda: timed("perf", "sched", "latency")[0]}, rounds)
+    yield ("A full `report` of that", spread(times["ours"], "s"),
+           f"`perf sched latency`: {spread(times['theirs'], 's')}",
+           ratio(times["ours"], times["theirs"]))
+
+
+def nanoseconds_an_event(folder, events):
+    return 1e9 * timed(WHYWAIT, "report", folder)[0] / events
+
+
+def generate(name, *shape):
+    return int(output_of(BIN / "tests/generate", name, *shape))
+
+
+def scale(rounds):
+    shapes = {
+        "base": ("convoy", 8, 8, 2 * MILLION),
+        "ten times the events": ("convoy", 8, 8, 20 * MILLION),
+        "a convoy of 2,000 threads": ("convoy", 2000, 8, 2 * MILLION),
+        "100,000 short-lived threads": ("churn", 100000, 8, 2 * MILLION),
+        "256 CPUs": ("convoy", 8, 256, 2 * MILLION),
+    }
+    times = interleave({name: partial(nanoseconds_an_event, name, generate(name, *shape))
+                        for name, shape in shapes.items()}, rounds)
+    for name in list(shapes)[1:]:
+        yield (f"Time an event, with {name}", spread(times[name], "ns", 0),
+               f"2 million events, 8 threads, 8 CPUs: {spread(times['base'], 'ns', 0)}",
+               ratio(times[name], times["base"]))
+    events = generate("long", "convoy", 8, 8, 100 * MILLION)
+    peak = timed(WHYWAIT, "report", "long")[1]
+    yield ("The analyzer's peak memory at 100 million events",
+           f"{peak / 2 ** 20:.0f} MiB, {peak / events:.1f} bytes an event",
+           "", "")

@@ -1,0 +1,105 @@
+"""What recording costs."""
+import contextlib
+import os
+import re
+import shutil
+import signal
+import statistics
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
+
+from bench.measure import interleave, interval, ratio, spread
+from lab import servers
+from lab.real_servers import number_in
+from lab.servers import output_of
+from product import WHYWAIT
+from recorder import recorder, running
+
+RECORDERS = {
+    "plain": [],
+    "whywait": [WHYWAIT, "record", "--"],
+    "no stacks": [WHYWAIT, "record", "--no-stacks", "--"],
+    "perf": ["perf", "sched", "record", "-o", "perf.data", "--"],
+}
+
+
+def ping_pong(trips, cpu=0):
+    return ["taskset", "-c", cpu, "perf", "bench", "sched", "pipe", "-T", "-l", trips]
+
+
+def clear_away():
+    """One contender's files must not be written back during the next one's turn."""
+    shutil.rmtree("whywait.data", ignore_errors=True)
+    Path("perf.data").unlink(missing_ok=True)
+    os.sync()
+
+
+def figure_under(name, command, pattern):
+    clear_away()
+    with contextlib.ExitStack() as stack:
+        if name == "offcputime":
+            stack.enter_context(servers.running(["/usr/sbin/offcputime"], os.devnull, signal.SIGKILL))
+            time.sleep(1)
+        return number_in(output_of(*RECORDERS.get(name, []), *command), pattern)
+
+
+def pipe(rounds):
+    found = interleave({name: partial(figure_under, name, ping_pong(300000), r"([\d.]+) usecs/op")
+                        for name in [*RECORDERS, "offcputime"]}, rounds)
+    plain = statistics.median(found["plain"])
+    added = {name: [value - plain for value in values] for name, values in found.items()}
+    for ours, theirs, words in (
+            ("whywait", "perf", f"Time added to a round trip of {plain:.2f} us"),
+            ("no stacks", "perf", "The same, with `--no-stacks`"),
+            ("whywait", "offcputime", "The same, with stacks")):
+        peer = "`perf sched record`" if theirs == "perf" else f"`{theirs}`"
+        yield (words, spread(added[ours], "us"), f"{peer}: {spread(added[theirs], 'us')}",
+               ratio(added[ours], added[theirs]))
+
+
+def slowdown(words, command, pattern, rounds):
+    rates = interleave({name: partial(figure_under, name, command, pattern)
+                        for name in ("plain", "whywait", "perf")}, rounds)
+    ours, theirs = ([1 - rate / plain for rate, plain in zip(rates[name], rates["plain"])]
+                    for name in ("whywait", "perf"))
+    return (f"Slowdown of {words}", interval(ours), f"`perf sched record`: {interval(theirs)}",
+            f"{statistics.mean(ours) / statistics.mean(theirs):.2f}")
+
+
+def slowdowns(rounds):
+    folder = Path.cwd()
+    with servers.redis(folder):
+        output_of(*servers.redis_client(folder), "config", "set", "appendonly", "no")
+        command = [*servers.redis_client(folder, "redis-benchmark"), "-t", "set", "-q", "-n", 200000]
+        yield slowdown("`redis-benchmark -t set`", command, r"([\d.]+) requests per", 2 * rounds)
+    with servers.postgres(folder):
+        pgbench = servers.postgres_client(folder, "pgbench")
+        output_of(*pgbench, "--initialize", "--scale=10", "postgres")
+        command = [*pgbench, "--select-only", "--client=8", "--time=2", "--no-vacuum", "postgres"]
+        yield slowdown("`pgbench -S -c 8`", command, r"tps = ([\d.]+)", 2 * rounds)
+
+
+def own_mebibytes(process):
+    """Its peak, less the buffers that it shares with the kernel."""
+    peak = number_in(Path(f"/proc/{process.pid}/status").read_text(), r"VmHWM:\s*(\d+)")
+    shared = re.findall(r"\[perf_event\]\n(?:.*\n)*?Rss:\s*(\d+)",
+                        Path(f"/proc/{process.pid}/smaps").read_text())
+    return (peak - sum(map(int, shared))) / 1024
+
+
+def flood(_rounds):
+    with contextlib.ExitStack() as stack:
+        for cpu in os.sched_getaffinity(0):
+            stack.enter_context(running(*ping_pong(10 ** 9, cpu), stdout=subprocess.DEVNULL))
+        with recorder() as recording:
+            time.sleep(3)
+            early = own_mebibytes(recording.process)
+            time.sleep(27)
+            late = own_mebibytes(recording.process)
+            recording.finish()
+    events, lost = re.search(r"([\d,]+) events, ([\d,]+) lost", recording.said).groups()
+    yield "Events lost in 30 s, every core switching flat out", f"{lost} of {events}", "", ""
+    yield "The recorder's own memory after those 30 s", f"{late:.1f} MiB", \
+        f"after 3 s: {early:.1f} MiB", f"{late / early:.2f}"
