@@ -2,7 +2,8 @@ project('whywait', 'c',
   version: '0.1.0',
   license: 'GPL-2.0-or-later',
   meson_version: '>= 0.61',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=true'],
+  default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=3', 'debug=true',
+    'b_lto=true'],
 )
 
 cc = meson.get_compiler('c')

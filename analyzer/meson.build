@@ -1,8 +1,8 @@
 stage_sources = files(
   'formats/cpu_file.c', 'formats/marks_file.c', 'formats/page.c', 'formats/recording.c',
   'formats/samples_file.c', 'formats/trace_line.c',
-  'input/catalog.c', 'input/decoder.c', 'input/input.c', 'input/recording_input.c',
-  'input/text_fields.c', 'input/text_input.c',
+  'input/catalog.c', 'input/decoder.c', 'input/input.c', 'input/read_ahead.c',
+  'input/recording_input.c', 'input/text_fields.c', 'input/text_input.c',
   'symbols/binary.c', 'symbols/bundle.c', 'symbols/causes.c', 'symbols/causes_rules.c',
   'symbols/causes_table.c', 'symbols/expression.c', 'symbols/instructions.c', 'symbols/jit.c',
   'symbols/kernel_frames.c', 'symbols/objects.c', 'symbols/rules.c', 'symbols/samples.c',
@@ -12,9 +12,9 @@ stage_sources = files(
   'timeline/marks.c', 'timeline/network.c', 'timeline/patches.c', 'timeline/sightings.c',
   'timeline/site_table.c', 'timeline/states.c', 'timeline/timeline.c', 'timeline/track.c',
   'timeline/wakers.c',
-  'graph/cascade.c', 'graph/forest.c', 'graph/graph.c', 'graph/groups.c', 'graph/idle.c',
-  'graph/job_sites.c', 'graph/jobs.c', 'graph/knots.c', 'graph/retries.c', 'graph/selection.c',
-  'graph/sites.c',
+  'graph/activities.c', 'graph/cascade.c', 'graph/forest.c', 'graph/graph.c', 'graph/groups.c',
+  'graph/idle.c', 'graph/job_sites.c', 'graph/jobs.c', 'graph/knots.c', 'graph/retries.c',
+  'graph/selection.c', 'graph/sites.c',
   'diagnose/charge.c', 'diagnose/comparison.c', 'diagnose/counters.c', 'diagnose/coverage.c',
   'diagnose/devices.c', 'diagnose/diagnose.c', 'diagnose/finding.c', 'diagnose/flow_knot.c',
   'diagnose/flows.c', 'diagnose/gain.c', 'diagnose/habits.c', 'diagnose/hot.c', 'diagnose/items.c',
@@ -30,7 +30,7 @@ stage_sources = files(
 )
 cli_sources = files(
   'cli/analysis.c', 'cli/bundle.c', 'cli/diff.c', 'cli/dump.c', 'cli/latency.c', 'cli/main.c',
-  'cli/record.c', 'cli/report.c', 'cli/top.c',
+  'cli/meter.c', 'cli/record.c', 'cli/report.c', 'cli/top.c',
   'cli/top/analyst.c', 'cli/top/carry.c', 'cli/top/feed.c', 'cli/top/screen.c',
   'cli/top/terminal.c', 'cli/top/watch.c',
 )

@@ -26,11 +26,38 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
 	return hash ^ hash >> 32;
 }
 
+static inline size_t map_home_of(const struct map *map, uint64_t key)
+{
+	return hash_mix(key >> 29, key) & (map->capacity - 1);
+}
+
+/* Where the key is, or would go. The map must not be empty. */
+static inline struct map_slot *map_slot_of(const struct map *map, uint64_t key)
+{
+	size_t at = map_home_of(map, key);
+	while (map->slots[at].used && map->slots[at].key != key)
+		at = (at + 1) & (map->capacity - 1);
+	return &map->slots[at];
+}
+
 /* Returns NO_INDEX for a key that is absent. */
-uint32_t map_get(const struct map *map, uint64_t key);
+static inline uint32_t map_get(const struct map *map, uint64_t key)
+{
+	const struct map_slot *slot = map->count ? map_slot_of(map, key) : NULL;
+	return slot && slot->used ? slot->value : NO_INDEX;
+}
+
+/* The key's slot; an absent key first gets fresh. */
+struct map_slot *map_claim(struct map *map, uint64_t key, uint32_t fresh);
 void map_set(struct map *map, uint64_t key, uint32_t value);
+
 /* Returns the key's value; an absent key first gets fresh. */
-uint32_t map_intern(struct map *map, uint64_t key, uint32_t fresh);
+static inline uint32_t map_intern(struct map *map, uint64_t key, uint32_t fresh)
+{
+	uint32_t value = map_get(map, key);
+	return value != NO_INDEX ? value : map_claim(map, key, fresh)->value;
+}
+
 void map_remove(struct map *map, uint64_t key);
 /* Leaves the map empty and usable. */
 void map_release(struct map *map);

@@ -110,6 +110,26 @@ DEFINE_AUTO(FILE, fclose)
 		low_;                                        \
 	})
 
+/* The same, for answers that seldom change: *hint holds the latest. */
+#define FIRST_WHERE_NEAR(hint, index, low, high, condition)                                       \
+	({                                                                                        \
+		size_t guess_ = *(hint), index = guess_;                                          \
+		bool holds_ =                                                                     \
+			guess_ >= (low) && guess_ <= (high) && (guess_ == (high) || (condition)); \
+		index--;                                                                          \
+		if (!holds_ || (guess_ > (low) && (condition))) {                                 \
+			for (size_t end_ = (high), low_ = (low); (guess_ = low_) < end_;) {       \
+				index = (low_ + end_) / 2;                                        \
+				if (condition)                                                    \
+					end_ = index;                                             \
+				else                                                              \
+					low_ = index + 1;                                         \
+			}                                                                         \
+			*(hint) = guess_;                                                         \
+		}                                                                                 \
+		guess_;                                                                           \
+	})
+
 /* For SCOPED(vector_release): a vector starts with its items. */
 static inline void vector_release(void *vector)
 {

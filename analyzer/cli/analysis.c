@@ -1,5 +1,7 @@
 #include "analyzer/cli/analysis.h"
 
+#include "analyzer/cli/meter.h"
+#include "common/side_task.h"
 #include "common/units.h"
 
 #define FIELD(name) offsetof(struct analysis_options, name)
@@ -81,6 +83,31 @@ struct error *analysis_input_path(const struct operands *operands, const char **
 	return NULL;
 }
 
+static void *load_samples(void *argument)
+{
+	struct analysis *analysis = argument;
+	analysis->samples_error =
+		samples_load(analysis->input, &analysis->symbol_options, &analysis->samples);
+	return NULL;
+}
+
+/* Stacks are unwound while the events are read. */
+static struct error *read_input(const struct analysis_options *options, struct meter *meter,
+				struct analysis *analysis)
+{
+	analysis->symbol_options = options->symbols;
+	analysis->symbol_options.salvage = options->salvage;
+	SCOPED(side_task_finish) struct side_task unwinding = { 0 };
+	side_task_start(&unwinding, load_samples, analysis);
+	const struct input_facts *facts = &analysis->input->facts;
+	if (facts->recording && facts->recording->complete)
+		meter->length_ns = facts->recording->end_ns - facts->origin_ns;
+	struct timeline_options watched = options->timeline;
+	watched.on_progress = meter_show_reading;
+	watched.observer = meter;
+	return timeline_build(analysis->input, &watched, &analysis->timeline);
+}
+
 struct error *analysis_run(const char *path, const struct analysis_options *options,
 			   struct analysis *analysis)
 {
@@ -88,7 +115,9 @@ struct error *analysis_run(const char *path, const struct analysis_options *opti
 	if (from_ns >= options->timeline.to_ns)
 		return error_new(ERROR_USAGE, "--to must be later than --from");
 	TRY(input_open(path, options->salvage, &analysis->input));
-	TRY(timeline_build(analysis->input, &options->timeline, &analysis->timeline));
+	SCOPED(meter_erase) struct meter meter = meter_start(!options->is_quiet);
+	TRY(read_input(options, &meter, analysis));
+	TRY(TAKE(analysis->samples_error));
 	int64_t duration_ns = analysis->input->facts.duration_ns;
 	if (from_ns && from_ns >= duration_ns)
 		return error_hint(error_new(ERROR_BAD_TRACE,
@@ -96,12 +125,11 @@ struct error *analysis_run(const char *path, const struct analysis_options *opti
 					    to_seconds(from_ns), to_seconds(duration_ns)),
 				  "times count from the start of the recording");
 	TRY(selection_make(analysis->timeline, &options->scope, &analysis->selection));
-	analysis->symbol_options = options->symbols;
-	analysis->symbol_options.salvage = options->salvage;
-	TRY(samples_load(analysis->input, &analysis->symbol_options, &analysis->samples));
+	meter_show_stage(&meter, "weighing the waits");
 	analysis->sightings = sightings_find(analysis->timeline, analysis->samples);
 	analysis->graph = graph_build(analysis->timeline, analysis->sightings, &analysis->selection,
 				      options->grouping);
+	meter_show_stage(&meter, "following the critical path");
 	return diagnose(analysis->graph, &analysis->selection, &options->diagnose,
 			&analysis->result);
 }
@@ -113,6 +141,7 @@ void analysis_release(struct analysis *analysis)
 	selection_release(&analysis->selection);
 	sightings_free(analysis->sightings);
 	samples_free(analysis->samples);
+	error_free(analysis->samples_error);
 	timeline_free(analysis->timeline);
 	input_close(analysis->input);
 }

@@ -10,6 +10,7 @@ struct analysis_options {
 	struct diagnose_options diagnose;
 	struct symbol_options symbols;
 	bool salvage;
+	bool is_quiet; /* Shows no progress. */
 };
 
 #define DEFAULT_ANALYSIS_OPTIONS                                                            \
@@ -29,6 +30,7 @@ struct analysis {
 	struct timeline *timeline;
 	struct symbol_options symbol_options;
 	struct samples *samples;
+	struct error *samples_error;
 	struct sightings *sightings;
 	struct selection selection;
 	struct graph *graph;

@@ -67,6 +67,7 @@ struct error *command_top(int argc, char **argv)
 	SCOPED(top_options_release)
 	struct top_options options = { .watch.interval_ns = 2 * SECOND };
 	SCOPED(analysis_options_release) struct analysis_options shared = DEFAULT_ANALYSIS_OPTIONS;
+	shared.is_quiet = true;
 	SCOPED(vector_release) spec_vector scope = live_scope_specs();
 	const struct option_table tables[] = { { specs, &options },
 					       { scope.items, &shared },

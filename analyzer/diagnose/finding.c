@@ -7,6 +7,7 @@
 #include "analyzer/diagnose/phases.h"
 #include "analyzer/diagnose/waits.h"
 #include "analyzer/diagnose/wording.h"
+#include "common/side_task.h"
 
 /* Counters are shown for groups with this much of the path. */
 #define COUNTED_SHARE 0.1
@@ -42,6 +43,35 @@ static void add_progress(const struct ledger *ledger, struct finding *finding)
 		finding->progress = rates.items[0];
 }
 
+struct trial {
+	const struct ledger *ledger;
+	const limit_vector *limits;
+	struct judgement judgement;
+};
+
+static void *judge(void *argument)
+{
+	struct trial *trial = argument;
+	trial->judgement = verdict_judge(trial->ledger, trial->limits);
+	return NULL;
+}
+
+/* Judging and replaying each go through all that the flow did, so they go side by side. */
+static void judge_and_predict(const struct ledger *ledger, const change_vector *changes,
+			      struct finding *finding)
+{
+	struct trial trial = { .ledger = ledger, .limits = &finding->limits };
+	struct side_task judging;
+	side_task_start(&judging, judge, &trial);
+	struct replay replay;
+	gain_replay(ledger, changes, finding, &replay);
+	side_task_finish(&judging);
+	finding->verdict = trial.judgement.verdict;
+	finding->looks_paced = trial.judgement.looks_paced;
+	gain_predict(ledger, &trial.judgement, changes, &replay, finding);
+	wording_describe(ledger->flows, &trial.judgement, finding);
+}
+
 static struct error *conclude(const struct ledger *ledger, const struct diagnose_options *options,
 			      struct finding *finding)
 {
@@ -56,11 +86,7 @@ static struct error *conclude(const struct ledger *ledger, const struct diagnose
 	add_counts(flows->graph, finding);
 	add_progress(ledger, finding);
 
-	struct judgement judgement = verdict_judge(ledger, &finding->limits);
-	finding->verdict = judgement.verdict;
-	finding->looks_paced = judgement.looks_paced;
-	gain_predict(ledger, &judgement, &options->changes, finding);
-	wording_describe(flows, &judgement, finding);
+	judge_and_predict(ledger, &options->changes, finding);
 	return NULL;
 }
 

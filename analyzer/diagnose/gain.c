@@ -31,8 +31,7 @@ static struct item item_off_path(const struct graph *graph, const struct activit
 		return item_of(activity->vertex,
 			       activity->state == STATE_RUNNING ? RESOURCE_CPU : RESOURCE_UNKNOWN,
 			       NO_INDEX);
-	struct payer payer = { activity->vertex, activity->place };
-	return charge_item_of(graph, &payer, activity->waker);
+	return charge_item_of(graph, activity);
 }
 
 static bool is_same_item(const struct item *a, const struct item *b)
@@ -46,7 +45,7 @@ static void find_cuts(const struct activity *activity, float *cuts, void *contex
 {
 	const struct question *question = context;
 	const struct ledger *ledger = question->ledger;
-	uint64_t key = activity_key(activity);
+	uint64_t key = activity->kind;
 	int64_t on_path_ns = tally_sum(&ledger->activities, key);
 	struct item own = item_off_path(question->graph, activity);
 	for (size_t i = 0; i < question->limits; i++) {
@@ -179,13 +178,26 @@ static void set_rate(const struct replay *replay, size_t index, struct limit *li
 		everywhere / to_seconds(GREATER(limit->time_ns / (int64_t)limit->count, 1)));
 }
 
+static struct question question_of(const struct ledger *ledger, const change_vector *changes,
+				   const struct finding *finding)
+{
+	return (struct question){ ledger, ledger->flows->graph, changes,
+				  LESSER(finding->limits.count, ASKED) };
+}
+
+void gain_replay(const struct ledger *ledger, const change_vector *changes,
+		 const struct finding *finding, struct replay *replay_out)
+{
+	struct question question = question_of(ledger, changes, finding);
+	replay_run(ledger, find_cuts, &question, replay_out);
+}
+
 void gain_predict(const struct ledger *ledger, const struct judgement *judgement,
-		  const change_vector *changes, struct finding *finding)
+		  const change_vector *changes, const struct replay *replay,
+		  struct finding *finding)
 {
 	const struct graph *graph = ledger->flows->graph;
-	struct question question = { ledger, graph, changes, LESSER(finding->limits.count, ASKED) };
-	struct replay replay;
-	replay_run(ledger, find_cuts, &question, &replay);
+	struct question question = question_of(ledger, changes, finding);
 	const char *against_any = reason_against_any(ledger, judgement->verdict);
 	VECTOR_EACH(limit, &finding->limits) {
 		size_t index = limit - finding->limits.items;
@@ -198,10 +210,10 @@ void gain_predict(const struct ledger *ledger, const struct judgement *judgement
 				"only the leading items are replayed; ask with --what-if";
 			continue;
 		}
-		set_rate(&replay, index, limit);
+		set_rate(replay, index, limit);
 		if (limit->prediction.withheld)
 			continue;
-		limit->prediction = predict(&question, &replay, index, HALF * limit->share);
+		limit->prediction = predict(&question, replay, index, HALF * limit->share);
 		if (!limit->prediction.is_cut_short)
 			name_longest_left(&finding->limits, limit);
 	}
@@ -212,7 +224,7 @@ void gain_predict(const struct ledger *ledger, const struct judgement *judgement
 		cut_ns += (double)account->time_ns * changes_cut(changes, graph, &account->item);
 	if (finding->is_asked && !against_any)
 		finding->asked =
-			predict(&question, &replay, ASKED, RATIO(cut_ns, items_total_ns(ledger)));
+			predict(&question, replay, ASKED, RATIO(cut_ns, items_total_ns(ledger)));
 }
 
 static bool is_same_limit(const struct limit *a, const struct limit *b)

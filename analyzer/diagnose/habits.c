@@ -13,8 +13,7 @@ struct observer {
 	const struct links *links;
 	uint32_t thread;
 	struct retries retries;
-	struct segment previous; /* Its latest wait; of length 0 at first. */
-	uint32_t previous_site;
+	uint32_t previous_waker, previous_flags, previous_site; /* Of its latest wait. */
 	int64_t ran_ns, last_alarm_ns, last_period_ns, last_length_ns;
 	struct segment sleep; /* Its latest, with the timeouts that were part of it. */
 	struct map *wakers;
@@ -57,7 +56,7 @@ static void end_sleep(struct observer *observer, struct habits *habits)
 static void observe_sleep(struct observer *observer, const struct segment *wait,
 			  struct habits *habits)
 {
-	bool goes_on = wait->flags & SEGMENT_RETRY && observer->previous.other == ACTOR_TIMER;
+	bool goes_on = wait->flags & SEGMENT_RETRY && observer->previous_waker == ACTOR_TIMER;
 	habits->sleeps++;
 	habits->polls += goes_on;
 	if (goes_on) {
@@ -81,34 +80,38 @@ static void observe_waking(struct observer *observer, uint32_t waker, struct hab
 }
 
 /* The kernel waits several times within one call, and none of that is the program's doing. */
-static bool is_programs_waking(const struct graph *graph, const struct segment *wait)
+static bool was_woken_by_program(const struct observer *observer)
 {
-	return actor_is_thread(wait->other) && !(wait->flags & SEGMENT_UNINTERRUPTIBLE) &&
-	       !graph->timeline->threads.items[actor_index(wait->other)].in_kernel;
+	return actor_is_thread(observer->previous_waker) &&
+	       !(observer->previous_flags & SEGMENT_UNINTERRUPTIBLE) &&
+	       !observer->graph->timeline->threads.items[actor_index(observer->previous_waker)]
+			.in_kernel;
 }
 
-static void observe_wait(struct observer *observer, const struct segment *wait, int64_t length_ns,
+static void observe_wait(struct observer *observer, const struct cursor *cursor, int64_t length_ns,
 			 struct habits *habits)
 {
 	const struct graph *graph = observer->graph;
-	struct activity activity = activity_of(graph, observer->thread, wait);
-	bool is_at_lock = links_is_lock_timeout(observer->links, &activity);
+	const struct segment *wait = &cursor->segment;
+	const struct activity *activity = graph_activity(graph, observer->thread, cursor);
+	bool is_at_lock = links_is_lock_timeout(observer->links, activity);
 	if (is_at_lock)
 		observer->retries = (struct retries){ 0 };
 	int64_t retry_ns =
-		is_at_lock ? 0 : retries_feed(&observer->retries, graph, wait, activity.place.site);
-	if (is_at_lock || activity.waker == activity.vertex)
+		is_at_lock ? 0
+			   : retries_feed(&observer->retries, graph, wait, activity->place.site);
+	if (is_at_lock || activity->waker == activity->vertex)
 		habits->peer_wait_ns += length_ns + retry_ns;
 	else if (wait->other == ACTOR_TIMER)
 		observe_sleep(observer, wait, habits);
 	if (actor_is_thread(wait->other))
 		observe_waking(observer, actor_index(wait->other), habits);
-	habits->false_wakings += wait->flags & SEGMENT_RETRY &&
-				 is_programs_waking(graph, &observer->previous) &&
+	habits->false_wakings += wait->flags & SEGMENT_RETRY && was_woken_by_program(observer) &&
 				 observer->ran_ns < FALSE_WAKING_RUN_NS &&
-				 activity.place.site == observer->previous_site;
-	observer->previous = *wait;
-	observer->previous_site = activity.place.site;
+				 activity->place.site == observer->previous_site;
+	observer->previous_waker = wait->other;
+	observer->previous_flags = wait->flags;
+	observer->previous_site = activity->place.site;
 	observer->ran_ns = 0;
 }
 
@@ -127,7 +130,7 @@ static void observe(const struct links *links, uint32_t thread, struct period pe
 		habits->life_ns += segment->state == STATE_UNKNOWN ? 0 : length_ns;
 		observer.ran_ns += segment->state == STATE_RUNNING ? length_ns : 0;
 		if (segment->state == STATE_BLOCKED)
-			observe_wait(&observer, segment, length_ns, habits);
+			observe_wait(&observer, &cursor, length_ns, habits);
 	}
 }
 

@@ -132,9 +132,7 @@ static void promote_split_disk(struct ledger *ledger)
 
 void items_settle(struct ledger *ledger)
 {
-	VECTOR_EACH(account, &ledger->accounts)
-		VECTOR_EACH(entry, &account->activities.entries)
-			tally_add(&ledger->activities, entry->key, entry->sum);
+	ledger_close(ledger);
 	uint32_t charged = ledger->accounts.count;
 	for (uint32_t i = 0; i < charged; i++)
 		set_interrupts_apart(ledger, i);

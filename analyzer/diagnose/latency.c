@@ -114,7 +114,8 @@ static void add_blocked(struct counting *counting, uint32_t thread, uint32_t pro
 			const struct segment *wait)
 {
 	const struct graph *graph = counting->graph;
-	struct placement place = sites_place(graph->sites, thread, wait);
+	struct placement place;
+	sites_place(graph->sites, thread, wait, &place);
 	struct cause cause = wait_cause(graph, counting->causes, thread, wait, place.stack);
 	struct entry entry = enter(counting, process, cause, wait);
 	int64_t time_ns = segment_ns(wait), placed_ns = place.stack == NO_INDEX ? 0 : time_ns;

@@ -1,8 +1,8 @@
 /* Adds up a critical path by item. */
 #pragma once
 
-#include "analyzer/diagnose/activity.h"
 #include "analyzer/diagnose/flows.h"
+#include "analyzer/diagnose/period.h"
 #include "analyzer/diagnose/result.h"
 
 enum {
@@ -26,10 +26,18 @@ struct account {
 	int64_t time_ns, waited_ns;
 	uint64_t count;
 	struct evidence evidence;
-	struct tally activities;            /* Nanoseconds by activity_key. */
+	struct tally activities;            /* Nanoseconds by kind of activity. */
 	struct tally place_ns, place_count; /* By site and stack. */
 	struct tally ticks;                 /* CPU samples by stack. */
 	int64_t bins[LEDGER_BINS];          /* Nanoseconds in each equal part of the period. */
+};
+
+/* Charges that are alike in every way. They reach their account when the ledger is closed. */
+struct posting {
+	uint32_t account, activity;
+	const struct activity *within;
+	int64_t time_ns;
+	uint64_t count;
 };
 
 struct ledger {
@@ -38,13 +46,16 @@ struct ledger {
 	struct period period; /* Where to look. */
 	struct period span;   /* What the path covers of that. */
 	VECTOR(struct account) accounts;
-	struct map account_by_key;
+	VECTOR(struct posting) postings;
+	struct map account_by_key, posting_by_key;
 	struct tally activities;
 	struct cursor *cpu_cursors;
 
 	/* What the next charges are for, and when they end. */
-	uint64_t activity;
+	uint32_t activity;
 	int64_t end_ns;
+	size_t bin; /* That of the latest charge, and its bounds. */
+	struct period bin_period;
 };
 
 void ledger_init(struct ledger *ledger, const struct flows *flows, const struct flow *flow,
@@ -53,7 +64,10 @@ void ledger_release(struct ledger *ledger);
 
 /* Makes the account if need be, which moves the others. Returns its index. */
 uint32_t ledger_account(struct ledger *ledger, const struct item *item);
-struct account *ledger_charge(struct ledger *ledger, const struct item *item, int64_t time_ns);
+/* within is the wait whose call the time is in, or NULL. */
+struct account *ledger_charge(struct ledger *ledger, uint32_t vertex, enum resource resource,
+			      uint32_t on, const struct activity *within, int64_t time_ns);
+void ledger_close(struct ledger *ledger);
 /* Moves a fraction of one account's time to another. */
 void ledger_transfer(struct ledger *ledger, uint32_t from, uint32_t to, double fraction);
 
@@ -61,3 +75,6 @@ static inline struct item item_of(uint32_t vertex, enum resource resource, uint3
 {
 	return (struct item){ vertex, resource, on, NO_INDEX, NULL, NO_INDEX, false, NULL };
 }
+
+/* The same item, as part of the call that a wait is in. */
+struct item item_within(const struct graph *graph, struct item item, const struct activity *wait);

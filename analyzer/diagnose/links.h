@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analyzer/diagnose/activity.h"
+#include "analyzer/diagnose/period.h"
 #include "analyzer/graph/graph.h"
 
 enum link_policy {

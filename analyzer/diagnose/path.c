@@ -5,7 +5,7 @@
 /* An unlinked wait: the path follows its waker only as far back as the wait's start. */
 struct detour {
 	uint32_t waiter;
-	struct payer payer; /* Whom a kernel thread is working for. */
+	const struct activity *payer; /* Whom a kernel thread is working for. */
 	int64_t floor_ns;
 };
 
@@ -20,7 +20,7 @@ struct walk {
 
 	uint32_t thread;
 	int64_t now_ns;
-	struct activity activity; /* Of the segment in hand. */
+	const struct activity *activity; /* Of the segment in hand. */
 	size_t jumps_in_place;
 };
 
@@ -82,38 +82,36 @@ static bool serves_another(const struct walk *walk)
 }
 
 /* What a kernel thread waits for on someone's behalf, such as the disk, is that someone's wait. */
-static struct payer payer_of(const struct walk *walk)
+static const struct activity *payer_of(const struct walk *walk)
 {
-	if (serves_another(walk))
-		return VECTOR_LAST(&walk->detours)->payer;
-	return (struct payer){ walk->activity.vertex, walk->activity.place };
+	return serves_another(walk) ? VECTOR_LAST(&walk->detours)->payer : walk->activity;
 }
 
 /* Within a detour, all is part of the wait that led to it. */
-static void take_up(struct walk *walk, const struct segment *segment)
+static void take_up(struct walk *walk, const struct cursor *cursor)
 {
-	walk->activity = activity_of(walk->graph, walk->thread, segment);
+	walk->activity = graph_activity(walk->graph, walk->thread, cursor);
 	walk->ledger->end_ns = walk->now_ns;
 	if (!walk->detours.count)
-		walk->ledger->activity = activity_key(&walk->activity);
+		walk->ledger->activity = walk->activity->kind;
 }
 
 /* Waking up from a wait for the disk, or for a kernel thread, is still inside that call. */
 static void step_over_queueing(struct walk *walk, const struct segment *part)
 {
-	struct payer payer = payer_of(walk);
-	struct cursor before = walk->cursors[walk->thread];
+	const struct activity *payer = payer_of(walk);
+	struct cursor *cursor = &walk->cursors[walk->thread];
 	if (!serves_another(walk) &&
-	    track_previous(&thread_at(walk, walk->thread)->track, &before) &&
-	    before.segment.state == STATE_BLOCKED && before.segment.flags & SEGMENT_UNINTERRUPTIBLE)
-		payer.place = sites_place(walk->graph->sites, walk->thread, &before.segment);
-	charge_runnable(walk->ledger, &payer, part);
+	    track_previous(&thread_at(walk, walk->thread)->track, cursor) &&
+	    cursor->segment.state == STATE_BLOCKED &&
+	    cursor->segment.flags & SEGMENT_UNINTERRUPTIBLE)
+		payer = graph_activity(walk->graph, walk->thread, cursor);
+	charge_runnable(walk->ledger, payer, part);
 }
 
 static void charge(const struct walk *walk, enum resource resource, uint32_t on, int64_t time_ns)
 {
-	struct payer payer = payer_of(walk);
-	charge_wait(walk->ledger, &payer, resource, on, time_ns);
+	charge_wait(walk->ledger, payer_of(walk), resource, on, time_ns);
 }
 
 static void move_back_to(struct walk *walk, int64_t time_ns)
@@ -147,19 +145,18 @@ static void follow_waker(struct walk *walk, const struct segment *wait)
 static bool leave_poll(struct walk *walk, const struct segment *sleep)
 {
 	const struct links *links = walk->ledger->flows->links;
-	bool is_watchdog = links->of[walk->activity.vertex].is_watchdog;
-	if (!is_watchdog && !links_is_lock_timeout(links, &walk->activity))
+	bool is_watchdog = links->of[walk->activity->vertex].is_watchdog;
+	if (!is_watchdog && !links_is_lock_timeout(links, walk->activity))
 		return false;
 	int64_t ran_ns = last_run_of_flow(walk);
 	if (ran_ns < 0 || ran_ns <= sleep->start_ns)
 		return false;
 	uint32_t next = walk->last_runs.items[0].index;
-	if ((is_watchdog && walk->graph->vertex_of_thread[next] == walk->activity.vertex) ||
+	if ((is_watchdog && walk->graph->vertex_of_thread[next] == walk->activity->vertex) ||
 	    (ran_ns == walk->now_ns && !may_jump(walk)))
 		return false;
 	if (ran_ns < walk->now_ns) {
-		struct payer payer = payer_of(walk);
-		charge_source(walk->ledger, &payer, ACTOR_TIMER, walk->now_ns - ran_ns);
+		charge_source(walk->ledger, payer_of(walk), ACTOR_TIMER, walk->now_ns - ran_ns);
 		move_back_to(walk, ran_ns);
 	}
 	walk->detours.count = 0;
@@ -172,8 +169,7 @@ static void step_over_wait(struct walk *walk, const struct segment *wait, bool a
 	if (wait->other == ACTOR_TIMER && leave_poll(walk, wait))
 		return;
 	if (!actor_is_thread(wait->other)) {
-		struct payer payer = payer_of(walk);
-		charge_source(walk->ledger, &payer, wait->other, segment_ns(wait));
+		charge_source(walk->ledger, payer_of(walk), wait->other, segment_ns(wait));
 		move_back_to(walk, wait->start_ns);
 		return;
 	}
@@ -197,7 +193,7 @@ static bool step_off_track(struct walk *walk)
 	const struct thread *thread = thread_at(walk, walk->thread);
 	if (walk->now_ns > thread->track.end_ns && thread->track.count) {
 		int64_t gone_ns = GREATER(thread->track.end_ns, floor_of(walk));
-		take_up(walk, &(struct segment){ .state = STATE_RUNNABLE });
+		take_up(walk, &(struct cursor){ .segment.state = STATE_RUNNABLE });
 		charge(walk, RESOURCE_WAKEUP, NO_INDEX, walk->now_ns - gone_ns);
 		move_back_to(walk, gone_ns);
 		return true;
@@ -219,19 +215,19 @@ static bool step(struct walk *walk)
 	struct cursor *cursor = &walk->cursors[walk->thread];
 	if (!track_seek(&thread_at(walk, walk->thread)->track, cursor, walk->now_ns))
 		return step_off_track(walk);
-	struct segment part = cursor->segment;
-	part.start_ns = GREATER(part.start_ns, floor_of(walk));
-	part.end_ns = walk->now_ns;
+	const struct segment *whole = &cursor->segment;
+	struct segment part = { GREATER(whole->start_ns, floor_of(walk)), walk->now_ns,
+				whole->state, whole->flags, whole->other };
 	if (part.state == STATE_UNKNOWN)
 		return false;
-	take_up(walk, &cursor->segment);
+	take_up(walk, cursor);
 	if (part.state == STATE_BLOCKED) {
 		step_over_wait(walk, &part, cursor->segment.end_ns == walk->now_ns);
 		return true;
 	}
 	if (part.state == STATE_RUNNING)
-		charge_running(walk->ledger, walk->thread, &part,
-			       serves_another(walk) ? &VECTOR_LAST(&walk->detours)->payer : NULL);
+		charge_running(walk->ledger, walk->thread, part.start_ns, part.end_ns,
+			       serves_another(walk) ? payer_of(walk) : NULL);
 	else
 		step_over_queueing(walk, &part);
 	move_back_to(walk, part.start_ns);
@@ -248,7 +244,7 @@ static void follow(struct walk *walk)
 			return;
 		struct detour detour = walk->detours.items[--walk->detours.count];
 		if (walk->now_ns > detour.floor_ns)
-			charge_wait(walk->ledger, &detour.payer, RESOURCE_UNKNOWN, NO_INDEX,
+			charge_wait(walk->ledger, detour.payer, RESOURCE_UNKNOWN, NO_INDEX,
 				    walk->now_ns - detour.floor_ns);
 		walk->thread = detour.waiter;
 		move_back_to(walk, detour.floor_ns);

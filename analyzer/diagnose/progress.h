@@ -1,7 +1,7 @@
 /* Operations a second, from a program's progress points. */
 #pragma once
 
-#include "analyzer/diagnose/activity.h"
+#include "analyzer/diagnose/period.h"
 
 struct progress_rate {
 	const char *name;

@@ -7,9 +7,11 @@
 #define JUDGED_SHARE 0.97
 
 struct treatment {
+	double gains[MOST_SCENARIOS]; /* The lead that each nanosecond of it gives. */
 	float cuts[MOST_SCENARIOS];
 	bool is_elastic; /* A wait that lasts only as long as its cause makes it. */
-	bool follows_waker;
+	bool follows_waker, is_lock_timeout, is_running;
+	int64_t time_ns;
 };
 
 /* A thread's clocks, each as a lead over the recorded time. */
@@ -17,10 +19,11 @@ struct player {
 	uint32_t thread;
 	struct cursor cursor;
 	uint32_t treatment;
+	uint32_t own_treatments[STATE_COUNT]; /* For the states that are not waits. */
 	int64_t now_ns;
 	bool has_started, has_ended;
 	struct retries retries;
-	int64_t leads[MOST_SCENARIOS];
+	double leads[MOST_SCENARIOS];
 	uint32_t laggards[MOST_SCENARIOS];
 };
 
@@ -44,7 +47,7 @@ static bool follows(const struct stage *stage, uint32_t waiter, uint32_t waker)
 
 static struct treatment treat(const struct stage *stage, const struct activity *activity)
 {
-	struct treatment treatment = { 0 };
+	struct treatment treatment = { .is_running = activity->state == STATE_RUNNING };
 	const struct links *links = stage->ledger->flows->links;
 	if (activity->state == STATE_BLOCKED) {
 		const struct vertex *waker = graph_vertex(stage->graph, activity->waker);
@@ -52,50 +55,66 @@ static struct treatment treat(const struct stage *stage, const struct activity *
 		/* A rare wait for a stranger would pin the thread, though the path never needed it.
 		 */
 		bool is_incidental = (links_admit(waker) || waker->kind == KIND_UNKNOWN) &&
-				     !tally_sum(&stage->ledger->activities, activity_key(activity));
+				     !tally_sum(&stage->ledger->activities, activity->kind);
+		treatment.is_lock_timeout = links_is_lock_timeout(links, activity);
 		treatment.is_elastic = treatment.follows_waker || is_incidental ||
 				       links->of[activity->waker].is_watchdog ||
-				       links_is_lock_timeout(links, activity);
+				       treatment.is_lock_timeout;
 	}
 	if (!treatment.is_elastic)
 		stage->cut(activity, treatment.cuts, stage->context);
+	for (size_t i = 0; i < MOST_SCENARIOS; i++)
+		treatment.gains[i] = treatment.is_elastic ? 1 : treatment.cuts[i];
 	return treatment;
 }
 
-static void enter_segment(struct stage *stage, struct player *player)
+static uint32_t treatment_of(struct stage *stage, const struct activity *activity)
 {
-	const struct segment *segment = &player->cursor.segment;
-	struct activity activity = activity_of(stage->graph, player->thread, segment);
-	player->treatment = MAP_ITEM(&stage->treatment_by_key, &stage->treatments,
-				     activity_key(&activity), treat(stage, &activity)) -
-			    stage->treatments.items;
-	if (segment->state != STATE_BLOCKED)
-		return;
-	if (links_is_lock_timeout(stage->ledger->flows->links, &activity)) {
+	const struct treatment *found = MAP_ITEM(&stage->treatment_by_key, &stage->treatments,
+						 activity->kind, treat(stage, activity));
+	return found - stage->treatments.items;
+}
+
+static void enter_wait(struct stage *stage, struct player *player)
+{
+	const struct activity *activity =
+		graph_activity(stage->graph, player->thread, &player->cursor);
+	player->treatment = treatment_of(stage, activity);
+	const struct treatment *treatment = &stage->treatments.items[player->treatment];
+	if (treatment->is_lock_timeout) {
 		player->retries = (struct retries){ 0 };
 		return;
 	}
-	int64_t joined_ns =
-		retries_feed(&player->retries, stage->graph, segment, activity.place.site);
-	if (joined_ns && stage->treatments.items[player->treatment].is_elastic)
+	int64_t joined_ns = retries_feed(&player->retries, stage->graph, &player->cursor.segment,
+					 activity->place.site);
+	if (joined_ns && treatment->is_elastic)
 		ARRAY_EACH(lead, player->leads)
-			*lead += joined_ns;
+			*lead += (double)joined_ns;
 }
 
-static void play(struct stage *stage, struct player *player, int64_t end_ns)
+static inline void enter_segment(struct stage *stage, struct player *player)
 {
-	const struct treatment *treatment = &stage->treatments.items[player->treatment];
+	player->treatment = player->own_treatments[player->cursor.segment.state];
+	if (player->cursor.segment.state == STATE_BLOCKED)
+		enter_wait(stage, player);
+}
+
+static inline void add_leads(double *restrict leads, const double *restrict gains, double length_ns)
+{
+#pragma GCC unroll 8
+	for (size_t i = 0; i < MOST_SCENARIOS; i++)
+		leads[i] += gains[i] * length_ns;
+}
+
+static inline void play(struct stage *stage, struct player *player, int64_t end_ns)
+{
+	struct treatment *treatment = &stage->treatments.items[player->treatment];
 	int64_t length_ns = end_ns - player->now_ns;
-	bool is_running = player->cursor.segment.state == STATE_RUNNING;
 	player->now_ns = end_ns;
-	stage->replay->running_ns += is_running ? length_ns : 0;
-	stage->replay->spinning_ns += player->cursor.segment.flags & SEGMENT_SPIN ? length_ns : 0;
-	for (size_t i = 0; i < MOST_SCENARIOS; i++) {
-		int64_t cut_ns = (int64_t)(treatment->cuts[i] * (float)length_ns);
-		player->leads[i] += treatment->is_elastic ? length_ns : cut_ns;
-		stage->replay->outcomes[i].cut_ns += cut_ns;
-		stage->replay->outcomes[i].cut_running_ns += is_running ? cut_ns : 0;
-	}
+	treatment->time_ns += length_ns;
+	if (player->cursor.segment.flags & SEGMENT_SPIN)
+		stage->replay->spinning_ns += length_ns;
+	add_leads(player->leads, treatment->gains, (double)length_ns);
 }
 
 static bool awaits_waker(const struct stage *stage, const struct player *player)
@@ -143,13 +162,11 @@ static bool wait_for(struct stage *stage, struct player *player, uint32_t thread
 		return false;
 	struct player *other = &stage->players.items[index];
 	advance(stage, other, player->now_ns);
+	uint32_t own = stage->graph->vertex_of_thread[player->thread];
 	for (size_t i = 0; i < MOST_SCENARIOS; i++) {
-		if (other->leads[i] > player->leads[i]) {
-			player->laggards[i] = stage->graph->vertex_of_thread[player->thread];
-			continue;
-		}
-		player->leads[i] = other->leads[i];
-		player->laggards[i] = other->laggards[i];
+		uint32_t laggard = other->laggards[i];
+		player->laggards[i] = other->leads[i] > player->leads[i] ? own : laggard;
+		player->leads[i] = LESSER(player->leads[i], other->leads[i]);
 	}
 	return true;
 }
@@ -161,11 +178,16 @@ static void start(struct stage *stage, struct player *player)
 	 * is. */
 	int64_t late_ns = player->now_ns - stage->replay->judged.from_ns;
 	for (size_t i = 0; i < MOST_SCENARIOS; i++) {
-		player->leads[i] = late_ns;
+		player->leads[i] = (double)late_ns;
 		player->laggards[i] = stage->graph->vertex_of_thread[player->thread];
 	}
 	if (late_ns && thread->creator != NO_INDEX)
 		wait_for(stage, player, thread->creator);
+	for (enum state state = 0; state < STATE_COUNT; state++)
+		if (state != STATE_BLOCKED)
+			player->own_treatments[state] = treatment_of(
+				stage, graph_activity(stage->graph, player->thread,
+						      &(struct cursor){ .segment.state = state }));
 	player->has_started = true;
 	track_seek(&thread->track, &player->cursor, player->now_ns + 1);
 	enter_segment(stage, player);
@@ -222,11 +244,22 @@ static void judge(struct stage *stage)
 				   retries_pending(&player->retries, stage->graph);
 		for (size_t i = 0; i < MOST_SCENARIOS; i++) {
 			struct outcome *outcome = &replay->outcomes[i];
-			if (player->leads[i] + slack_ns > outcome->saved_ns)
+			int64_t saved_ns = (int64_t)player->leads[i] + slack_ns;
+			if (saved_ns > outcome->saved_ns)
 				continue;
-			outcome->saved_ns = player->leads[i] + slack_ns;
+			outcome->saved_ns = saved_ns;
 			outcome->laggard = player->laggards[i];
 		}
+	}
+}
+
+static void add_up(const struct treatment *treatment, struct replay *replay)
+{
+	replay->running_ns += treatment->is_running ? treatment->time_ns : 0;
+	for (size_t i = 0; i < MOST_SCENARIOS; i++) {
+		int64_t cut_ns = (int64_t)(treatment->cuts[i] * (double)treatment->time_ns);
+		replay->outcomes[i].cut_ns += cut_ns;
+		replay->outcomes[i].cut_running_ns += treatment->is_running ? cut_ns : 0;
 	}
 }
 
@@ -254,6 +287,8 @@ void replay_run(const struct ledger *ledger, cut_function *cut, void *context,
 		heap_rekey_top(&meetings, next_meeting(&stage, player));
 	}
 	judge(&stage);
+	VECTOR_EACH(treatment, &stage.treatments)
+		add_up(treatment, replay);
 	free(stage.players.items);
 	free(stage.treatments.items);
 	map_release(&stage.player_by_thread);

@@ -13,28 +13,26 @@ struct sweep {
 	const struct timeline *timeline;
 	struct forest *forest;
 	struct waiter *waiters;
-	void (*report)(const struct weighed_wait *wait, void *context);
-	void *context;
+	struct activities *activities;
 };
 
-static void report_wait(struct sweep *sweep, uint32_t thread, int64_t weight_ns)
+static void add_weight(struct sweep *sweep, uint32_t thread, int64_t weight_ns)
 {
-	struct weighed_wait wait = { thread, &sweep->waiters[thread].cursor.segment, weight_ns };
-	sweep->report(&wait, sweep->context);
+	struct activities *activities = sweep->activities;
+	size_t wait = activities->first_wait[thread] + sweep->waiters[thread].cursor.waits_before;
+	activities->all.items[activities->of_wait[wait]].weight_ns += weight_ns;
 }
 
-/* Moves to the thread's next wait that the forest has to know of, reporting those on the way. */
+/* Moves to the thread's next wait that the forest has to know of, weighing those on the way. */
 static bool find_next_wait(struct sweep *sweep, uint32_t index)
 {
 	const struct thread *thread = &sweep->timeline->threads.items[index];
 	struct cursor *cursor = &sweep->waiters[index].cursor;
-	while (track_next(&thread->track, cursor)) {
+	while (track_next_wait(&thread->track, cursor)) {
 		const struct segment *segment = &cursor->segment;
-		if (segment->state != STATE_BLOCKED)
-			continue;
 		if (segment_ns(segment) && (thread->wakes || actor_is_thread(segment->other)))
 			return true;
-		report_wait(sweep, index, segment_ns(segment));
+		add_weight(sweep, index, segment_ns(segment));
 	}
 	return false;
 }
@@ -58,7 +56,7 @@ static void end_wait(struct sweep *sweep, uint32_t thread)
 	if (waiter->is_linked)
 		forest_cut(sweep->forest, thread, actor_index(segment->other), segment->end_ns);
 	uint64_t integral = forest_integral(sweep->forest, thread, segment->end_ns);
-	report_wait(sweep, thread, (int64_t)(integral - waiter->integral_at_start));
+	add_weight(sweep, thread, (int64_t)(integral - waiter->integral_at_start));
 }
 
 /* At one instant, waits end before others begin. */
@@ -68,12 +66,12 @@ static int64_t next_step(const struct waiter *waiter)
 	return waiter->is_waiting ? 2 * segment->end_ns : 2 * segment->start_ns + 1;
 }
 
-void cascade_run(const struct timeline *timeline,
-		 void (*report)(const struct weighed_wait *wait, void *context), void *context)
+void cascade_run(struct graph *graph)
 {
+	const struct timeline *timeline = graph->timeline;
 	AUTO(forest_free) struct forest *forest = forest_new(timeline->threads.count);
 	AUTO(free) struct waiter *waiters = NEW_ARRAY(struct waiter, timeline->threads.count);
-	struct sweep sweep = { timeline, forest, waiters, report, context };
+	struct sweep sweep = { timeline, forest, waiters, &graph->activities };
 	SCOPED(vector_release) heap steps = { 0 };
 	for (uint32_t thread = 0; thread < timeline->threads.count; thread++)
 		if (find_next_wait(&sweep, thread))

@@ -4,14 +4,7 @@
  */
 #pragma once
 
-#include "analyzer/timeline/timeline.h"
+#include "analyzer/graph/graph.h"
 
-struct weighed_wait {
-	uint32_t thread;
-	const struct segment *segment;
-	int64_t weight_ns;
-};
-
-/* Reports every wait once, and each thread's in order. */
-void cascade_run(const struct timeline *timeline,
-		 void (*report)(const struct weighed_wait *wait, void *context), void *context);
+/* Adds each wait's weight to its activity. */
+void cascade_run(struct graph *graph);

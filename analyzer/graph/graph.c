@@ -2,7 +2,7 @@
 
 #include "analyzer/graph/cascade.h"
 #include "analyzer/graph/idle.h"
-#include "analyzer/graph/retries.h"
+
 #include "common/units.h"
 
 static uint32_t *new_index_table(size_t count)
@@ -100,65 +100,39 @@ static struct edge_part *part_of(struct graph *graph, struct edge *edge, uint32_
 	return part;
 }
 
-static bool is_open(const struct segment *wait)
+static void add_waits(struct graph *graph, const struct activity *waits)
 {
-	return wait->flags & (SEGMENT_OPEN_START | SEGMENT_OPEN_END);
-}
-
-static void add_to_part(struct graph *graph, struct edge *edge, const struct weighed_wait *wait,
-			struct placement place)
-{
-	if (place.site == NO_INDEX)
+	struct edge *edge = graph_add_edge(graph, waits->vertex, waits->waker);
+	edge->count += waits->count;
+	edge->open_count += waits->open_count;
+	edge->wait_ns += waits->wait_ns;
+	edge->weight_ns += waits->weight_ns;
+	edge->spin_ns += waits->spin_ns;
+	edge->retry_ns += waits->retry_ns;
+	edge->spread |= waits->spread;
+	if (waits->place.site == NO_INDEX)
 		return;
-	struct edge_part *part = part_of(graph, edge, place.site);
-	int64_t length_ns = segment_ns(wait->segment);
-	part->count++;
-	part->open_count += is_open(wait->segment);
-	part->wait_ns += length_ns;
-	part->weight_ns += wait->weight_ns;
-	part->sampled_ns += place.is_sampled ? length_ns : 0;
-	tally_add(&part->stacks, place.stack, length_ns);
+	struct edge_part *part = part_of(graph, edge, waits->place.site);
+	part->count += waits->count;
+	part->open_count += waits->open_count;
+	part->wait_ns += waits->wait_ns;
+	part->weight_ns += waits->weight_ns;
+	part->sampled_ns += waits->place.is_sampled ? waits->wait_ns : 0;
+	tally_add(&part->stacks, waits->place.stack, waits->wait_ns);
 }
 
 static void add_wakers(struct graph *graph)
 {
 	VECTOR_EACH(seen, &graph->sightings->wakers) {
-		uint32_t site = sites_place(graph->sites, seen->thread, &seen->wait).site;
-		if (site == NO_INDEX)
+		struct placement place;
+		sites_place(graph->sites, seen->thread, &seen->wait, &place);
+		if (place.site == NO_INDEX)
 			continue;
 		struct edge *edge = graph_add_edge(graph, graph->vertex_of_thread[seen->thread],
 						   graph_vertex_of(graph, seen->wait.other));
-		tally_add(&part_of(graph, edge, site)->waker_stacks, seen->stack,
+		tally_add(&part_of(graph, edge, place.site)->waker_stacks, seen->stack,
 			  segment_ns(&seen->wait));
 	}
-}
-
-struct weighing {
-	struct graph *graph;
-	struct retries *retries; /* For each thread. */
-};
-
-static void add_wait(const struct weighed_wait *wait, void *context)
-{
-	struct weighing *weighing = context;
-	struct graph *graph = weighing->graph;
-	const struct timeline *timeline = graph->timeline;
-	const struct segment *segment = wait->segment;
-	if (!actor_is_thread(segment->other))
-		graph_add_source(graph, actor_index(segment->other));
-	struct edge *edge = graph_add_edge(graph, graph->vertex_of_thread[wait->thread],
-					   graph_vertex_of(graph, segment->other));
-	edge->count++;
-	edge->open_count += is_open(segment);
-	edge->wait_ns += segment_ns(segment);
-	edge->weight_ns += wait->weight_ns;
-	edge->spin_ns += segment->flags & SEGMENT_SPIN ? segment_ns(segment) : 0;
-	struct placement place = sites_place(graph->sites, wait->thread, segment);
-	edge->retry_ns +=
-		retries_feed(&weighing->retries[wait->thread], graph, segment, place.site);
-	double at = RATIO(segment->end_ns - timeline->from_ns, timeline->to_ns - timeline->from_ns);
-	edge->spread |= UINT64_C(1) << LESSER((int)(64 * at), 63);
-	add_to_part(graph, edge, wait, place);
 }
 
 /* A main thread that only waits for its workers is not what a reader would take the name to mean.
@@ -214,8 +188,11 @@ struct graph *graph_build(const struct timeline *timeline, const struct sighting
 	VECTOR_EACH(vertex, &graph->vertices)
 		describe_group(graph, vertex);
 	graph->sites = sites_learn(graph);
-	AUTO(free) struct retries *retries = NEW_ARRAY(struct retries, timeline->threads.count);
-	cascade_run(timeline, add_wait, &(struct weighing){ graph, retries });
+	activities_sort(graph);
+	cascade_run(graph);
+	VECTOR_EACH(activity, &graph->activities.all)
+		if (activity->count)
+			add_waits(graph, activity);
 	add_wakers(graph);
 	map_release(&graph->part_by_key);
 	idle_add_edges(graph);
@@ -245,6 +222,7 @@ void graph_free(struct graph *graph)
 	}
 	free(graph->parts.items);
 	sites_free(graph->sites);
+	activities_release(&graph->activities);
 	free(graph->vertices.items);
 	free(graph->edges.items);
 	free(graph->vertex_of_thread);

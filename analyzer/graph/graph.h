@@ -1,6 +1,7 @@
 /* The wait-for graph. An edge points from the waiter to what it waits for. */
 #pragma once
 
+#include "analyzer/graph/activities.h"
 #include "analyzer/graph/groups.h"
 #include "analyzer/graph/sites.h"
 #include "common/tally.h"
@@ -45,6 +46,7 @@ struct graph {
 	const struct timeline *timeline;
 	const struct sightings *sightings;
 	struct sites *sites;
+	struct activities activities;
 	enum grouping grouping;
 	VECTOR(struct vertex) vertices;
 	VECTOR(struct edge) edges;                     /* Heaviest first. */
@@ -71,6 +73,19 @@ static inline uint32_t graph_vertex_of(const struct graph *graph, uint32_t actor
 {
 	return (actor_is_thread(actor) ? graph->vertex_of_thread
 				       : graph->vertex_of_source)[actor_index(actor)];
+}
+
+/* What the thread is doing where the cursor stands. */
+static inline const struct activity *graph_activity(const struct graph *graph, uint32_t thread,
+						    const struct cursor *cursor)
+{
+	const struct activities *activities = &graph->activities;
+	enum state state = cursor->segment.state;
+	return &activities->all
+			.items[state == STATE_BLOCKED
+				       ? activities->of_wait[activities->first_wait[thread] +
+							     cursor->waits_before]
+				       : graph->vertex_of_thread[thread] * STATE_COUNT + state];
 }
 
 /* For this folder: these add what is missing. */

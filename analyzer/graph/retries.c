@@ -27,6 +27,8 @@ static bool is_same_place(const struct graph *graph, uint32_t a, uint32_t b)
 int64_t retries_feed(struct retries *retries, const struct graph *graph, const struct segment *wait,
 		     uint32_t site)
 {
+	if (!retries->count && wait->other != ACTOR_TIMER)
+		return 0;
 	if (!(wait->flags & SEGMENT_RETRY))
 		*retries = (struct retries){ 0 };
 	if (wait->other == ACTOR_TIMER) {

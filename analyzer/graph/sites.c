@@ -18,6 +18,7 @@ struct donor {
 /* The waits of one group for one waker. */
 struct family {
 	struct range donors[LENGTH_CLASSES];
+	uint32_t hints[LENGTH_CLASSES];
 };
 
 struct sites {
@@ -25,16 +26,22 @@ struct sites {
 	struct map family_by_key;
 	VECTOR(struct family) families;
 	VECTOR(struct donor) donors;
+	uint32_t sighting_hint;
 };
 
-static uint64_t family_key(const struct graph *graph, uint32_t thread, const struct segment *wait)
+static const char *scope_of(const struct graph *graph, uint32_t index, const struct segment *wait)
+{
+	const struct thread *thread = &graph->timeline->threads.items[index];
+	return thread->scopes.count ? thread_scope_at(thread, wait->start_ns) : NULL;
+}
+
+static uint64_t family_key(const struct graph *graph, uint32_t thread, const struct segment *wait,
+			   const char *scope)
 {
 	uint32_t waker = actor_is_thread(wait->other)
 				 ? actor_of_thread(graph_vertex_of(graph, wait->other))
 				 : wait->other;
 	uint32_t manner = wait->flags & (SEGMENT_UNINTERRUPTIBLE | SEGMENT_SPIN);
-	const char *scope =
-		thread_scope_at(&graph->timeline->threads.items[thread], wait->start_ns);
 	return hash_mix(hash_mix(manner + 1, map_pair(graph->vertex_of_thread[thread], waker)),
 			(uintptr_t)scope);
 }
@@ -58,9 +65,11 @@ struct sites *sites_learn(const struct graph *graph)
 	struct sites *sites = NEW(struct sites);
 	sites->graph = graph;
 	VECTOR_EACH(seen, &graph->sightings->waiters) {
-		const struct family *family = MAP_ITEM(&sites->family_by_key, &sites->families,
-						       family_key(graph, seen->thread, &seen->wait),
-						       (struct family){ 0 });
+		const struct family *family =
+			MAP_ITEM(&sites->family_by_key, &sites->families,
+				 family_key(graph, seen->thread, &seen->wait,
+					    scope_of(graph, seen->thread, &seen->wait)),
+				 (struct family){ 0 });
 		VECTOR_PUSH(&sites->donors,
 			    (struct donor){ family - sites->families.items,
 					    length_class_of(&seen->wait), seen->wait.start_ns,
@@ -84,46 +93,57 @@ void sites_free(struct sites *sites)
 }
 
 /* A wait far longer than any that was sampled may be a rare stall with a cause of its own. */
-static struct range likest_donors(const struct family *family, uint32_t length_class)
+static uint32_t likest_class(const struct family *family, uint32_t length_class)
 {
 	if (family->donors[length_class].end)
-		return family->donors[length_class];
+		return length_class;
 	if (length_class && family->donors[length_class - 1].end)
-		return family->donors[length_class - 1];
+		return length_class - 1;
 	while (length_class + 1 < LENGTH_CLASSES && !family->donors[length_class].end)
 		length_class++;
-	return family->donors[length_class];
+	return length_class;
 }
 
-static struct placement find_site(const struct sites *sites, uint32_t thread,
-				  const struct segment *wait)
+/* Taking the nearest in time shares waits out in proportion, and follows phases. */
+static const struct donor *nearest_donor(const struct sites *sites, struct family *family,
+					 const struct segment *wait)
 {
-	const struct placement nowhere = { NO_INDEX, NO_INDEX, false, NULL };
-	uint32_t family = map_get(&sites->family_by_key, family_key(sites->graph, thread, wait));
-	if (family == NO_INDEX)
-		return nowhere;
-	const struct sighting *seen = sightings_of_wait(sites->graph->sightings, thread, wait);
-	if (seen)
-		return (struct placement){ seen->site, seen->stack, true, NULL };
-	/* That nothing was seen to end two waits does not make them alike. */
-	struct range range = likest_donors(&sites->families.items[family], length_class_of(wait));
-	if (!range.end || wait->other == ACTOR_UNKNOWN)
-		return nowhere;
-
-	/* Taking the nearest in time shares waits out in proportion, and follows phases. */
+	uint32_t length_class = likest_class(family, length_class_of(wait));
+	struct range range = family->donors[length_class];
+	if (!range.end)
+		return NULL;
 	const struct donor *donors = sites->donors.items;
-	uint32_t at =
-		FIRST_WHERE(i, range.first, range.end - 1, donors[i].start_ns >= wait->start_ns);
-	if (at > range.first &&
-	    wait->start_ns - donors[at - 1].start_ns < donors[at].start_ns - wait->start_ns)
-		at--;
-	return (struct placement){ donors[at].site, donors[at].stack, false, NULL };
+	uint32_t at = FIRST_WHERE_NEAR(&family->hints[length_class], i, range.first, range.end - 1,
+				       donors[i].start_ns >= wait->start_ns);
+	return &donors[at - (at > range.first && wait->start_ns - donors[at - 1].start_ns <
+							 donors[at].start_ns - wait->start_ns)];
 }
 
-struct placement sites_place(const struct sites *sites, uint32_t thread, const struct segment *wait)
+static const struct sighting *sighting_of(struct sites *sites, uint32_t thread,
+					  const struct segment *wait)
 {
-	struct placement place = find_site(sites, thread, wait);
-	place.scope =
-		thread_scope_at(&sites->graph->timeline->threads.items[thread], wait->start_ns);
-	return place;
+	const struct sightings *sightings = sites->graph->sightings;
+	const struct sighting *waiters = sightings->waiters.items;
+	struct range range = sightings->waiters_of[thread];
+	uint32_t at = FIRST_WHERE_NEAR(&sites->sighting_hint, i, range.first, range.end,
+				       waiters[i].wait.start_ns >= wait->start_ns);
+	return at < range.end && waiters[at].wait.start_ns == wait->start_ns ? &waiters[at] : NULL;
+}
+
+void sites_place(struct sites *sites, uint32_t thread, const struct segment *wait,
+		 struct placement *place_out)
+{
+	const char *scope = scope_of(sites->graph, thread, wait);
+	uint32_t family =
+		map_get(&sites->family_by_key, family_key(sites->graph, thread, wait, scope));
+	const struct sighting *seen = family == NO_INDEX ? NULL : sighting_of(sites, thread, wait);
+	/* That nothing was seen to end two waits does not make them alike. */
+	const struct donor *donor =
+		family == NO_INDEX || seen || wait->other == ACTOR_UNKNOWN
+			? NULL
+			: nearest_donor(sites, &sites->families.items[family], wait);
+	place_out->site = seen ? seen->site : donor ? donor->site : NO_INDEX;
+	place_out->stack = seen ? seen->stack : donor ? donor->stack : NO_INDEX;
+	place_out->is_sampled = seen;
+	place_out->scope = scope;
 }

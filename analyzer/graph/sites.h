@@ -13,10 +13,12 @@ struct placement {
 	const char *scope; /* The named scope that the wait is in, or NULL. */
 };
 
+#define NOWHERE ((struct placement){ .site = NO_INDEX, .stack = NO_INDEX })
+
 /* The graph's threads must have their vertices. */
 struct sites *sites_learn(const struct graph *graph);
 void sites_free(struct sites *sites);
 
-/* wait is a whole blocked segment of the thread's track. */
-struct placement sites_place(const struct sites *sites, uint32_t thread,
-			     const struct segment *wait);
+/* wait is a whole blocked segment of the thread's track. Asking in their order is fastest. */
+void sites_place(struct sites *sites, uint32_t thread, const struct segment *wait,
+		 struct placement *place_out);

@@ -37,7 +37,8 @@ static inline void event_clear_fields(struct event *event)
 {
 	event->subject = event->other = event->state = -1;
 	event->number = event->address = event->size = -1;
-	event->subject_name = event->other_name = event->label = (struct span){ "", 0 };
+	event->subject_name.data = event->other_name.data = event->label.data = "";
+	event->subject_name.length = event->other_name.length = event->label.length = 0;
 }
 
 static inline bool event_is_disk(const struct event *event)

@@ -12,8 +12,7 @@ enum {
 };
 
 struct place {
-	const struct field_spec *spec;
-	uint32_t offset, size;
+	uint32_t member, offset, size;
 	bool is_signed, is_dynamic, is_relative;
 };
 
@@ -22,8 +21,8 @@ struct layout {
 	enum event_type type;
 	uint32_t least_size; /* Every fixed field lies within this. */
 	struct place flags, tid;
-	struct place fields[MAX_EVENT_FIELDS];
-	size_t field_count;
+	struct place numbers[MAX_EVENT_FIELDS], texts[MAX_EVENT_FIELDS];
+	size_t number_count, text_count;
 };
 
 struct decoder {
@@ -88,9 +87,11 @@ static struct error *lay_out(struct tep_event *format, struct layout *layout)
 	for (const struct field_spec *field = spec->fields; field->name; field++) {
 		if (field->optional && !tep_find_any_field(format, field->name))
 			continue;
-		struct place *place = &layout->fields[layout->field_count++];
+		struct place *place = field->kind == FIELD_TEXT
+					      ? &layout->texts[layout->text_count++]
+					      : &layout->numbers[layout->number_count++];
 		TRY(locate(format, field->name, field->kind == FIELD_TEXT, layout, place));
-		place->spec = field;
+		place->member = field->member;
 	}
 	return NULL;
 }
@@ -122,14 +123,18 @@ struct error *decoder_add_format(struct decoder *decoder, const char *system, co
 static inline int64_t read_number(const struct decoder *decoder, const struct raw_record *record,
 				  const struct place *place)
 {
+	if (place->size == 4) {
+		uint32_t word = load_number(record->data + place->offset, 4, decoder->big_endian);
+		return place->is_signed ? (int32_t)word : (int64_t)word;
+	}
 	uint64_t value =
 		load_number(record->data + place->offset, place->size, decoder->big_endian);
 	unsigned unused_bits = 64 - 8 * place->size;
 	return place->is_signed ? (int64_t)(value << unused_bits) >> unused_bits : (int64_t)value;
 }
 
-static struct span read_text(const struct decoder *decoder, const struct raw_record *record,
-			     const struct place *place)
+static inline void read_text(const struct decoder *decoder, const struct raw_record *record,
+			     const struct place *place, struct span *text_out)
 {
 	uint32_t offset = place->offset, length = place->size;
 	if (place->is_dynamic) {
@@ -138,7 +143,8 @@ static struct span read_text(const struct decoder *decoder, const struct raw_rec
 		offset = LESSER(offset, record->size);
 		length = LESSER(where >> 16, record->size - offset);
 	}
-	return (struct span){ (const char *)record->data + offset, length };
+	text_out->data = (const char *)record->data + offset;
+	text_out->length = length;
 }
 
 static enum context context_of(int64_t flags)
@@ -171,12 +177,11 @@ struct error *decoder_decode(const struct decoder *decoder, const struct raw_rec
 	event->name = layout->name;
 	event->context = context_of(read_number(decoder, record, &layout->flags));
 	event->tid = (int32_t)read_number(decoder, record, &layout->tid);
-	for (size_t i = 0; i < layout->field_count; i++) {
-		const struct place *place = &layout->fields[i];
-		if (place->spec->kind == FIELD_TEXT)
-			*event_span(event, place->spec) = read_text(decoder, record, place);
-		else
-			*event_number(event, place->spec) = read_number(decoder, record, place);
-	}
+	for (const struct place *place = layout->numbers;
+	     place < layout->numbers + layout->number_count; place++)
+		*(int64_t *)((char *)event + place->member) = read_number(decoder, record, place);
+	for (const struct place *place = layout->texts; place < layout->texts + layout->text_count;
+	     place++)
+		read_text(decoder, record, place, (struct span *)((char *)event + place->member));
 	return NULL;
 }

@@ -31,6 +31,7 @@ struct progress {
 
 	int64_t first_seen_ns;
 	uint32_t stretch;  /* The latest in which it is known to have existed. */
+	char raw_name[16]; /* As the latest event had it, if that was in full: quick to compare. */
 	char listed_state; /* From /proc, until an event knows better; or 0. */
 	bool has_run, is_exiting, is_tracked;
 };
@@ -100,4 +101,14 @@ static inline bool builder_in_window(const struct builder *builder)
 uint32_t builder_add_source(struct builder *builder, enum kind kind, struct span name);
 void builder_add_work(struct builder *builder, uint32_t source, uint32_t thread, uint64_t bytes);
 /* Appends the part of the segment that lies within the window. */
-void builder_append(const struct builder *builder, struct track *track, struct segment segment);
+static inline void builder_append(const struct builder *builder, struct track *track,
+				  struct segment segment)
+{
+	/* A wait of no length still counts as a wait. */
+	bool counts_anyway = segment.state == STATE_BLOCKED && !segment_ns(&segment) &&
+			     !(segment.flags & (SEGMENT_OPEN_START | SEGMENT_OPEN_END));
+	segment.start_ns = GREATER(segment.start_ns, builder->options->from_ns);
+	segment.end_ns = LESSER(segment.end_ns, builder->options->to_ns);
+	if (segment_ns(&segment) > 0 || (counts_anyway && segment_ns(&segment) == 0))
+		track_append(track, &segment);
+}

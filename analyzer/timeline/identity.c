@@ -18,11 +18,20 @@ static bool is_kernel_name(const char *name)
 	return false;
 }
 
-static void rename_thread(struct builder *builder, uint32_t index, struct span name)
+static inline void rename_thread(struct builder *builder, uint32_t index, struct span name)
 {
+	struct progress *progress = builder_progress(builder, index);
+	bool is_full = name.length == sizeof(progress->raw_name);
+	if (!name.length ||
+	    (is_full && memcmp(name.data, progress->raw_name, sizeof(progress->raw_name)) == 0))
+		return;
 	struct thread *thread = builder_thread(builder, index);
-	if (name.length && name.data[0] && !span_equals(name, thread->name))
+	if (name.data[0] && !span_equals(name, thread->name)) {
 		thread->name = names_keep(&builder->timeline->names, name);
+		progress->raw_name[0] = '\0';
+	}
+	if (is_full)
+		memcpy(progress->raw_name, name.data, sizeof(progress->raw_name));
 }
 
 static uint32_t add_thread(struct builder *builder, int32_t tid)
@@ -127,9 +136,10 @@ uint32_t identity_current(struct builder *builder, const struct event *event, in
 	if (!is_real_thread(thread))
 		return thread;
 	/* The task column of a text is filled in when it is printed, so it may be out of date. */
-	if (event->type == EVENT_SWITCH || strcmp(builder_thread(builder, thread)->name, "?") == 0)
+	if (event->type == EVENT_SWITCH ||
+	    (name.length && strcmp(builder_thread(builder, thread)->name, "?") == 0))
 		rename_thread(builder, thread, name);
-	if (event->tid == tid)
+	if (event->tid == tid && event->pid > 0)
 		join_process(builder, thread, event->pid);
 	return thread;
 }

@@ -138,6 +138,7 @@ struct sightings *sightings_find(const struct timeline *timeline, const struct s
 	sightings->samples = samples;
 	sightings->waiters_of = NEW_ARRAY(struct range, count);
 	sightings->ticks_of = NEW_ARRAY(struct range, count);
+	sightings->tick_hints = NEW_ARRAY(uint32_t, count);
 	AUTO(free) uint32_t *earlier_life = NEW_ARRAY(uint32_t, count);
 	struct matcher matcher = { timeline, sightings, { 0 }, earlier_life };
 	for (uint32_t i = 0; i < count; i++) {
@@ -163,6 +164,7 @@ void sightings_free(struct sightings *sightings)
 	free(sightings->ticks.items);
 	free(sightings->waiters_of);
 	free(sightings->ticks_of);
+	free(sightings->tick_hints);
 	free(sightings->command_of);
 	free(sightings);
 }
@@ -182,8 +184,9 @@ struct range sightings_ticks_within(const struct sightings *sightings, uint32_t 
 {
 	struct range all = sightings->ticks_of[thread];
 	const struct tick *ticks = sightings->ticks.items;
-	uint32_t first = FIRST_WHERE(i, all.first, all.end, ticks[i].time_ns > start_ns),
-		 end = first;
+	uint32_t first = FIRST_WHERE_NEAR(&sightings->tick_hints[thread], i, all.first, all.end,
+					  ticks[i].time_ns > start_ns);
+	uint32_t end = first;
 	while (end < all.end && ticks[end].time_ns <= end_ns)
 		end++;
 	return (struct range){ first, end };

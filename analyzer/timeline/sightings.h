@@ -48,6 +48,7 @@ struct sightings {
 	sighting_vector waiters, wakers;     /* Waiters stand by thread, then by time. */
 	VECTOR(struct tick) ticks;           /* Likewise. Those within interrupts are left out. */
 	struct range *waiters_of, *ticks_of; /* For each thread. */
+	uint32_t *tick_hints;                /* Likewise: where the latest search ended. */
 	const char **command_of; /* For each process: its latest command line, or NULL. */
 };
 

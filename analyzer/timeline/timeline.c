@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "analyzer/input/catalog.h"
+#include "analyzer/input/read_ahead.h"
 #include "analyzer/timeline/identity.h"
 #include "analyzer/timeline/interrupts.h"
 #include "analyzer/timeline/marks.h"
@@ -167,6 +168,22 @@ static void feed(struct builder *builder, struct wakers *wakers, const struct ev
 	builder->cpus.items[event->cpu].latest_event_ns = event->time_ns;
 }
 
+static struct error *feed_all(struct builder *builder, struct wakers *wakers, struct input *input)
+{
+	AUTO(read_ahead_stop) struct read_ahead *ahead = read_ahead_start(input);
+	for (;;) {
+		const struct event *events = NULL;
+		size_t count = 0;
+		TRY(read_ahead_next(ahead, &events, &count));
+		if (!count)
+			return NULL;
+		for (size_t i = 0; i < count; i++)
+			feed(builder, wakers, &events[i]);
+		if (builder->options->on_progress)
+			builder->options->on_progress(builder->options->observer, builder->now_ns);
+	}
+}
+
 static void add_up(struct timeline *timeline, struct thread *thread)
 {
 	for (struct cursor cursor = { 0 }; track_next(&thread->track, &cursor);) {
@@ -213,14 +230,7 @@ struct error *timeline_build(struct input *input, const struct timeline_options 
 	builder_add_source(&builder, KIND_UNKNOWN, span_of("unknown"));
 	builder_add_source(&builder, KIND_TIMER, span_of("timer"));
 	AUTO(wakers_free) struct wakers *wakers = wakers_new(&builder);
-	for (;;) {
-		struct event event;
-		bool more;
-		TRY(input_next(input, &event, &more));
-		if (!more)
-			break;
-		feed(&builder, wakers, &event);
-	}
+	TRY(feed_all(&builder, wakers, input));
 	finish(&builder, wakers);
 	*timeline_out = TAKE(builder.timeline);
 	return NULL;

@@ -110,6 +110,8 @@ struct link_speed {
 struct timeline_options {
 	int64_t from_ns, to_ns;
 	VECTOR(struct link_speed) link_speeds;
+	void (*on_progress)(void *observer, int64_t reached_ns); /* Or NULL. */
+	void *observer;
 };
 
 struct timeline {

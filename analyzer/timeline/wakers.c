@@ -25,6 +25,7 @@ struct level {
 
 struct cpu_levels {
 	struct level at[CONTEXT_UNKNOWN];
+	bool is_in_use;     /* Since the latest switch. */
 	bool in_bare_timer; /* x86 logs no irq_handler_entry for its timer interrupt. */
 };
 
@@ -37,7 +38,12 @@ struct wakers {
 	index_vector interrupts; /* Actors, numbered like the names. */
 };
 
-static const struct level closed = { .softirq = -1, .handler = NO_INDEX, .cause = NO_INDEX };
+#define CLOSED                                                        \
+	{                                                             \
+		.softirq = -1, .handler = NO_INDEX, .cause = NO_INDEX \
+	}
+static const struct level closed = CLOSED;
+static const struct cpu_levels all_closed = { .at = { CLOSED, CLOSED, CLOSED } };
 
 struct wakers *wakers_new(struct builder *builder)
 {
@@ -63,7 +69,7 @@ void wakers_free(struct wakers *wakers)
 static struct cpu_levels *levels_of(struct wakers *wakers, uint32_t cpu)
 {
 	while (wakers->cpus.count <= cpu)
-		VECTOR_PUSH(&wakers->cpus, (struct cpu_levels){ .at = { closed, closed, closed } });
+		VECTOR_PUSH(&wakers->cpus, all_closed);
 	return &wakers->cpus.items[cpu];
 }
 
@@ -139,9 +145,11 @@ void wakers_feed(struct wakers *wakers, const struct event *event, uint32_t curr
 {
 	struct cpu_levels *levels = levels_of(wakers, event->cpu);
 	struct level *hard = &levels->at[CONTEXT_HARDIRQ], *soft = &levels->at[CONTEXT_SOFTIRQ];
+	levels->is_in_use |= event->type != EVENT_SWITCH;
 	switch (event->type) {
 	case EVENT_SWITCH:
-		levels->at[CONTEXT_TASK] = *soft = *hard = closed;
+		if (levels->is_in_use)
+			*levels = all_closed;
 		break;
 	case EVENT_IRQ_ENTRY:
 		*hard = (struct level){ true, -1, named_interrupt(wakers, event->label), NO_INDEX,
@@ -155,7 +163,8 @@ void wakers_feed(struct wakers *wakers, const struct event *event, uint32_t curr
 		*soft = (struct level){ true, event->number, NO_INDEX, NO_INDEX, 0 };
 		break;
 	case EVENT_SOFTIRQ_EXIT:
-		*soft = *hard = closed;
+		*soft = closed;
+		*hard = closed;
 		break;
 	case EVENT_TIMER_ENTRY:
 	case EVENT_TIMER_EXIT:
