@@ -156,9 +156,16 @@ void capture_close(struct capture *capture)
 	free(capture);
 }
 
+static void follow_target(struct capture *capture)
+{
+	SCOPED(vector_release) pid_vector pids = { 0 };
+	target_new_pids(capture->target, &pids);
+	note(capture, meta_add_target_pids(&capture->volume->meta, &pids));
+}
+
 static void begin_stretch(struct capture *capture, int64_t from_ns)
 {
-	capture_follow_target(capture);
+	follow_target(capture);
 	/* Before the threads are listed, so that these are known to be ours. */
 	note(capture, marks_resume(capture->marks, from_ns, &capture->target->known_pids));
 	note(capture, sampler_resume(capture->sampler, &capture->target->known_pids));
@@ -188,11 +195,10 @@ void capture_note_command(struct capture *capture, int32_t pid)
 		note(capture, meta_add_target_pids(&capture->volume->meta, &pids));
 }
 
-void capture_follow_target(struct capture *capture)
+void capture_tend(struct capture *capture)
 {
-	SCOPED(vector_release) pid_vector pids = { 0 };
-	target_new_pids(capture->target, &pids);
-	note(capture, meta_add_target_pids(&capture->volume->meta, &pids));
+	follow_target(capture);
+	volume_write_back(capture->volume);
 }
 
 int capture_alarm_fd(const struct capture *capture)
@@ -247,7 +253,7 @@ static void finish_volume(struct capture *capture, int64_t end_ns)
 	}
 	note(capture, marks_end_file(capture->marks));
 	if (volume->budget.reason == END_REQUESTED) {
-		capture_follow_target(capture);
+		follow_target(capture);
 		note(capture, pass_on_warnings(capture));
 		if (marks_shortfall(capture->marks))
 			note(capture, meta_add_warning(&volume->meta, "unheard_marks",

@@ -24,7 +24,8 @@ DEFINE_AUTO(struct capture, capture_close)
 void capture_resume(struct capture *capture);
 void capture_pause(struct capture *capture);
 void capture_note_command(struct capture *capture, int32_t pid);
-void capture_follow_target(struct capture *capture);
+/* Call it a few times a second. */
+void capture_tend(struct capture *capture);
 
 /* Readable once the recording must end, for want of room or after a failure. */
 int capture_alarm_fd(const struct capture *capture);

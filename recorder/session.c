@@ -92,7 +92,7 @@ static void await_event(struct session *session, int64_t timeout_ns)
 
 static void tick(struct session *session)
 {
-	capture_follow_target(session->capture);
+	capture_tend(session->capture);
 	session->must_finish |= target_has_exited(&session->target);
 	if (status_is_visible()) {
 		struct capture_totals totals = capture_totals(session->capture);

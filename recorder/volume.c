@@ -1,10 +1,20 @@
 #include "recorder/volume.h"
 
+#include <fcntl.h>
+
+#include "common/files.h"
+#include "common/units.h"
+
+/* The flusher comes after 30 s, and a short recording need not touch the disk at all. */
+#define FIRST_WRITE_BACK_NS (15 * SECOND)
+#define WRITE_BACK_NS (2 * SECOND)
+
 struct error *volume_open(const struct config *config, const struct owner *owner,
 			  struct volume **volume_out)
 {
 	AUTO(volume_close) struct volume *volume = NEW(struct volume);
 	volume->folder.fd = volume->budget.alarm_fd = volume->meta.file.fd = -1;
+	volume->written_back_ns = monotonic_ns() + FIRST_WRITE_BACK_NS - WRITE_BACK_NS;
 	TRY(folder_create(config->output, owner, &volume->folder));
 	*volume_out = TAKE(volume);
 	return NULL;
@@ -38,4 +48,20 @@ void volume_note(struct volume *volume, struct error *err)
 		error_free(err);
 	else
 		volume->failure = err;
+}
+
+void volume_write_back(struct volume *volume)
+{
+	if (monotonic_ns() < volume->written_back_ns + WRITE_BACK_NS)
+		return;
+	volume->written_back_ns = monotonic_ns();
+	AUTO(closedir)
+	DIR *files = fdopendir(openat(volume->folder.fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+	for (const char *name; (name = folder_next(files));) {
+		AUTO(close)
+		int fd = openat(volume->folder.fd, name,
+				O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+		if (fd >= 0)
+			sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+	}
 }

@@ -9,6 +9,7 @@ struct volume {
 	struct meta meta;
 	struct error *failure; /* The first. */
 	bool is_finished;
+	int64_t written_back_ns;
 	struct buffer_counts events; /* Once it is finished. */
 };
 
@@ -24,3 +25,8 @@ DEFINE_AUTO(struct volume, volume_close)
 
 /* Consumes err, if there is one, and sounds the alarm. */
 void volume_note(struct volume *volume, struct error *err);
+/*
+ * Now and then starts writing the files to disk. Left to the kernel's flusher, that would come in
+ * large bursts, and nothing in the trace would show that the requests are the recorder's.
+ */
+void volume_write_back(struct volume *volume);

@@ -121,7 +121,8 @@ static void submit(struct disks *disks, struct disk *disk, const struct event *e
 	if (!is_real_thread(thread) || (event->type == EVENT_DISK_INSERT && slot->key == key))
 		return;
 	*slot = (struct submission){ key, thread };
-	if (event->type == EVENT_DISK_SUBMIT || disk->latest_submitter == NO_INDEX)
+	if ((event->type == EVENT_DISK_SUBMIT || disk->latest_submitter == NO_INDEX) &&
+	    !builder_thread(disks->builder, thread)->is_recorder)
 		disk->latest_submitter = thread;
 }
 
@@ -131,10 +132,14 @@ static void issue(struct disks *disks, struct disk *disk, const struct event *ev
 	uint64_t key = key_of(event, event->address);
 	struct submission *slot = &disks->submissions[(key >> 1) % SUBMISSION_SLOTS];
 	uint32_t owner = disk->latest_submitter != NO_INDEX ? disk->latest_submitter : thread;
-	if (slot->key == key) {
+	bool is_sure = slot->key == key;
+	if (is_sure) {
 		owner = slot->thread;
 		slot->key = 0;
 	}
+	/* Unrecorded, the disk would not have this to do. */
+	if (is_real_thread(owner) && is_sure && builder_thread(disks->builder, owner)->is_recorder)
+		return;
 	builder_add_work(disks->builder, disk->source, owner, event->size * SECTOR_BYTES);
 	put_in_flight(disks, key,
 		      (struct request){ .disk = disk - disks->disks.items,

@@ -15,7 +15,7 @@ def main():
     parser.add_argument("names", nargs="*", metavar="PART",
                         help=f"any of {', '.join(parts)} (default: all)")
     parser.add_argument("--rounds", type=int, default=7, metavar="N",
-                        help="how often each contender runs; twice that for servers (default 7)")
+                        help="how often each contender runs; twice that for recorders (default 7)")
     options = parser.parse_args()
     if not set(options.names) <= set(parts) or options.rounds < 2:
         parser.error(f"choose from {', '.join(parts)}, with at least 2 rounds")

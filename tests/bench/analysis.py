@@ -19,7 +19,7 @@ def against_perf(rounds):
                         "theirs": lambda: timed("perf", "sched", "latency")[0]}, rounds)
     yield ("A full `report` of that", spread(times["ours"], "s"),
            f"`perf sched latency`: {spread(times['theirs'], 's')}",
-           ratio(times["ours"], times["theirs"]))
+           f"{ratio(times['theirs'], times['ours'])} times as fast")
 
 
 def nanoseconds_an_event(folder, events):

@@ -1,5 +1,6 @@
 """What recording costs."""
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -46,10 +47,11 @@ def figure_under(name, command, pattern):
 
 
 def pipe(rounds):
-    found = interleave({name: partial(figure_under, name, ping_pong(300000), r"([\d.]+) usecs/op")
-                        for name in [*RECORDERS, "offcputime"]}, rounds)
+    found = interleave({name: partial(figure_under, name, ping_pong(100000), r"([\d.]+) usecs/op")
+                        for name in [*RECORDERS, "offcputime"]}, 2 * rounds)
     plain = statistics.median(found["plain"])
-    added = {name: [value - plain for value in values] for name, values in found.items()}
+    added = {name: [value - base for value, base in zip(values, found["plain"])]
+             for name, values in found.items()}
     for ours, theirs, words in (
             ("whywait", "perf", f"Time added to a round trip of {plain:.2f} us"),
             ("no stacks", "perf", "The same, with `--no-stacks`"),
@@ -103,3 +105,10 @@ def flood(_rounds):
     yield "Events lost in 30 s, every core switching flat out", f"{lost} of {events}", "", ""
     yield "The recorder's own memory after those 30 s", f"{late:.1f} MiB", \
         f"after 3 s: {early:.1f} MiB", f"{late / early:.2f}"
+    report = json.loads(output_of(WHYWAIT, "report", "--format", "json"))
+    own = {vertex["id"] for vertex in report["vertices"] if vertex["name"].startswith("whywait")}
+    cited = [vertex for finding in report["findings"] for vertex in
+             finding["knot"] + [limit[end] for limit in finding["limits"] for end in ("vertex", "on")]]
+    busy = sum(thread["running_s"] for thread in report["threads"] if thread["vertex"] in own)
+    yield "The recorder's own CPU time then", f"{busy / 30:.1%} of a core", "", ""
+    yield "Its mentions in the findings", str(sum(vertex in own for vertex in cited)), "", ""
