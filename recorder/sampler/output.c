@@ -5,7 +5,7 @@
 
 enum {
 	CHUNK_BYTES = 512 << 10,
-	COMPRESSION_LEVEL = 3,
+	COMPRESSION_LEVEL = 1,
 };
 
 static struct record_stream stream_new(enum section_type type, int window_log)

@@ -6,10 +6,13 @@
 
 enum {
 	STEADY_SAMPLES_A_SECOND = 200,
-	FULL_CREDIT = 4000,
+	FULL_CREDIT = 2000,
+	/* The credit is for sampling every wait. Where that is out of the question, it is not
+	 * spent. */
+	MOST_SWITCHES_ON_CREDIT = 4000,
 	CREDIT_LASTS_SECONDS = 2,
 	/* So many samples end a window early: a burst has begun. */
-	BURST_SAMPLES = 256,
+	BURST_SAMPLES = 128,
 	/* A period below this may be the very length of the program's cycle. */
 	SHORT_PERIOD = 30,
 };
@@ -57,7 +60,9 @@ bool pace_update(struct pace *pace, int64_t now_ns)
 	double credit = pace->credit + seconds * STEADY_SAMPLES_A_SECOND - samples;
 	pace->credit = GREATER(LESSER(credit, FULL_CREDIT), 0);
 	pace->switch_rate = samples * (double)pace->period / seconds;
-	double allowed = STEADY_SAMPLES_A_SECOND + pace->credit / CREDIT_LASTS_SECONDS;
+	double allowed = STEADY_SAMPLES_A_SECOND;
+	if (pace->switch_rate < MOST_SWITCHES_ON_CREDIT)
+		allowed += pace->credit / CREDIT_LASTS_SECONDS;
 	pace->period = next_period(pace->period, (uint64_t)(pace->switch_rate / allowed) + 1);
 	pace->window_start_ns = now_ns;
 	pace->samples = 0;

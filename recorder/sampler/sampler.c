@@ -10,8 +10,11 @@
 enum {
 	TICK_MS = 20,
 	EXPECTED_DESCRIPTORS = 4096,
-	/* Samples are lost, and a burst stays costly, for as long as we wait for a CPU. */
-	SAMPLER_NICENESS = -15,
+	/*
+	 * Samples are lost, and a burst stays costly, for as long as we wait for a CPU. But a
+	 * thread that weighs much more makes the scheduler move the program's threads away from it.
+	 */
+	SAMPLER_NICENESS = -3,
 };
 
 struct sampler {

@@ -8,7 +8,7 @@
 enum {
 	FEW_CPUS = 8,
 	/* Odd rates, so as not to keep step with a program's timers. */
-	FAST_CLOCK_HZ = 199,
+	FAST_CLOCK_HZ = 99,
 	SLOW_CLOCK_HZ = 19,
 	CHANGE_RING_BYTES = 256 << 10,
 };

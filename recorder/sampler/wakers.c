@@ -8,10 +8,10 @@
 #include "common/units.h"
 
 #define BURST_NS (20 * MILLISECOND)
-#define REST_NS (380 * MILLISECOND)
+#define REST_NS (780 * MILLISECOND)
 
 enum {
-	BUSY_SWITCHES_A_SECOND = 20000,
+	BUSY_SWITCHES_A_SECOND = 4000,
 	/* A burst samples this much more densely than the switches do. */
 	BURST_DENSITY = 8,
 };

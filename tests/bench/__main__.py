@@ -8,14 +8,14 @@ from pathlib import Path
 
 
 def main():
-    from bench import analysis, recording
-    parts = {"pipe": recording.pipe, "servers": recording.slowdowns, "flood": recording.flood,
+    from bench import analysis, recording, slowdown
+    parts = {"pipe": recording.pipe, "servers": slowdown.slowdowns, "flood": recording.flood,
              "report": analysis.against_perf, "scale": analysis.scale}
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="PART",
                         help=f"any of {', '.join(parts)} (default: all)")
     parser.add_argument("--rounds", type=int, default=7, metavar="N",
-                        help="how often each contender runs; twice that for recorders (default 7)")
+                        help="how often each contender runs; more for recorders (default 7)")
     options = parser.parse_args()
     if not set(options.names) <= set(parts) or options.rounds < 2:
         parser.error(f"choose from {', '.join(parts)}, with at least 2 rounds")

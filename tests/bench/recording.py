@@ -11,7 +11,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from bench.measure import interleave, interval, ratio, spread
+from bench.measure import interleave, ratio, spread
 from lab import servers
 from lab.real_servers import number_in
 from lab.servers import output_of
@@ -59,28 +59,6 @@ def pipe(rounds):
         peer = "`perf sched record`" if theirs == "perf" else f"`{theirs}`"
         yield (words, spread(added[ours], "us"), f"{peer}: {spread(added[theirs], 'us')}",
                ratio(added[ours], added[theirs]))
-
-
-def slowdown(words, command, pattern, rounds):
-    rates = interleave({name: partial(figure_under, name, command, pattern)
-                        for name in ("plain", "whywait", "perf")}, rounds)
-    ours, theirs = ([1 - rate / plain for rate, plain in zip(rates[name], rates["plain"])]
-                    for name in ("whywait", "perf"))
-    return (f"Slowdown of {words}", interval(ours), f"`perf sched record`: {interval(theirs)}",
-            f"{statistics.mean(ours) / statistics.mean(theirs):.2f}")
-
-
-def slowdowns(rounds):
-    folder = Path.cwd()
-    with servers.redis(folder):
-        output_of(*servers.redis_client(folder), "config", "set", "appendonly", "no")
-        command = [*servers.redis_client(folder, "redis-benchmark"), "-t", "set", "-q", "-n", 200000]
-        yield slowdown("`redis-benchmark -t set`", command, r"([\d.]+) requests per", 2 * rounds)
-    with servers.postgres(folder):
-        pgbench = servers.postgres_client(folder, "pgbench")
-        output_of(*pgbench, "--initialize", "--scale=10", "postgres")
-        command = [*pgbench, "--select-only", "--client=8", "--time=2", "--no-vacuum", "postgres"]
-        yield slowdown("`pgbench -S -c 8`", command, r"tps = ([\d.]+)", 2 * rounds)
 
 
 def own_mebibytes(process):
