@@ -41,6 +41,7 @@ enum section_type {
 	SECTION_SAMPLES_END = 15,
 	SECTION_MARKS = 16,
 	SECTION_MARKS_END = 17,
+	SECTION_TARGET_NAMES = 18,
 };
 
 enum record_type {
@@ -55,6 +56,7 @@ enum record_type {
 	/* Within SECTION_SAMPLES. */
 	RECORD_FUNCTION = 7,
 	RECORD_SAMPLE = 8,
+	RECORD_FRAME = 10,
 };
 
 /* Beside the kinds of whywait.h. */

@@ -4,9 +4,9 @@ recorder_sources = files(
   'tasks.c', 'volume.c',
   'marks/finder.c', 'marks/log.c', 'marks/marks.c', 'marks/ring.c',
   'sampler/build_id.c', 'sampler/collector.c', 'sampler/commands.c', 'sampler/counters.c',
-  'sampler/descriptors.c', 'sampler/jits.c', 'sampler/kernel_names.c', 'sampler/objects.c',
-  'sampler/output.c', 'sampler/pace.c', 'sampler/perf.c', 'sampler/poller.c', 'sampler/sampler.c',
-  'sampler/snapshot.c', 'sampler/sources.c', 'sampler/wakers.c',
+  'sampler/descriptors.c', 'sampler/jits.c', 'sampler/objects.c', 'sampler/output.c',
+  'sampler/pace.c', 'sampler/perf.c', 'sampler/poller.c', 'sampler/sampler.c', 'sampler/snapshot.c',
+  'sampler/sources.c', 'sampler/wakers.c',
 )
 
 # No analysis library, so that the recorder can go alone onto a production host.

@@ -98,14 +98,18 @@ static struct error *read_input(const struct analysis_options *options, struct m
 	analysis->symbol_options = options->symbols;
 	analysis->symbol_options.salvage = options->salvage;
 	SCOPED(side_task_finish) struct side_task unwinding = { 0 };
-	side_task_start(&unwinding, load_samples, analysis);
+	if (!analysis->input->stacks_come_last)
+		side_task_start(&unwinding, load_samples, analysis);
 	const struct input_facts *facts = &analysis->input->facts;
 	if (facts->recording && facts->recording->complete)
 		meter->length_ns = facts->recording->end_ns - facts->origin_ns;
 	struct timeline_options watched = options->timeline;
 	watched.on_progress = meter_show_reading;
 	watched.observer = meter;
-	return timeline_build(analysis->input, &watched, &analysis->timeline);
+	TRY(timeline_build(analysis->input, &watched, &analysis->timeline));
+	if (analysis->input->stacks_come_last)
+		load_samples(analysis);
+	return NULL;
 }
 
 struct error *analysis_run(const char *path, const struct analysis_options *options,

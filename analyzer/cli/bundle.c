@@ -38,6 +38,10 @@ static struct error *bundle(const char *path, const struct symbol_options *optio
 {
 	AUTO(input_close) struct input *input = NULL;
 	TRY(input_open(path, options->salvage, &input));
+	if (!input->facts.recording)
+		return error_hint(
+			error_new(ERROR_BAD_TRACE, "'%s' is not one of whywait's recordings", path),
+			"for perf.data, see 'perf archive'");
 	AUTO(samples_free) struct samples *samples = NULL;
 	TRY(samples_load(input, options, &samples));
 	VECTOR_EACH(warning, &samples->warnings)

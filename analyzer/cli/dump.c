@@ -2,6 +2,7 @@
 
 #include "analyzer/cli/analysis.h"
 #include "analyzer/cli/commands.h"
+#include "common/units.h"
 
 struct dump_options {
 	bool as_json, salvage;
@@ -19,7 +20,8 @@ static const struct usage usage = {
 	.command = "whywait dump",
 	.synopsis = "[INPUT] [OPTION...]",
 	.purpose = "List the events in time order, one a line: time, CPU, current thread, context, "
-		   "event.",
+		   "event.\nFor perf.data: each sample, with its object, offset, call chain and "
+		   "branches.",
 };
 
 static struct error *dump(struct input *input, bool as_json)
@@ -30,8 +32,14 @@ static struct error *dump(struct input *input, bool as_json)
 		TRY(input_next(input, &event, &more));
 		if (!more)
 			break;
-		(as_json ? write_event_json : write_event_text)(&event, stdout);
+		const struct sample_details *details =
+			input->describe ? input->describe(input) : NULL;
+		if (details || !input->describe)
+			(as_json ? write_event_json : write_event_text)(&event, details, stdout);
 	}
+	if (input->describe && input->facts.lost)
+		say("warning: %s sample%s lost", show_count(input->facts.lost).text,
+		    input->facts.lost == 1 ? " was" : "s were");
 	VECTOR_EACH(warning, &input->facts.warnings)
 		say("warning: %s", warning->message);
 	return NULL;

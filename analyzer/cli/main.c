@@ -15,6 +15,8 @@ static const struct command {
 	{ "diff", "compare two recordings: what did a change do?", command_diff },
 	{ "bundle", "add symbols to a recording, to read it on another machine", command_bundle },
 	{ "dump", "list the events in time order", command_dump },
+	{ "convert", "normalise perf.data, or make it or a recording safe to share",
+	  command_convert },
 	{ "check", "say whether this machine can record, and if not, why", command_check },
 };
 

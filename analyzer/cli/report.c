@@ -42,8 +42,8 @@ static const struct usage usage = {
 	.command = "whywait report",
 	.synopsis = "[INPUT] [OPTION...]",
 	.purpose = "Say which wait limits the program. INPUT is a recording "
-		   "(default " FORMAT_DEFAULT_PATH ")\n"
-		   "or the kernel's trace text; - is standard input.",
+		   "(default " FORMAT_DEFAULT_PATH "),\n"
+		   "perf.data, trace.dat or a trace as text; - is standard input.",
 };
 
 static const struct format *format_for(const char *output)

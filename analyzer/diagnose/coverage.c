@@ -1,5 +1,6 @@
 #include "analyzer/diagnose/coverage.h"
 
+#include "analyzer/diagnose/gaps.h"
 #include "common/units.h"
 
 enum {
@@ -48,10 +49,7 @@ void coverage_add_warnings(const struct graph *graph, warning_vector *warnings)
 			warnings, "lost_marks",
 			"%s mark%s could not be read; a process can make about a million a second",
 			show_count(lost_marks).text, plural(lost_marks));
-	if (facts->wakeups && !timeline->saw_sched_waking)
-		warnings_add(warnings, "no_sched_waking",
-			     "the trace has sched_wakeup but not sched_waking, so a wake-up from "
-			     "another CPU may be credited to the wrong waker");
+	gaps_add_warnings(timeline, warnings);
 }
 
 static bool rule_out(struct finding *finding, char *summary, const char *advice)
@@ -75,12 +73,14 @@ bool coverage_rules_out_answer(const struct timeline *timeline, const struct sel
 			       struct finding *finding)
 {
 	const struct input_facts *facts = timeline->facts;
+	AUTO(free) char *capture = gaps_advice(facts);
 	if (timeline->lost_ns > timeline->observed_ns || facts->lost > facts->events)
 		return rule_out(
 			finding,
 			text_format("Too much was lost to tell: %s events, against %s kept.",
 				    show_count(facts->lost).text, show_count(facts->events).text),
-			"Record again with a larger --buffer-size.");
+			facts->recording ? "Record again with a larger --buffer-size."
+					 : "Record again with a larger buffer.");
 	/* One of our recordings with few events shows a quiet machine; another trace may be a
 	 * scrap. */
 	if (timeline->observed_ns < LEAST_OBSERVED_NS || !facts->switches ||
@@ -90,14 +90,13 @@ bool coverage_rules_out_answer(const struct timeline *timeline, const struct sel
 					    show_count(facts->switches).text,
 					    facts->switches == 1 ? "" : "es",
 					    show_duration(timeline->observed_ns).text),
-				"Record a second or more while the program is slow, with 'whywait "
-				"record'.");
+				capture);
 	if (!facts->wakeups)
 		return rule_out(
 			finding,
 			text_copy(
 				"The trace has no wake-ups, so it cannot tell who waits for whom."),
-			"Record sched:sched_waking too, as 'whywait record' does.");
+			capture);
 	if (!any_target_observed(timeline, selection))
 		return rule_out(
 			finding,

@@ -158,6 +158,29 @@ static char *name_programs(const struct result *result)
 	return text;
 }
 
+/* Even without wakers, a trace shows who was at work. */
+static void note_busiest(const struct result *result, struct finding *finding)
+{
+	const struct graph *graph = result->graph;
+	SCOPED(tally_release) struct tally running = { 0 };
+	for (uint32_t i = 0; i < graph->vertices.count; i++)
+		if (result->in_scope[i] && graph_vertex(graph, i)->running_ns)
+			tally_add(&running, i, graph_vertex(graph, i)->running_ns);
+	tally_sort(&running);
+	char *note = NULL;
+	for (size_t i = 0; i < LESSER(running.entries.count, MOST_PROGRAMS_NAMED); i++) {
+		const struct vertex *group = graph_vertex(graph, running.entries.items[i].key);
+		text_append(&note, "%s%s ran for %s and queued for a CPU for %s",
+			    i ? "; " : "It does show that ", group->label,
+			    show_duration(group->running_ns).text,
+			    show_duration(group->runnable_ns).text);
+	}
+	if (!note)
+		return;
+	text_append(&note, ". 'whywait latency' lists the waits.");
+	VECTOR_PUSH(&finding->notes, note);
+}
+
 struct error *diagnose(const struct graph *graph, const struct selection *selection,
 		       const struct diagnose_options *options, struct result **result_out)
 {
@@ -173,6 +196,8 @@ struct error *diagnose(const struct graph *graph, const struct selection *select
 
 	struct finding whole = { .from_ns = timeline->from_ns, .to_ns = timeline->to_ns };
 	if (coverage_rules_out_answer(timeline, selection, &whole)) {
+		if (!timeline->facts->wakeups)
+			note_busiest(result, &whole);
 		VECTOR_PUSH(&result->findings, whole);
 	} else if (!flows->all.count) {
 		whole.verdict = VERDICT_UNSATURATED;

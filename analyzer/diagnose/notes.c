@@ -1,6 +1,7 @@
 #include "analyzer/diagnose/notes.h"
 
 #include "analyzer/diagnose/devices.h"
+#include "analyzer/diagnose/gaps.h"
 #include "analyzer/diagnose/wording.h"
 #include "common/units.h"
 
@@ -160,8 +161,7 @@ static char *advice_for(const struct flows *flows, const struct judgement *judge
 		return text_copy("If it is not meant to wait like this, that is the limit; "
 				 "otherwise record it under more load.");
 	case VERDICT_UNDECIDED:
-		return text_copy("Record with 'whywait record', which also captures timers and "
-				 "devices; 'whywait check' shows what a kernel lacks.");
+		return gaps_advice(flows->graph->timeline->facts);
 	}
 	if (top->resource <= RESOURCE_WAKEUP && top->vertex == judgement->falsely_woken)
 		return text_copy("Wake only as many threads as there is work for.");

@@ -50,8 +50,7 @@ static struct error *check_length(const struct cpu_file *file)
 			 file->reader.offset, file->cpu->file_size);
 }
 
-/* Leaves file->pages empty only at the end of the file. */
-static struct error *load_pages(struct cpu_file *file)
+struct error *cpu_file_load_pages(struct cpu_file *file)
 {
 	file->pages.count = file->next_page = 0;
 	while (!file->pages.count) {
@@ -75,7 +74,7 @@ struct error *cpu_file_next(struct cpu_file *file, struct raw_record *record_out
 		if (err || record_out->data)
 			return err ? cpu_file_locate(file, err) : NULL;
 		if (file->next_page == file->pages.count)
-			TRY(load_pages(file));
+			TRY(cpu_file_load_pages(file));
 		if (!file->pages.count) {
 			file->page = (struct page){ 0 };
 			return NULL;
@@ -84,8 +83,7 @@ struct error *cpu_file_next(struct cpu_file *file, struct raw_record *record_out
 		if ((err = page_open(&file->page, file->pages.items + file->next_page, layout)))
 			return cpu_file_locate(file, err);
 		file->next_page += layout->page_size;
-		file->after_loss |= file->page.follows_loss;
-		file->lost += file->page.lost;
+		page_add_losses(&file->page, &file->losses);
 	}
 }
 

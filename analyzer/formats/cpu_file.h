@@ -17,9 +17,8 @@ struct cpu_file {
 	struct page page;
 
 	/* For the caller to read. */
-	int64_t complete_ns; /* Every event before this is in the sections read so far. */
-	bool after_loss;     /* Events were lost before the latest record. The caller clears it. */
-	uint64_t lost;       /* How many, as far as is known. The caller clears it. */
+	int64_t complete_ns;       /* Every event before this is in the sections read so far. */
+	struct page_losses losses; /* Before the latest record. The caller clears them. */
 };
 
 /* Close the file even on failure. Errors name the file and the place. */
@@ -27,6 +26,8 @@ struct error *cpu_file_open(struct cpu_file *file, const struct recording *recor
 			    const struct recorded_cpu *cpu, ZSTD_DCtx *decompressor) MUST_CHECK;
 /* The record is borrowed until the next call. */
 struct error *cpu_file_next(struct cpu_file *file, struct raw_record *record_out) MUST_CHECK;
+/* For reading whole pages instead: replaces file->pages, which is then empty only at the end. */
+struct error *cpu_file_load_pages(struct cpu_file *file) MUST_CHECK;
 /* Adds to err the place of the latest record. */
 struct error *cpu_file_locate(const struct cpu_file *file, struct error *err) MAKES_ERROR;
 void cpu_file_close(struct cpu_file *file);

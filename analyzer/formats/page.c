@@ -40,38 +40,51 @@ static struct error *overrun(void)
 	return error_new(ERROR_BAD_TRACE, "an event runs past the end of its page");
 }
 
+static inline struct error *next_entry(struct page *page, struct raw_record *entry_out,
+				       bool *is_event_out)
+{
+	entry_out->data = NULL;
+	if (page->end - page->at < WORD)
+		return NULL;
+	uint32_t header = load_number(page->at, WORD, page->big_endian);
+	uint32_t type = page->big_endian ? header >> DELTA_BITS : header & 31;
+	uint64_t delta = page->big_endian ? header & LOW_27_BITS : header >> 5;
+	const uint8_t *data = page->at + WORD;
+	uint64_t size = (uint64_t)type * WORD;
+	if (type == TYPE_PADDING && !delta)
+		return NULL;
+	if (type == TYPE_LONG_RECORD || type >= TYPE_PADDING) {
+		if (page->end - data < WORD)
+			return overrun();
+		uint64_t word = load_number(data, WORD, page->big_endian);
+		data += WORD;
+		/* As a length, the word counts itself. */
+		size = type > TYPE_PADDING ? 0 : (word - WORD + 3) & ~UINT64_C(3);
+		if (type > TYPE_PADDING)
+			delta += word << DELTA_BITS;
+	}
+	if (size > (uint64_t)(page->end - data))
+		return overrun();
+	page->at = data + size;
+	page->time_ns = type == TYPE_TIME_STAMP ? (page->time_ns & ~STAMP_MASK) | delta
+						: page->time_ns + delta;
+	*is_event_out = type < TYPE_PADDING;
+	if (*is_event_out && page->time_ns >> 61)
+		return error_new(ERROR_BAD_TRACE, "an event has an impossible time");
+	*entry_out = (struct raw_record){ (int64_t)page->time_ns, data, size };
+	return NULL;
+}
+
+struct error *page_next_entry(struct page *page, struct raw_record *entry_out, bool *is_event_out)
+{
+	return next_entry(page, entry_out, is_event_out);
+}
+
 struct error *page_next(struct page *page, struct raw_record *record_out)
 {
-	while (page->end - page->at >= WORD) {
-		uint32_t header = load_number(page->at, WORD, page->big_endian);
-		uint32_t type = page->big_endian ? header >> DELTA_BITS : header & 31;
-		uint64_t delta = page->big_endian ? header & LOW_27_BITS : header >> 5;
-		const uint8_t *data = page->at + WORD;
-		uint64_t size = (uint64_t)type * WORD;
-		if (type == TYPE_PADDING && !delta)
-			break;
-		if (type == TYPE_LONG_RECORD || type >= TYPE_PADDING) {
-			if (page->end - data < WORD)
-				return overrun();
-			uint64_t word = load_number(data, WORD, page->big_endian);
-			data += WORD;
-			/* As a length, the word counts itself. */
-			size = type > TYPE_PADDING ? 0 : (word - WORD + 3) & ~UINT64_C(3);
-			if (type > TYPE_PADDING)
-				delta += word << DELTA_BITS;
-		}
-		if (size > (uint64_t)(page->end - data))
-			return overrun();
-		page->at = data + size;
-		page->time_ns = type == TYPE_TIME_STAMP ? (page->time_ns & ~STAMP_MASK) | delta
-							: page->time_ns + delta;
-		if (type >= TYPE_PADDING)
-			continue;
-		if (page->time_ns >> 61)
-			return error_new(ERROR_BAD_TRACE, "an event has an impossible time");
-		*record_out = (struct raw_record){ (int64_t)page->time_ns, data, size };
-		return NULL;
-	}
-	record_out->data = NULL;
+	bool is_event = false;
+	do
+		TRY(next_entry(page, record_out, &is_event));
+	while (record_out->data && !is_event);
 	return NULL;
 }

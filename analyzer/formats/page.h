@@ -11,6 +11,18 @@ struct page {
 	uint64_t lost;     /* How many, or 0 if the kernel had no room to say. */
 };
 
+/* What the pages so far have told of. */
+struct page_losses {
+	bool happened;
+	uint64_t count; /* As far as is known. */
+};
+
+static inline void page_add_losses(const struct page *page, struct page_losses *losses)
+{
+	losses->happened |= page->follows_loss;
+	losses->count += page->lost;
+}
+
 struct raw_record {
 	int64_t time_ns;
 	const uint8_t *data; /* NULL after the last one. */
@@ -43,3 +55,6 @@ static inline uint64_t load_number(const uint8_t *data, uint32_t size, bool big_
 struct error *page_open(struct page *page, const uint8_t *data, const struct page_layout *layout)
 	MUST_CHECK;
 struct error *page_next(struct page *page, struct raw_record *record_out) MUST_CHECK;
+/* The same, but it also gives padding and time stamps. */
+struct error *page_next_entry(struct page *page, struct raw_record *entry_out, bool *is_event_out)
+	MUST_CHECK;

@@ -85,6 +85,13 @@ static bool read_target_pids(struct recording *recording, struct fields *fields)
 	return true;
 }
 
+static bool read_target_names(struct recording *recording, struct fields *fields)
+{
+	while (fields_remain(fields))
+		VECTOR_PUSH(&recording->target_names, read_text(recording, fields));
+	return true;
+}
+
 static bool read_resume(struct recording *recording, struct fields *fields)
 {
 	int64_t from_ns = fields_time(fields);
@@ -148,7 +155,7 @@ static bool (*const readers[])(struct recording *recording, struct fields *field
 	[SECTION_TARGET] = read_target,   [SECTION_TARGET_PIDS] = read_target_pids,
 	[SECTION_RESUME] = read_resume,   [SECTION_TASKS] = read_tasks,
 	[SECTION_PAUSE] = read_pause,     [SECTION_WARNING] = read_warning,
-	[SECTION_END] = read_end,
+	[SECTION_END] = read_end,         [SECTION_TARGET_NAMES] = read_target_names,
 };
 
 static struct error *read_sections(struct recording *recording, struct section_reader *reader)
@@ -217,6 +224,7 @@ void recording_close(struct recording *recording)
 	free(recording->interfaces.items);
 	free(recording->warnings.items);
 	free(recording->target_pids.items);
+	free(recording->target_names.items);
 	error_free(recording->damage);
 	names_release(&recording->strings);
 	free(recording);

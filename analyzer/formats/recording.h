@@ -63,6 +63,7 @@ struct recording {
 	enum target_kind target_kind;
 	const char *target_text;
 	VECTOR(int32_t) target_pids;
+	VECTOR(const char *) target_names; /* What its glob matched before it was scrubbed. */
 
 	bool complete; /* The recorder wrote its last section. */
 	int64_t end_ns;
@@ -77,4 +78,4 @@ struct error *recording_open(const char *path, bool salvage, struct recording **
 void recording_close(struct recording *recording);
 DEFINE_AUTO(struct recording, recording_close)
 
-#define SALVAGE_HINT "copy the recording again, or add --salvage to use the part before the damage"
+#define SALVAGE_HINT "copy it again, or add --salvage to use the part before the damage"

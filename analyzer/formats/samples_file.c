@@ -27,6 +27,8 @@ struct samples_reader {
 	struct names strings;
 	VECTOR(const char *) functions;
 	VECTOR(const char *) frames;
+	VECTOR(struct recorded_frame) user_frames;
+	VECTOR(const struct recorded_frame *) user_stack;
 };
 
 static struct error *malformed(const struct samples_reader *reader, const char *what)
@@ -254,6 +256,31 @@ struct error *samples_file_open(const struct recording *recording, bool salvage,
 	return NULL;
 }
 
+static void read_frame(struct samples_reader *reader, struct fields *fields)
+{
+	struct recorded_frame frame = { .function = read_text(reader, fields),
+					.number = reader->user_frames.count };
+	frame.object = read_text(reader, fields);
+	frame.is_named = fields_number(fields);
+	frame.is_generated = fields_number(fields);
+	VECTOR_PUSH(&reader->user_frames, frame);
+}
+
+static void read_user_stack(struct samples_reader *reader, struct fields *fields,
+			    struct recorded_sample *sample)
+{
+	reader->user_stack.count = 0;
+	for (uint64_t left = number_below(fields, 1024); left; left--) {
+		uint64_t number = number_below(fields, reader->user_frames.count);
+		if (!fields->overrun)
+			VECTOR_PUSH(&reader->user_stack, &reader->user_frames.items[number]);
+	}
+	sample->frames = reader->user_stack.items;
+	sample->frame_count = reader->user_stack.count;
+	const char *symbol = read_text(reader, fields);
+	sample->symbol = *symbol ? symbol : NULL;
+}
+
 /* False for a kind of sample that a later version added. */
 static bool read_sample(struct samples_reader *reader, struct fields *fields,
 			struct recorded_sample *sample)
@@ -282,6 +309,8 @@ static bool read_sample(struct samples_reader *reader, struct fields *fields,
 		if (sample->known_registers >> i & 1)
 			sample->registers[i] = fields_number(fields);
 	sample->stack = fields_bytes(fields);
+	if (fields_remain(fields))
+		read_user_stack(reader, fields, sample);
 	return kind <= SAMPLE_POLLED;
 }
 
@@ -295,6 +324,8 @@ static struct error *next_sample(struct samples_reader *reader, struct recorded_
 			break;
 		if (record.type == RECORD_FUNCTION)
 			VECTOR_PUSH(&reader->functions, read_text(reader, &record.fields));
+		if (record.type == RECORD_FRAME)
+			read_frame(reader, &record.fields);
 		bool found =
 			record.type == RECORD_SAMPLE && read_sample(reader, &record.fields, sample);
 		if (record.fields.overrun)
@@ -307,22 +338,31 @@ static struct error *next_sample(struct samples_reader *reader, struct recorded_
 struct error *samples_file_next(struct samples_file *file, struct recorded_sample *sample,
 				bool *more_out)
 {
-	*more_out = false;
-	return judge(file, next_sample(file->reader, sample, more_out));
+	*more_out = !file->reader && file->source.next(file->source.state, sample);
+	return !file->reader ? NULL : judge(file, next_sample(file->reader, sample, more_out));
 }
 
-void samples_file_close(struct samples_file *file)
+static void reader_free(struct samples_reader *reader)
 {
-	if (!file)
-		return;
-	struct samples_reader *reader = file->reader;
 	section_reader_close(&reader->sections);
 	ZSTD_freeDCtx(reader->decompressor);
 	names_release(&reader->strings);
 	free(reader->chunk.items);
 	free(reader->functions.items);
 	free(reader->frames.items);
+	free(reader->user_frames.items);
+	free(reader->user_stack.items);
 	free(reader);
+}
+
+void samples_file_close(struct samples_file *file)
+{
+	if (!file)
+		return;
+	if (file->reader)
+		reader_free(file->reader);
+	if (file->source.release)
+		file->source.release(file->source.state);
 	free(file->objects.items);
 	free(file->changes.items);
 	free(file->readings.items);

@@ -9,7 +9,9 @@ struct recorded_object {
 	const char *build_id; /* In hexadecimal; empty if it has none. */
 	uint64_t size;
 	int64_t modified_ns; /* With the size, it stands in for a missing build-id. */
-	const char *copy;    /* The name of a plain copy within the recording, or empty. */
+
+	const char *copy; /* The name of a plain copy within the recording, or empty. */
+	uint64_t inode;   /* If not 0, it stands in for a missing build-id. */
 };
 
 enum change_kind {
@@ -43,6 +45,13 @@ struct recorded_reading {
 	uint64_t raw, enabled_ns, running_ns;
 };
 
+/* A frame of a program that has its name already. */
+struct recorded_frame {
+	const char *function, *object;
+	uint32_t number; /* Two calls in one function are two frames. */
+	bool is_named, is_generated;
+};
+
 /* Pointers are borrowed until the next sample is read; the names last as long as the file. */
 struct recorded_sample {
 	int64_t time_ns;
@@ -58,6 +67,19 @@ struct recorded_sample {
 	uint32_t known_registers;             /* A bit for each; 0 without a user stack. */
 	uint64_t registers[SAMPLE_REGISTERS]; /* By their DWARF numbers. */
 	struct span stack;                    /* Raw bytes, from the stack pointer up. */
+	/* In place of those, a sample may have return addresses, or frames. Both are innermost
+	 * first. */
+	const uint64_t *chain;
+	const struct recorded_frame *const *frames;
+	size_t chain_depth, frame_count;
+	const char *symbol; /* With frames: the global that its futex is in, or NULL. */
+};
+
+/* The samples of another tool's trace. */
+struct sample_source {
+	bool (*next)(void *state, struct recorded_sample *sample_out);
+	void (*release)(void *state); /* Or NULL. */
+	void *state;
 };
 
 struct samples_file {
@@ -65,8 +87,9 @@ struct samples_file {
 	VECTOR(struct recorded_change) changes;   /* In time order. */
 	VECTOR(struct recorded_reading) readings; /* In time order. */
 	VECTOR(struct recorded_command) commands;
-	struct error *damage; /* What salvage passed over, or NULL. */
-	struct samples_reader *reader;
+	struct error *damage;          /* What salvage passed over, or NULL. */
+	struct samples_reader *reader; /* NULL if there is a source instead. */
+	struct sample_source source;
 };
 
 /* Reads all but the samples themselves. *file_out is NULL if the recording has no such file. */

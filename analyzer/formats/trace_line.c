@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "analyzer/formats/frame_line.h"
 #include "common/format.h"
 #include "common/units.h"
 
@@ -26,6 +27,11 @@ static const char *parse_time(const char *at, int64_t *time_out)
 	const char *first = at;
 	for (; isdigit(*at) && seconds < INT32_MAX; at++)
 		seconds = 10 * seconds + (*at - '0');
+	/* The kernel's latency format has "123us+:". */
+	if (at > first && text_starts_with(at, "us") && at[2] && at[3] == ':') {
+		*time_out = seconds * MICROSECOND;
+		return at + 4;
+	}
 	if (at == first || *at++ != '.' || seconds >= INT32_MAX)
 		return NULL;
 	for (int64_t unit = SECOND / 10; isdigit(*at); at++, unit /= 10)
@@ -34,25 +40,61 @@ static const char *parse_time(const char *at, int64_t *time_out)
 	return *at == ':' ? at + 1 : NULL;
 }
 
-/* Reads "[001] d..2. 12.345678: event: body", from the bracket on. */
-static bool parse_from_cpu(const char *bracket, struct trace_line *line)
+/* Reads "event: body". perf puts a period first, and writes "system:event:" or "cycles:u:". */
+static bool parse_event(const char *at, struct trace_line *line)
+{
+	at = skip_spaces(at);
+	const char *beyond = at + strspn(at, "0123456789");
+	if (beyond > at && *beyond == ' ')
+		at = skip_spaces(beyond);
+	size_t word = strcspn(at, " "), first = strcspn(at, ": ");
+	bool has_system =
+		first + 1 < word && at[word - 1] == ':' && memchr(at + first, '_', word - first);
+	line->event = has_system ? (struct span){ at + first + 1, word - first - 2 }
+				 : (struct span){ at, first };
+	line->body = skip_spaces(at + (first < word && at[word - 1] != ':' ? first + 1 : word));
+	return line->event.length > 0;
+}
+
+/* Reads "d..2. 12.345678: event: body". The flags may be missing. */
+static bool parse_from_flags(const char *column, struct trace_line *line)
+{
+	const char *rest = parse_time(column, &line->time_ns);
+	line->flags = (struct span){ column, rest ? 0 : strcspn(column, " \t") };
+	rest = rest ?: parse_time(skip_spaces(column + line->flags.length), &line->time_ns);
+	return rest && parse_event(rest, line);
+}
+
+/* Returns what follows the number, or NULL. */
+static const char *parse_cpu(const char *digits, struct trace_line *line)
 {
 	char *end;
-	unsigned long cpu = strtoul(bracket + 1, &end, 10);
-	if (!isdigit(bracket[1]) || *end != ']' || cpu >= FORMAT_MAX_CPUS)
+	unsigned long cpu = strtoul(digits, &end, 10);
+	line->cpu = cpu % FORMAT_MAX_CPUS;
+	return isdigit(*digits) && cpu < FORMAT_MAX_CPUS ? end : NULL;
+}
+
+static bool parse_from_cpu(const char *bracket, struct trace_line *line)
+{
+	const char *end = parse_cpu(bracket + 1, line);
+	return end && *end == ']' && parse_from_flags(skip_spaces(end + 1), line);
+}
+
+/* Reads "name 123" or "name 120/123", as perf writes them. */
+static bool parse_perfs_task(const char *start, const char *end, struct trace_line *line)
+{
+	const char *word = end;
+	while (word > start && (isdigit(word[-1]) || word[-1] == '/' || word[-1] == '-'))
+		word--;
+	bool is_gone = end - word >= 2 && text_starts_with(end - 2, "-1");
+	if (word == end || end - word > 19 || (word > start && word[-1] != ' ') ||
+	    (!is_gone && memchr(word, '-', end - word)))
 		return false;
-	line->cpu = cpu;
-	const char *column = skip_spaces(end + 1), *rest = parse_time(column, &line->time_ns);
-	line->flags = (struct span){ column, rest ? 0 : strcspn(column, " \t") };
-	if (!rest)
-		rest = parse_time(skip_spaces(column + line->flags.length), &line->time_ns);
-	if (!rest)
-		return false;
-	rest = skip_spaces(rest);
-	line->event = (struct span){ rest, strcspn(rest, ": ") };
-	rest += line->event.length;
-	line->body = skip_spaces(rest + (*rest == ':'));
-	return line->event.length > 0;
+	const char *slash = memchr(word, '/', end - word);
+	line->pid = slash ? (int32_t)strtol(word, NULL, 10) : -1;
+	line->tid = (int32_t)strtol(slash ? slash + 1 : word, NULL, 10);
+	line->task = (struct span){ start, back_over_spaces(start, word) - start };
+	return !is_gone || line->tid == -1;
 }
 
 /* Reads "name-123 (  120)" backwards, since a name may hold any of those characters. */
@@ -60,6 +102,9 @@ static bool parse_task(const char *start, const char *end, struct trace_line *li
 {
 	line->pid = -1;
 	end = back_over_spaces(start, end);
+	line->is_perfs = !line->flags.length && parse_perfs_task(start, end, line);
+	if (line->is_perfs)
+		return true;
 	if (end > start && end[-1] == ')') {
 		const char *open = memrchr(start, '(', end - start);
 		if (!open)
@@ -79,30 +124,53 @@ static bool parse_task(const char *start, const char *end, struct trace_line *li
 	return true;
 }
 
-/* "CPU:1 [LOST 812 EVENTS]", or the same without a count. */
+/* Reads "name-123  1d.h2. 12.345678: event: body", where the CPU has no brackets. */
+static bool parse_latency_form(const char *start, struct trace_line *line)
+{
+	for (const char *dash = start; (dash = strchr(dash, '-')); dash++) {
+		const char *end = dash + 1 + strspn(dash + 1, "0123456789");
+		const char *flags = *end == ' ' ? parse_cpu(skip_spaces(end), line) : NULL;
+		if (flags && strcspn(flags, " ") >= 4 && parse_from_flags(flags, line) &&
+		    line->flags.length && parse_task(start, end, line))
+			return true;
+	}
+	return false;
+}
+
+/* "CPU:1 [LOST 812 EVENTS]" or "CPU:1 [812 EVENTS DROPPED]", or either without a count. */
 static bool parse_loss(const char *text, struct trace_line *line)
 {
-	if (!text_starts_with(text, "CPU:"))
+	const char *end =
+		text_starts_with(text, "CPU:") ? parse_cpu(text + strlen("CPU:"), line) : NULL;
+	if (!end || !text_starts_with(end, " [") || !strstr(end, "EVENTS"))
 		return false;
-	char *end;
-	unsigned long cpu = strtoul(text + strlen("CPU:"), &end, 10);
-	if (cpu >= FORMAT_MAX_CPUS || !text_starts_with(end, " [LOST "))
-		return false;
-	line->cpu = cpu;
-	line->lost = strtoull(end + strlen(" [LOST "), NULL, 10);
+	line->lost = strtoull(end + strcspn(end, "0123456789"), NULL, 10);
 	return true;
+}
+
+static bool is_heading(const char *start)
+{
+	static const char *const headings[] = { "#", "cpus=", "version = ", "TRACE:",
+						"capturing trace" };
+	ARRAY_EACH(heading, headings)
+		if (text_starts_with(start, *heading))
+			return true;
+	return !*start || (text_starts_with(start, "CPU ") && strstr(start, " is empty"));
 }
 
 static enum trace_line_kind classify(const char *text, struct trace_line *line)
 {
 	const char *start = skip_spaces(text);
-	if (!*start || *text == '#' || text_starts_with(start, "=> "))
-		return LINE_NOTHING;
 	for (const char *bracket = start; (bracket = strchr(bracket, '[')); bracket++)
-		if (parse_from_cpu(bracket, line) && parse_task(start, bracket, line))
+		if (parse_from_cpu(bracket, line) && parse_task(start, bracket, line) &&
+		    (*text != '#' || line->is_perfs))
 			return LINE_EVENT;
-	if (*start == '#')
+	if (is_heading(start))
 		return LINE_NOTHING;
+	if (parse_latency_form(start, line))
+		return LINE_EVENT;
+	if ((start > text || *start == '=') && frame_line_parse(start, &line->frame))
+		return LINE_FRAME;
 	return parse_loss(start, line) ? LINE_LOSS : LINE_UNREADABLE;
 }
 

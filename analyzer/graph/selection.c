@@ -61,6 +61,8 @@ static void mark_saved_target(struct marking *marking, const struct recording *r
 {
 	if (recording->target_kind == TARGET_COMM)
 		mark_named(marking, recording->target_text, ROLE_TARGET);
+	VECTOR_EACH(name, &recording->target_names)
+		mark_named(marking, *name, ROLE_TARGET);
 	SCOPED(map_release) struct map first_with_pid = { 0 };
 	for (uint32_t i = 0; i < marking->timeline->processes.count; i++)
 		map_intern(&first_with_pid, marking->timeline->processes.items[i].pid, i);

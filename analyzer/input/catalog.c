@@ -79,3 +79,32 @@ const struct event_spec *catalog_find_type(enum event_type type)
 			return spec;
 	return NULL;
 }
+
+bool event_name_is_clock(const char *name)
+{
+	return strstr(name, "cycles") ? !strstr(name, "stalled")
+				      : text_starts_with(name, "cpu-clock") ||
+						text_starts_with(name, "task-clock");
+}
+
+bool event_sample_kind(const struct event *event, enum sample_kind *kind_out)
+{
+	*kind_out = event->type == EVENT_SWITCH   ? SAMPLE_SWITCH
+		    : event->type == EVENT_WAKING ? SAMPLE_WAKER
+						  : SAMPLE_CPU;
+	return *kind_out != SAMPLE_CPU ||
+	       (event->type == EVENT_OTHER && event_name_is_clock(event->name));
+}
+
+bool is_kernel_name(const char *name)
+{
+	static const char *const prefixes[] = {
+		"kworker/", "ksoftirqd/", "migration/", "irq/",       "jbd2/",    "rcu_",
+		"rcuc/",    "rcuo",       "kswapd",     "kcompactd",  "kthreadd", "xfsaild/",
+		"ktimers/", "napi/",      "cpuhp/",     "khugepaged", "btrfs-",   "dmcrypt_",
+	};
+	ARRAY_EACH(prefix, prefixes)
+		if (text_starts_with(name, *prefix))
+			return true;
+	return false;
+}

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "analyzer/input/event.h"
+#include "common/format.h"
+#include "common/memory.h"
 
 enum field_kind {
 	FIELD_DECIMAL,
@@ -41,6 +43,25 @@ static inline void event_clear_fields(struct event *event)
 	event->subject_name.length = event->other_name.length = event->label.length = 0;
 }
 
+/* An event with no current thread and no fields. */
+static inline void event_make_note(struct event *event, enum event_type type, const char *name)
+{
+	*event = (struct event){ .type = type, .name = name, .tid = -1, .pid = -1 };
+	event_clear_fields(event);
+}
+
+static inline void event_make_loss(struct event *event, uint64_t count, int64_t until_ns)
+{
+	event_make_note(event, EVENT_LOSS, "lost");
+	event->size = (int64_t)LESSER(count, INT64_MAX);
+	event->number = until_ns;
+}
+
+/* Whether it is one of perf's events that tick while a thread runs. */
+bool event_name_is_clock(const char *name);
+/* What a stack that was taken at this event shows. False if it is of no use. */
+bool event_sample_kind(const struct event *event, enum sample_kind *kind_out);
+
 static inline bool event_is_disk(const struct event *event)
 {
 	return event->type >= EVENT_DISK_SUBMIT && event->type <= EVENT_DISK_COMPLETE;
@@ -60,3 +81,6 @@ static inline struct span *event_span(struct event *event, const struct field_sp
 {
 	return (struct span *)((char *)event + field->member);
 }
+
+/* Another tool's trace does not say which threads are the kernel's, but their names do. */
+bool is_kernel_name(const char *name);

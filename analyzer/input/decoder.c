@@ -96,7 +96,8 @@ static struct error *lay_out(struct tep_event *format, struct layout *layout)
 	return NULL;
 }
 
-struct error *decoder_add_format(struct decoder *decoder, const char *system, const char *format)
+struct tep_event *decoder_parse_format(struct tep_handle *parser, const char *system,
+				       const char *format)
 {
 	/* libtraceevent evaluates the print format as it parses, which is unsafe on strangers'
 	 * input. */
@@ -104,8 +105,15 @@ struct error *decoder_add_format(struct decoder *decoder, const char *system, co
 	int length = (int)(print ? (size_t)(print - format) : strlen(format));
 	AUTO(free) char *blanked = text_format("%.*sprint fmt: \"\"\n", length, format);
 	struct tep_event *parsed = NULL;
-	tep_parse_format(decoder->parser, &parsed, blanked, strlen(blanked), system);
-	if (!parsed || !parsed->name || parsed->id < 0 || parsed->id > MAX_EVENT_ID)
+	tep_parse_format(parser, &parsed, blanked, strlen(blanked), system);
+	return parsed && parsed->name && parsed->id >= 0 && parsed->id <= MAX_EVENT_ID ? parsed
+										       : NULL;
+}
+
+struct error *decoder_add_format(struct decoder *decoder, const char *system, const char *format)
+{
+	struct tep_event *parsed = decoder_parse_format(decoder->parser, system, format);
+	if (!parsed)
 		return error_new(ERROR_BAD_TRACE, "the format of an event of '%s' cannot be read",
 				 system);
 
@@ -118,6 +126,30 @@ struct error *decoder_add_format(struct decoder *decoder, const char *system, co
 	free(decoder->by_id.items[parsed->id]);
 	decoder->by_id.items[parsed->id] = TAKE(layout);
 	return NULL;
+}
+
+struct decoder *decoder_of_tracing_data(const struct tracing_data *tracing,
+					warning_vector *warnings)
+{
+	struct decoder *decoder = decoder_new(&tracing->layout);
+	VECTOR_EACH(format, &tracing->formats) {
+		AUTO(free) char *system = span_copy(format->system);
+		AUTO(free) char *text = span_copy(format->text);
+		AUTO(error_free) struct error *err = decoder_add_format(decoder, system, text);
+		const char *name = text + strcspn(text, " ");
+		name += *name == ' ';
+		if (err && catalog_find((struct span){ name, strcspn(name, "\n") }))
+			warnings_add(warnings, "missing_event", "%s; such events are left out",
+				     err->message);
+	}
+	return decoder;
+}
+
+enum event_type decoder_type_of(const struct decoder *decoder, uint64_t id)
+{
+	return id < decoder->by_id.count && decoder->by_id.items[id]
+		       ? decoder->by_id.items[id]->type
+		       : EVENT_OTHER;
 }
 
 static inline int64_t read_number(const struct decoder *decoder, const struct raw_record *record,
@@ -161,6 +193,7 @@ struct error *decoder_decode(const struct decoder *decoder, const struct raw_rec
 	const struct layout *layout = id < decoder->by_id.count ? decoder->by_id.items[id] : NULL;
 	event_clear_fields(event);
 	event->pid = -1;
+	event->is_aside = false;
 	event->task_name = (struct span){ "", 0 };
 	if (!layout) {
 		/* The kernel adds records of its own, and anyone may write to trace_marker. */

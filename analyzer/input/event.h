@@ -79,9 +79,10 @@ struct event {
 	enum event_type type;
 	enum context context;
 	uint32_t cpu;
-	int32_t tid;      /* The current thread, which an interrupt merely landed on. 0 is idle. */
-	int32_t pid;      /* Its process, where the input says. */
-	const char *name; /* The kernel's name for the event. */
+	int32_t tid;   /* The current thread, which an interrupt merely landed on. 0 is idle. */
+	int32_t pid;   /* Its process, where the input says. */
+	bool is_aside; /* It does not show who is on which CPU: one of perf's own samples, say. */
+	const char *name;      /* The kernel's name for the event. */
 	struct span task_name; /* The current thread's, where the input says. */
 
 	int64_t subject, other, state, number, address, size;

@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "analyzer/formats/content.h"
+#include "analyzer/input/dat_input.h"
+#include "analyzer/input/perf_input.h"
 #include "analyzer/input/recording_input.h"
 #include "analyzer/input/text_input.h"
 #include "common/files.h"
@@ -36,17 +39,19 @@ static struct error *explain(struct error *err, const char *path)
 
 static struct error *open_any(const char *path, bool salvage, struct input **input_out)
 {
-	bool is_stdin = strcmp(path, "-") == 0;
 	struct stat status;
-	if (!is_stdin && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-		return recording_input_open(path, salvage, input_out);
-	FILE *stream = is_stdin ? fdopen(dup(STDIN_FILENO), "r") : fopen(path, "re");
-	if (!stream) {
-		struct error *err = error_new(ERROR_SYSTEM, "%s", strerror(errno));
-		err->code = errno;
-		return err;
-	}
-	*input_out = text_input_new(stream);
+	if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+		return content_refuse_folder(path)
+			       ?: recording_input_open(path, salvage, input_out);
+	AUTO(stream_close) struct stream *stream = NULL;
+	TRY(stream_open(path, &stream));
+	enum content content;
+	TRY(content_of(stream, &content));
+	if (content == CONTENT_TRACE_DAT)
+		return dat_input_open(stream, salvage, input_out);
+	if (content != CONTENT_TEXT)
+		return perf_input_open(stream, content == CONTENT_PROTO, salvage, input_out);
+	*input_out = text_input_new(TAKE(stream), salvage);
 	return NULL;
 }
 
@@ -70,6 +75,7 @@ struct error *input_next(struct input *input, struct event *event, bool *more_ou
 	struct input_facts *facts = &input->facts;
 	facts->events += event->type < EVENT_LOSS;
 	facts->switches += event->type == EVENT_SWITCH;
+	facts->traced |= UINT64_C(1) << event->type;
 	facts->wakeups += event->type == EVENT_WAKING || event->type == EVENT_WAKEUP;
 	if (event->type == EVENT_LOSS)
 		input_count_lost(facts, event->cpu, GREATER(event->size, 1));
@@ -94,4 +100,19 @@ void input_close(struct input *input)
 	free(input->facts.lost_by_cpu.items);
 	free(input->path);
 	free(input);
+}
+
+struct error *input_meet_damage(struct input *input, bool salvage, struct error *err)
+{
+	if (!err)
+		return NULL;
+	if (!salvage)
+		return err->kind == ERROR_BAD_TRACE || err->code == ENOENT
+			       ? error_hint(err, SALVAGE_HINT)
+			       : err;
+	warnings_add(&input->facts.warnings, "damaged", "%s; only what came before is analysed",
+		     err->message);
+	input->facts.complete = false;
+	error_free(err);
+	return NULL;
 }

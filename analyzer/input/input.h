@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/formats/recording.h"
+#include "analyzer/formats/samples_file.h"
 #include "analyzer/input/event.h"
 
 /* Something that makes a report less sure. Scripts go by the code. */
@@ -21,10 +22,33 @@ struct input_facts {
 	int64_t duration_ns;
 	uint32_t cpus;
 	bool complete;
-	bool marks_cut_short;
+	bool marks_cut_short, is_from_perf;
+	bool lacks_context; /* Its wake-ups do not say whether they were in an interrupt. */
+	uint64_t traced;    /* A bit for each type of event that it has, or was asked to have. */
+	const char *kernel; /* Its release, or NULL. */
 	uint64_t events, switches, wakeups, lost;
 	VECTOR(uint64_t) lost_by_cpu;
 	warning_vector warnings;
+};
+
+struct code_address {
+	uint64_t address;
+	const char *object; /* NULL if nothing is known to be mapped there. */
+	uint64_t offset;
+};
+
+struct branch {
+	struct code_address from, to;
+	bool is_mispredicted;
+};
+
+/* What a sample of perf has beyond its event. The ids are -1 where it lacks them. */
+struct sample_details {
+	int32_t pid, tid, cpu;
+	uint64_t period;
+	struct code_address ip;
+	VECTOR(struct code_address) chain;
+	VECTOR(struct branch) branches;
 };
 
 /* Each kind of input embeds one of these as its first member. */
@@ -34,6 +58,11 @@ struct input {
 	/* Sets *more_out to false, and no event, at the end. */
 	struct error *(*next)(struct input *input, struct event *event, bool *more_out);
 	void (*release)(struct input *input);
+	/* These two may be NULL. The first gives NULL if the latest event was no sample. */
+	const struct sample_details *(*describe)(struct input *input);
+	struct samples_file *(*open_stacks)(
+		const struct input *input); /* For another tool's trace. */
+	bool stacks_come_last;              /* Not before its events have been read. */
 };
 
 /* Recognises the input by its content; "-" is standard input. See recording_open for salvage. */
@@ -44,3 +73,5 @@ DEFINE_AUTO(struct input, input_close)
 
 /* For the kinds of input: raises one CPU's count of lost events by extra. */
 void input_count_lost(struct input_facts *facts, uint32_t cpu, uint64_t extra);
+/* Returns err, unless salvage makes a warning of it. */
+struct error *input_meet_damage(struct input *input, bool salvage, struct error *err) MUST_CHECK;

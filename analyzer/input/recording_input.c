@@ -35,15 +35,7 @@ struct merge {
 
 static struct error *meet_damage(struct merge *merge, struct error *err)
 {
-	if (!merge->salvage)
-		return err->kind == ERROR_BAD_TRACE || err->code == ENOENT
-			       ? error_hint(err, SALVAGE_HINT)
-			       : err;
-	warnings_add(&merge->input.facts.warnings, "damaged",
-		     "%s; only what came before is analysed", err->message);
-	merge->input.facts.complete = false;
-	error_free(err);
-	return NULL;
+	return input_meet_damage(&merge->input, merge->salvage, err);
 }
 
 /* Past the point where one CPU's file ends, any wait might have been ended unseen. */
@@ -66,7 +58,7 @@ static struct error *advance(struct merge *merge, struct lane *lane)
 /* A loss is due when it began, which is just after the record before it. */
 static int64_t due_ns(const struct lane *lane)
 {
-	return lane->file.after_loss ? lane->previous_ns : lane->record.time_ns;
+	return lane->file.losses.happened ? lane->previous_ns : lane->record.time_ns;
 }
 
 static struct error *refill_top(struct merge *merge)
@@ -90,16 +82,11 @@ static int64_t next_boundary_ns(const struct merge *merge)
 	return merge->next_boundary % 2 ? stretch->to_ns : stretch->from_ns;
 }
 
-static void make_note(struct event *event, enum event_type type, const char *name)
-{
-	*event = (struct event){ .type = type, .name = name, .tid = -1, .pid = -1 };
-	event_clear_fields(event);
-}
-
 static void deliver_boundary(struct merge *merge, struct event *event)
 {
 	bool is_pause = merge->next_boundary % 2;
-	make_note(event, is_pause ? EVENT_PAUSE : EVENT_RESUME, is_pause ? "pause" : "resume");
+	event_make_note(event, is_pause ? EVENT_PAUSE : EVENT_RESUME,
+			is_pause ? "pause" : "resume");
 	event->number = (int64_t)(merge->next_boundary++ / 2);
 }
 
@@ -120,7 +107,7 @@ static void deliver_mark(struct merge *merge, struct event *event)
 	enum event_type type = mark->kind == MARK_LOSS
 				       ? EVENT_MARKS_LOST
 				       : EVENT_SPIN_BEGIN + mark->kind - WHYWAIT_KIND_SPIN_BEGIN;
-	make_note(event, type, catalog_find_type(type)->name);
+	event_make_note(event, type, catalog_find_type(type)->name);
 	event->tid = mark->tid ?: -1;
 	event->pid = mark->pid;
 	event->label = mark->name;
@@ -132,12 +119,10 @@ static void deliver_mark(struct merge *merge, struct event *event)
 static struct error *deliver_top(struct merge *merge, struct event *event)
 {
 	struct lane *lane = &merge->lanes.items[merge->queue.items[0].index];
-	if (lane->file.after_loss) {
-		make_note(event, EVENT_LOSS, "lost");
-		event->size = (int64_t)LESSER(lane->file.lost, INT64_MAX);
-		event->number = lane->record.time_ns - merge->input.facts.origin_ns;
-		lane->file.after_loss = false;
-		lane->file.lost = 0;
+	if (lane->file.losses.happened) {
+		event_make_loss(event, lane->file.losses.count,
+				lane->record.time_ns - merge->input.facts.origin_ns);
+		lane->file.losses = (struct page_losses){ 0 };
 		heap_rekey_top(&merge->queue, due_ns(lane));
 	} else {
 		struct error *err = decoder_decode(merge->decoder, &lane->record, event);
@@ -230,6 +215,7 @@ static struct error *start(struct merge *merge)
 	struct recording *recording = merge->recording;
 	struct input_facts *facts = &merge->input.facts;
 	facts->recording = recording;
+	facts->kernel = recording->kernel;
 	facts->cpus = recording->cpus.count;
 	facts->complete = recording->complete && recording->end_reason != END_IO_ERROR;
 	merge->end_ns = recording->complete ? recording->end_ns : INT64_MAX - 1;

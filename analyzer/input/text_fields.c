@@ -12,16 +12,21 @@ static const char *find_value(const char *body, const char *from, const char *ke
 	return NULL;
 }
 
-static const char *key_of(const struct field_spec *field)
+/* Raw output has the format's names, and in the format's order. */
+static const char *find_field(const char *body, const char *from, const struct field_spec *field)
 {
-	return field->text_key ?: field->name;
+	const char *value = field->text_key ? find_value(body, from, field->text_key) : NULL;
+	return value ?: find_value(body, from, field->name) ?: find_value(body, body, field->name);
 }
 
 /* A name may hold spaces, so it runs up to the key that the kernel prints after it. */
-static struct span read_text(const char *value, const struct field_spec *field)
+static struct span read_text(const char *value, const struct field_spec *field,
+			     const struct event *event)
 {
-	const char *key = field[1].name ? key_of(&field[1]) : "oom_score_adj";
-	const char *next = find_value(NULL, value, key);
+	if (event->type >= EVENT_DISK_SUBMIT && event->type <= EVENT_NET_RECEIVE)
+		return (struct span){ value, strcspn(value, " ") };
+	const char *key = field[1].name ?: "oom_score_adj";
+	const char *next = find_value(NULL, value + (*value != '\0'), key);
 	return next ? (struct span){ value, next - strlen(key) - 2 - value } : span_of(value);
 }
 
@@ -46,7 +51,7 @@ static bool read_value(const char *value, const struct field_spec *field, struct
 	char *end = NULL;
 	switch (field->kind) {
 	case FIELD_TEXT:
-		*event_span(event, field) = read_text(value, field);
+		*event_span(event, field) = read_text(value, field, event);
 		return true;
 	case FIELD_STATE:
 		return read_state(value, event_number(event, field));
@@ -80,13 +85,45 @@ static bool parse_disk(const char *body, struct event *event)
 	return sector != plus;
 }
 
-bool text_fields_parse(const struct event_spec *spec, const char *body, struct event *event)
+/* Reads "name:123 [120]" from the right, and returns what follows it, or NULL. */
+static const char *parse_short_task(const char *start, const char *end, struct span *name_out,
+				    int64_t *tid_out)
 {
-	if (event_is_disk(event))
-		return parse_disk(body, event);
+	for (const char *colon = end; (colon = memrchr(start, ':', colon - start));) {
+		char *rest;
+		*tid_out = strtoll(colon + 1, &rest, 10);
+		const char *close = text_starts_with(rest, " [")
+					    ? rest + 2 + strspn(rest + 2, "-0123456789")
+					    : "";
+		*name_out = (struct span){ start, colon - start };
+		if (isdigit(colon[1]) && *close == ']')
+			return close + 1 + (close[1] == ' ');
+	}
+	return NULL;
+}
+
+/* trace-cmd shortens a switch to "a:1 [120] S ==> b:2 [120]", and a wake-up to its one task. */
+static bool parse_short_form(const char *body, struct event *event)
+{
+	const char *end = body + strlen(body);
+	if (event->type != EVENT_SWITCH)
+		return parse_short_task(body, end, &event->subject_name, &event->subject);
+	for (const char *arrow = body; (arrow = strstr(arrow, " ==> ")); arrow++) {
+		const char *state =
+			parse_short_task(body, arrow, &event->subject_name, &event->subject);
+		if (state && read_state(state, &event->state) &&
+		    parse_short_task(arrow + strlen(" ==> "), end, &event->other_name,
+				     &event->other))
+			return true;
+	}
+	return false;
+}
+
+static bool parse_keys(const struct event_spec *spec, const char *body, struct event *event)
+{
 	const char *from = body;
 	for (const struct field_spec *field = spec->fields; field->name; field++) {
-		const char *value = find_value(body, from, key_of(field));
+		const char *value = find_field(body, from, field);
 		if (!value && field->optional)
 			continue;
 		if (!value || !read_value(value, field, event))
@@ -94,4 +131,24 @@ bool text_fields_parse(const struct event_spec *spec, const char *body, struct e
 		from = value;
 	}
 	return true;
+}
+
+bool text_fields_parse(const struct event_spec *spec, const char *body, struct event *event)
+{
+	if (event_is_disk(event) && !text_starts_with(body, "dev="))
+		return parse_disk(body, event);
+	if (parse_keys(spec, body, event))
+		return true;
+	event_clear_fields(event);
+	return event->type <= EVENT_BIRTH && parse_short_form(body, event);
+}
+
+bool text_fields_are_whole(const struct event_spec *spec, const char *body)
+{
+	const struct field_spec *last = NULL;
+	for (const struct field_spec *field = spec->fields; field->name; field++)
+		last = field;
+	const char *value =
+		last && strstr(last->name, "pid") ? find_value(body, body, last->name) : NULL;
+	return !value || strchr(value, ' ');
 }

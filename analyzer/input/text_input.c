@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 
+#include "analyzer/formats/text_lines.h"
 #include "analyzer/formats/trace_line.h"
 #include "analyzer/input/text_fields.h"
+#include "analyzer/input/text_stacks.h"
 #include "common/units.h"
 
 enum {
-	MAX_LINE_BYTES = 64 << 10,
+
 	QUOTED_BYTES = 80
 };
 /* Clocks of different CPUs may disagree by a little. */
@@ -15,9 +17,9 @@ enum {
 
 struct text_input {
 	struct input input;
-	FILE *stream;
-	char line[MAX_LINE_BYTES];
-	uint64_t line_number;
+	struct text_lines lines;
+	struct text_stacks *stacks;
+	bool salvage;
 	struct names event_names;
 
 	bool started;
@@ -26,60 +28,17 @@ struct text_input {
 	char *first_unreadable;
 };
 
-/* Recognises what we do not read, so as to name it. */
-static struct error *refuse_foreign(const char *line)
-{
-	static const struct {
-		const char *magic, *what, *way;
-	} foreign[] = {
-		{ "PERFILE2", "a perf.data file", "record with 'whywait record' instead" },
-		{ "\x17\x08\x44tracing", "a trace-cmd file",
-		  "record with 'whywait record' instead" },
-		{ "\x1f\x8b", "compressed with gzip", "unpack it: zcat FILE | whywait report -" },
-		{ "\x28\xb5\x2f\xfd", "compressed with zstd",
-		  "unpack it: zstdcat FILE | whywait report -" },
-		{ "WHYWAIT", "one file of a recording", "give the folder that holds it" },
-	};
-	ARRAY_EACH(kind, foreign)
-		if (text_starts_with(line, kind->magic))
-			return error_hint(error_new(ERROR_BAD_TRACE, "it is %s", kind->what), "%s",
-					  kind->way);
-	return NULL;
-}
-
-static struct error *read_line(struct text_input *text, const char **line_out)
-{
-	*line_out = NULL;
-	text->line[MAX_LINE_BYTES - 2] = '\0';
-	text->line[MAX_LINE_BYTES - 1] = 'x';
-	if (!fgets(text->line, MAX_LINE_BYTES, text->stream))
-		return ferror(text->stream)
-			       ? error_from_errno("line %" PRIu64, text->line_number + 1)
-			       : NULL;
-	if (++text->line_number == 1)
-		TRY(refuse_foreign(text->line));
-	if (!text->line[MAX_LINE_BYTES - 1] && text->line[MAX_LINE_BYTES - 2] != '\n')
-		return error_new(ERROR_BAD_TRACE,
-				 "line %" PRIu64 " is over 64 KiB: this is no trace text",
-				 text->line_number);
-	size_t length = strlen(text->line);
-	while (length && strchr("\r\n \t", text->line[length - 1]))
-		text->line[--length] = '\0';
-	*line_out = text->line + (text_starts_with(text->line, "\xef\xbb\xbf") ? 3 : 0);
-	return NULL;
-}
-
 static void note_unreadable(struct text_input *text, const char *line)
 {
 	if (!text->unreadable++)
-		text->first_unreadable = text_format("line %" PRIu64 ": '%.*s'", text->line_number,
+		text->first_unreadable = text_format("line %" PRIu64 ": '%.*s'", text->lines.number,
 						     QUOTED_BYTES, line + strspn(line, " "));
 }
 
 static void read_comment(struct text_input *text, const char *line)
 {
-	const char *cpus = strstr(line, "#P:");
-	unsigned long count = cpus ? strtoul(cpus + strlen("#P:"), NULL, 10) : 0;
+	const char *cpus = text_starts_with(line, "cpus=") ? line : strstr(line, "#P:");
+	unsigned long count = cpus ? strtoul(strpbrk(cpus, ":=") + 1, NULL, 10) : 0;
 	if (count <= FORMAT_MAX_CPUS)
 		text->input.facts.cpus = GREATER(text->input.facts.cpus, count);
 }
@@ -117,11 +76,18 @@ static bool make_event(struct text_input *text, const struct trace_line *line, s
 		.task_name = span_equals(line->task, "<...>") ? span_of("") : line->task,
 	};
 	event_clear_fields(event);
-	if (spec && !text_fields_parse(spec, line->body, event))
+	if (spec && (!text_fields_parse(spec, line->body, event) ||
+		     (text->lines.is_cut && !text_fields_are_whole(spec, line->body))))
 		return false;
+	event->is_aside = line->is_perfs && !spec;
+	text->input.facts.is_from_perf |= line->is_perfs;
+	text->input.facts.lacks_context |=
+		event->context == CONTEXT_UNKNOWN &&
+		(event->type == EVENT_WAKING || event->type == EVENT_WAKEUP);
 	keep_time(text, line->time_ns);
 	event->time_ns = text->input.facts.duration_ns;
 	text->input.facts.cpus = GREATER(text->input.facts.cpus, line->cpu + 1);
+	text_stacks_note_event(text->stacks, event, text->now_ns);
 	return true;
 }
 
@@ -129,22 +95,20 @@ static bool make_event(struct text_input *text, const struct trace_line *line, s
 static void make_loss(const struct text_input *text, const struct trace_line *line,
 		      struct event *event)
 {
-	*event = (struct event){
-		.type = EVENT_LOSS, .name = "lost", .cpu = line->cpu, .tid = -1, .pid = -1
-	};
-	event_clear_fields(event);
+	event_make_loss(event, line->lost, -1);
+	event->cpu = line->cpu;
 	event->time_ns = text->input.facts.duration_ns;
-	event->size = (int64_t)LESSER(line->lost, INT64_MAX);
 }
 
 static struct error *conclude(struct text_input *text)
 {
 	warning_vector *warnings = &text->input.facts.warnings;
-	if (!text->line_number)
+	TRY(input_meet_damage(&text->input, text->salvage,
+			      stream_take_failure(text->lines.stream)));
+	if (!text->lines.number)
 		return error_new(ERROR_BAD_TRACE, "it is empty");
 	if (!text->started && text->unreadable)
-		return error_new(ERROR_BAD_TRACE,
-				 "it is neither a recording nor kernel trace text (%s)",
+		return error_new(ERROR_BAD_TRACE, "it is in no format that whywait reads (%s)",
 				 text->first_unreadable);
 	if (!text->started)
 		return error_new(ERROR_BAD_TRACE, "it holds no events");
@@ -163,12 +127,11 @@ static struct error *conclude(struct text_input *text)
 static struct error *next(struct input *input, struct event *event, bool *more_out)
 {
 	struct text_input *text = (struct text_input *)input;
-	for (;;) {
-		const char *characters;
-		TRY(read_line(text, &characters));
-		*more_out = characters != NULL;
-		if (!characters)
-			return conclude(text);
+	for (const char *characters; (*more_out = (characters = text_lines_next(&text->lines)));) {
+		if (text->lines.is_overlong && !text->started && text->lines.place == NO_PAGE)
+			return error_new(ERROR_BAD_TRACE,
+					 "line %" PRIu64 " is over 64 KiB: this is no trace text",
+					 text->lines.number);
 		struct trace_line line;
 		trace_line_parse(characters, &line);
 		if (line.kind == LINE_LOSS)
@@ -176,25 +139,40 @@ static struct error *next(struct input *input, struct event *event, bool *more_o
 		if (line.kind == LINE_LOSS ||
 		    (line.kind == LINE_EVENT && make_event(text, &line, event)))
 			return NULL;
-		if (line.kind == LINE_NOTHING)
+		if (line.kind == LINE_FRAME)
+			text_stacks_add_frame(text->stacks, &line.frame);
+		else if (line.kind == LINE_NOTHING)
 			read_comment(text, characters);
 		else
 			note_unreadable(text, characters);
 	}
+	return conclude(text);
+}
+
+static struct samples_file *open_stacks(const struct input *input)
+{
+	return text_stacks_open(((const struct text_input *)input)->stacks);
 }
 
 static void release(struct input *input)
 {
 	struct text_input *text = (struct text_input *)input;
-	fclose(text->stream);
+	stream_close(text->lines.stream);
+	text_stacks_free(text->stacks);
 	names_release(&text->event_names);
 	free(text->first_unreadable);
 }
 
-struct input *text_input_new(FILE *stream)
+struct input *text_input_new(struct stream *stream, bool salvage)
 {
 	struct text_input *text = NEW(struct text_input);
-	text->input = (struct input){ .facts.complete = true, .next = next, .release = release };
-	text->stream = stream;
+	text->input = (struct input){ .facts.complete = true,
+				      .next = next,
+				      .release = release,
+				      .open_stacks = open_stacks,
+				      .stacks_come_last = true };
+	text->salvage = salvage;
+	text->stacks = text_stacks_new();
+	text_lines_start(&text->lines, stream);
 	return &text->input;
 }

@@ -56,7 +56,8 @@ static size_t list_fields(struct event event, struct shown_field *fields)
 	size_t count = 0;
 	if (event.type == EVENT_LOSS)
 		fields[count++] = (struct shown_field){ "count", event.size, NULL };
-	const struct event_spec *spec = catalog_find(span_of(event.name));
+	const struct event_spec *spec =
+		event.type == EVENT_OTHER ? NULL : catalog_find(span_of(event.name));
 	for (size_t i = 0; spec && spec->fields[i].name; i++)
 		fields[count++] = show(&event, &spec->fields[i]);
 	return count;
@@ -68,7 +69,61 @@ static void put_printable(const char *before, const char *text, FILE *out)
 	fprintf(out, "%s%s", before, printable);
 }
 
-void write_event_text(const struct event *event, FILE *out)
+static void put_address(const char *before, const struct code_address *at, FILE *out)
+{
+	put_printable(before, at->object ?: "", out);
+	fprintf(out, "%s0x%" PRIx64, at->object ? "+" : "", at->object ? at->offset : at->address);
+}
+
+static void put_details(const struct sample_details *details, FILE *out)
+{
+	fprintf(out, " | pid=%d period=%" PRIu64, details->pid, details->period);
+	put_address(" at=", &details->ip, out);
+	VECTOR_EACH(at, &details->chain)
+		put_address(at == details->chain.items ? " chain=" : ",", at, out);
+	VECTOR_EACH(branch, &details->branches) {
+		put_address(branch == details->branches.items ? " branches=" : ",", &branch->from,
+			    out);
+		put_address(">", &branch->to, out);
+	}
+}
+
+static json_t *with_address(json_t *object, const struct code_address *at)
+{
+	AUTO(free) char *address = text_format("0x%" PRIx64, at->address);
+	AUTO(free) char *offset = at->object ? text_format("0x%" PRIx64, at->offset) : NULL;
+	json_object_set_new(object, "address", json_of_text(address));
+	json_object_set_new(object, "object", json_of_text(at->object));
+	json_object_set_new(object, "offset", json_of_text(offset));
+	return object;
+}
+
+static json_t *json_of_id(int32_t id)
+{
+	return id < 0 ? json_null() : json_integer(id);
+}
+
+static json_t *with_details(json_t *object, const struct sample_details *details)
+{
+	json_t *chain = json_array(), *branches = json_array();
+	VECTOR_EACH(at, &details->chain)
+		json_array_append_new(chain, with_address(json_object(), at));
+	VECTOR_EACH(branch, &details->branches)
+		json_array_append_new(branches,
+				      json_pack("{so so sb}", "from",
+						with_address(json_object(), &branch->from), "to",
+						with_address(json_object(), &branch->to),
+						"mispredicted", branch->is_mispredicted));
+	json_object_set_new(object, "cpu", json_of_id(details->cpu));
+	json_object_set_new(object, "pid", json_of_id(details->pid));
+	json_object_set_new(object, "period",
+			    json_integer((json_int_t)LESSER(details->period, INT64_MAX)));
+	json_object_set_new(with_address(object, &details->ip), "callchain", chain);
+	json_object_set_new(object, "branches", branches);
+	return object;
+}
+
+void write_event_text(const struct event *event, const struct sample_details *details, FILE *out)
 {
 	fprintf(out, "%4" PRId64 ".%09" PRId64 " ", event->time_ns / SECOND,
 		event->time_ns % SECOND);
@@ -76,6 +131,8 @@ void write_event_text(const struct event *event, FILE *out)
 		fprintf(out, "%21s", "");
 	else if (event_is_mark(event))
 		fprintf(out, "%5s %7d %-7s", "", event->tid < 0 ? event->pid : event->tid, "task");
+	else if (details && details->cpu < 0)
+		fprintf(out, "[  -] %7d %-7s", details->tid, "-");
 	else if (event->tid < 0)
 		fprintf(out, "[%03u] %15s", event->cpu, "");
 	else
@@ -92,10 +149,12 @@ void write_event_text(const struct event *event, FILE *out)
 			fprintf(out, "%" PRId64, fields[i].number);
 		free(fields[i].text);
 	}
+	if (details)
+		put_details(details, out);
 	fputc('\n', out);
 }
 
-void write_event_json(const struct event *event, FILE *out)
+void write_event_json(const struct event *event, const struct sample_details *details, FILE *out)
 {
 	struct shown_field fields[MAX_EVENT_FIELDS];
 	size_t count = list_fields(*event, fields);
@@ -106,15 +165,14 @@ void write_event_json(const struct event *event, FILE *out)
 						   : json_integer(fields[i].number));
 		free(fields[i].text);
 	}
-	json_emit(json_pack("{si so so so so so so}", "schema", SCHEMA, "time_s",
-			    json_of_seconds(event->time_ns), "cpu",
-			    event->type > EVENT_LOSS || event_is_mark(event)
-				    ? json_null()
-				    : json_integer(event->cpu),
-			    "tid", event->tid < 0 ? json_null() : json_integer(event->tid),
-			    "context",
-			    json_of_text(event->tid < 0 ? NULL : context_names[event->context]),
-			    "event", json_of_text(event->name), "fields", values),
-		  out);
+	json_t *object = json_pack(
+		"{si so so so so so so}", "schema", SCHEMA, "time_s",
+		json_of_seconds(event->time_ns), "cpu",
+		event->type > EVENT_LOSS || event_is_mark(event) ? json_null()
+								 : json_integer(event->cpu),
+		"tid", event->tid < 0 ? json_null() : json_integer(event->tid), "context",
+		json_of_text(event->tid < 0 ? NULL : context_names[event->context]), "event",
+		json_of_text(event->name), "fields", values);
+	json_emit(details ? with_details(object, details) : object, out);
 	fputc('\n', out);
 }

@@ -1,7 +1,8 @@
 /* Single events, one a line. */
 #pragma once
 
-#include "analyzer/input/event.h"
+#include "analyzer/input/input.h"
 
-void write_event_text(const struct event *event, FILE *out);
-void write_event_json(const struct event *event, FILE *out);
+/* details may be NULL. */
+void write_event_text(const struct event *event, const struct sample_details *details, FILE *out);
+void write_event_json(const struct event *event, const struct sample_details *details, FILE *out);

@@ -15,10 +15,9 @@ static json_t *recording_of(const struct timeline *timeline)
 	return json_pack("{so so si sb so s{sI sI sI so}}", "duration_s",
 			 json_of_seconds(facts->duration_ns), "observed_s",
 			 json_of_seconds(timeline->observed_ns), "cpus", facts->cpus, "complete",
-			 facts->complete, "kernel",
-			 json_of_text(facts->recording ? facts->recording->kernel : NULL), "events",
-			 "total", (json_int_t)facts->events, "switch", (json_int_t)facts->switches,
-			 "lost", (json_int_t)facts->lost, "lost_by_cpu", lost_by_cpu);
+			 facts->complete, "kernel", json_of_text(facts->kernel), "events", "total",
+			 (json_int_t)facts->events, "switch", (json_int_t)facts->switches, "lost",
+			 (json_int_t)facts->lost, "lost_by_cpu", lost_by_cpu);
 }
 
 static json_t *thread_of(const struct result *result, uint32_t index)

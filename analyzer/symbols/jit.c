@@ -55,6 +55,8 @@ static void add_line(struct jit_maps *maps, struct jit_map *map, const char *lin
 static struct jit_map read_map(struct jit_maps *maps, int32_t pid)
 {
 	struct jit_map map = { .pid = pid };
+	if (!maps->recording)
+		return map;
 	AUTO(free) char *copy = text_format(FORMAT_JIT_FILE, pid);
 	struct stat status;
 	int fd = open_regular(maps->recording->folder_fd, copy, O_NOFOLLOW, &status);

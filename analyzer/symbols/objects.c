@@ -2,7 +2,7 @@
 
 #include "analyzer/symbols/search.h"
 
-static bool is_runtime(const char *name)
+bool object_name_is_runtime(const char *name)
 {
 	static const char *const starts[] = {
 		"libc.so",    "libc-2.",   "libc.musl", "libpthread.so", "libpthread-2.",
@@ -25,7 +25,7 @@ void objects_init(struct objects *objects, const struct samples_file *file, int 
 					 .owner = objects,
 					 .number = objects->all.count,
 					 .name = slash ? slash + 1 : recorded->path };
-		object.is_runtime = is_runtime(object.name);
+		object.is_runtime = object_name_is_runtime(object.name);
 		VECTOR_PUSH(&objects->all, object);
 	}
 }
@@ -135,6 +135,9 @@ char *object_trouble(const struct object *object)
 {
 	if (!object->has_changed)
 		return text_format("cannot be read (%s)", strerror(object->open_errno));
+	if (!*object->recorded->build_id && !object->recorded->size)
+		return text_copy(
+			"may not be the recorded file, of which the trace has no build-id");
 	return text_format("has changed since it was recorded (its %s differs)",
 			   *object->recorded->build_id ? "build-id" : "size or time");
 }

@@ -54,3 +54,5 @@ const struct symbol *object_global(struct object *object, uint64_t address);
 bool object_address(struct object *object, uint64_t offset, uint64_t *address_out);
 /* Why object_binary found nothing, as the rest of a sentence. The caller frees it. */
 char *object_trouble(const struct object *object);
+/* Whether a file of this name is the C or C++ library, the loader or the vDSO. */
+bool object_name_is_runtime(const char *name);

@@ -45,7 +45,9 @@ static struct sample make_sample(struct stacks *stacks, struct unwinder *unwinde
 	if (call && strcmp(call, "futex") == 0) {
 		struct view view = spaces_view(&unwinder->spaces, recorded->pid, recorded->time_ns);
 		sample.futex = recorded->first_argument;
-		sample.symbol = global_at(stacks, view, sample.futex);
+		sample.symbol = recorded->symbol
+					? names_keep(&stacks->names, span_of(recorded->symbol))
+					: global_at(stacks, view, sample.futex);
 	} else if (recorded->file && call && call_takes_descriptor(call)) {
 		sample.file = names_keep(&stacks->names, span_of(recorded->file));
 	}
@@ -94,6 +96,8 @@ struct error *samples_load(const struct input *input, const struct symbol_option
 	const struct recording *recording = input->facts.recording;
 	struct error *err =
 		recording ? samples_file_open(recording, options->salvage, &samples->file) : NULL;
+	if (input->open_stacks)
+		samples->file = input->open_stacks(input);
 	samples->stacks = stacks_new(recording, err ? NULL : samples->file, &options->folders);
 	if (!err && samples->file)
 		err = read_samples(samples, input->facts.origin_ns);

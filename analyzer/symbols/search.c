@@ -60,6 +60,8 @@ static bool is_the_binary(const struct object *object, const struct binary *foun
 		return false;
 	if (*recorded->build_id)
 		return strcmp(recorded->build_id, found->build_id) == 0;
+	if (recorded->inode)
+		return recorded->inode == found->status.st_ino;
 	struct timespec modified = found->status.st_mtim;
 	return (uint64_t)found->status.st_size == recorded->size &&
 	       (is_copy || (modified.tv_sec == recorded->modified_ns / SECOND &&

@@ -124,3 +124,17 @@ bool stacks_in_interrupt(struct stacks *stacks, uint32_t stack)
 {
 	return stacks->all.items[stack].in_interrupt;
 }
+
+const uint32_t *stacks_places(struct stacks *stacks, uint32_t stack, size_t *depth_out,
+			      size_t *kernel_depth_out)
+{
+	const struct stack *known = &stacks->all.items[stack];
+	*depth_out = known->depth;
+	*kernel_depth_out = known->kernel_depth;
+	return stacks->members.items + known->first;
+}
+
+bool stacks_place_is_generated(struct stacks *stacks, uint32_t place)
+{
+	return place_is_generated(stacks->places.items[place].place);
+}

@@ -32,5 +32,12 @@ const char *stacks_call(struct stacks *stacks, uint32_t stack);
 uint32_t stacks_user_part(struct stacks *stacks, uint32_t stack);
 /* Whether the innermost frames are those of a hard or soft interrupt. */
 bool stacks_in_interrupt(struct stacks *stacks, uint32_t stack);
+/* A stack as numbered places in the code, innermost first. The kernel's lead. */
+const uint32_t *stacks_places(struct stacks *stacks, uint32_t stack, size_t *depth_out,
+			      size_t *kernel_depth_out);
+/* By the symbol tables alone. */
+const struct frame *stacks_place_frame(struct stacks *stacks, uint32_t place);
+bool stacks_place_is_generated(struct stacks *stacks, uint32_t place);
+
 /* Says why frames of the stacks asked for in detail so far have no names. */
 void stacks_add_warnings(struct stacks *stacks, warning_vector *warnings);

@@ -10,7 +10,8 @@ struct stacks *stacks_new(const struct recording *recording, const struct sample
 	stacks->jit =
 		(struct jit_maps){ .recording = recording, .file = file, .names = &stacks->names };
 	if (file)
-		objects_init(&stacks->objects, file, recording->folder_fd, folders);
+		objects_init(&stacks->objects, file, recording ? recording->folder_fd : -1,
+			     folders);
 	return stacks;
 }
 
@@ -71,6 +72,23 @@ static uint32_t intern_kernel_place(struct stacks *stacks, const char *function)
 	return number;
 }
 
+static uint32_t intern_given_place(struct stacks *stacks, const struct recorded_frame *frame)
+{
+	uint32_t number = intern_place(
+		stacks, (struct place){ PLACE_GIVEN, frame->is_generated, frame->number });
+	struct known_place *known = &stacks->places.items[number];
+	if (!known->frame.function)
+		known->frame = (struct frame){
+			.function = symbol_plain_name(&stacks->names, frame->function),
+			.object = *frame->object
+					  ? names_keep(&stacks->names, span_of(frame->object))
+					  : NULL,
+			.is_named = frame->is_named,
+			.in_runtime = object_name_is_runtime(frame->object)
+		};
+	return number;
+}
+
 static void read_kernel_part(struct stacks *stacks, struct stack *stack)
 {
 	const uint32_t *places = stacks->members.items + stack->first;
@@ -118,7 +136,7 @@ static uint32_t intern_user_part(struct stacks *stacks, const uint32_t *places, 
 {
 	uint32_t lasting[MAX_USER_DEPTH], count = 0;
 	for (uint32_t i = 0; i < depth; i++) {
-		if (stacks->places.items[places[i]].place.kind != PLACE_JIT) {
+		if (!place_is_generated(stacks->places.items[places[i]].place)) {
 			lasting[count++] = places[i];
 			continue;
 		}
@@ -143,6 +161,8 @@ uint32_t stacks_intern(struct stacks *stacks, const struct recorded_sample *samp
 	}
 	for (size_t i = 0; i < user_depth; i++)
 		places[kernel_depth + i] = intern_place(stacks, user[i]);
+	for (size_t i = 0; i < sample->frame_count && user_depth < MAX_USER_DEPTH; i++)
+		places[kernel_depth + user_depth++] = intern_given_place(stacks, sample->frames[i]);
 	if (user_depth)
 		user_part = intern_user_part(stacks, places + kernel_depth, user_depth);
 	return intern_stack(stacks, places, kernel_depth + user_depth, kernel_depth, user_part);

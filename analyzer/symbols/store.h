@@ -42,5 +42,3 @@ void stacks_free(struct stacks *stacks);
 /* The number of the stack made of the sample's kernel functions and these places. */
 uint32_t stacks_intern(struct stacks *stacks, const struct recorded_sample *sample,
 		       const struct place *user, size_t user_depth);
-/* By the symbol tables alone. */
-const struct frame *stacks_place_frame(struct stacks *stacks, uint32_t place);

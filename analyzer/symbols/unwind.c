@@ -101,6 +101,19 @@ static bool step(struct walk *walk, struct code *code)
 	       (rule->is_signal_frame || walk->machine.registers[REGISTER_STACK] >= least);
 }
 
+/* The kernel has followed the frame pointers already. Where code keeps none, it has gone astray. */
+static size_t follow_chain(const struct walk *walk, const struct recorded_sample *sample,
+			   struct place *places_out)
+{
+	size_t depth = 0;
+	for (; depth < LESSER(sample->chain_depth, MAX_USER_DEPTH); depth++) {
+		places_out[depth] = resolve(walk, sample->chain[depth] - (depth > 0)).place;
+		if (depth && places_out[depth].kind == PLACE_UNMAPPED)
+			break;
+	}
+	return depth;
+}
+
 size_t unwind(struct unwinder *unwinder, const struct recorded_sample *sample,
 	      struct place places_out[MAX_USER_DEPTH])
 {
@@ -112,6 +125,8 @@ size_t unwind(struct unwinder *unwinder, const struct recorded_sample *sample,
 			     .stack_start = sample->registers[REGISTER_STACK],
 			     .stack = sample->stack },
 	};
+	if (!sample->known_registers)
+		return follow_chain(&walk, sample, places_out);
 	memcpy(walk.machine.registers, sample->registers, sizeof(sample->registers));
 	size_t depth = 0;
 	for (bool more = machine_knows(&walk.machine, REGISTER_PC);

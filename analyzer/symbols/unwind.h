@@ -1,8 +1,8 @@
 /* From a sample's registers and stack bytes to the places in the code that it came through. */
 #pragma once
 
+#include "analyzer/formats/spaces.h"
 #include "analyzer/symbols/rules.h"
-#include "analyzer/symbols/spaces.h"
 
 enum {
 	MAX_USER_DEPTH = 128
@@ -13,6 +13,8 @@ enum place_kind {
 	PLACE_OBJECT,
 	PLACE_JIT,
 	PLACE_KERNEL,
+	PLACE_GIVEN, /* A frame that came with its name. The offset is its number; the owner is 1
+			for a JIT. */
 };
 
 /* The same in every process that runs the same file. */
@@ -21,6 +23,11 @@ struct place {
 	uint32_t owner;  /* The object's number, or the pid for a JIT. */
 	uint64_t offset; /* In the object's file; a JIT's address; the number of a kernel name. */
 };
+
+static inline bool place_is_generated(struct place place)
+{
+	return place.kind == PLACE_JIT || (place.kind == PLACE_GIVEN && place.owner);
+}
 
 struct unwinder {
 	struct objects *objects;

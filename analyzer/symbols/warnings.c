@@ -42,7 +42,7 @@ void stacks_add_warnings(struct stacks *stacks, warning_vector *warnings)
 		struct place place = known->place;
 		/* One word on generated code is enough, however many processes have some. */
 		uint64_t key = map_pair(place.kind, place.kind == PLACE_OBJECT ? place.owner : 0);
-		if (known->detail.count && !known->frame.is_named &&
+		if (known->detail.count && !known->frame.is_named && place.kind != PLACE_GIVEN &&
 		    map_intern(&first_place, key, i) == i)
 			warn_of_place(stacks, place, &stripped, warnings);
 	}

@@ -2,21 +2,8 @@
 
 #include <sched.h>
 
+#include "analyzer/input/catalog.h"
 #include "analyzer/timeline/states.h"
-
-/* Where no listing from /proc says so, kernel threads are known by these names. */
-static bool is_kernel_name(const char *name)
-{
-	static const char *const prefixes[] = {
-		"kworker/", "ksoftirqd/", "migration/", "irq/",       "jbd2/",    "rcu_",
-		"rcuc/",    "rcuo",       "kswapd",     "kcompactd",  "kthreadd", "xfsaild/",
-		"ktimers/", "napi/",      "cpuhp/",     "khugepaged", "btrfs-",   "dmcrypt_",
-	};
-	ARRAY_EACH(prefix, prefixes)
-		if (text_starts_with(name, *prefix))
-			return true;
-	return false;
-}
 
 static inline void rename_thread(struct builder *builder, uint32_t index, struct span name)
 {

@@ -74,6 +74,14 @@ static void feed_note(struct builder *builder, struct wakers *wakers, const stru
 	identity_list(builder, &builder->recording->stretches.items[event->number]);
 }
 
+/* Before Linux 4.14 the bit for parked meant dead, and only kernel threads are ever parked. */
+static bool is_last_switch(struct builder *builder, const struct event *event, uint32_t thread)
+{
+	return event->state & (TASK_DEAD | TASK_ZOMBIE) ||
+	       (event->state & TASK_PARKED && !builder->recording &&
+		!is_kernel_name(builder_thread(builder, thread)->name));
+}
+
 static void feed_switch(struct builder *builder, const struct event *event)
 {
 	uint32_t previous = identity_current(builder, event, event->subject, event->subject_name);
@@ -81,7 +89,7 @@ static void feed_switch(struct builder *builder, const struct event *event)
 	if (!builder->is_blind)
 		states_switch(builder, event->cpu, previous, event->state, next);
 	if (is_real_thread(previous) && previous != next &&
-	    event->state & (TASK_DEAD | TASK_ZOMBIE))
+	    is_last_switch(builder, event, previous))
 		identity_death(builder, previous);
 }
 
@@ -155,6 +163,8 @@ static void feed(struct builder *builder, struct wakers *wakers, const struct ev
 		feed_note(builder, wakers, event);
 		return;
 	}
+	if (event->is_aside)
+		return;
 	if (event_is_mark(event)) {
 		marks_feed(builder->marks, event);
 		return;

@@ -3,7 +3,7 @@
 
 #include <linux/perf_event.h>
 
-#include "recorder/sampler/kernel_names.h"
+#include "common/kernel_names.h"
 #include "recorder/sampler/output.h"
 
 /* A disabled event on the recording's clock. */

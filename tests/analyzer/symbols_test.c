@@ -1,8 +1,8 @@
 #include <dwarf.h>
 
+#include "analyzer/formats/spaces.h"
 #include "analyzer/symbols/expression.h"
 #include "analyzer/symbols/kernel_frames.h"
-#include "analyzer/symbols/spaces.h"
 #include "analyzer/symbols/symbol_table.h"
 #include "tests/suite.h"
 

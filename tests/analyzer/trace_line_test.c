@@ -36,7 +36,7 @@ static void the_process_and_flag_columns_are_optional(void)
 static void other_lines_are_told_apart(void)
 {
 	CU_ASSERT_EQUAL(parse("# tracer: nop").kind, LINE_NOTHING);
-	CU_ASSERT_EQUAL(parse(" => schedule").kind, LINE_NOTHING);
+	CU_ASSERT_EQUAL(parse(" => schedule").kind, LINE_FRAME);
 	CU_ASSERT_EQUAL(parse("CPU:1 [LOST 812 EVENTS]").lost, 812);
 	CU_ASSERT_EQUAL(parse("gzip-41 [001] d..2. 12.5").kind, LINE_UNREADABLE);
 }

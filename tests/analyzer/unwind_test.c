@@ -61,10 +61,13 @@ static char *unwound(const struct recorded_sample *sample)
 {
 	AUTO(binary_close)
 	struct binary *self = memory_require(binary_open(AT_FDCWD, "/proc/self/exe", 0));
-	struct recorded_object object = { "/proc/self/exe", self->build_id, self->status.st_size,
+	struct recorded_object object = { "/proc/self/exe",
+					  self->build_id,
+					  self->status.st_size,
 					  self->status.st_mtim.tv_sec * SECOND +
 						  self->status.st_mtim.tv_nsec,
-					  "" };
+					  "",
+					  0 };
 	struct recorded_change mapping = { 0 };
 	dl_iterate_phdr(find_own_code, &mapping);
 	const struct samples_file file = { .objects = { &object, 1, 1 },

@@ -1,4 +1,4 @@
-#include "analyzer/symbols/spaces.h"
+#include "analyzer/formats/spaces.h"
 
 static uint32_t latest_of(const struct spaces *spaces, int32_t pid)
 {

@@ -1,4 +1,4 @@
-#include "recorder/sampler/kernel_names.h"
+#include "common/kernel_names.h"
 
 #include "common/text.h"
 

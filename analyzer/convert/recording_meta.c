@@ -1,0 +1,70 @@
+#include "analyzer/convert/recording_scrub.h"
+
+enum {
+	NUMBERS_OF_A_TASK = 6
+};
+
+static void copy_number(struct fields *from, byte_vector *to)
+{
+	fields_put_number(to, fields_number(from));
+}
+
+static void scrub_tasks(struct recording_scrubber *scrubber, struct fields *from)
+{
+	while (fields_remain(from)) {
+		for (int i = 0; i < NUMBERS_OF_A_TASK; i++)
+			copy_number(from, &scrubber->fields);
+		fields_put_text(&scrubber->fields,
+				alias_of_thread(&scrubber->aliases, fields_bytes(from)));
+	}
+}
+
+static void mend_end(struct recording_scrubber *scrubber, struct fields *from)
+{
+	copy_number(from, &scrubber->fields);
+	copy_number(from, &scrubber->fields);
+	for (size_t i = 0; i < scrubber->recording->cpus.count; i++) {
+		fields_number(from);
+		fields_put_number(&scrubber->fields, scrubber->file_sizes[i]);
+		copy_number(from, &scrubber->fields);
+	}
+}
+
+/* A section that this version does not know may hold anything, and is left out. */
+static struct error *scrub_section(struct recording_scrubber *scrubber, struct section *section)
+{
+	struct fields *from = &section->fields;
+	if (section->type == SECTION_TASKS) {
+		scrub_tasks(scrubber, from);
+	} else if (section->type == SECTION_END) {
+		mend_end(scrubber, from);
+	} else if (section->type == SECTION_TARGET) {
+		copy_number(from, &scrubber->fields);
+		fields_put_text(&scrubber->fields,
+				alias_of_text(&scrubber->aliases, "target", fields_bytes(from)));
+	} else if (section->type < SECTION_END) {
+		while (fields_remain(from))
+			VECTOR_PUSH(&scrubber->fields, *from->at++);
+	} else {
+		return NULL;
+	}
+	return section_write(&scrubber->file, section->type, &scrubber->fields);
+}
+
+struct error *scrub_meta(struct recording_scrubber *scrubber)
+{
+	SCOPED(section_reader_close) struct section_reader reader;
+	TRY(section_reader_open(&reader, scrubber->recording->folder_fd, FORMAT_META_FILE));
+	TRY(scrubber_begin_file(scrubber, FORMAT_META_FILE));
+	for (struct section section = { .type = SECTION_MACHINE }; section.type;) {
+		TRY(section_read(&reader, &section));
+		if (section.type)
+			TRY(scrub_section(scrubber, &section));
+	}
+	VECTOR_EACH(name, &scrubber->recording->target_names)
+		fields_put_text(&scrubber->fields,
+				alias_of_thread(&scrubber->aliases, span_of(*name)));
+	VECTOR_EACH(name, &scrubber->aliases.matches.texts)
+		fields_put_text(&scrubber->fields, *name);
+	return section_write(&scrubber->file, SECTION_TARGET_NAMES, &scrubber->fields);
+}
