@@ -30,7 +30,7 @@ analyzer = executable('whywait', cli_sources, dependencies: stages, install: tru
 install_headers('common/whywait.h')
 install_man(
   'docs/whywait.1', 'docs/whywait-record.1', 'docs/whywait-latency.1', 'docs/whywait-top.1',
-  'docs/whywait-bundle.1', 'docs/whywait-diff.1',
+  'docs/whywait-bundle.1', 'docs/whywait-diff.1', 'docs/whywait-convert.1',
 )
 
 subdir('tests')

@@ -22,7 +22,7 @@ static const struct option_spec specs[] = {
 	{ "scrub", 0, NULL, option_switch, FIELD(options.scrubs),
 	  "replace addresses and names, and drop stack memory" },
 	{ "keep-names", 0, NULL, option_switch, FIELD(options.keeps_names),
-	  "with --scrub, replace only the addresses" },
+	  "let --scrub replace only the addresses" },
 	{ "symbols", 0, "DIR", option_words, FIELD(options.symbols.folders),
 	  "look here too for the binaries that unwind a recording" },
 	{ "salvage", 0, NULL, option_switch, FIELD(options.symbols.salvage),
@@ -33,9 +33,8 @@ static const struct option_spec specs[] = {
 static const struct usage usage = {
 	.command = "whywait convert",
 	.synopsis = "INPUT -o OUTPUT [OPTION...]",
-	.purpose = "Write any variant of perf.data as a normal one, or as protobuf and back. With "
-		   "--scrub,\n"
-		   "make that or one of whywait's recordings safe to share.",
+	.purpose = "Write any variant of perf.data as a normal one, or as protobuf and back.\n"
+		   "Scrubbing makes that, or one of whywait's recordings, safe to share.",
 };
 
 static void request_release(struct convert_request *request)

@@ -34,7 +34,7 @@ void gaps_add_warnings(const struct timeline *timeline, warning_vector *warnings
 		facts->lacks_context && (lacks_interrupts || !has(facts, EVENT_TIMER_ENTRY));
 	uint64_t unexplained = 0;
 	VECTOR_EACH(thread, &timeline->threads)
-		unexplained += thread->waits[KIND_INTERRUPT];
+		unexplained += thread->in_kernel ? 0 : thread->waits[KIND_INTERRUPT];
 	if (!timeline->saw_sched_waking)
 		warnings_add(warnings, "no_sched_waking",
 			     "the trace has sched_wakeup but not sched_waking, so a wake-up from "

@@ -79,8 +79,11 @@ static void observe_waking(struct observer *observer, uint32_t waker, struct hab
 		habits->waker_waits += *count;
 }
 
-/* The kernel waits several times within one call, and none of that is the program's doing. */
-static bool was_woken_by_program(const struct observer *observer)
+/*
+ * The kernel waits several times within one call, and none of that is the program's doing.
+ * Peers that hand work back and forth are not woken in vain either.
+ */
+static bool was_woken_by_other_group(const struct observer *observer)
 {
 	return actor_is_thread(observer->previous_waker) &&
 	       !(observer->previous_flags & SEGMENT_UNINTERRUPTIBLE) &&
@@ -106,7 +109,8 @@ static void observe_wait(struct observer *observer, const struct cursor *cursor,
 		observe_sleep(observer, wait, habits);
 	if (actor_is_thread(wait->other))
 		observe_waking(observer, actor_index(wait->other), habits);
-	habits->false_wakings += wait->flags & SEGMENT_RETRY && was_woken_by_program(observer) &&
+	habits->false_wakings += wait->flags & SEGMENT_RETRY &&
+				 was_woken_by_other_group(observer) &&
 				 observer->ran_ns < FALSE_WAKING_RUN_NS &&
 				 activity->place.site == observer->previous_site;
 	observer->previous_waker = wait->other;

@@ -6,11 +6,15 @@
 #include "analyzer/formats/perf/code.h"
 #include "analyzer/input/catalog.h"
 #include "common/kernel_names.h"
+#include "common/units.h"
 
+#define LONG_WAIT_NS MILLISECOND
 enum {
 	MOST_FRAMES = 128,
 	NOTES_BYTES = 4096,
 	FIRST_ARGUMENT = 5,
+	ENOUGH_SAMPLES = 20000,
+	THINNING_BITS = 32,
 };
 
 struct perf_stacks {
@@ -22,6 +26,9 @@ struct perf_stacks {
 	uint64_t kernel_shift; /* From its addresses then to those now. */
 	const char *kernel_functions[MOST_FRAMES];
 	uint64_t chain[MOST_FRAMES];
+	uint64_t thinning; /* One in so many switches and wakings is enough. */
+	struct map latest_by_tid;
+	VECTOR(struct perf_run) latest_switches;
 };
 
 struct error *perf_decode_sample(const struct decoder *decoder, const struct perf_attr *attr,
@@ -155,12 +162,52 @@ static bool make_sample(struct perf_stacks *stacks, const struct perf_record *re
 	return sample->kernel_depth || sample->chain_depth || sample->known_registers;
 }
 
+static bool is_picked(const struct perf_stacks *stacks, const struct perf_run *at)
+{
+	return (hash_mix(1, at->from) >> THINNING_BITS) % stacks->thinning == 0;
+}
+
+/*
+ * A switch is judged at its thread's next one, so that none before a long wait is thinned out.
+ * The record then becomes that earlier one.
+ */
+static bool thin_out(struct perf_stacks *stacks, struct perf_record *record)
+{
+	const struct perf_file *file = stacks->code.file;
+	if (record->type != PERF_RECORD_SAMPLE || record->attr->type != PERF_TYPE_TRACEPOINT)
+		return false;
+	enum event_type type = decoder_type_of(stacks->decoder, record->attr->config);
+	struct perf_run here = { .from = record->whole.data - file->data.data,
+				 .time_ns = record->time_ns };
+	if (type != EVENT_SWITCH)
+		return type != EVENT_WAKING || !is_picked(stacks, &here);
+	struct perf_sample sample;
+	perf_sample_parse(file, record, &sample);
+	struct perf_run *latest = MAP_ITEM(&stacks->latest_by_tid, &stacks->latest_switches,
+					   sample.tid, here),
+			earlier = *latest;
+	*latest = here;
+	if (earlier.from == here.from ||
+	    (here.time_ns - earlier.time_ns < LONG_WAIT_NS && !is_picked(stacks, &earlier)))
+		return true;
+	perf_run_load(file, &earlier, record);
+	return false;
+}
+
 static bool next_sample(void *state, struct recorded_sample *sample_out)
 {
 	struct perf_stacks *stacks = state;
-	for (struct perf_record record; perf_cursor_next(&stacks->cursor, &record);)
+	struct perf_record record;
+	while (perf_cursor_next(&stacks->cursor, &record))
+		if (!thin_out(stacks, &record) && make_sample(stacks, &record, sample_out))
+			return true;
+	while (stacks->latest_switches.count) {
+		perf_run_load(stacks->code.file,
+			      &stacks->latest_switches.items[--stacks->latest_switches.count],
+			      &record);
 		if (make_sample(stacks, &record, sample_out))
 			return true;
+	}
 	return false;
 }
 
@@ -170,6 +217,8 @@ static void release(void *state)
 	perf_cursor_release(&stacks->cursor);
 	perf_code_release(&stacks->code);
 	kernel_names_release(&stacks->kernel_names);
+	map_release(&stacks->latest_by_tid);
+	free(stacks->latest_switches.items);
 	free(stacks);
 }
 
@@ -184,6 +233,7 @@ struct samples_file *perf_stacks_open(const struct perf_file *file, const struct
 		return NULL;
 	struct perf_stacks *stacks = NEW(struct perf_stacks);
 	stacks->decoder = decoder;
+	stacks->thinning = file->samples / ENOUGH_SAMPLES + 1;
 	stacks->is_x86_64 = span_equals(perf_feature_text(file, FEATURE_ARCH), "x86_64");
 	perf_code_load(&stacks->code, file);
 	perf_cursor_start(&stacks->cursor, file);

@@ -123,7 +123,7 @@ def test_misuse_is_named_and_exits_2(arguments, words):
 
 
 @pytest.mark.parametrize("command", ["record", "report", "latency", "top", "bundle", "dump",
-                                     "diff", "check"])
+                                     "diff", "convert", "check"])
 def test_every_option_is_in_the_man_page(command):
     pages = BIN.parent / "share/man/man1"
     own = pages / f"whywait-{command}.1"

@@ -116,7 +116,7 @@ static void add_mapping(struct loader *loader, const struct perf_record *record,
 static void add_change(struct loader *loader, const struct perf_record *record)
 {
 	const struct perf_file *file = loader->code->file;
-	struct recorded_change change = { .time_ns = record->trailer.length ? record->time_ns : 0,
+	struct recorded_change change = { .time_ns = record->time_ns,
 					  .sequence = record->whole.data - file->data.data };
 	if (perf_is_mapping(record)) {
 		add_mapping(loader, record, change);
@@ -135,10 +135,11 @@ void perf_code_load(struct perf_code *code, const struct perf_file *file)
 	*code = (struct perf_code){ .file = file };
 	struct loader loader = { .code = code };
 	read_build_ids(&loader);
-	SCOPED(perf_cursor_release) struct perf_cursor cursor;
-	perf_cursor_start_for_copy(&cursor, file);
-	for (struct perf_record record; perf_cursor_next(&cursor, &record);)
+	VECTOR_EACH(change, &file->changes) {
+		struct perf_record record;
+		perf_run_load(file, change, &record);
 		add_change(&loader, &record);
+	}
 	map_release(&loader.build_id_by_path);
 	map_release(&loader.object_by_key);
 	spaces_init(&code->spaces, &code->table);

@@ -22,8 +22,8 @@ void perf_cursor_start_for_copy(struct perf_cursor *cursor, const struct perf_fi
 	cursor->queue.count = 1;
 }
 
-static void load(const struct perf_file *file, const struct perf_run *run,
-		 struct perf_record *record)
+void perf_run_load(const struct perf_file *file, const struct perf_run *run,
+		   struct perf_record *record)
 {
 	perf_record_at(file->data, run->from, file->big_endian, record);
 	record->time_ns = run->time_ns;
@@ -36,7 +36,7 @@ bool perf_cursor_next(struct perf_cursor *cursor, struct perf_record *record_out
 	while (cursor->queue.count) {
 		uint32_t index = cursor->queue.items[0].index;
 		struct perf_run *run = &cursor->runs[index];
-		load(cursor->file, run, record_out);
+		perf_run_load(cursor->file, run, record_out);
 		run->time_ns = record_out->time_ns;
 		heap_rekey_top(&cursor->queue, run->time_ns);
 		if (cursor->queue.items[0].index != index)

@@ -197,6 +197,7 @@ void perf_file_close(struct perf_file *file)
 	blob_release(&file->unpacked);
 	free(file->attrs.items);
 	free(file->runs.items);
+	free(file->changes.items);
 	free(file->build_ids.bytes.items);
 	map_release(&file->attr_by_id);
 	names_release(&file->names);

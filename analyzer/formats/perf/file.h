@@ -78,6 +78,9 @@ struct perf_file {
 	struct span data;
 	uint64_t data_offset;
 	VECTOR(struct perf_run) runs;
+	VECTOR(struct perf_run)
+		changes; /* One for each record of a mapping or a fork, in time order. */
+	uint64_t samples;
 	int64_t first_sample_ns;
 	bool is_unfinished;   /* perf was killed, or is still running. */
 	struct error *damage; /* What salvage passed over, or NULL. */

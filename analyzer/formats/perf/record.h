@@ -28,6 +28,10 @@ enum perf_fit perf_record_at(struct span data, uint64_t offset, bool big_endian,
 /* Finds its event, its trailer and its time. False if it fits no event. */
 bool perf_record_place(const struct perf_file *file, struct perf_record *record);
 
+/* The first record of a run, placed. */
+void perf_run_load(const struct perf_file *file, const struct perf_run *run,
+		   struct perf_record *record);
+
 /* Goes through the records in time order, whatever the file's rounds claim. */
 struct perf_cursor {
 	const struct perf_file *file;

@@ -131,6 +131,11 @@ static struct error *take_record(struct perf_file *file, struct perf_record *rec
 			record->type);
 	if (is_sample)
 		file->first_sample_ns = LESSER(file->first_sample_ns, record->time_ns);
+	file->samples += is_sample;
+	if (perf_is_mapping(record) || record->type == PERF_RECORD_FORK)
+		VECTOR_PUSH(&file->changes,
+			    (struct perf_run){ offset, offset + record->whole.length,
+					       record->trailer.length ? record->time_ns : 0 });
 	if (!file->runs.count || record->time_ns < *latest_ns)
 		VECTOR_PUSH(&file->runs,
 			    (struct perf_run){ .from = offset, .time_ns = record->time_ns });
@@ -166,6 +171,12 @@ static struct error *survey_records(struct perf_file *file, bool may_be_cut,
 	return NULL;
 }
 
+static int earliest_first(const void *left, const void *right)
+{
+	const struct perf_run *a = left, *b = right;
+	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->from, b->from);
+}
+
 struct error *perf_survey(struct perf_file *file, bool is_piped)
 {
 	file->first_sample_ns = INT64_MAX;
@@ -173,6 +184,7 @@ struct error *perf_survey(struct perf_file *file, bool is_piped)
 	AUTO(error_free)
 	struct error *err =
 		survey_records(file, is_piped || file->is_unfinished, &unpacking_failure);
+	VECTOR_SORT(&file->changes, earliest_first);
 	if (file->build_ids.bytes.count && !file->features[FEATURE_BUILD_ID].data)
 		file->features[FEATURE_BUILD_ID] = packed_span(&file->build_ids);
 	return unpacking_failure ? TAKE(unpacking_failure) : TAKE(err);

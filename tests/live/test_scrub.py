@@ -1,0 +1,83 @@
+"""Nothing that was planted in a run survives --scrub."""
+import re
+import shutil
+import socket
+import struct
+from pathlib import Path
+
+import pytest
+
+from foreign import output_of, perf_report
+from forge import sections
+from product import WORKLOAD, Report, whywait
+from recorder import eventually, running
+
+SECRETS = [b"SECRETDIR", b"SECRETNAME", b"SECRETARG", b"SECRETENV"]
+
+
+@pytest.fixture
+def planted(here):
+    """Yields the pid of a program that has them, and the upper halves of its addresses."""
+    (here / "SECRETDIR").mkdir()
+    program = shutil.copy(WORKLOAD, here / "SECRETDIR/SECRETNAME")
+    with running(program, "fsync", 120, "SECRETARG", env={"KEY": "SECRETENV"}) as process:
+        eventually((here / "SECRETARG").exists)
+        starts = re.findall(r"^(\w{12})-", Path(f"/proc/{process.pid}/maps").read_text(), re.M)
+        kernel = re.search(r"(\w+) T _stext", Path("/proc/kallsyms").read_text())[1]
+        yield process.pid, {struct.pack("<Q", int(start, 16))[3:] for start in [*starts, kernel]}
+
+
+def found(needles, data):
+    return {needle for needle in needles if needle in data}
+
+
+def all_bytes_of(folder):
+    """With what is compressed unpacked: each type of section is one zstd stream."""
+    data = b""
+    for path in folder.iterdir():
+        content = path.read_bytes()
+        data += content
+        streams = {}
+        for kind, payload in sections(content) if content.startswith(b"WHYWAIT") else ():
+            skipped = {12: 3, 13: 2, 14: 2, 16: 2}.get(kind)
+            if skipped:
+                head = re.match(rb"(?:[\x80-\xff]*[\0-\x7f]){%d}" % skipped, payload)
+                streams[kind] = streams.get(kind, b"") + payload[head.end():]
+        for stream in filter(None, streams.values()):
+            data += output_of("sh", "-c", "zstdcat; true", input=stream)
+    return data
+
+
+def test_a_recording(here, data, planted):
+    pid, addresses = planted
+    whywait("record", "-p", pid, "-d", 1)
+    whywait("convert", data, "--scrub", "-o", "shared")
+    assert found(SECRETS, all_bytes_of(data)) >= set(SECRETS[:3])
+    assert found(addresses, all_bytes_of(data))
+    scrubbed = all_bytes_of(here / "shared")
+    assert not found([*SECRETS, *addresses, b"commit_record", bytes(here)], scrubbed)
+    before, after = Report(data), Report(here / "shared")
+    for key in "resource", "share", "gain", "call":
+        assert after.first["limits"][0][key] == before.first["limits"][0][key]
+
+
+def test_a_target_given_by_name_stays_the_target(here, data, planted):
+    whywait("record", "--comm", "SECRETN*", "-d", 0.5)
+    whywait("convert", data, "--scrub", "-o", "shared")
+    assert b"SECRETN" not in all_bytes_of(here / "shared")
+    assert len(Report(here / "shared").in_scope) == len(Report(data).in_scope)
+
+
+@pytest.mark.parametrize("stacks", ["fp", "dwarf"])
+def test_perf_data(here, planted, stacks):
+    pid, addresses = planted
+    output_of("perf", "record", "--no-buildid-cache", "-p", pid, "--call-graph", stacks, "-d",
+              "-e", "cpu-clock", "-F", 500, "-o", "perf.data", "sleep", "0.5")
+    secrets = [*SECRETS[:2], socket.gethostname().encode().ljust(16, b"\0"), *addresses]
+    assert found(secrets, (here / "perf.data").read_bytes()) > set(secrets[:3])
+    whywait("convert", "perf.data", "--scrub", "-o", "shared")
+    whywait("convert", "perf.data", "--scrub", "--keep-names", "-o", "named")
+    assert not found(secrets + SECRETS, (here / "shared").read_bytes())
+    assert not found(addresses, (here / "named").read_bytes())
+    options = "--sort", "comm,dso", "--no-children", "-g", "none"
+    assert perf_report("named", *options) == perf_report("perf.data", *options)
