@@ -7,7 +7,7 @@ stage_sources = files(
   'formats/perf/code.c', 'formats/perf/cursor.c', 'formats/perf/file.c', 'formats/perf/names.c',
   'formats/perf/proto_read.c', 'formats/perf/proto_write.c', 'formats/perf/record.c',
   'formats/perf/sample.c', 'formats/perf/survey.c', 'formats/perf/writer.c',
-  'input/catalog.c', 'input/dat_input.c', 'input/decoder.c', 'input/input.c',
+  'input/catalog.c', 'input/dat_input.c', 'input/decoder.c', 'input/format_text.c', 'input/input.c',
   'input/perf_details.c', 'input/perf_formats.c', 'input/perf_input.c', 'input/perf_stacks.c',
   'input/read_ahead.c', 'input/recording_input.c', 'input/text_fields.c', 'input/text_input.c',
   'input/text_stacks.c',

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "analyzer/input/catalog.h"
-#include "analyzer/input/decoder.h"
+#include "analyzer/input/format_text.h"
 
 enum treatment {
 	TREAT_KEEP,
@@ -98,7 +98,7 @@ static void add_fields(const struct raw_scrubber *scrubber, const struct tep_for
 void raw_scrubber_add_format(struct raw_scrubber *scrubber, struct span format)
 {
 	AUTO(free) char *text = span_copy(format);
-	const struct tep_event *parsed = decoder_parse_format(scrubber->parser, "any", text);
+	const struct tep_event *parsed = format_text_parse(scrubber->parser, "any", text);
 	if (!parsed)
 		return;
 	field_vector *fields =

@@ -85,10 +85,13 @@ static void observe_waking(struct observer *observer, uint32_t waker, struct hab
  */
 static bool was_woken_by_other_group(const struct observer *observer)
 {
-	return actor_is_thread(observer->previous_waker) &&
-	       !(observer->previous_flags & SEGMENT_UNINTERRUPTIBLE) &&
-	       !observer->graph->timeline->threads.items[actor_index(observer->previous_waker)]
-			.in_kernel;
+	if (!actor_is_thread(observer->previous_waker) ||
+	    observer->previous_flags & SEGMENT_UNINTERRUPTIBLE)
+		return false;
+	const struct graph *graph = observer->graph;
+	uint32_t waker = graph_vertex_of(graph, observer->previous_waker);
+	return waker != graph->vertex_of_thread[observer->thread] &&
+	       !graph_vertex(graph, waker)->in_kernel;
 }
 
 static void observe_wait(struct observer *observer, const struct cursor *cursor, int64_t length_ns,

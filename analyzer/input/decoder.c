@@ -3,12 +3,12 @@
 #include <event-parse.h>
 
 #include "analyzer/input/catalog.h"
+#include "analyzer/input/format_text.h"
 
 enum {
 	FLAG_HARDIRQ = 0x08,
 	FLAG_SOFTIRQ = 0x10,
 	FLAG_NMI = 0x40,
-	MAX_EVENT_ID = 0xffff
 };
 
 struct place {
@@ -96,23 +96,9 @@ static struct error *lay_out(struct tep_event *format, struct layout *layout)
 	return NULL;
 }
 
-struct tep_event *decoder_parse_format(struct tep_handle *parser, const char *system,
-				       const char *format)
-{
-	/* libtraceevent evaluates the print format as it parses, which is unsafe on strangers'
-	 * input. */
-	const char *print = strstr(format, "print fmt:");
-	int length = (int)(print ? (size_t)(print - format) : strlen(format));
-	AUTO(free) char *blanked = text_format("%.*sprint fmt: \"\"\n", length, format);
-	struct tep_event *parsed = NULL;
-	tep_parse_format(parser, &parsed, blanked, strlen(blanked), system);
-	return parsed && parsed->name && parsed->id >= 0 && parsed->id <= MAX_EVENT_ID ? parsed
-										       : NULL;
-}
-
 struct error *decoder_add_format(struct decoder *decoder, const char *system, const char *format)
 {
-	struct tep_event *parsed = decoder_parse_format(decoder->parser, system, format);
+	struct tep_event *parsed = format_text_parse(decoder->parser, system, format);
 	if (!parsed)
 		return error_new(ERROR_BAD_TRACE, "the format of an event of '%s' cannot be read",
 				 system);

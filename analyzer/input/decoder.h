@@ -19,8 +19,3 @@ enum event_type decoder_type_of(const struct decoder *decoder, uint64_t id);
 /* Sets all of the event but its time and CPU. */
 struct error *decoder_decode(const struct decoder *decoder, const struct raw_record *record,
 			     struct event *event) MUST_CHECK;
-
-struct tep_handle;
-/* The parser owns the result, which is NULL if the format cannot be read. */
-struct tep_event *decoder_parse_format(struct tep_handle *parser, const char *system,
-				       const char *format);
