@@ -51,7 +51,9 @@ class Report:
         return [thread for thread in self.json["threads"] if thread["name"] == name]
 
     def thread(self, name):
-        [thread] = self.threads(name)
+        """On a live machine, someone else's thread may have the same name."""
+        found = self.threads(name)
+        [thread] = [thread for thread in found if thread["in_scope"]] or found
         return thread
 
     def ends(self, edge):

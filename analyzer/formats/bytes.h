@@ -86,7 +86,7 @@ struct packer {
 static inline void pack_span(struct packer *packer, struct span span)
 {
 	VECTOR_RESERVE(&packer->bytes, span.length);
-	if (span.length)
+	if (span.data && span.length)
 		memcpy(packer->bytes.items + packer->bytes.count, span.data, span.length);
 	packer->bytes.count += span.length;
 }

@@ -151,9 +151,11 @@ static bool is_utf16(struct span head, bool big_endian)
 static bool skip_to_atrace_data(struct stream *stream, struct span head)
 {
 	static const char title[] = "TRACE:\n\x78";
+	static const uint8_t zlib_flags[] = { 0x01, 0x5e, 0x9c, 0xda };
 	const char *at = memmem(head.data, LESSER(head.length, HEAD_BYTES), title, strlen(title));
 	const char *flags = at ? at + strlen(title) : NULL;
-	if (!at || flags == head.data + head.length || !memchr("\x01\x5e\x9c\xda", *flags, 4))
+	if (!at || flags == head.data + head.length ||
+	    !memchr(zlib_flags, *flags, sizeof(zlib_flags)))
 		return false;
 	stream_skip(stream, flags - 1 - head.data);
 	return true;

@@ -6,12 +6,23 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 enum {
-	HEAD_BYTES = 256
+	HEAD_BYTES = 256,
+	SEVERAL_LINES = 4096
 };
+
+/* A lone carriage return ends lines only where nothing else does: a name may hold one. */
+static char ending_of(struct stream *stream)
+{
+	struct span head = stream_peek(stream, SEVERAL_LINES);
+	size_t length = LESSER(head.length, SEVERAL_LINES);
+	return length && !memchr(head.data, '\n', length) && memchr(head.data, '\r', length) ? '\r'
+											     : '\n';
+}
 
 void text_lines_start(struct text_lines *lines, struct stream *stream)
 {
 	lines->stream = stream;
+	lines->ending = ending_of(stream);
 	if (SPAN_BEGINS(stream_peek(stream, HEAD_BYTES), BYTE_ORDER_MARK))
 		stream_skip(stream, strlen(BYTE_ORDER_MARK));
 	struct span head = stream_peek(stream, HEAD_BYTES);
@@ -22,10 +33,10 @@ void text_lines_start(struct text_lines *lines, struct stream *stream)
 			       : NO_PAGE;
 }
 
-static void skip_rest_of_line(struct stream *stream)
+static void skip_rest_of_line(struct stream *stream, char ending)
 {
 	for (struct span part; (part = stream_peek(stream, 1)).length;) {
-		const char *end = memchr(part.data, '\n', part.length);
+		const char *end = memchr(part.data, ending, part.length);
 		stream_skip(stream, end ? (size_t)(end + 1 - part.data) : part.length);
 		if (end)
 			return;
@@ -35,11 +46,12 @@ static void skip_rest_of_line(struct stream *stream)
 static bool read_line(struct text_lines *lines)
 {
 	if (lines->is_overlong)
-		skip_rest_of_line(lines->stream);
+		skip_rest_of_line(lines->stream, lines->ending);
 	struct span part = stream_peek(lines->stream, 1);
 	const char *end;
-	for (size_t seen = 0; !(end = memchr(part.data + seen, '\n', part.length - seen)) &&
-			      part.length > seen && part.length <= LONGEST_LINE;) {
+	for (size_t seen = 0;
+	     !(end = memchr(part.data + seen, lines->ending, part.length - seen)) &&
+	     part.length > seen && part.length <= LONGEST_LINE;) {
 		seen = part.length;
 		part = stream_peek(lines->stream, seen + 1);
 	}

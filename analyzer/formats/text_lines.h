@@ -18,6 +18,7 @@ struct text_lines {
 	struct stream *stream;
 	uint64_t number; /* Of the latest line. */
 	enum page_place place;
+	char ending;
 	bool is_cut;      /* The latest line had no ending. */
 	bool is_overlong; /* Only its start is given. */
 	char line[LONGEST_LINE + 1];

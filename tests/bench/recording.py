@@ -41,7 +41,8 @@ def figure_under(name, command, pattern):
     clear_away()
     with contextlib.ExitStack() as stack:
         if name == "offcputime":
-            stack.enter_context(servers.running(["/usr/sbin/offcputime"], os.devnull, signal.SIGKILL))
+            stack.enter_context(
+                servers.running(["/usr/sbin/offcputime"], os.devnull, signal.SIGKILL))
             time.sleep(1)
         return number_in(output_of(*RECORDERS.get(name, []), *command), pattern)
 
@@ -86,7 +87,8 @@ def flood(_rounds):
     report = json.loads(output_of(WHYWAIT, "report", "--format", "json"))
     own = {vertex["id"] for vertex in report["vertices"] if vertex["name"].startswith("whywait")}
     cited = [vertex for finding in report["findings"] for vertex in
-             finding["knot"] + [limit[end] for limit in finding["limits"] for end in ("vertex", "on")]]
+             finding["knot"] + [limit[end] for limit in finding["limits"]
+                                for end in ("vertex", "on")]]
     busy = sum(thread["running_s"] for thread in report["threads"] if thread["vertex"] in own)
     yield "The recorder's own CPU time then", f"{busy / 30:.1%} of a core", "", ""
     yield "Its mentions in the findings", str(sum(vertex in own for vertex in cited)), "", ""

@@ -42,8 +42,9 @@ def slowdown(words, client, count, rounds):
         found = interleave({name: partial(one_slowdown, name, count) for name in FIRST_FILES},
                            4 * rounds)
     ours, theirs = (statistics.mean(found[name]) for name in FIRST_FILES)
+    ratio = f"{ours / theirs:.2f}" if min(ours, theirs) > 0 else "within the noise"
     return (f"Slowdown of {words}", interval(found["whywait"]),
-            f"`perf sched record`: {interval(found['perf'])}", f"{ours / theirs:.2f}")
+            f"`perf sched record`: {interval(found['perf'])}", ratio)
 
 
 def of_redis(folder, rounds):

@@ -33,6 +33,7 @@ def page(data):
 FORMS = {
     "CRLF": TEXT.replace("\n", "\r\n").encode(),
     "BOM": TEXT.encode("utf-8-sig"),
+    "CR": TEXT.replace("\n", "\r").encode(),
     "UTF-16": TEXT.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 big-endian": ("\ufeff" + TEXT).encode("utf-16-be"),
     "UTF-16 without a mark, in gzip": gzip.compress(TEXT.encode("utf-16-le")),

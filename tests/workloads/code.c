@@ -75,7 +75,7 @@ void start_fsync(const struct settings *settings)
 	}
 DEFINE_LOOP(checksum_block, 400000)
 DEFINE_LOOP(parse_header, 50000)
-DEFINE_LOOP(prepare_block, 150000)
+DEFINE_LOOP(prepare_block, 40000)
 
 static void prepare_blocks(void *queue)
 {

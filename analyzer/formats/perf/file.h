@@ -78,8 +78,8 @@ struct perf_file {
 	struct span data;
 	uint64_t data_offset;
 	VECTOR(struct perf_run) runs;
-	VECTOR(struct perf_run)
-		changes; /* One for each record of a mapping or a fork, in time order. */
+	/* One for each record of a mapping or a fork, in time order. */
+	VECTOR(struct perf_run) changes;
 	uint64_t samples;
 	int64_t first_sample_ns;
 	bool is_unfinished;   /* perf was killed, or is still running. */

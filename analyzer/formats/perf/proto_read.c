@@ -15,8 +15,8 @@ enum {
 struct importer {
 	struct perf_writer writer;
 	bool big_endian, has_records;
-	VECTOR(Whywait__PerfData *)
-		parts; /* The events and features, which the writer borrows from. */
+	/* The events and features, which the writer borrows from. */
+	VECTOR(Whywait__PerfData *) parts;
 	struct packer body, chain, branches;
 };
 
