@@ -27,33 +27,54 @@ stage_sources = files(
   'diagnose/devices.c', 'diagnose/diagnose.c', 'diagnose/finding.c', 'diagnose/flow_knot.c',
   'diagnose/flows.c', 'diagnose/gain.c', 'diagnose/gaps.c', 'diagnose/habits.c', 'diagnose/hot.c',
   'diagnose/items.c', 'diagnose/latency.c', 'diagnose/latency_order.c', 'diagnose/latency_waits.c',
-  'diagnose/ledger.c', 'diagnose/links.c', 'diagnose/location.c', 'diagnose/notes.c',
-  'diagnose/path.c', 'diagnose/phases.c', 'diagnose/progress.c', 'diagnose/replay.c',
-  'diagnose/result.c', 'diagnose/stopped.c', 'diagnose/verdict.c', 'diagnose/waits.c',
-  'diagnose/what_if.c', 'diagnose/wording.c',
-  'output/diff_json.c', 'output/diff_text.c', 'output/dot.c', 'output/dump.c', 'output/json.c',
-  'output/json_findings.c', 'output/json_values.c', 'output/latency_json.c',
-  'output/latency_text.c', 'output/prose.c', 'output/text.c', 'output/text_stacks.c',
-  'output/top.c',
+  'diagnose/ledger.c', 'diagnose/links.c', 'diagnose/location.c', 'diagnose/next_step.c',
+  'diagnose/notes.c', 'diagnose/path.c', 'diagnose/phases.c', 'diagnose/progress.c',
+  'diagnose/replay.c', 'diagnose/result.c', 'diagnose/route.c', 'diagnose/stopped.c',
+  'diagnose/verdict.c', 'diagnose/waits.c', 'diagnose/what_if.c', 'diagnose/wording.c',
+  'pictures/chart.c', 'pictures/drawing.c', 'pictures/flame.c', 'pictures/histogram.c',
+  'pictures/profile.c',
+  'output/diff_json.c', 'output/diff_text.c', 'output/dot.c', 'output/dump.c', 'output/folded.c',
+  'output/html.c', 'output/json.c', 'output/json_findings.c', 'output/json_values.c',
+  'output/latency_json.c', 'output/latency_text.c', 'output/perfetto.c',
+  'output/perfetto_packets.c', 'output/pprof.c', 'output/prose.c', 'output/svg.c', 'output/text.c',
+  'output/text_stacks.c', 'output/top.c',
+  'output/page/graph.c', 'output/page/time.c', 'output/page/words.c',
   'convert/aliases.c', 'convert/destination.c', 'convert/perf_copy.c', 'convert/perf_scrub.c',
   'convert/perf_scrub_header.c', 'convert/raw_scrub.c', 'convert/recording_copy.c',
   'convert/recording_meta.c', 'convert/recording_pages.c', 'convert/recording_samples.c',
 )
 cli_sources = files(
   'cli/analysis.c', 'cli/bundle.c', 'cli/convert.c', 'cli/diff.c', 'cli/dump.c', 'cli/latency.c',
-  'cli/main.c', 'cli/meter.c', 'cli/record.c', 'cli/report.c', 'cli/top.c',
+  'cli/main.c', 'cli/meter.c', 'cli/record.c', 'cli/report.c', 'cli/report_formats.c', 'cli/top.c',
   'cli/top/analyst.c', 'cli/top/carry.c', 'cli/top/feed.c', 'cli/top/screen.c',
   'cli/top/terminal.c', 'cli/top/watch.c',
 )
 
-schema = files('formats/perf/perf_data.proto')
-schema_code = custom_target(
-  input: schema,
-  output: ['perf_data.pb-c.c', 'perf_data.pb-c.h'],
-  command: [find_program('protoc-c'), '--c_out=@OUTDIR@',
-    '--proto_path=' + meson.current_source_dir() / 'formats/perf', 'perf_data.proto'],
+protoc = find_program('protoc-c')
+generated = []
+foreach folder, names : {'formats/perf': ['perf_data'], 'output': ['pprof', 'perfetto']}
+  foreach name : names
+    generated += custom_target(
+      input: folder / name + '.proto',
+      output: [name + '.pb-c.c', name + '.pb-c.h'],
+      command: [protoc, '--c_out=@OUTDIR@', '--proto_path=' + meson.current_source_dir() / folder,
+        name + '.proto'],
+    )
+  endforeach
+endforeach
+install_data('formats/perf/perf_data.proto', install_dir: get_option('datadir') / 'whywait')
+
+page_files = []
+foreach name : ['head.html', 'style.css', 'body.html', 'data.js', 'elements.js', 'findings.js',
+    'details.js', 'viewport.js', 'graph.js', 'timeline.js', 'flame.js', 'main.js']
+  page_files += files('output/page' / name)
+endforeach
+generated += custom_target(
+  input: page_files,
+  output: 'page_files.h',
+  command: [find_program('output/page/embed'), '@INPUT@'],
+  capture: true,
 )
-install_data(schema, install_dir: get_option('datadir') / 'whywait')
 
 stage_needs = [
   common, zstd, traceevent,
@@ -67,6 +88,6 @@ stage_needs = [
   dependency('threads'),
 ]
 stages = declare_dependency(
-  link_with: static_library('stages', stage_sources, schema_code, dependencies: stage_needs),
+  link_with: static_library('stages', stage_sources, generated, dependencies: stage_needs),
   dependencies: stage_needs,
 )

@@ -87,6 +87,22 @@ char *text_valid_utf8(const char *text)
 	return rewrite(text, false);
 }
 
+char *text_for_shell(const char *text)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:=,+@";
+	if (*text && !text[strspn(text, plain)])
+		return text_copy(text);
+	AUTO(free) char *printable = text_printable(text);
+	if (strcmp(printable, text) == 0 && !strchr(text, '\''))
+		return text_format("'%s'", text);
+	char *word = text_copy("$'");
+	for (const char *at = text; *at; at++)
+		text_append(&word, strchr(plain, *at) ? "%c" : "\\x%02x", (unsigned char)*at);
+	text_append(&word, "'");
+	return word;
+}
+
 size_t text_width(const char *text)
 {
 	size_t width = 0;

@@ -55,5 +55,7 @@ void text_append(char **text, const char *format, ...) PRINTF(2);
 char *text_printable(const char *text);
 /* Replaces each byte that is not valid UTF-8 with U+FFFD. */
 char *text_valid_utf8(const char *text);
+/* As one printable word that a shell reads back as the text. */
+char *text_for_shell(const char *text);
 /* The number of characters in valid UTF-8. */
 size_t text_width(const char *text);

@@ -83,6 +83,34 @@ struct error *analysis_input_path(const struct operands *operands, const char **
 	return NULL;
 }
 
+static void add_words(char **arguments, const char *option, const word_vector *words)
+{
+	VECTOR_EACH(word, words) {
+		AUTO(free) char *quoted = text_for_shell(*word);
+		text_append(arguments, " %s %s", option, quoted);
+	}
+}
+
+char *analysis_as_arguments(const char *path, const struct analysis_options *options)
+{
+	AUTO(free) char *input = text_for_shell(path);
+	char *arguments =
+		strcmp(path, FORMAT_DEFAULT_PATH) ? text_format(" %s", input) : text_copy("");
+	VECTOR_EACH(pid, &options->scope.pids)
+		text_append(&arguments, " -p %d", *pid);
+	add_words(&arguments, "--comm", &options->scope.comms);
+	add_words(&arguments, "--focus", &options->scope.focus);
+	add_words(&arguments, "--exclude", &options->scope.exclude);
+	add_words(&arguments, "--symbols", &options->symbols.folders);
+	if (options->timeline.from_ns)
+		text_append(&arguments, " --from %.12g", to_seconds(options->timeline.from_ns));
+	if (options->timeline.to_ns != INT64_MAX)
+		text_append(&arguments, " --to %.12g", to_seconds(options->timeline.to_ns));
+	text_append(&arguments, "%s%s", options->scope.all ? " --all" : "",
+		    options->salvage ? " --salvage" : "");
+	return arguments;
+}
+
 static void *load_samples(void *argument)
 {
 	struct analysis *analysis = argument;

@@ -40,6 +40,8 @@ struct analysis {
 /* The INPUT operand, or the default. */
 struct error *analysis_input_path(const struct operands *operands, const char **path_out)
 	MUST_CHECK;
+/* The input and the scope as shell words, each after a space. The caller frees them. */
+char *analysis_as_arguments(const char *path, const struct analysis_options *options);
 /* Release the analysis even on failure. */
 struct error *analysis_run(const char *path, const struct analysis_options *options,
 			   struct analysis *analysis) MUST_CHECK;

@@ -2,39 +2,33 @@
 
 #include "analyzer/cli/analysis.h"
 #include "analyzer/cli/commands.h"
-#include "analyzer/output/formats.h"
-
-static const struct format {
-	const char *name, *extension;
-	void (*write)(const struct result *result, FILE *out);
-} formats[] = {
-	{ "text", ".txt", write_text },
-	{ "json", ".json", write_json },
-	{ "dot", ".dot", write_dot },
-};
+#include "analyzer/cli/report_formats.h"
 
 struct report_options {
-	const struct format *format;
-	const char *output;
+	const struct report_format *format;
+	const char *output; /* NULL for standard output. */
+	enum profile_kind profile;
 };
 
-static struct error *option_format(const char *text, void *field)
+static struct error *option_profile(const char *text, void *field)
 {
-	ARRAY_EACH(format, formats) {
-		if (strcmp(format->name, text) == 0) {
-			*(const struct format **)field = format;
-			return NULL;
-		}
-	}
-	return error_hint(error_new(ERROR_USAGE, "unknown format '%s'", text),
-			  "choose text, json or dot");
+	bool is_path = strcmp(text, "path") == 0;
+	if (!is_path && strcmp(text, "waits") != 0)
+		return error_hint(error_new(ERROR_USAGE, "unknown profile '%s'", text),
+				  "choose path or waits");
+	*(enum profile_kind *)field = is_path ? PROFILE_PATH : PROFILE_WAITS;
+	return NULL;
 }
 
+#define FIELD(name) offsetof(struct report_options, name)
+
 static const struct option_spec specs[] = {
-	{ "format", 0, "text|json|dot", option_format, offsetof(struct report_options, format),
-	  "the default goes by FILE's extension, or is text" },
-	{ "output", 'o', "FILE", option_word, offsetof(struct report_options, output),
-	  "write there instead of to standard output" },
+	{ "format", 0, "FORMAT", option_report_format, FIELD(format),
+	  "text, json, dot, svg, html, folded, pprof or perfetto" },
+	{ "output", 'o', "FILE", option_word, FIELD(output),
+	  "write there, in the format of its extension" },
+	{ "profile", 0, "path|waits", option_profile, FIELD(profile),
+	  "for folded and pprof: the critical path, or all waits" },
 	{ 0 },
 };
 
@@ -45,15 +39,6 @@ static const struct usage usage = {
 		   "(default " FORMAT_DEFAULT_PATH "),\n"
 		   "perf.data, trace.dat or a trace as text; - is standard input.",
 };
-
-static const struct format *format_for(const char *output)
-{
-	const char *extension = output ? strrchr(output, '.') : NULL;
-	ARRAY_EACH(format, formats)
-		if (extension && strcmp(format->extension, extension) == 0)
-			return format;
-	return &formats[0];
-}
 
 static bool is_same_file(const char *a, const char *b)
 {
@@ -82,15 +67,47 @@ static struct error *protect_input(const char *input, const char *output)
 	return NULL;
 }
 
-static struct error *write_file(const struct format *format, const struct result *result,
-				const char *path)
+static struct error *write_to(const struct report_format *format, const struct report *report,
+			      FILE *out)
 {
-	FILE *out = fopen(path, "we");
+	if (format->is_binary && isatty(fileno(out)))
+		return error_hint(error_new(ERROR_USAGE, "%s is binary, and not for a terminal",
+					    format->name),
+				  "add -o report%s", format->extensions[0]);
+	return format->write(report, out);
+}
+
+static struct error *write_report(const struct report_options *options, const struct report *report)
+{
+	const char *path = options->output;
+	if (!path)
+		return write_to(options->format, report, stdout);
+	AUTO(fclose) FILE *out = fopen(path, "we");
 	if (!out)
 		return error_from_errno("cannot write '%s'", path);
-	format->write(result, out);
-	bool failed = ferror(out);
-	return fclose(out) != 0 || failed ? error_from_errno("cannot write '%s'", path) : NULL;
+	TRY(write_to(options->format, report, out));
+	return fflush(out) != 0 || ferror(out) ? error_from_errno("cannot write '%s'", path) : NULL;
+}
+
+static struct error *present(const struct report_options *options, const struct result *result,
+			     const char *same)
+{
+	AUTO(latency_free) struct latency *latency = NULL;
+	if (options->format->lists_causes) {
+		AUTO(causes_free) struct causes *causes = NULL;
+		TRY(causes_load(&(word_vector){ 0 }, &causes));
+		latency = latency_make(result->graph, result->in_scope, causes);
+	}
+	SCOPED(next_step_release) struct next_step next_step = next_step_after(result, same);
+	TRY(write_report(options,
+			 &(struct report){ result, next_step, options->profile, latency }));
+	if (!options->format->hides_warnings)
+		return NULL;
+	VECTOR_EACH(warning, &result->warnings)
+		say("warning: %s", warning->message);
+	if (options->profile == PROFILE_PATH && !result->findings.items[0].limits.count)
+		say("warning: %s Try --profile waits.", result->findings.items[0].summary);
+	return NULL;
 }
 
 struct error *command_report(int argc, char **argv)
@@ -106,15 +123,15 @@ struct error *command_report(int argc, char **argv)
 		return NULL;
 	const char *path = NULL;
 	TRY(analysis_input_path(&operands, &path));
-	bool to_file = options.output && strcmp(options.output, "-") != 0;
-	if (to_file)
+	if (options.output && strcmp(options.output, "-") == 0)
+		options.output = NULL;
+	if (options.output)
 		TRY(protect_input(path, options.output));
+	options.format = options.format ?: report_format_for(options.output);
+	shared.diagnose.route = options.format->route;
 
 	SCOPED(analysis_release) struct analysis analysis = { 0 };
 	TRY(analysis_run(path, &shared, &analysis));
-	const struct format *format = options.format ?: format_for(options.output);
-	if (to_file)
-		return write_file(format, analysis.result, options.output);
-	format->write(analysis.result, stdout);
-	return NULL;
+	AUTO(free) char *same = analysis_as_arguments(path, &shared);
+	return present(&options, analysis.result, same);
 }

@@ -9,6 +9,11 @@ enum {
 };
 #define LEAST_OBSERVED_NS (5 * MILLISECOND)
 
+unsigned long long coverage_better_buffer_mib(const struct input_facts *facts)
+{
+	return GREATER(4 * (facts->recording->buffer_bytes / MIB), 16);
+}
+
 static void warn_of_loss(const struct timeline *timeline, warning_vector *warnings)
 {
 	const struct input_facts *facts = timeline->facts;
@@ -19,12 +24,9 @@ static void warn_of_loss(const struct timeline *timeline, warning_vector *warnin
 			text_append(&where, "%s%s on CPU %zu", where ? ", " : "",
 				    show_count(facts->lost_by_cpu.items[cpu]).text, cpu);
 	AUTO(free)
-	char *remedy =
-		facts->recording
-			? text_format("record with --buffer-size %lluM",
-				      (unsigned long long)GREATER(
-					      4 * (facts->recording->buffer_bytes / MIB), 16))
-			: text_copy("record with a larger buffer");
+	char *remedy = facts->recording ? text_format("record with --buffer-size %lluM",
+						      coverage_better_buffer_mib(facts))
+					: text_copy("record with a larger buffer");
 	warnings_add(warnings, "lost_events",
 		     "events were lost (%s%s), and %s counts as unknown; %s", where,
 		     cpus > MOST_CPUS_NAMED ? ", and more" : "",

@@ -8,3 +8,5 @@ void coverage_add_warnings(const struct graph *graph, warning_vector *warnings);
  */
 bool coverage_rules_out_answer(const struct timeline *timeline, const struct selection *selection,
 			       struct finding *finding);
+/* For one of our recordings that lost events. */
+unsigned long long coverage_better_buffer_mib(const struct input_facts *facts);

@@ -72,7 +72,7 @@ static void judge_and_predict(const struct ledger *ledger, const change_vector *
 	wording_describe(ledger->flows, &trial.judgement, finding);
 }
 
-static struct error *conclude(const struct ledger *ledger, const struct diagnose_options *options,
+static struct error *conclude(struct ledger *ledger, const struct diagnose_options *options,
 			      struct finding *finding)
 {
 	const struct flows *flows = ledger->flows;
@@ -85,15 +85,20 @@ static struct error *conclude(const struct ledger *ledger, const struct diagnose
 	waits_list(flows->graph, finding);
 	add_counts(flows->graph, finding);
 	add_progress(ledger, finding);
+	if (ledger->detail) {
+		finding->route = ledger->route;
+		ledger->route = (struct route){ 0 };
+		route_add_strands(&finding->route, ledger,
+				  finding->phases > 1 ? finding->phase : 0);
+	}
 
 	judge_and_predict(ledger, &options->changes, finding);
 	return NULL;
 }
 
-static void walk(struct ledger *ledger, const struct flows *flows, const struct flow *flow,
-		 struct period period, struct cursor *cursors)
+static void walk(struct ledger *ledger, enum route_detail detail, struct cursor *cursors)
 {
-	ledger_init(ledger, flows, flow, period);
+	ledger->detail = detail;
 	path_walk(ledger, cursors);
 	items_settle(ledger);
 }
@@ -116,7 +121,8 @@ struct error *finding_examine_flow(const struct flows *flows, const struct flow 
 {
 	const struct timeline *timeline = flows->graph->timeline;
 	SCOPED(ledger_release) struct ledger whole;
-	walk(&whole, flows, flow, (struct period){ timeline->from_ns, timeline->to_ns }, cursors);
+	ledger_init(&whole, flows, flow, (struct period){ timeline->from_ns, timeline->to_ns });
+	walk(&whole, options->route, cursors);
 	SCOPED(vector_release) period_vector phases = { 0 };
 	if (!flows->is_idle)
 		phases_find(&whole, &phases);
@@ -128,7 +134,8 @@ struct error *finding_examine_flow(const struct flows *flows, const struct flow 
 	}
 	VECTOR_EACH(period, &phases) {
 		SCOPED(ledger_release) struct ledger part;
-		walk(&part, flows, flow, *period, cursors);
+		ledger_init(&part, flows, flow, *period);
+		walk(&part, options->route, cursors);
 		VECTOR_PUSH(findings, (struct finding){ .phase = period - phases.items + 1,
 							.phases = phases.count });
 		TRY(conclude(&part, options, VECTOR_LAST(findings)));

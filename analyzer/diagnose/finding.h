@@ -7,6 +7,7 @@
 struct diagnose_options {
 	struct knot_thresholds thresholds;
 	change_vector changes;
+	enum route_detail route;
 };
 
 /* Appends them, best first. cursors has one for each thread, and may be shared between flows. */

@@ -26,6 +26,7 @@ void ledger_release(struct ledger *ledger)
 	map_release(&ledger->posting_by_key);
 	free(ledger->postings.items);
 	tally_release(&ledger->activities);
+	route_release(&ledger->route);
 }
 
 uint32_t ledger_account(struct ledger *ledger, const struct item *item)
@@ -90,6 +91,10 @@ struct account *ledger_charge(struct ledger *ledger, uint32_t vertex, enum resou
 		account->bins[ledger->bin] += time_ns;
 	else
 		spread_over_bins(ledger, account, time_ns);
+	if (ledger->detail)
+		route_add(&ledger->route, ledger->flows->graph, ledger->detail,
+			  (struct stretch){ ledger->end_ns - time_ns, ledger->end_ns, vertex, on,
+					    resource });
 	ledger->end_ns -= time_ns;
 	return account;
 }

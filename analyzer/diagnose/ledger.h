@@ -50,6 +50,8 @@ struct ledger {
 	struct map account_by_key, posting_by_key;
 	struct tally activities;
 	struct cursor *cpu_cursors;
+	enum route_detail detail;
+	struct route route;
 
 	/* What the next charges are for, and when they end. */
 	uint32_t activity;

@@ -35,7 +35,7 @@ const char *kind_name(enum kind kind)
 	return names[kind];
 }
 
-static void location_release(struct location *location)
+void location_release(struct location *location)
 {
 	free(location->object);
 	free(location->trail);
@@ -52,6 +52,7 @@ void finding_release(struct finding *finding)
 		location_release(&wait->where);
 		location_release(&wait->waker);
 	}
+	route_release(&finding->route);
 	free(finding->edges.items);
 	free(finding->counts.items);
 	VECTOR_EACH(note, &finding->notes)

@@ -3,18 +3,7 @@
 
 #include "analyzer/diagnose/counters.h"
 #include "analyzer/diagnose/progress.h"
-#include "analyzer/graph/graph.h"
-
-enum resource {
-	RESOURCE_CPU,
-	RESOURCE_RUNQUEUE,
-	RESOURCE_THROTTLED,
-	RESOURCE_WAKEUP,
-	RESOURCE_DISK,
-	RESOURCE_NETWORK,
-	RESOURCE_TIMER,
-	RESOURCE_UNKNOWN,
-};
+#include "analyzer/diagnose/route.h"
 
 enum verdict {
 	VERDICT_LIMITED,
@@ -115,6 +104,7 @@ struct finding {
 	char *outlook; /* The first limit's prediction, or the asked one, in words; or NULL. */
 	bool is_asked;
 	struct prediction asked; /* For --what-if. */
+	struct route route;      /* Empty unless asked for. */
 };
 
 /* Where a group that was set aside does most of its waiting. */
@@ -144,6 +134,7 @@ const char *resource_name(enum resource resource);
 const char *verdict_name(enum verdict verdict);
 const char *kind_name(enum kind kind);
 
+void location_release(struct location *location);
 void finding_release(struct finding *finding);
 void result_free(struct result *result);
 DEFINE_AUTO(struct result, result_free)

@@ -8,7 +8,7 @@
 #define LEAST_CHANGE 0.02
 enum {
 	MOST_ROWS = 5,
-	NAME_COLUMN = 76
+	FIGURES_WIDTH = 24
 };
 
 static const char *const side_names[] = { "Before: ", "After:  " };
@@ -53,10 +53,14 @@ static void write_row(struct table *table, const double *values, char *name)
 	AUTO(free) char *owned = name;
 	if (table->rows == MOST_ROWS || fabs(values[AFTER] - values[BEFORE]) < LEAST_CHANGE)
 		return;
-	if (!table->rows++)
-		fprintf(table->out, "\n%-*s  before   after\n", NAME_COLUMN + 2, table->title);
+	size_t name_width = prose_width(table->out) - FIGURES_WIDTH;
+	if (!table->rows++) {
+		fputc('\n', table->out);
+		prose_column(table->out, name_width + 2, "%s", table->title);
+		fputs("  before   after\n", table->out);
+	}
 	fputs("  ", table->out);
-	prose_column(table->out, NAME_COLUMN, "%s", owned);
+	prose_column(table->out, name_width, "%s", owned);
 	if (table->in_percent)
 		fprintf(table->out, "%7.0f%%%7.0f%%\n", 100 * values[BEFORE], 100 * values[AFTER]);
 	else

@@ -1,9 +1,23 @@
 /* The report's formats. They render a result and compute nothing. */
 #pragma once
 
-#include "analyzer/diagnose/result.h"
+#include "analyzer/diagnose/latency.h"
+#include "analyzer/diagnose/next_step.h"
+#include "analyzer/pictures/profile.h"
 
-/* A failure to write shows in the stream's error flag. */
-void write_text(const struct result *result, FILE *out);
-void write_json(const struct result *result, FILE *out);
-void write_dot(const struct result *result, FILE *out);
+struct report {
+	const struct result *result;
+	struct next_step next_step;
+	enum profile_kind profile;
+	const struct latency *latency; /* Only for html. */
+};
+
+/* A failure to write is not returned: it shows in the stream's error flag. */
+struct error *write_text(const struct report *report, FILE *out) MUST_CHECK;
+struct error *write_json(const struct report *report, FILE *out) MUST_CHECK;
+struct error *write_dot(const struct report *report, FILE *out) MUST_CHECK;
+struct error *write_svg(const struct report *report, FILE *out) MUST_CHECK;
+struct error *write_html(const struct report *report, FILE *out) MUST_CHECK;
+struct error *write_folded(const struct report *report, FILE *out) MUST_CHECK;
+struct error *write_pprof(const struct report *report, FILE *out) MUST_CHECK;
+struct error *write_perfetto(const struct report *report, FILE *out) MUST_CHECK;

@@ -97,8 +97,9 @@ static void write_graph(const struct result *result, FILE *out)
 	json_list_end(&list);
 }
 
-void write_json(const struct result *result, FILE *out)
+struct error *write_json(const struct report *report, FILE *out)
 {
+	const struct result *result = report->result;
 	fprintf(out, "{\"schema\": %d,\n \"recording\": ", SCHEMA);
 	json_emit(recording_of(result->graph->timeline), out);
 
@@ -120,4 +121,5 @@ void write_json(const struct result *result, FILE *out)
 	json_list_end(&list);
 	write_graph(result, out);
 	fputs("\n}\n", out);
+	return NULL;
 }

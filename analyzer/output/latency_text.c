@@ -119,7 +119,7 @@ static void write_processes(const struct latency *latency, FILE *out)
 		const struct latency_process *process = &latency->processes.items[i];
 		fputc('\n', out);
 		prose_paragraph(out, "", "%s (pid %d)", process->name, process->pid);
-		write_latency_rows(&process->rows, PROSE_WIDTH, out);
+		write_latency_rows(&process->rows, prose_width(out), out);
 		any_open |= has_open_maximum(&process->rows);
 	}
 	if (count > MOST_PROCESSES)
@@ -150,7 +150,7 @@ void write_latency_text(const struct latency *latency, const struct result *resu
 		fputs("No thread in the scope was seen to wait.\n", out);
 		return;
 	}
-	write_latency_rows(&latency->rows, PROSE_WIDTH, out);
+	write_latency_rows(&latency->rows, prose_width(out), out);
 	write_processes(latency, out);
 	if (latency->has_stacks)
 		prose_paragraph(out, "",

@@ -3,9 +3,20 @@
 
 #include "common/text.h"
 
-enum {
-	PROSE_WIDTH = 100
+enum style {
+	STYLE_PLAIN,
+	STYLE_STRONG,
+	STYLE_FAINT,
+	STYLE_LIMIT,
+	STYLE_WARNING,
+	STYLE_COMMAND,
 };
+
+bool prose_is_terminal(FILE *out);
+/* The terminal's, within reason; otherwise 100. */
+size_t prose_width(FILE *out);
+/* Holds until the next. Does nothing but on a terminal, or if NO_COLOR is set. */
+void prose_style(FILE *out, enum style style);
 
 /* Prints lead, then the text, wrapped so that further lines start below its first word. */
 void prose_paragraph(FILE *out, const char *lead, const char *format, ...) PRINTF(3);

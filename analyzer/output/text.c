@@ -1,3 +1,5 @@
+#include "analyzer/output/text.h"
+
 #include <ctype.h>
 #include <math.h>
 
@@ -14,13 +16,16 @@ enum {
 	MOST_NAMES = 6,
 	MOST_HOT = 4,
 	LIMITS_WITH_CODE = 3,
-	WAIT_COLUMN = 62,
-	LIMIT_COLUMN = 76,
+	/* What a line takes besides its words. */
+	WAIT_FIGURES_WIDTH = 38,
+	LIMIT_FIGURES_WIDTH = 24,
+	/* With less, the words of a line go above its figures. */
+	LEAST_WORDS_WIDTH = 30,
+	BAR_WIDTH = 10,
 };
 
-static void write_heading(const struct result *result, FILE *out)
+char *text_of_conditions(const struct timeline *timeline)
 {
-	const struct timeline *timeline = result->graph->timeline;
 	const struct input_facts *facts = timeline->facts;
 	int64_t window_ns = timeline->to_ns - timeline->from_ns;
 	AUTO(free) char *length = text_copy(show_duration(window_ns).text);
@@ -28,11 +33,42 @@ static void write_heading(const struct result *result, FILE *out)
 		text_append(&length, " from %.2f s", to_seconds(timeline->from_ns));
 	if (window_ns - timeline->observed_ns > window_ns / 100)
 		text_append(&length, " (%s seen)", show_duration(timeline->observed_ns).text);
-	prose_paragraph(
-		out, "", "%s      %s, %u CPU%s %.0f%% busy, %s event%s lost", result->subject,
-		length, facts->cpus, plural(facts->cpus),
+	return text_format(
+		"%s, %u CPU%s %.0f%% busy, %s event%s lost", length, facts->cpus,
+		plural(facts->cpus),
 		100 * RATIO(timeline->cpu_busy_ns, (double)timeline->observed_ns * facts->cpus),
 		facts->lost ? show_count(facts->lost).text : "no", plural(facts->lost));
+}
+
+/* Leaves the line where its figures begin. */
+static void write_words(const char *lead, const char *words, size_t figures_width, FILE *out)
+{
+	size_t room = prose_width(out) - figures_width;
+	if (room >= LEAST_WORDS_WIDTH) {
+		fputs(lead, out);
+		prose_column(out, room, "%s", words);
+	} else {
+		prose_paragraph(out, lead, "%s", words);
+		fprintf(out, "%*s", (int)(strlen(lead) + room), "");
+	}
+}
+
+static size_t limit_figures_width(FILE *out)
+{
+	return LIMIT_FIGURES_WIDTH + (prose_is_terminal(out) ? BAR_WIDTH + 1 : 0);
+}
+
+/* In ASCII, which every terminal and locale can show. */
+static void write_bar(double share, FILE *out)
+{
+	long filled = lround(share * BAR_WIDTH);
+	fputc(' ', out);
+	for (long i = 0; i < BAR_WIDTH; i++) {
+		if (i == 0 || i == filled)
+			prose_style(out, i < filled ? STYLE_LIMIT : STYLE_FAINT);
+		fputc(i < filled ? '#' : '.', out);
+	}
+	prose_style(out, STYLE_PLAIN);
 }
 
 static void write_knot(const struct graph *graph, const struct finding *finding, FILE *out)
@@ -53,9 +89,11 @@ static void write_wait(const struct graph *graph, const struct wait *wait, bool 
 {
 	const struct edge *edge = wait->edge;
 	AUTO(free) char *call = text_of_call(&wait->where);
-	fputs("   wait  ", out);
-	prose_column(out, WAIT_COLUMN, "%s -> %s%s%s", graph_vertex(graph, edge->from)->label,
-		     graph_vertex(graph, edge->to)->label, call ? ", in " : "", call ?: "");
+	AUTO(free)
+	char *words =
+		text_format("%s -> %s%s%s", graph_vertex(graph, edge->from)->label,
+			    graph_vertex(graph, edge->to)->label, call ? ", in " : "", call ?: "");
+	write_words("   wait  ", words, WAIT_FIGURES_WIDTH, out);
 	fprintf(out, " %8s ", show_duration(wait->wait_ns).text);
 	if (edge->idle_ns == wait->wait_ns)
 		fputs("idle\n", out);
@@ -110,8 +148,9 @@ static void write_limit(const struct graph *graph, const struct limit *limit, FI
 		text_append(&text, " (%s/s, %s each)",
 			    show_count((uint64_t)lround(limit->rate)).text,
 			    show_duration(limit->time_ns / (int64_t)limit->count).text);
-	fputs("     ", out);
-	prose_column(out, LIMIT_COLUMN, "%s", text);
+	write_words("     ", text, limit_figures_width(out), out);
+	if (prose_is_terminal(out))
+		write_bar(limit->share, out);
 	fprintf(out, " %4.0f%%", 100 * limit->share);
 	if (limit->prediction.withheld)
 		fprintf(out, " %10s\n", "-");
@@ -127,9 +166,12 @@ static void write_evidence(const struct graph *graph, const struct finding *find
 		if (finding->waits.items[i].weight_ns >= finding->waits.items[0].weight_ns / 100)
 			write_wait(graph, &finding->waits.items[i],
 				   i == 0 || !finding->limits.count, out);
-	if (finding->limits.count)
-		fprintf(out, "\n   %-*s share  if halved\n", LIMIT_COLUMN + 2,
-			"The critical path is spent with");
+	if (finding->limits.count) {
+		fputs("\n   ", out);
+		prose_column(out, prose_width(out) - LIMIT_FIGURES_WIDTH + 2,
+			     "The critical path is spent with");
+		fputs(" share  if halved\n", out);
+	}
 	for (size_t i = 0; i < LESSER(finding->limits.count, MOST_LIMITS); i++) {
 		write_limit(graph, &finding->limits.items[i], out);
 		if (i < LIMITS_WITH_CODE && finding->limits.items[i].share >= 0.1)
@@ -160,7 +202,9 @@ static void write_finding(const struct result *result, size_t index, FILE *out)
 		*letter = (char)toupper(*letter);
 	AUTO(free) char *number = text_format("%zu. ", index + 1);
 	fputc('\n', out);
+	prose_style(out, index ? STYLE_PLAIN : STYLE_STRONG);
 	prose_paragraph(out, number, "%s: %s", verdict, finding->summary);
+	prose_style(out, STYLE_PLAIN);
 	if (index == 0)
 		write_evidence(result->graph, finding, out);
 }
@@ -171,7 +215,8 @@ static void write_closing(const struct result *result, FILE *out)
 	if (count > 1 || result->idle.count)
 		fputc('\n', out);
 	if (count > MOST_FINDINGS)
-		fprintf(out, "%zu more findings are in --format json.\n", count - MOST_FINDINGS);
+		prose_paragraph(out, "", "%zu more findings are in --format json.",
+				count - MOST_FINDINGS);
 	if (result->flow_count > 1 && !result->findings.items[0].progress.name)
 		prose_paragraph(out, "",
 				"These groups of threads work apart, and a trace cannot tell which "
@@ -187,13 +232,29 @@ static void write_closing(const struct result *result, FILE *out)
 
 static void write_warnings(const struct result *result, size_t first, size_t end, FILE *out)
 {
-	for (size_t i = first; i < end; i++)
+	for (size_t i = first; i < end; i++) {
+		prose_style(out, STYLE_WARNING);
 		prose_paragraph(out, "Warning: ", "%s.", result->warnings.items[i].message);
+		prose_style(out, STYLE_PLAIN);
+	}
 }
 
-void write_text(const struct result *result, FILE *out)
+/* The command is never wrapped, so that it can be copied. */
+static void write_next_step(const struct next_step *step, FILE *out)
 {
-	write_heading(result, out);
+	fputc('\n', out);
+	prose_paragraph(out, "", "%s:", step->purpose);
+	prose_style(out, STYLE_COMMAND);
+	fprintf(out, "   %s", step->command);
+	prose_style(out, STYLE_PLAIN);
+	fputc('\n', out);
+}
+
+struct error *write_text(const struct report *report, FILE *out)
+{
+	const struct result *result = report->result;
+	AUTO(free) char *conditions = text_of_conditions(result->graph->timeline);
+	prose_paragraph(out, "", "%s      %s", result->subject, conditions);
 	write_warnings(result, 0, result->grave_warnings, out);
 	for (size_t i = 0; i < LESSER(result->findings.count, MOST_FINDINGS); i++)
 		write_finding(result, i, out);
@@ -201,4 +262,6 @@ void write_text(const struct result *result, FILE *out)
 	write_warnings(result, result->grave_warnings, result->warnings.count, out);
 	write_stacks(result->graph, &result->findings.items[0], out);
 	write_idlers(result, out);
+	write_next_step(&report->next_step, out);
+	return NULL;
 }

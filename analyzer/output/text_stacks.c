@@ -7,7 +7,7 @@ enum {
 	MOST_STACKS = 3,
 	MOST_KERNEL_FRAMES = 8,
 	MOST_USER_FRAMES = 16,
-	FUNCTION_COLUMN = 52
+	FRAME_INDENT = 7
 };
 #define SHOWN_SHARE 0.10
 
@@ -18,18 +18,24 @@ char *text_of_call(const struct location *where)
 	return text_format("%s%s%s", where->call, where->object ? " on " : "", where->object ?: "");
 }
 
+char *text_of_place(const struct frame *frame)
+{
+	const char *slash = frame->file ? strrchr(frame->file, '/') : NULL;
+	char *place = frame->file ? text_format("%s:%u", slash ? slash + 1 : frame->file, frame->line)
+				  : text_copy(frame->in_kernel ? "kernel" : frame->object ?: "");
+	text_append(&place, "%s", frame->is_inlined ? ", inlined" : "");
+	return place;
+}
+
 static void write_frame(const struct frame *frame, FILE *out)
 {
-	AUTO(free) char *place = NULL;
-	if (frame->file) {
-		const char *slash = strrchr(frame->file, '/');
-		place = text_format("%s:%u", slash ? slash + 1 : frame->file, frame->line);
-	} else {
-		place = text_copy(frame->in_kernel ? "kernel" : frame->object ?: "");
-	}
-	fputs("       ", out);
-	prose_column(out, FUNCTION_COLUMN, "%s", frame->function);
-	prose_line(out, FUNCTION_COLUMN + 7, " %s%s", place, frame->is_inlined ? ", inlined" : "");
+	AUTO(free) char *place = text_of_place(frame);
+	size_t function_width = prose_width(out) / 2 + 2;
+	fprintf(out, "%*s", FRAME_INDENT, "");
+	prose_column(out, function_width, "%s", frame->function);
+	prose_style(out, STYLE_FAINT);
+	prose_line(out, FRAME_INDENT + function_width, " %s", place);
+	prose_style(out, STYLE_PLAIN);
 }
 
 static void write_frames(const frame_vector *frames, FILE *out)
@@ -72,6 +78,14 @@ static void write_wait_stacks(const struct graph *graph, const struct wait *wait
 	write_frames(wait->waker.frames, out);
 }
 
+static void write_title(const char *title, FILE *out)
+{
+	fputc('\n', out);
+	prose_style(out, STYLE_STRONG);
+	prose_paragraph(out, "", "%s", title);
+	prose_style(out, STYLE_PLAIN);
+}
+
 static bool is_shown_as_wait(const struct finding *finding, const struct limit *limit)
 {
 	for (size_t i = 0; i < LESSER(finding->waits.count, MOST_STACKS); i++)
@@ -85,7 +99,7 @@ void write_stacks(const struct graph *graph, const struct finding *finding, FILE
 	if (!finding->evidence.sampled_ns &&
 	    !(finding->limits.count && finding->limits.items[0].where.frames))
 		return;
-	fputs("\nStacks for finding 1, innermost first\n", out);
+	write_title("Stacks for finding 1, innermost first", out);
 	for (size_t i = 0; i < LESSER(finding->limits.count, MOST_STACKS); i++) {
 		const struct limit *limit = &finding->limits.items[i];
 		if (!limit->where.frames || (i && limit->share < SHOWN_SHARE) ||
@@ -105,7 +119,7 @@ void write_stacks(const struct graph *graph, const struct finding *finding, FILE
 void write_idlers(const struct result *result, FILE *out)
 {
 	if (result->idlers.count)
-		fputs("\nWhere the threads that were set aside wait\n", out);
+		write_title("Where the threads that were set aside wait", out);
 	VECTOR_EACH(idler, &result->idlers) {
 		AUTO(free) char *call = text_of_call(&idler->where);
 		prose_line(out, 0, "   %s, %s%s%s",

@@ -7,3 +7,5 @@ void write_stacks(const struct graph *graph, const struct finding *finding, FILE
 /* "futex on table_lock"; NULL if the call is unknown. The caller frees it. */
 char *text_of_call(const struct location *where);
 void write_idlers(const struct result *result, FILE *out);
+/* "log.c:80, inlined", or the object. The caller frees it. */
+char *text_of_place(const struct frame *frame);

@@ -94,7 +94,7 @@ void write_top_text(const struct top_view *view, FILE *out)
 	fputc('\n', out);
 	if (!view->latency->rows.count)
 		return;
-	write_latency_rows(&view->latency->rows, PROSE_WIDTH, out);
+	write_latency_rows(&view->latency->rows, prose_width(out), out);
 	fputc('\n', out);
 }
 

@@ -9,7 +9,7 @@ struct disk {
 	uint32_t source;
 	uint32_t latest_submitter;
 	int64_t latest_completion_ns;
-	VECTOR(struct interval) busy; /* Disjoint, in order. */
+	interval_vector busy; /* Disjoint, in order. */
 };
 
 struct request {
@@ -201,8 +201,12 @@ void disks_forget(struct disks *disks)
 
 void disks_finish(struct disks *disks)
 {
-	VECTOR_EACH(disk, &disks->disks)
-		VECTOR_EACH(interval, &disk->busy)
-			builder_source(disks->builder, disk->source)->busy_ns +=
+	VECTOR_EACH(disk, &disks->disks) {
+		struct source *source = builder_source(disks->builder, disk->source);
+		source->busy = disk->busy;
+		disk->busy = (interval_vector){ 0 };
+		VECTOR_EACH(interval, &source->busy)
+			source->busy_ns +=
 				builder_clip(disks->builder, interval->start_ns, interval->end_ns);
+	}
 }

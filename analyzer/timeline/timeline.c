@@ -260,6 +260,8 @@ void timeline_free(struct timeline *timeline)
 		track_release(track);
 	free(timeline->threads.items);
 	free(timeline->processes.items);
+	VECTOR_EACH(source, &timeline->sources)
+		free(source->busy.items);
 	free(timeline->sources.items);
 	free(timeline->work.items);
 	free(timeline->cpus.items);

@@ -66,6 +66,8 @@ struct interval {
 	int64_t start_ns, end_ns;
 };
 
+typedef VECTOR(struct interval) interval_vector;
+
 /* One life: a reused tid is another thread. */
 struct thread {
 	int32_t tid;
@@ -94,6 +96,7 @@ struct source {
 	int64_t in_flight_ns;   /* Summed over requests. */
 	double bits_per_second; /* A link's capacity, or 0 if unknown. */
 	int64_t backlog_ns;     /* How long packets queued for a link. */
+	interval_vector busy;   /* When a disk was, in time order; not clipped. */
 };
 
 /* The work that one thread gave one device. */

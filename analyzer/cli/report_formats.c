@@ -1,0 +1,48 @@
+#include "analyzer/cli/report_formats.h"
+
+static const struct report_format formats[] = {
+	{ "text", { ".txt" }, .write = write_text },
+	{ "json", { ".json" }, .write = write_json },
+	{ "dot", { ".dot", ".gv" }, .write = write_dot },
+	{ "svg", { ".svg" }, .write = write_svg },
+	{ "html", { ".html", ".htm" }, write_html, ROUTE_SUMS, .lists_causes = true },
+	{ "folded", { ".folded", ".collapsed" }, write_folded, ROUTE_SUMS, .hides_warnings = true },
+	{ "pprof",
+	  { ".pprof", ".pb.gz", ".prof" },
+	  write_pprof,
+	  ROUTE_SUMS,
+	  .is_binary = true,
+	  .hides_warnings = true },
+	{ "perfetto",
+	  { ".perfetto", ".pftrace", ".perfetto-trace" },
+	  write_perfetto,
+	  ROUTE_STRETCHES,
+	  .is_binary = true },
+};
+
+struct error *option_report_format(const char *text, void *field)
+{
+	ARRAY_EACH(format, formats) {
+		if (strcmp(format->name, text) == 0) {
+			*(const struct report_format **)field = format;
+			return NULL;
+		}
+	}
+	return error_hint(error_new(ERROR_USAGE, "unknown format '%s'", text),
+			  "choose text, json, dot, svg, html, folded, pprof or perfetto");
+}
+
+static bool has_extension(const char *path, const char *extension)
+{
+	return strlen(path) >= strlen(extension) &&
+	       strcasecmp(path + strlen(path) - strlen(extension), extension) == 0;
+}
+
+const struct report_format *report_format_for(const char *path)
+{
+	ARRAY_EACH(format, formats)
+		ARRAY_EACH(extension, format->extensions)
+			if (path && *extension && has_extension(path, *extension))
+				return format;
+	return &formats[0];
+}

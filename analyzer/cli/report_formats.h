@@ -1,0 +1,18 @@
+/* The formats of a report, and how one is chosen. */
+#pragma once
+
+#include "analyzer/output/formats.h"
+
+struct report_format {
+	const char *name;
+	const char *extensions[3];
+	struct error *(*write)(const struct report *report, FILE *out);
+	enum route_detail route;
+	bool is_binary, lists_causes;
+	bool hides_warnings; /* Its viewers may not show them. */
+};
+
+/* A parser for an option whose field is a const struct report_format *. */
+struct error *option_report_format(const char *text, void *field);
+/* By the file's extension; text for any other, and for NULL. */
+const struct report_format *report_format_for(const char *path);
