@@ -1,6 +1,10 @@
 """Writes the kernel's trace text for a story told in milliseconds."""
 
 TASK, SOFTIRQ, HARDIRQ = "d..2.", "d.s2.", "d.h2."
+# Each with how it must be shown.
+HOSTILE_NAMES = {"</script><img>": "</script><img>", "<!--<script>": "<!--<script>",
+                 "a\"'\\;&lt;\\N": "a\"'\\;&lt;\\N",
+                 "\x1b[2J\udcff\u202e": "\\x1b[2J\\xff\\xe2\\x80\\xae"}
 
 
 class Story:

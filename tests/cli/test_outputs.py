@@ -48,6 +48,9 @@ everything      200 ms, 3 CPUs 40% busy, no events lost
 
    Next: Make slow do less, or spread its work over more CPUs. Halving it gives x2.00, and it is
          still the limit.
+
+To see it drawn, with flame graphs:
+   whywait report - -o report.html
 """
 
 

@@ -1,0 +1,136 @@
+"""The formats for other viewers, each read by something that is not ours."""
+import collections
+import gzip
+import os
+import re
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+
+from product import FIXTURES, Report, whywait
+from story import HOSTILE_NAMES, pipeline
+
+LOOP = FIXTURES / "lab/event-loop"
+
+
+def folded(*arguments, **options):
+    lines = whywait("report", *arguments, "--format", "folded", **options).stdout.splitlines()
+    return {stack: int(count) for stack, count in (line.rsplit(" ", 1) for line in lines)}
+
+
+def pprof(path, *options):
+    if not shutil.which("go"):
+        pytest.skip("needs go tool pprof")
+    done = subprocess.run(["go", "tool", "pprof", *options, path], capture_output=True, text=True,
+                          check=True, env={**os.environ, "HOME": str(path.parent)})
+    return done.stdout
+
+
+def decode(data):
+    """protoc's reading without a schema, so that the published field numbers are what counts."""
+    stack = [collections.defaultdict(list)]
+    for line in subprocess.check_output(["protoc", "--decode_raw"], input=data).decode() \
+            .splitlines():
+        number, _, value = line.strip().partition(" ")
+        if value == "{":
+            stack.append(collections.defaultdict(list))
+            stack[-2][int(number)].append(stack[-1])
+        elif number == "}":
+            stack.pop()
+        else:
+            stack[-1][int(number[:-1])].append(value[1:-1] if value[0] == '"' else int(value, 0))
+    return stack[0]
+
+
+class Perfetto:
+    """Slices by the name of their track, and arrows as pairs of track and time."""
+
+    def __init__(self, path):
+        self.names, self.tracks, self.starts, self.arrows = {}, {}, {}, []
+        self.slices = collections.defaultdict(list)
+        for packet in decode(path.read_bytes())[1]:
+            assert packet[10] == [1]
+            for track in packet[60]:
+                self.tracks[track[1][0]] = (track[2] or (track[4] and track[4][0][5]) or [None])[0]
+            for data in packet[12]:
+                self.names[data[2][0][1][0]] = data[2][0][2][0]
+            for event in packet[11]:
+                self.add(event, self.tracks[event[11][0]], packet[8][0])
+
+    def add(self, event, track, ns):
+        slices = self.slices[track]
+        if event[9] == [1]:
+            assert not slices or slices[-1][2] <= ns
+            slices.append([self.names[event[10][0]], ns])
+        elif event[9] == [2]:
+            slices[-1].append(ns)
+        self.starts.update({arrow: (track, ns) for arrow in event[47]})
+        self.arrows += [(self.starts.pop(arrow), (track, ns)) for arrow in event[48]]
+
+    def totals(self, track):
+        sums = collections.Counter()
+        for name, start, end in self.slices[track]:
+            sums[name] += (end - start) / 1e6
+        return sums
+
+
+def test_svg_is_the_graph(tmp_path):
+    whywait("report", FIXTURES / "paper", "-o", tmp_path / "graph.svg")
+    words = {text.strip() for text in ElementTree.parse(tmp_path / "graph.svg").getroot().itertext()}
+    assert {"B", "nvme1n1"} <= words
+    said = whywait("report", FIXTURES / "paper", "--format", "svg", status=1,
+                   env={**os.environ, "PATH": "/nowhere"})
+    assert "graphviz" in said.stderr and not said.stdout
+
+
+def test_folded_stacks_of_the_path_and_of_all_waits():
+    assert folded("-", input=str(pipeline())) == {"slow;[on the CPU]": 200000}
+    assert folded("-", "--profile", "waits", input=str(pipeline())) == \
+        {"fast;[waiting for slow]": 160000}
+
+
+def test_the_paths_stacks_add_up_to_the_reports_shares():
+    stacks, report = folded(LOOP), Report(LOOP)
+    limit = report.first["limits"][0]
+    asleep = {stack: time for stack, time in stacks.items() if stack.endswith("on a timer]")}
+    assert sum(asleep.values()) / sum(stacks.values()) == pytest.approx(limit["share"], abs=0.01)
+    assert f";{limit['stack'][0]}_[k];" in max(asleep, key=asleep.get)
+
+
+def test_pprof_has_both_profiles(tmp_path):
+    path = tmp_path / "profile.pb.gz"
+    whywait("report", "-", "-o", path, input=str(pipeline()))
+    assert re.search(r"200ms +100% +slow\n", pprof(path, "-top"))
+    assert re.search(r"160ms +100% +fast\n", pprof(path, "-top", "-sample_index=waits"))
+    whywait("report", LOOP, "-o", path, "--profile", "waits")
+    listing = pprof(path, "-top", "-nodefraction=0")
+    assert "Type: waits" in listing and Report(LOOP).first["limits"][0]["stack"][0] in listing
+
+
+def test_perfetto_has_states_arrows_and_the_path(tmp_path):
+    whywait("report", "-", "-o", tmp_path / "t.pftrace", input=str(pipeline().end(205)))
+    trace = Perfetto(tmp_path / "t.pftrace")
+    assert trace.totals("fast") == {"running": 45, "waiting for slow": 160}
+    assert trace.totals("Critical path")["slow on the CPU"] >= 200
+    assert trace.arrows == [(("slow", ms * 10 ** 6), ("fast", ms * 10 ** 6))
+                            for ms in range(10, 201, 10)]
+
+
+@pytest.mark.parametrize("name", ["paper", "slow-disk", "lab/phases", "lab/core-bound"])
+def test_perfettos_slices_never_overlap(name, tmp_path):
+    whywait("report", FIXTURES / name, "-o", tmp_path / "t.perfetto")
+    trace = Perfetto(tmp_path / "t.perfetto")
+    assert trace.slices["Critical path"] and trace.arrows and not trace.starts
+
+
+@pytest.mark.parametrize("name", HOSTILE_NAMES)
+def test_names_stay_text(name, tmp_path):
+    story, shown = str(pipeline(slow=name)), HOSTILE_NAMES[name]
+    assert list(folded("-", input=story)) == [shown.replace(";", "\\x3b") + ";[on the CPU]"]
+    svg = whywait("report", "-", "--format", "svg", input=story).stdout
+    assert shown in list(ElementTree.fromstring(svg).itertext())
+    for file, unpack in ("p.pprof", gzip.decompress), ("t.pftrace", bytes):
+        whywait("report", "-", "-o", tmp_path / file, input=story)
+        assert shown.encode() in unpack((tmp_path / file).read_bytes())

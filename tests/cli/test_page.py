@@ -1,0 +1,152 @@
+"""The HTML report, driven in a browser."""
+import os
+
+import pytest
+
+from browser import Page, start_browser
+from product import FIXTURES, Report
+from story import HOSTILE_NAMES, Story, pipeline
+
+# WebDriver's codes for keys.
+TAB, ENTER, ESCAPE, RIGHT, DOWN = "\ue004", "\ue007", "\ue00c", "\ue014", "\ue015"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with start_browser() as started:
+        yield started
+
+
+@pytest.fixture
+def page(browser, tmp_path):
+    opened = Page(browser, tmp_path / "report.html")
+    yield opened
+    assert browser.get_log("browser") == []
+    assert opened.requests() - {"data:,"} == {opened.path.as_uri()}
+
+
+def test_the_answer_comes_first(page):
+    page.open(FIXTURES / "paper")
+    first = Report(FIXTURES / "paper").first
+    assert first["summary"] in page.text(".finding summary")
+    top = first["limits"][0]
+    assert page.text(".finding tbody tr").split()[-2:] == \
+        [f"{top['share']:.0%}", f"\u00d7{top['gain']:.2f}"]
+    assert {node.get_attribute("aria-label") for node in page.all(".node.knot")} == \
+        {"B, in the knot", "nvme1n1, in the knot"}
+    assert "waiting for a CPU" in page.text("#causes")
+
+
+def test_an_edge_shows_its_stacks_count_and_histogram(page):
+    source = FIXTURES / "lab/event-loop"
+    page.open(source)
+    report = Report(source)
+    for (waiter, waker), edge in report.edges.items():
+        drawn = page.all(f'.edge[aria-label^="{waiter} waits for {waker}"] text')
+        if drawn and report.vertex(waker)["kind"] == "threads":
+            drawn[0].click()
+            assert f"in {edge['count']:,} wait" in page.text("#details p")
+            bars = [bar.text.splitlines() for bar in page.all(".histogram li")]
+            assert sum(int(bar[0].replace(",", "")) for bar in bars if bar[1:]) == edge["count"]
+            waits_at, wakes_from = (side.text for side in page.all("details[open] .stack"))
+            assert "pipe_read" in waits_at or "futex" in waits_at or "sock" in waits_at
+            assert "wake" in wakes_from
+            return
+    pytest.fail("no edge between threads is drawn")
+
+
+def test_a_group_shows_its_threads(page):
+    page.open(FIXTURES / "mutex")
+    page.one('.node[aria-label^="worker-*"] text').click()
+    tids = {cell.text for cell in page.all("#details td:nth-child(2)")}
+    assert tids == {str(thread["tid"]) for thread in Report(FIXTURES / "mutex").json["threads"]
+                    if thread["name"].startswith("worker-")}
+
+
+def test_the_graph_pans_zooms_and_filters(page):
+    from selenium.webdriver import ActionChains
+    page.open(FIXTURES / "paper")
+
+    def view():
+        return [float(word) for word in page.one("#graph svg").get_dom_attribute("viewBox").split()]
+    whole = view()
+    page.one("#zoom-in").click()
+    zoomed = view()
+    assert zoomed[2] < whole[2]
+    ActionChains(page.browser).drag_and_drop_by_offset(page.one("#graph svg"), 50, 0).perform()
+    assert view()[0] < zoomed[0]
+    page.one("#graph").send_keys("0")
+    assert view() == pytest.approx(whole, abs=0.01)
+    page.one("#weight").send_keys(RIGHT)
+    assert sum(not edge.is_displayed() for edge in page.all(".edge")) == 1
+
+
+def test_a_flame_graph_zooms_and_searches(page):
+    page.open(FIXTURES / "lab/event-loop")
+    whole = page.labelled("all:", "#waits-flame").size["width"]
+    assert page.labelled("housekeeper:", "#waits-flame").size["width"] < whole / 2
+    page.labelled("housekeeper:", "#waits-flame").click()
+    assert page.labelled("housekeeper:", "#waits-flame").size["width"] == whole
+    page.press(ESCAPE)
+    assert page.labelled("housekeeper:", "#waits-flame").size["width"] < whole / 2
+    page.one("#waits-flame input").send_keys("HOUSEKEEPER")
+    assert [match.text for match in page.all(".match")] == ["housekeeper"]
+    assert "Matches" in page.text("#waits-flame output")
+
+
+def test_it_works_by_keyboard(page):
+    page.open(pipeline())
+    page.one("#graph").send_keys(TAB)
+    page.press(ENTER)
+    name = page.browser.switch_to.active_element.get_attribute("aria-label")
+    assert page.text("#details h3").split()[0] == name.split(",")[0]
+    page.one("#timeline").send_keys(RIGHT)
+    assert page.text("#moment").endswith("slow: running 100%; 100% of the critical path")
+    page.one("#timeline").send_keys(DOWN + RIGHT * 8)
+    assert page.text("#moment").endswith("fast: blocked 100%; 0% of the critical path")
+    page.labelled("all:", "#path-flame").send_keys(DOWN)
+    assert page.text("#path-flame .readout").startswith("slow: 200")
+
+
+def test_the_timeline_has_devices_and_phases(page):
+    page.open(FIXTURES / "slow-disk")
+    page.one("#timeline").send_keys(RIGHT * 100)
+    assert "nvme0n1: busy 100%" in page.text("#moment")
+    page.open(FIXTURES / "lab/phases")
+    assert len(page.all(".phase")) == 2 and "Phase 2" in page.text("#timeline")
+
+
+def test_light_and_dark(page):
+    page.open(pipeline())
+    before = page.one("body").value_of_css_property("background-color")
+    page.one("#theme").click()
+    assert page.one("body").value_of_css_property("background-color") != before
+
+
+@pytest.mark.parametrize("name", HOSTILE_NAMES)
+def test_names_stay_text(name, page):
+    page.open(pipeline(slow=name))
+    for place in ".finding summary", "#graph svg", "#timeline", "#details h3", "#path-flame":
+        assert HOSTILE_NAMES[name] in page.text(place)
+    assert len(page.all("script")) == 2 and not page.all("img")
+
+
+def test_without_graphviz_the_graph_is_a_list(page):
+    assert "graphviz" in page.open(pipeline(), env={**os.environ, "PATH": "/nowhere"})
+    page.labelled("slow,", "#graph").click()
+    assert "1 thread" in page.text("#details")
+
+
+def test_a_trace_that_cannot_tell_says_so(page):
+    page.open(Story("alone").end(1))
+    assert "Too few events" in page.text(".finding") and page.all(".warning")
+
+
+def test_it_stays_small_with_2000_threads(page):
+    names = [f"t{i}" for i in range(2000)]
+    story = Story("hub", *names)
+    for name in names:
+        for ms in range(0, 50, 10):
+            story.wait(ms + 1, ms + 10, name, "hub")
+    page.open(story, "--group", "none")
+    assert page.path.stat().st_size < 1 << 20 and "1,977 more" in page.text("#timeline")
