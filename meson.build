@@ -24,13 +24,22 @@ subdir('recorder')
 subdir('analyzer')
 
 # Side by side here as when installed: 'whywait record' runs its sibling.
-recorder = executable('whywait-record', recorder_sources, dependencies: recorder_needs, install: true)
-analyzer = executable('whywait', cli_sources, dependencies: stages, install: true)
+recorder = executable('whywait-record', 'recorder/main.c', dependencies: recorder_parts, install: true)
+analyzer = executable('whywait', 'analyzer/cli/main.c', dependencies: analyzer_parts, install: true)
 
 install_headers('common/whywait.h')
 install_man(
   'docs/whywait.1', 'docs/whywait-record.1', 'docs/whywait-latency.1', 'docs/whywait-top.1',
   'docs/whywait-bundle.1', 'docs/whywait-diff.1', 'docs/whywait-convert.1',
 )
+
+share = get_option('datadir')
+import('pkgconfig').generate(name: 'whywait', install_dir: share / 'pkgconfig',
+  description: 'Annotations for whywait: one header, and nothing to link')
+foreach program : ['whywait', 'whywait-record']
+  install_data('docs/completion/bash', rename: program,
+    install_dir: share / 'bash-completion/completions')
+endforeach
+install_data('docs/completion/zsh', rename: '_whywait', install_dir: share / 'zsh/site-functions')
 
 subdir('tests')

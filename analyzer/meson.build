@@ -45,7 +45,7 @@ stage_sources = files(
 )
 cli_sources = files(
   'cli/analysis.c', 'cli/bundle.c', 'cli/convert.c', 'cli/diff.c', 'cli/dump.c', 'cli/latency.c',
-  'cli/main.c', 'cli/meter.c', 'cli/record.c', 'cli/report.c', 'cli/report_formats.c', 'cli/top.c',
+  'cli/meter.c', 'cli/record.c', 'cli/report.c', 'cli/report_formats.c', 'cli/top.c',
   'cli/top/analyst.c', 'cli/top/carry.c', 'cli/top/feed.c', 'cli/top/screen.c',
   'cli/top/terminal.c', 'cli/top/watch.c',
 )
@@ -90,4 +90,8 @@ stage_needs = [
 stages = declare_dependency(
   link_with: static_library('stages', stage_sources, generated, dependencies: stage_needs),
   dependencies: stage_needs,
+)
+analyzer_parts = declare_dependency(
+  link_with: static_library('commands', cli_sources, dependencies: stages),
+  dependencies: stages,
 )

@@ -42,6 +42,7 @@ enum section_type {
 	SECTION_MARKS = 16,
 	SECTION_MARKS_END = 17,
 	SECTION_TARGET_NAMES = 18,
+	SECTION_SAMPLES_RESTART = 19,
 };
 
 enum record_type {

@@ -124,8 +124,9 @@ struct error *section_read(struct section_reader *reader, struct section *sectio
 		return NULL;
 	size_t length = le32toh(header.length);
 	if (!header.type || length > FORMAT_MAX_SECTION_SIZE)
-		return error_new(ERROR_BAD_TRACE, "byte %" PRIu64 ": a section header is damaged",
-				 reader->offset);
+		return error_new(ERROR_BAD_TRACE, "byte %" PRIu64 ": a section header is damaged%s",
+				 reader->offset,
+				 header.type ? " (it claims more than the limit of 64 MiB)" : "");
 	VECTOR_RESERVE(&reader->buffer, length + 1);
 	uint8_t *payload = reader->buffer.items;
 	TRY(read_at(reader->fd, payload, length, reader->offset + sizeof(header), &got));

@@ -57,6 +57,13 @@ bool budget_spend(struct budget *budget, uint64_t bytes, uint64_t *grace_used)
 	return true;
 }
 
+bool budget_has_room_for_copy(const struct budget *budget, uint64_t bytes)
+{
+	return budget->reason == END_REQUESTED &&
+	       budget->used_bytes + bytes <= budget->max_bytes / 4 * 3 &&
+	       free_bytes(budget->folder_fd) >= budget->keep_free_bytes + 2 * bytes;
+}
+
 void budget_fail(struct budget *budget, const struct error *err)
 {
 	bool full = err->code == ENOSPC || err->code == EDQUOT || err->code == EFBIG;

@@ -4,6 +4,7 @@
 
 #include "common/names.h"
 #include "common/units.h"
+#include "recorder/cpus.h"
 #include "recorder/drain.h"
 #include "recorder/marks/marks.h"
 #include "recorder/sampler/sampler.h"
@@ -25,7 +26,6 @@ struct capture {
 	const struct config *config;
 	const struct owner *owner;
 	struct target *target;
-	int32_t command; /* Or 0. */
 
 	struct instance *instance;
 	VECTOR(struct enabled_probe) enabled;
@@ -35,6 +35,8 @@ struct capture {
 	struct names warnings_said;
 
 	struct volume *volume;
+	struct history history; /* For --ring. */
+	bool cpus_changed;
 };
 
 static void note(struct capture *capture, struct error *err)
@@ -42,16 +44,20 @@ static void note(struct capture *capture, struct error *err)
 	volume_note(capture->volume, err);
 }
 
-/* Each recording gets the sampler's warnings, but the user only once. */
+/* Each recording gets it, but the user only once. */
+static struct error *warn(struct capture *capture, const char *code, const char *message)
+{
+	size_t said = capture->warnings_said.texts.count;
+	if (names_number(&capture->warnings_said, span_of(code)) == said)
+		say("warning: %s", message);
+	return meta_add_warning(&capture->volume->meta, code, message);
+}
+
 static struct error *pass_on_warnings(struct capture *capture)
 {
 	for (const struct sampler_warning *warning;
-	     (warning = sampler_next_warning(capture->sampler));) {
-		size_t said = capture->warnings_said.texts.count;
-		if (names_number(&capture->warnings_said, span_of(warning->code)) == said)
-			say("warning: %s", warning->message);
-		TRY(meta_add_warning(&capture->volume->meta, warning->code, warning->message));
-	}
+	     (warning = sampler_next_warning(capture->sampler));)
+		TRY(warn(capture, warning->code, warning->message));
 	return NULL;
 }
 
@@ -78,7 +84,7 @@ static struct sampler *open_sampler(struct instance *instance, const struct conf
 	const struct probe waking = { .system = "sched", .name = "sched_waking" };
 	AUTO(free) char *format = instance_event_format(instance, &waking);
 	return sampler_open(&(struct sampler_options){
-		&instance_layout(instance)->cpus, format, config->counters,
+		&instance_layout(instance)->online, format, config->counters,
 		config->pids.count || config->cgroup || (config->command && !config->comm) });
 }
 
@@ -117,6 +123,7 @@ static struct error *begin_files(struct capture *capture)
 
 static struct error *open_volume(struct capture *capture)
 {
+	capture->cpus_changed = false;
 	TRY(volume_open(capture->config, capture->owner, &capture->volume));
 	struct error *err = begin_files(capture);
 	return err ? error_hint(error_wrap(err, "cannot record to '%s'", capture->config->output),
@@ -128,7 +135,12 @@ struct error *capture_open(const struct config *config, const struct owner *owne
 			   struct target *target, struct capture **capture_out)
 {
 	AUTO(capture_close) struct capture *capture = NEW(struct capture);
-	*capture = (struct capture){ .config = config, .owner = owner, .target = target };
+	*capture = (struct capture){ .config = config,
+				     .owner = owner,
+				     .target = target,
+				     .history.most_bytes = config->ring_bytes };
+	if (config->ring_bytes)
+		TRY(folder_check(config->output));
 	/* Tracing comes first: who cannot record must not displace an earlier recording. */
 	TRY(prepare_tracing(capture));
 	TRY(open_volume(capture));
@@ -144,6 +156,7 @@ void capture_close(struct capture *capture)
 		drain_stop(lane->drain);
 	sampler_close(capture->sampler);
 	marks_close(capture->marks);
+	history_release(&capture->history);
 	volume_close(capture->volume);
 	instance_close(capture->instance);
 	VECTOR_EACH(enabled, &capture->enabled) {
@@ -165,6 +178,7 @@ static void follow_target(struct capture *capture)
 
 static void begin_stretch(struct capture *capture, int64_t from_ns)
 {
+	capture->volume->from_ns = capture->volume->from_ns ?: from_ns;
 	follow_target(capture);
 	/* Before the threads are listed, so that these are known to be ours. */
 	note(capture, marks_resume(capture->marks, from_ns, &capture->target->known_pids));
@@ -189,16 +203,44 @@ void capture_pause(struct capture *capture)
 
 void capture_note_command(struct capture *capture, int32_t pid)
 {
-	capture->command = pid;
 	pid_vector pids = { .items = &pid, .count = 1 };
-	if (pid && capture->target->kind == TARGET_COMMAND)
+	if (capture->target->kind == TARGET_COMMAND)
 		note(capture, meta_add_target_pids(&capture->volume->meta, &pids));
+}
+
+/* They are the command, and the processes that it orphaned. */
+static void note_children(struct capture *capture)
+{
+	SCOPED(vector_release) pid_vector pids = { 0 };
+	if (capture->target->kind == TARGET_COMMAND)
+		processes_of_parent(getpid(), &pids);
+	note(capture, meta_add_target_pids(&capture->volume->meta, &pids));
+}
+
+static struct error *watch_cpus(struct capture *capture)
+{
+	const struct buffer_layout *layout = instance_layout(capture->instance);
+	SCOPED(vector_release) index_vector online = { 0 };
+	TRY(cpus_list("online", &online));
+	if (!cpus_include(&layout->cpus, &online))
+		return error_new(
+			ERROR_SYSTEM,
+			"a CPU was added to the machine, and its events cannot be recorded");
+	if (capture->cpus_changed ||
+	    (online.count == layout->online.count && cpus_include(&layout->online, &online)))
+		return NULL;
+	capture->cpus_changed = true;
+	return warn(capture, "cpus_changed",
+		    "CPUs went offline or came online; their events are recorded but may lack "
+		    "stacks, and predictions go by the CPUs at the start");
 }
 
 void capture_tend(struct capture *capture)
 {
 	follow_target(capture);
+	note(capture, watch_cpus(capture));
 	volume_write_back(capture->volume);
+	history_make_room(&capture->history, capture->volume);
 }
 
 int capture_alarm_fd(const struct capture *capture)
@@ -223,7 +265,8 @@ struct capture_totals capture_totals(struct capture *capture)
 {
 	const struct volume *volume = capture->volume;
 	struct capture_totals totals = { .events = volume->events,
-					 .bytes = volume->budget.used_bytes,
+					 .bytes = volume->budget.used_bytes +
+						  history_bytes(&capture->history),
 					 .reason = volume->budget.reason };
 	if (volume->is_finished)
 		return totals;
@@ -242,14 +285,14 @@ static void hold_drains(struct capture *capture)
 static void finish_volume(struct capture *capture, int64_t end_ns)
 {
 	struct volume *volume = capture->volume;
-	SCOPED(vector_release) VECTOR(struct cpu_outcome) outcomes = { 0 };
+	volume->to_ns = end_ns;
 	VECTOR_EACH(lane, &capture->lanes) {
 		struct cpu_outcome outcome;
 		note(capture, drain_finish_file(lane->drain, end_ns, &outcome.file_size));
 		outcome.counts = counts_of(capture, lane);
 		add_counts(&lane->before, outcome.counts);
 		add_counts(&volume->events, outcome.counts);
-		VECTOR_PUSH(&outcomes, outcome);
+		VECTOR_PUSH(&volume->outcomes, outcome);
 	}
 	note(capture, marks_end_file(capture->marks));
 	if (volume->budget.reason == END_REQUESTED) {
@@ -261,7 +304,8 @@ static void finish_volume(struct capture *capture, int64_t end_ns)
 		/* Again, for devices that the workload made. */
 		note(capture, meta_add_devices(&volume->meta));
 	}
-	note(capture, meta_add_end(&volume->meta, end_ns, outcomes.items, outcomes.count));
+	note(capture,
+	     meta_add_end(&volume->meta, end_ns, volume->outcomes.items, volume->outcomes.count));
 	volume->is_finished = true;
 }
 
@@ -271,7 +315,7 @@ struct error *capture_finish(struct capture *capture)
 	note(capture, instance_set_tracing(capture->instance, false));
 	struct volume *volume = capture->volume;
 	if (!volume->is_finished) {
-		note(capture, sampler_end_file(capture->sampler));
+		note(capture, sampler_end_file(capture->sampler, &capture->volume->objects));
 		hold_drains(capture);
 		finish_volume(capture, end_ns);
 	}
@@ -284,12 +328,18 @@ static struct error *change_volume(struct capture *capture, struct capture_total
 	int64_t seam_ns = monotonic_ns();
 	finish_volume(capture, seam_ns);
 	*totals_out = capture_totals(capture);
+	if (capture->config->ring_bytes && totals_out->reason == END_SIZE_LIMIT) {
+		say("warning: events came too fast for this --ring, which starts again from empty");
+		totals_out->reason = END_REQUESTED;
+	}
 	if (totals_out->reason != END_REQUESTED)
 		return NULL;
+	if (capture->config->ring_bytes)
+		history_add(&capture->history, TAKE(capture->volume));
 	volume_close(TAKE(capture->volume));
 	TRY(open_volume(capture));
 	map_release(&capture->target->known_pids);
-	capture_note_command(capture, capture->command);
+	note_children(capture);
 	begin_stretch(capture, seam_ns);
 	return NULL;
 }
@@ -297,11 +347,22 @@ static struct error *change_volume(struct capture *capture, struct capture_total
 struct error *capture_rotate(struct capture *capture, struct capture_totals *totals_out)
 {
 	/* This can take a while, so it comes before the drains are held. */
-	note(capture, sampler_end_file(capture->sampler));
+	note(capture, sampler_end_file(capture->sampler, &capture->volume->objects));
 	/* Until they have new files, the kernel's buffers fill up and wait for us. */
 	int niceness = getpriority(PRIO_PROCESS, gettid());
 	setpriority(PRIO_PROCESS, gettid(), LESSER(niceness, DRAIN_NICENESS));
 	struct error *err = change_volume(capture, totals_out);
 	setpriority(PRIO_PROCESS, gettid(), niceness);
 	return err;
+}
+
+bool capture_ring_must_turn(const struct capture *capture)
+{
+	return capture->config->ring_bytes && history_wants(&capture->history, capture->volume);
+}
+
+struct error *capture_save_ring(const struct capture *capture, struct saved *saved_out)
+{
+	return save_history(&capture->history, capture->config, capture->owner,
+			    &instance_layout(capture->instance)->cpus, saved_out);
 }

@@ -3,6 +3,7 @@
 
 #include "recorder/instance.h"
 #include "recorder/owner.h"
+#include "recorder/ring/save.h"
 #include "recorder/target.h"
 
 struct capture;
@@ -38,3 +39,8 @@ struct error *capture_finish(struct capture *capture) MUST_CHECK;
  * error, only close the capture.
  */
 struct error *capture_rotate(struct capture *capture, struct capture_totals *totals_out) MUST_CHECK;
+
+/* With --ring, finished recordings stay in memory, and the next begins when this says so. */
+bool capture_ring_must_turn(const struct capture *capture);
+/* Saves them as one. Call it just after capture_rotate. A failure does the capture no harm. */
+struct error *capture_save_ring(const struct capture *capture, struct saved *saved_out) MUST_CHECK;

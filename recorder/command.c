@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -50,6 +51,8 @@ static void run_child(char **words, const struct owner *owner,
 {
 	setrlimit(RLIMIT_NOFILE, &inheritance->file_limit);
 	sigprocmask(SIG_SETMASK, &inheritance->signal_mask, NULL);
+	/* Capabilities that were granted for tracing are not the command's. */
+	prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
 	if (owner_become(owner))
 		execvp(words[0], words);
 	int reason = errno;
@@ -65,6 +68,8 @@ struct error *command_start(char **words, const struct owner *owner,
 		return error_from_errno("cannot start '%s'", words[0]);
 	AUTO(close) int reading = ends[0];
 	AUTO(close) int writing = ends[1];
+	/* What the command orphans comes to us, which is how a daemon is noticed. */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	pid_t pid = fork();
 	if (pid < 0)
 		return error_from_errno("cannot start '%s'", words[0]);
@@ -81,12 +86,16 @@ struct error *command_start(char **words, const struct owner *owner,
 	return NULL;
 }
 
-bool command_reap(pid_t pid, int *status_out)
+bool command_reap(pid_t *pid, int *status_out)
 {
 	int status;
-	if (waitpid(pid, &status, WNOHANG) != pid)
-		return false;
-	*status_out =
-		WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
-	return true;
+	pid_t child;
+	while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
+		if (child != *pid)
+			continue;
+		*pid = 0;
+		*status_out = WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status)
+						  : WEXITSTATUS(status);
+	}
+	return child == 0;
 }

@@ -19,5 +19,8 @@ struct inheritance {
 struct error *command_check(const char *name, int *status_out) MUST_CHECK;
 struct error *command_start(char **words, const struct owner *owner,
 			    const struct inheritance *inheritance, pid_t *pid_out) MUST_CHECK;
-/* True once the command has ended, with its exit status or 128 + its signal. */
-bool command_reap(pid_t pid, int *status_out);
+/*
+ * Once the command has ended, clears *pid and gives its exit status or 128 + its signal. Returns
+ * whether it, or any process that it left behind, still runs.
+ */
+bool command_reap(pid_t *pid, int *status_out);

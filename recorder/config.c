@@ -19,6 +19,8 @@ static const struct option_spec specs[] = {
 	  "count cycles, instructions, cache misses and page faults" },
 	{ "rotate", 0, "SECONDS", option_duration, FIELD(rotate_ns),
 	  "begin anew this often; the one before is DIR.old" },
+	{ "ring", 0, "SIZE", option_size, FIELD(ring_bytes),
+	  "keep only the recent past, in memory; SIGUSR1 saves it" },
 	{ "max-size", 0, "SIZE", option_size, FIELD(max_bytes),
 	  "stop before the recording exceeds this (default 1G)" },
 	{ "buffer-size", 0, "SIZE", option_size, FIELD(buffer_bytes),
@@ -50,6 +52,15 @@ static struct error *check_combination(const struct config *config)
 			"threads get their counters when they are first sampled");
 	if (config->rotate_ns && config->rotate_ns < 100 * MILLISECOND)
 		return error_new(ERROR_USAGE, "--rotate must be at least 0.1 seconds");
+	if (config->ring_bytes && config->rotate_ns)
+		return error_new(ERROR_USAGE, "--ring and --rotate exclude each other");
+	if (config->ring_bytes && config->ring_bytes < MIB)
+		return error_new(ERROR_USAGE, "--ring must be at least 1M");
+	uint64_t memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
+	if (config->ring_bytes > memory_bytes / 2)
+		return error_new(ERROR_USAGE,
+				 "--ring must be at most half of the machine's %s of memory",
+				 show_size(memory_bytes).text);
 	if (config->max_bytes < 64 * KIB)
 		return error_new(ERROR_USAGE, "--max-size must be at least 64K");
 	if (config->buffer_bytes && config->buffer_bytes < 8 * KIB)

@@ -13,6 +13,7 @@ struct config {
 	bool paused;
 	bool no_stacks, counters;
 	uint64_t max_bytes;
+	uint64_t ring_bytes;   /* 0 unless it is a flight recorder. */
 	uint64_t buffer_bytes; /* For each CPU; 0 picks a size. */
 	char **command;        /* NULL if there is none. */
 	bool check, version, helped;

@@ -81,7 +81,8 @@ static struct error *catch_up(struct drain *drain, int64_t until_ns)
 	while (page_ns < until_ns && !drain->out_of_room) {
 		uint8_t *page = drain->pages + drain->filled;
 		ssize_t got = read(drain->buffer_fd, page, drain->page_size);
-		if (got == 0 || (got < 0 && errno == EAGAIN))
+		/* A CPU that has not been online yet has no buffer. */
+		if (got == 0 || (got < 0 && (errno == EAGAIN || errno == ENODEV)))
 			break;
 		if (got < 0)
 			return error_from_errno("cannot read the kernel's buffer");
@@ -112,6 +113,9 @@ static bool await_pages(const struct drain *drain)
 				    { drain->buffer_fd, POLLIN, 0 } };
 	if (poll(watched, 1, REST_MS) <= 0)
 		poll(watched, 2, SAVE_INTERVAL_MS - REST_MS);
+	/* Without a buffer, poll fails at once. */
+	if (watched[1].revents & ~POLLIN)
+		poll(watched, 1, SAVE_INTERVAL_MS - REST_MS);
 	return !watched[0].revents;
 }
 
@@ -206,6 +210,7 @@ struct error *drain_open_file(struct drain *drain, const struct folder *folder,
 	if (drain->filled)
 		memcpy(drain->pages, drain->seam.items, drain->filled);
 	drain->seam.count = 0;
+	TRY(save(drain, 0));
 	set_reading(drain, true);
 	return NULL;
 }

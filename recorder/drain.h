@@ -18,7 +18,7 @@ struct error *drain_start(struct instance *instance, uint32_t cpu, struct drain 
 /* Ends the thread and frees the drain. A file that was not finished stays as it is. */
 void drain_stop(struct drain *drain);
 
-/* The file begins with every event from the end of the one before, and a few earlier ones. */
+/* The first section repeats the pages of the file before that may reach into this one's time. */
 struct error *drain_open_file(struct drain *drain, const struct folder *folder,
 			      struct budget *budget) MUST_CHECK;
 /* Leaves further events in the kernel's buffer. */

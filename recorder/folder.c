@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/file.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "common/files.h"
+#include "recorder/ring/shelf.h"
 
 #define ELSEWHERE "move it away, or choose another place with -o"
 
@@ -110,8 +112,12 @@ static struct error *remove_old_recording(int parent_fd, const char *name)
 	TRY(open_folder(parent_fd, name, O_RDONLY, &fd));
 	AUTO(closedir) DIR *entries = list(fd);
 	for (const char *entry; (entry = folder_next(entries));)
-		if (is_recording_file(fd, entry) && unlinkat(fd, entry, 0) != 0)
+		if (strcmp(entry, FORMAT_META_FILE) != 0 && is_recording_file(fd, entry) &&
+		    unlinkat(fd, entry, 0) != 0)
 			return error_from_errno("cannot remove '%s/%s'", name, entry);
+	/* Last, so that what a kill leaves is still known to be a recording. */
+	if (occupant == OCCUPANT_RECORDING)
+		unlinkat(fd, FORMAT_META_FILE, 0);
 	if (unlinkat(parent_fd, name, AT_REMOVEDIR) != 0)
 		return error_from_errno("cannot remove '%s'", name);
 	return NULL;
@@ -163,18 +169,40 @@ static struct error *create(const char *path, const struct owner *owner, int *fd
 	return NULL;
 }
 
-struct error *folder_create(const char *path, const struct owner *owner, struct folder *folder_out)
+static struct error *check(const char *path)
 {
-	struct error *err = create(path, owner, &folder_out->fd);
-	if (err)
-		return error_hint(error_wrap(err, "cannot record to '%s'", path),
-				  err->code ? "choose another place with -o" : ELSEWHERE);
-	folder_out->owner = owner;
-	return NULL;
+	AUTO(free) char *parts = text_copy(path);
+	AUTO(close) int parent_fd = -1;
+	const char *name = "";
+	TRY(open_parent(parts, &parent_fd, &name));
+	if (faccessat(parent_fd, ".", W_OK, AT_EACCESS) != 0)
+		return error_from_errno("its parent folder");
+	enum occupant occupant;
+	return inspect(parent_fd, name, &occupant);
 }
 
-struct error *folder_add_plain_file(const struct folder *folder, const char *name, int *fd_out)
+static struct error *explain(struct error *err, const char *path)
 {
+	return !err ? NULL
+		    : error_hint(error_wrap(err, "cannot record to '%s'", path),
+				 err->code ? "choose another place with -o" : ELSEWHERE);
+}
+
+struct error *folder_check(const char *path)
+{
+	return explain(check(path), path);
+}
+
+struct error *folder_create(const char *path, const struct owner *owner, struct folder *folder_out)
+{
+	folder_out->owner = owner;
+	return explain(create(path, owner, &folder_out->fd), path);
+}
+
+static struct error *add_plain_file(const struct folder *folder, const char *name, int *fd_out)
+{
+	if (folder->shelf)
+		return shelf_add(folder->shelf, name, fd_out);
 	const struct owner *owner = folder->owner;
 	int flags = O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC;
 	*fd_out = openat(folder->fd, name, flags, S_IRUSR | S_IWUSR);
@@ -187,6 +215,22 @@ struct error *folder_add_file(const struct folder *folder, const char *name,
 			      struct section_writer *writer)
 {
 	writer->size = 0;
-	TRY(folder_add_plain_file(folder, name, &writer->fd));
+	TRY(add_plain_file(folder, name, &writer->fd));
 	return section_write_header(writer);
+}
+
+bool folder_add_copy(const struct folder *folder, const char *name, int fd, uint64_t size)
+{
+	if (folder->shelf)
+		return shelf_hold_foreign(folder->shelf, name, fd, size);
+	AUTO(close) int copy = -1;
+	AUTO(error_free) struct error *err = add_plain_file(folder, name, &copy);
+	off_t done = 0;
+	while (!err && (uint64_t)done < size && sendfile(copy, fd, &done, size - done) > 0)
+		continue;
+	if (!err && (uint64_t)done == size)
+		return true;
+	if (copy >= 0)
+		unlinkat(folder->fd, name, 0);
+	return false;
 }

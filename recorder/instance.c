@@ -9,6 +9,7 @@
 #include "common/format.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "recorder/cpus.h"
 #include "recorder/signals.h"
 #include "recorder/tasks.h"
 
@@ -97,21 +98,6 @@ static struct error *open_file(struct instance *instance, const char *file, int 
 	return *fd_out < 0 ? error_from_errno("cannot open the tracing file %s", file) : NULL;
 }
 
-static struct error *find_cpus(struct instance *instance)
-{
-	AUTO(free) char *online = file_text("/sys/devices/system/cpu/online");
-	if (!online)
-		return error_hint(error_from_errno("cannot list the CPUs in /sys"),
-				  "mount it: mount -t sysfs sysfs /sys");
-	for (char *at = online; *at >= '0' && *at <= '9'; at += *at == ',') {
-		uint32_t first = strtoul(at, &at, 10);
-		uint32_t last = *at == '-' ? strtoul(at + 1, &at, 10) : first;
-		for (uint32_t cpu = first; cpu <= last && cpu < FORMAT_MAX_CPUS; cpu++)
-			VECTOR_PUSH(&instance->layout.cpus, cpu);
-	}
-	return instance->layout.cpus.count ? NULL : error_new(ERROR_SYSTEM, "/sys lists no CPU");
-}
-
 static struct error *find_page_layout(struct instance *instance)
 {
 	int size = 0;
@@ -133,7 +119,7 @@ static struct error *find_page_layout(struct instance *instance)
 
 static struct error *size_buffers(struct instance *instance, uint64_t bytes)
 {
-	uint64_t fair_bytes = 256 * MIB / GREATER(instance->layout.cpus.count, 1);
+	uint64_t fair_bytes = 256 * MIB / GREATER(instance->layout.online.count, 1);
 	instance->layout.buffer_bytes = bytes ?: GREATER(4 * MIB, LESSER(16 * MIB, fair_bytes));
 	AUTO(free) char *kib = text_format("%" PRIu64, instance->layout.buffer_bytes / KIB);
 	struct error *err = set(instance, "buffer_size_kb", kib);
@@ -153,7 +139,8 @@ static struct error *configure(struct instance *instance, uint64_t buffer_bytes)
 	prefer(instance, "options/stacktrace", "0");
 	prefer(instance, "options/userstacktrace", "0");
 	prefer(instance, "buffer_percent", "20");
-	TRY(find_cpus(instance));
+	TRY(cpus_list("present", &instance->layout.cpus));
+	TRY(cpus_list("online", &instance->layout.online));
 	TRY(find_page_layout(instance));
 	return size_buffers(instance, buffer_bytes);
 }
@@ -191,6 +178,7 @@ void instance_close(struct instance *instance)
 	}
 	signals_remove_on_crash(NULL);
 	free(instance->layout.cpus.items);
+	free(instance->layout.online.items);
 	free(instance->path);
 	free(instance);
 }

@@ -7,7 +7,8 @@
 struct instance;
 
 struct buffer_layout {
-	index_vector cpus; /* Those online. */
+	index_vector cpus;   /* All that are present: one that is offline may come back. */
+	index_vector online; /* At the start. */
 	uint32_t page_size;
 	uint32_t long_size;    /* The kernel's, which need not be ours. */
 	uint64_t buffer_bytes; /* For each CPU. */

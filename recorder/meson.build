@@ -1,8 +1,9 @@
 recorder_sources = files(
-  'budget.c', 'capture.c', 'check.c', 'command.c', 'config.c', 'drain.c', 'folder.c', 'instance.c',
-  'main.c', 'meta.c', 'owner.c', 'probes.c', 'session.c', 'signals.c', 'status.c', 'target.c',
+  'budget.c', 'capture.c', 'check.c', 'command.c', 'config.c', 'cpus.c', 'drain.c', 'folder.c',
+  'instance.c', 'meta.c', 'owner.c', 'probes.c', 'session.c', 'signals.c', 'status.c', 'target.c',
   'tasks.c', 'volume.c',
   'marks/finder.c', 'marks/log.c', 'marks/marks.c', 'marks/ring.c',
+  'ring/history.c', 'ring/save.c', 'ring/shelf.c',
   'sampler/build_id.c', 'sampler/collector.c', 'sampler/commands.c', 'sampler/counters.c',
   'sampler/descriptors.c', 'sampler/jits.c', 'sampler/objects.c', 'sampler/output.c',
   'sampler/pace.c', 'sampler/perf.c', 'sampler/poller.c', 'sampler/sampler.c', 'sampler/snapshot.c',
@@ -15,3 +16,7 @@ recorder_needs = [
   dependency('libtracefs', include_type: 'system'),
   dependency('threads'),
 ]
+recorder_parts = declare_dependency(
+  link_with: static_library('recorder', recorder_sources, dependencies: recorder_needs),
+  dependencies: recorder_needs,
+)

@@ -37,6 +37,7 @@ struct error *meta_open(struct meta *meta, const struct folder *folder, struct b
 	fields_put_number(fields, layout->cpus.count);
 	VECTOR_EACH(cpu, &layout->cpus)
 		fields_put_number(fields, *cpu);
+	fields_put_number(fields, layout->online.count);
 	return flush(meta, SECTION_MACHINE);
 }
 

@@ -19,7 +19,7 @@ struct session {
 	int signal_fd;
 
 	struct capture *capture; /* NULL once the recording has ended. */
-	bool paused, must_finish;
+	bool paused, must_finish, must_save;
 	int64_t started_ns; /* 0 until tracing first comes on. */
 	int64_t rotated_ns; /* The time elapsed when the present recording began. */
 
@@ -55,18 +55,34 @@ static void set_paused(struct session *session, bool paused)
 	status_announce(session->config, &session->target, paused);
 }
 
+/* A command that daemonises is followed for as long as -d or --ring says. */
+static void on_child_exit(struct session *session)
+{
+	const struct config *config = session->config;
+	bool was_running = session->command;
+	bool any_left = command_reap(&session->command, &session->status);
+	if (!config->command || session->command ||
+	    (any_left && (config->duration_ns || config->ring_bytes)))
+		return;
+	if (any_left && was_running && !session->must_finish && session->capture)
+		say("warning: the command has ended, but left processes running; add -d SECONDS to "
+		    "go on recording them");
+	session->must_finish = true;
+}
+
 static void on_signal(struct session *session, const struct signalfd_siginfo *info)
 {
 	switch (info->ssi_signo) {
 	case SIGUSR1:
+		session->must_save |= session->config->ring_bytes && session->started_ns;
+		if (session->paused || !session->config->ring_bytes)
+			set_paused(session, false);
+		break;
 	case SIGUSR2:
-		set_paused(session, info->ssi_signo == SIGUSR2);
+		set_paused(session, true);
 		break;
 	case SIGCHLD:
-		if (session->command && command_reap(session->command, &session->status)) {
-			session->command = 0;
-			session->must_finish = true;
-		}
+		on_child_exit(session);
 		break;
 	default:
 		session->must_finish = true;
@@ -78,9 +94,11 @@ static void on_signal(struct session *session, const struct signalfd_siginfo *in
 
 static void await_event(struct session *session, int64_t timeout_ns)
 {
+	/* A ring is never full: turn_ring sees to its alarms. */
+	bool heeds_alarm = session->capture && !session->config->ring_bytes;
 	struct pollfd watched[] = {
 		{ session->signal_fd, POLLIN, 0 },
-		{ session->capture ? capture_alarm_fd(session->capture) : -1, POLLIN, 0 },
+		{ heeds_alarm ? capture_alarm_fd(session->capture) : -1, POLLIN, 0 },
 	};
 	struct timespec timeout = { timeout_ns / SECOND, timeout_ns % SECOND };
 	ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL);
@@ -120,6 +138,22 @@ static struct error *rotate(struct session *session)
 	return NULL;
 }
 
+static struct error *turn_ring(struct session *session)
+{
+	if (session->paused || !(session->must_save || capture_ring_must_turn(session->capture)))
+		return NULL;
+	struct capture_totals totals;
+	TRY(capture_rotate(session->capture, &totals));
+	session->must_finish |= totals.reason != END_REQUESTED;
+	if (session->must_save && totals.reason == END_REQUESTED) {
+		struct saved saved = { 0 };
+		status_tell_save(session->config, capture_save_ring(session->capture, &saved),
+				 &saved);
+	}
+	session->must_save = false;
+	return NULL;
+}
+
 static struct error *record_until_done(struct session *session)
 {
 	int64_t duration_ns = session->config->duration_ns ?: INT64_MAX;
@@ -134,6 +168,7 @@ static struct error *record_until_done(struct session *session)
 			rotation_ns = until_rotation_ns(session);
 		}
 		await_event(session, LESSER(LESSER(left_ns, rotation_ns), TICK_NS));
+		TRY(turn_ring(session));
 		if (!session->must_finish)
 			tick(session);
 	}
@@ -146,7 +181,10 @@ static struct error *finish(struct session *session)
 	struct error *err = capture_finish(session->capture);
 	struct capture_totals totals = capture_totals(session->capture);
 	capture_close(TAKE(session->capture));
-	status_summarise(session->config, length_ns, &totals);
+	if (session->config->ring_bytes)
+		status_tell_ring_ended();
+	else
+		status_summarise(session->config, length_ns, &totals);
 	return err;
 }
 

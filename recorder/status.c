@@ -52,6 +52,12 @@ void status_announce(const struct config *config, const struct target *target, b
 		return;
 	}
 	bool named = target->kind != TARGET_COMMAND && target->kind != TARGET_EVERYTHING;
+	if (config->ring_bytes) {
+		say("recording %s%s to a ring of %s; save it to %s with: kill -USR1 %d",
+		    target_label(target->kind), named ? target->text : "",
+		    show_size(config->ring_bytes).text, config->output, getpid());
+		return;
+	}
 	say("recording %s%s to %s%s", target_label(target->kind), named ? target->text : "",
 	    config->output, config->command || config->duration_ns ? "" : "; Ctrl-C to finish");
 }
@@ -87,4 +93,22 @@ void status_summarise(const struct config *config, int64_t elapsed_ns,
 	AUTO(free) char *figures = describe(elapsed_ns, totals);
 	say("saved %s; next: whywait report%s%s", figures, is_default ? "" : " ",
 	    is_default ? "" : config->output);
+}
+
+void status_tell_save(const struct config *config, struct error *err, const struct saved *saved)
+{
+	status_erase();
+	if (err)
+		error_report(
+			error_wrap(err, "the ring was not saved whole, and recording goes on"));
+	else
+		status_summarise(
+			config, saved->length_ns,
+			&(struct capture_totals){ saved->events, saved->bytes, END_REQUESTED });
+}
+
+void status_tell_ring_ended(void)
+{
+	status_erase();
+	say("finished; a ring is saved only on SIGUSR1");
 }

@@ -12,3 +12,6 @@ void status_tell_rotation(const struct config *config, int64_t elapsed_ns,
 			  const struct capture_totals *totals);
 void status_summarise(const struct config *config, int64_t elapsed_ns,
 		      const struct capture_totals *totals);
+/* Consumes err, which is the outcome of saving the ring. */
+void status_tell_save(const struct config *config, struct error *err, const struct saved *saved);
+void status_tell_ring_ended(void);

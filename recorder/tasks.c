@@ -93,6 +93,16 @@ void processes_of_machine(const struct map *last, pid_vector *pids)
 		VECTOR_PUSH(pids, *pid);
 }
 
+void processes_of_parent(int32_t parent_pid, pid_vector *pids)
+{
+	SCOPED(vector_release) pid_vector all = { 0 };
+	processes_of_machine(&(struct map){ 0 }, &all);
+	struct task leader;
+	VECTOR_EACH(pid, &all)
+		if (task_read(*pid, *pid, &leader) && leader.parent_pid == parent_pid)
+			VECTOR_PUSH(pids, *pid);
+}
+
 int64_t task_start_ns(const struct task *task)
 {
 	/* /proc counts from boot, time spent suspended included. */

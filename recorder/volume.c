@@ -4,6 +4,7 @@
 
 #include "common/files.h"
 #include "common/units.h"
+#include "recorder/ring/shelf.h"
 
 /* The flusher comes after 30 s, and a short recording need not touch the disk at all. */
 #define FIRST_WRITE_BACK_NS (15 * SECOND)
@@ -15,7 +16,10 @@ struct error *volume_open(const struct config *config, const struct owner *owner
 	AUTO(volume_close) struct volume *volume = NEW(struct volume);
 	volume->folder.fd = volume->budget.alarm_fd = volume->meta.file.fd = -1;
 	volume->written_back_ns = monotonic_ns() + FIRST_WRITE_BACK_NS - WRITE_BACK_NS;
-	TRY(folder_create(config->output, owner, &volume->folder));
+	if (config->ring_bytes)
+		volume->folder.shelf = shelf_new();
+	else
+		TRY(folder_create(config->output, owner, &volume->folder));
 	*volume_out = TAKE(volume);
 	return NULL;
 }
@@ -24,7 +28,8 @@ struct error *volume_begin(struct volume *volume, const struct config *config,
 			   const struct buffer_layout *layout)
 {
 	size_t writers = layout->cpus.count + !config->no_stacks + 1 /* Marks. */;
-	TRY(budget_init(&volume->budget, volume->folder.fd, config->max_bytes, writers));
+	TRY(budget_init(&volume->budget, volume->folder.fd, config->ring_bytes ?: config->max_bytes,
+			writers));
 	return meta_open(&volume->meta, &volume->folder, &volume->budget, layout);
 }
 
@@ -35,6 +40,8 @@ void volume_close(struct volume *volume)
 	meta_close(&volume->meta);
 	close_on_exit(&volume->budget.alarm_fd);
 	close_on_exit(&volume->folder.fd);
+	shelf_free(volume->folder.shelf);
+	free(volume->outcomes.items);
 	error_free(volume->failure);
 	free(volume);
 }
@@ -52,7 +59,7 @@ void volume_note(struct volume *volume, struct error *err)
 
 void volume_write_back(struct volume *volume)
 {
-	if (monotonic_ns() < volume->written_back_ns + WRITE_BACK_NS)
+	if (volume->folder.shelf || monotonic_ns() < volume->written_back_ns + WRITE_BACK_NS)
 		return;
 	volume->written_back_ns = monotonic_ns();
 	AUTO(closedir)

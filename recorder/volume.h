@@ -9,11 +9,17 @@ struct volume {
 	struct meta meta;
 	struct error *failure; /* The first. */
 	bool is_finished;
-	int64_t written_back_ns;
-	struct buffer_counts events; /* Once it is finished. */
+	int64_t from_ns, written_back_ns;
+
+	/* Once it is finished. */
+	int64_t to_ns;
+	struct buffer_counts events;
+	VECTOR(struct cpu_outcome) outcomes;
+	uint32_t objects;
 };
 
-/* Makes the folder, and nothing in it yet. The owner must outlive the volume. */
+/* Makes the folder, or for --ring a shelf, and nothing in it yet. The owner must outlive the
+ * volume. */
 struct error *volume_open(const struct config *config, const struct owner *owner,
 			  struct volume **volume_out) MUST_CHECK;
 /* Starts the budget and the meta file. */

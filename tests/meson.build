@@ -13,6 +13,8 @@ workload = executable('workload', workload_sources,
 
 executable('generate', 'bench/generate.c', 'bench/forgery.c', dependencies: [common, zstd])
 
+subdir('fuzz')
+
 cunit = dependency('cunit', required: false)
 suites = [
   'common/containers', 'common/section', 'common/text',

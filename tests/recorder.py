@@ -43,6 +43,18 @@ def workload(case, *arguments):
         yield process
 
 
+@contextlib.contextmanager
+def cgroup():
+    root = Path("/sys/fs/cgroup")
+    group = (root / "unified" if (root / "unified").exists() else root) / f"whywait-{os.getpid()}"
+    group.mkdir()
+    try:
+        yield group
+    finally:
+        eventually(lambda: not (group / "cgroup.procs").read_text())
+        group.rmdir()
+
+
 class Recorder:
     def __init__(self, process):
         self.process = process

@@ -1,5 +1,6 @@
 #include "analyzer/formats/cpu_file.h"
 
+#include "analyzer/formats/expansion.h"
 #include <inttypes.h>
 
 static struct error *name_file(const struct cpu_file *file, struct error *err)
@@ -31,6 +32,8 @@ static struct error *unpack(struct cpu_file *file, struct fields *fields)
 	if (fields->overrun || size > 4 * (uint64_t)FORMAT_MAX_PAGE_SIZE ||
 	    size % file->recording->layout.page_size)
 		return error_new(ERROR_BAD_TRACE, "a section of pages is malformed");
+	if (expands_too_much(packed.length, size, BLOCK_ALLOWANCE))
+		return expansion_error();
 	VECTOR_RESERVE(&file->pages, size);
 	if (size && ZSTD_decompressDCtx(file->decompressor, file->pages.items, size, packed.data,
 					packed.length) != size)

@@ -1,7 +1,6 @@
 #include "analyzer/formats/marks_file.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include "analyzer/formats/expansion.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <zstd.h>
@@ -13,9 +12,8 @@ enum {
 struct error *marks_file_open(struct marks_file *file, const struct recording *recording)
 {
 	*file = (struct marks_file){ .reader.fd = -1,
-				     .must_be_whole = recording->complete &&
-						      recording->end_reason == END_REQUESTED };
-	if (faccessat(recording->folder_fd, FORMAT_MARKS_FILE, F_OK, 0) != 0 && errno == ENOENT)
+				     .must_be_whole = recording_is_whole(recording) };
+	if (recording_lacks(recording, FORMAT_MARKS_FILE))
 		return NULL;
 	struct error *err =
 		section_reader_open(&file->reader, recording->folder_fd, FORMAT_MARKS_FILE);
@@ -29,15 +27,22 @@ static int earliest_first(const void *left, const void *right)
 	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->sequence, b->sequence);
 }
 
-static bool unpack(struct marks_file *file, struct fields *fields)
+static struct error *malformed(void)
+{
+	return error_new(ERROR_BAD_TRACE, "a section is malformed");
+}
+
+static struct error *unpack(struct marks_file *file, struct fields *fields)
 {
 	uint64_t size = fields_number(fields);
 	struct span packed = fields_bytes(fields);
 	if (fields->overrun || size > MAX_CHUNK_BYTES)
-		return false;
+		return malformed();
+	if (expands_too_much(packed.length, size, BLOCK_ALLOWANCE))
+		return expansion_error();
 	VECTOR_RESERVE(&file->records, size);
 	if (ZSTD_decompress(file->records.items, size, packed.data, packed.length) != size)
-		return false;
+		return malformed();
 	struct fields records = { file->records.items, file->records.items + size, false };
 	for (uint64_t time_ns = 0; fields_remain(&records) && !records.overrun;) {
 		struct recorded_mark mark = { .kind = fields_number(&records) & UINT32_MAX,
@@ -52,7 +57,7 @@ static bool unpack(struct marks_file *file, struct fields *fields)
 		VECTOR_PUSH(&file->marks, mark);
 	}
 	VECTOR_SORT(&file->marks, earliest_first);
-	return !records.overrun;
+	return records.overrun ? malformed() : NULL;
 }
 
 static struct error *load_section(struct marks_file *file)
@@ -62,9 +67,9 @@ static struct error *load_section(struct marks_file *file)
 	TRY(section_read(&file->reader, &section));
 	if (!section.type && file->must_be_whole)
 		return error_new(ERROR_BAD_TRACE, "byte %" PRIu64 ": it is cut short", offset);
-	if (section.type == SECTION_MARKS && !unpack(file, &section.fields))
-		return error_new(ERROR_BAD_TRACE, "byte %" PRIu64 ": a section is malformed",
-				 offset);
+	struct error *err = section.type == SECTION_MARKS ? unpack(file, &section.fields) : NULL;
+	if (err)
+		return error_wrap(err, "byte %" PRIu64, offset);
 	file->is_cut_short = section.type == SECTION_MARKS_END && fields_number(&section.fields);
 	file->is_open = section.type && section.type != SECTION_MARKS_END;
 	return NULL;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "common/section.h"
 
@@ -37,6 +38,8 @@ static bool read_machine(struct recording *recording, struct fields *fields)
 			return false;
 		VECTOR_PUSH(&recording->cpus, (struct recorded_cpu){ .number = number });
 	}
+	uint64_t online = fields_remain(fields) ? fields_number(fields) : 0;
+	recording->online_cpus = LESSER(online ?: UINT64_MAX, recording->cpus.count);
 	return recording->cpus.count && (layout->long_size == 4 || layout->long_size == 8) &&
 	       layout->page_size >= 64 && layout->page_size <= FORMAT_MAX_PAGE_SIZE;
 }
@@ -172,9 +175,11 @@ static struct error *read_sections(struct recording *recording, struct section_r
 			continue;
 		if (section.type == SECTION_MACHINE)
 			recording->kernel = NULL;
-		return error_new(ERROR_BAD_TRACE,
-				 "byte %" PRIu64 ": a section of type %u is malformed", offset,
-				 section.type);
+		return error_new(
+			ERROR_BAD_TRACE, "byte %" PRIu64 ": a section of type %u is malformed%s",
+			offset, section.type,
+			recording->cpus.count == FORMAT_MAX_CPUS ? " (the limit is 8192 CPUs)"
+								 : "");
 	}
 }
 
@@ -208,6 +213,14 @@ struct error *recording_open(const char *path, bool salvage, struct recording **
 		return error_wrap(err, "file " FORMAT_META_FILE);
 	*recording_out = TAKE(recording);
 	return NULL;
+}
+
+bool recording_lacks(const struct recording *recording, const char *name)
+{
+	struct stat status;
+	if (fstatat(recording->folder_fd, name, &status, 0) != 0)
+		return errno == ENOENT;
+	return status.st_size < FORMAT_FILE_HEADER_SIZE && !recording_is_whole(recording);
 }
 
 void recording_close(struct recording *recording)

@@ -53,6 +53,7 @@ struct recording {
 	struct page_layout layout;
 	uint64_t buffer_bytes;
 	int32_t recorder_pid;
+	uint32_t online_cpus; /* At the start. */
 	VECTOR(struct recorded_cpu) cpus;
 	VECTOR(struct recorded_format) formats;
 	VECTOR(struct recorded_disk) disks;
@@ -79,3 +80,12 @@ void recording_close(struct recording *recording);
 DEFINE_AUTO(struct recording, recording_close)
 
 #define SALVAGE_HINT "copy it again, or add --salvage to use the part before the damage"
+
+/* Whether it ended as asked. Otherwise any of its files may stop anywhere. */
+static inline bool recording_is_whole(const struct recording *recording)
+{
+	return recording->complete && recording->end_reason == END_REQUESTED;
+}
+
+/* Whether there is no such file, or the recorder was stopped before it had a header. */
+bool recording_lacks(const struct recording *recording, const char *name);

@@ -1,15 +1,15 @@
 #include "analyzer/formats/samples_file.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <zstd.h>
 
+#include "analyzer/formats/expansion.h"
 #include "common/section.h"
 
 enum {
 	MAX_CHUNK_BYTES = 4 << 20,
 	MAX_WINDOW_LOG = 23,
+	MOST_FRAMES = 1024,
 };
 
 /* The file is read twice, for one type of section each time. */
@@ -18,7 +18,9 @@ struct samples_reader {
 	enum section_type wanted;
 	uint64_t section_offset;
 	uint64_t limit; /* Nothing is read from here on. */
-	bool salvage, must_be_whole, saw_end;
+	bool salvage, must_be_whole, saw_end, is_too_deep;
+	bool has_restarted;    /* Since the latest record. */
+	uint32_t first_object; /* What the records now call object 0. */
 
 	ZSTD_DCtx *decompressor;
 	byte_vector chunk;
@@ -43,6 +45,8 @@ static struct error *unpack(struct samples_reader *reader, struct fields *fields
 	struct span packed = fields_bytes(fields);
 	if (fields->overrun || size > MAX_CHUNK_BYTES)
 		return malformed(reader, "a section");
+	if (expands_too_much(packed.length, size, BLOCK_ALLOWANCE))
+		return error_wrap(expansion_error(), "byte %" PRIu64, reader->section_offset);
 	/* The spare byte shows up a section that holds more than it says. */
 	VECTOR_RESERVE(&reader->chunk, size + 1);
 	ZSTD_inBuffer in = { packed.data, packed.length, 0 };
@@ -69,6 +73,11 @@ static struct error *load_records(struct samples_reader *reader)
 					 reader->section_offset);
 		if (!section.type)
 			reader->limit = reader->section_offset;
+		if (section.type == SECTION_SAMPLES_RESTART) {
+			ZSTD_DCtx_reset(reader->decompressor, ZSTD_reset_session_only);
+			reader->functions.count = 0;
+			reader->has_restarted = true;
+		}
 		if (section.type == reader->wanted)
 			TRY(unpack(reader, &section.fields));
 	}
@@ -123,7 +132,8 @@ static void read_object(struct samples_file *file, struct fields *fields)
 
 static void read_copy(struct samples_file *file, struct fields *fields)
 {
-	uint32_t number = number_below(fields, file->objects.count);
+	uint32_t first = file->reader->first_object;
+	uint32_t number = first + number_below(fields, file->objects.count - first);
 	AUTO(free) char *name = text_format(FORMAT_OBJECT_FILE, number);
 	if (!fields->overrun)
 		file->objects.items[number].copy =
@@ -142,7 +152,9 @@ static void read_change(struct samples_file *file, struct fields *fields, enum c
 		change.start = fields_number(fields);
 		change.length = number_below(fields, UINT64_MAX - change.start);
 		change.offset = fields_number(fields);
-		change.object = (uint32_t)number_below(fields, file->objects.count + 1) - 1;
+		uint32_t first = file->reader->first_object;
+		uint32_t ordinal = number_below(fields, file->objects.count - first + 1);
+		change.object = ordinal ? first + ordinal - 1 : NO_INDEX;
 	}
 	if (!fields->overrun)
 		VECTOR_PUSH(&file->changes, change);
@@ -177,6 +189,9 @@ static struct error *read_context(struct samples_file *file)
 		TRY(next_record(file->reader, &record));
 		if (!record.type)
 			return NULL;
+		if (file->reader->has_restarted)
+			file->reader->first_object = file->objects.count;
+		file->reader->has_restarted = false;
 		if (record.type == RECORD_OBJECT)
 			read_object(file, &record.fields);
 		else if (record.type == RECORD_COPY)
@@ -235,13 +250,13 @@ struct error *samples_file_open(const struct recording *recording, bool salvage,
 				struct samples_file **file_out)
 {
 	*file_out = NULL;
-	if (faccessat(recording->folder_fd, FORMAT_SAMPLES_FILE, F_OK, 0) != 0 && errno == ENOENT)
+	if (recording_lacks(recording, FORMAT_SAMPLES_FILE))
 		return NULL;
 	AUTO(samples_file_close) struct samples_file *file = NEW(struct samples_file);
 	struct samples_reader *reader = file->reader = NEW(struct samples_reader);
 	reader->limit = UINT64_MAX;
 	reader->salvage = salvage;
-	reader->must_be_whole = recording->complete && recording->end_reason == END_REQUESTED;
+	reader->must_be_whole = recording_is_whole(recording);
 	reader->decompressor = memory_require(ZSTD_createDCtx());
 	ZSTD_DCtx_setParameter(reader->decompressor, ZSTD_d_windowLogMax, MAX_WINDOW_LOG);
 
@@ -254,6 +269,14 @@ struct error *samples_file_open(const struct recording *recording, bool salvage,
 	start_pass(reader, SECTION_SAMPLES);
 	*file_out = TAKE(file);
 	return NULL;
+}
+
+static uint64_t read_depth(struct samples_reader *reader, struct fields *fields)
+{
+	uint64_t depth = fields_number(fields);
+	reader->is_too_deep |= depth > MOST_FRAMES;
+	fields->overrun |= reader->is_too_deep;
+	return reader->is_too_deep ? 0 : depth;
 }
 
 static void read_frame(struct samples_reader *reader, struct fields *fields)
@@ -270,7 +293,7 @@ static void read_user_stack(struct samples_reader *reader, struct fields *fields
 			    struct recorded_sample *sample)
 {
 	reader->user_stack.count = 0;
-	for (uint64_t left = number_below(fields, 1024); left; left--) {
+	for (uint64_t left = read_depth(reader, fields); left; left--) {
 		uint64_t number = number_below(fields, reader->user_frames.count);
 		if (!fields->overrun)
 			VECTOR_PUSH(&reader->user_stack, &reader->user_frames.items[number]);
@@ -296,7 +319,7 @@ static bool read_sample(struct samples_reader *reader, struct fields *fields,
 	sample->file = *path ? path : NULL;
 
 	reader->frames.count = 0;
-	for (uint64_t left = number_below(fields, 1024); left; left--) {
+	for (uint64_t left = read_depth(reader, fields); left; left--) {
 		uint64_t number = number_below(fields, reader->functions.count);
 		if (!fields->overrun)
 			VECTOR_PUSH(&reader->frames, reader->functions.items[number]);
@@ -329,7 +352,9 @@ static struct error *next_sample(struct samples_reader *reader, struct recorded_
 		bool found =
 			record.type == RECORD_SAMPLE && read_sample(reader, &record.fields, sample);
 		if (record.fields.overrun)
-			return malformed(reader, "a sample");
+			return malformed(reader, reader->is_too_deep
+							 ? "a sample of over 1024 frames"
+							 : "a sample");
 		*more_out = found;
 	}
 	return NULL;

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "analyzer/formats/blob.h"
+#include "analyzer/formats/expansion.h"
 #include "analyzer/formats/filters.h"
 
 enum {
@@ -40,6 +41,15 @@ static size_t produce(struct stream *stream, char *out, size_t room)
 	return GREATER(got, 0);
 }
 
+static struct error *check_expansion(const struct stream *stream)
+{
+	const struct stream *file = stream;
+	while (file->inner)
+		file = file->inner;
+	return expands_too_much(file->offset, stream->offset, STREAM_ALLOWANCE) ? expansion_error()
+										: NULL;
+}
+
 struct span stream_peek(struct stream *stream, size_t least)
 {
 	least = LESSER(least, STREAM_BUFFER_BYTES);
@@ -52,6 +62,7 @@ struct span stream_peek(struct stream *stream, size_t least)
 		size_t got = produce(stream, stream->buffer + stream->end,
 				     sizeof(stream->buffer) - stream->end);
 		stream->end += got;
+		stream->failure = stream->failure ?: check_expansion(stream);
 		stream->has_ended = !got || stream->failure;
 	}
 	return (struct span){ stream->buffer + stream->start, stream->end - stream->start };

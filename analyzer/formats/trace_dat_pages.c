@@ -3,6 +3,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "analyzer/formats/expansion.h"
 #include "analyzer/formats/trace_dat.h"
 
 bool dat_unpack(const struct trace_dat *file, struct bytes *bytes, byte_vector *out)
@@ -11,7 +12,8 @@ bool dat_unpack(const struct trace_dat *file, struct bytes *bytes, byte_vector *
 	uLongf size = bytes_number(bytes, 4), got = size;
 	struct span packed = bytes_take(bytes, packed_size);
 	out->count = 0;
-	if (bytes->overrun || size > FORMAT_MAX_SECTION_SIZE || file->compression == DAT_PLAIN)
+	if (bytes->overrun || size > FORMAT_MAX_SECTION_SIZE ||
+	    expands_too_much(packed_size, size, BLOCK_ALLOWANCE) || file->compression == DAT_PLAIN)
 		return false;
 	VECTOR_RESERVE(out, size);
 	if (file->compression == DAT_ZSTD)

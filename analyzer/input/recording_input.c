@@ -216,7 +216,7 @@ static struct error *start(struct merge *merge)
 	struct input_facts *facts = &merge->input.facts;
 	facts->recording = recording;
 	facts->kernel = recording->kernel;
-	facts->cpus = recording->cpus.count;
+	facts->cpus = recording->online_cpus;
 	facts->complete = recording->complete && recording->end_reason != END_IO_ERROR;
 	merge->end_ns = recording->complete ? recording->end_ns : INT64_MAX - 1;
 	if (recording->damage)

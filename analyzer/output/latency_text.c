@@ -129,8 +129,9 @@ static void write_processes(const struct latency *latency, FILE *out)
 	if (any_open || latency->has_stacks)
 		fputc('\n', out);
 	if (any_open)
-		fputs("> means at least: the start or the end of the longest wait was not seen.\n",
-		      out);
+		prose_paragraph(
+			out, "",
+			"> means at least: the start or the end of the longest wait was not seen.");
 }
 
 static void write_warnings(const warning_vector *warnings, FILE *out)

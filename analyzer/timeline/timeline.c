@@ -9,6 +9,12 @@
 #include "analyzer/timeline/marks.h"
 #include "analyzer/timeline/states.h"
 #include "analyzer/timeline/wakers.h"
+#include "common/units.h"
+
+enum {
+	/* Lives, not threads at one time. Each takes about half a kilobyte. */
+	MOST_THREADS = 4 << 20
+};
 
 static void builder_release(struct builder *builder)
 {
@@ -189,6 +195,12 @@ static struct error *feed_all(struct builder *builder, struct wakers *wakers, st
 			return NULL;
 		for (size_t i = 0; i < count; i++)
 			feed(builder, wakers, &events[i]);
+		if (builder->timeline->threads.count > MOST_THREADS)
+			return error_hint(
+				error_new(ERROR_BAD_TRACE,
+					  "the trace has more than %s threads, which is the limit",
+					  show_count(MOST_THREADS).text),
+				"record for a shorter time");
 		if (builder->options->on_progress)
 			builder->options->on_progress(builder->options->observer, builder->now_ns);
 	}

@@ -1,8 +1,5 @@
 #include "recorder/sampler/output.h"
 
-#include <sys/sendfile.h>
-#include <sys/statvfs.h>
-
 enum {
 	CHUNK_BYTES = 512 << 10,
 	COMPRESSION_LEVEL = 1,
@@ -158,30 +155,12 @@ void output_sample(struct output *output, const struct sample *sample)
 	end_record(output, &output->samples, RECORD_SAMPLE);
 }
 
-/* A copy is a convenience, and must not be what brings a recording to its limit. */
-static bool has_room(const struct budget *budget, uint64_t size)
-{
-	struct statvfs disk;
-	if (fstatvfs(budget->folder_fd, &disk) == 0 && disk.f_blocks &&
-	    (uint64_t)disk.f_bavail * disk.f_frsize < budget->keep_free_bytes + 2 * size)
-		return false;
-	return budget->reason == END_REQUESTED &&
-	       budget->used_bytes + size <= budget->max_bytes / 4 * 3;
-}
-
 bool output_copy(struct output *output, const char *name, int fd, uint64_t size)
 {
-	if (!has_room(output->budget, size))
+	uint64_t cost = output->folder->shelf ? 0 : size;
+	if (!budget_has_room_for_copy(output->budget, cost) ||
+	    !folder_add_copy(output->folder, name, fd, size))
 		return false;
-	AUTO(close) int copy = -1;
-	AUTO(error_free) struct error *err = folder_add_plain_file(output->folder, name, &copy);
-	off_t done = 0;
-	while (!err && (uint64_t)done < size && sendfile(copy, fd, &done, size - done) > 0)
-		continue;
-	if (!err && (uint64_t)done == size &&
-	    budget_spend(output->budget, size, &output->grace_used))
-		return true;
-	if (copy >= 0)
-		unlinkat(output->folder->fd, name, 0);
-	return false;
+	output->budget->used_bytes += cost;
+	return true;
 }

@@ -189,13 +189,14 @@ void sampler_pause(struct sampler *sampler)
 	collector_pause(sampler->collector);
 }
 
-struct error *sampler_end_file(struct sampler *sampler)
+struct error *sampler_end_file(struct sampler *sampler, uint32_t *objects_out)
 {
 	if (!sampler || !sampler->collector)
 		return NULL;
 	sampler_pause(sampler);
 	size_t uncopied = 0;
 	struct error *err = collector_finish(sampler->collector, &uncopied);
+	*objects_out = sampler->collector->objects.count;
 	if (uncopied && sampler->collector->output->budget->reason == END_REQUESTED)
 		warn(sampler, "files_not_copied",
 		     text_format("%zu file%s with symbols could not be copied into the recording, "

@@ -9,6 +9,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from forge import Forgery
+from forge_foreign import handovers
 from product import FIXTURES, Report, whywait
 from story import HOSTILE_NAMES, pipeline
 
@@ -49,7 +51,7 @@ class Perfetto:
 
     def __init__(self, path):
         self.names, self.tracks, self.starts, self.arrows = {}, {}, {}, []
-        self.slices = collections.defaultdict(list)
+        self.slices, self.latest = collections.defaultdict(list), {}
         for packet in decode(path.read_bytes())[1]:
             assert packet[10] == [1]
             for track in packet[60]:
@@ -57,12 +59,14 @@ class Perfetto:
             for data in packet[12]:
                 self.names[data[2][0][1][0]] = data[2][0][2][0]
             for event in packet[11]:
+                assert packet[8][0] >= self.latest.get(event[11][0], 0) or event[9] == [3]
+                if event[9] != [3]:
+                    self.latest[event[11][0]] = packet[8][0]
                 self.add(event, self.tracks[event[11][0]], packet[8][0])
 
     def add(self, event, track, ns):
         slices = self.slices[track]
         if event[9] == [1]:
-            assert not slices or slices[-1][2] <= ns
             slices.append([self.names[event[10][0]], ns])
         elif event[9] == [2]:
             slices[-1].append(ns)
@@ -134,3 +138,14 @@ def test_names_stay_text(name, tmp_path):
     for file, unpack in ("p.pprof", gzip.decompress), ("t.pftrace", bytes):
         whywait("report", "-", "-o", tmp_path / file, input=story)
         assert shown.encode() in unpack((tmp_path / file).read_bytes())
+
+
+@pytest.mark.parametrize("name", "text json dot svg html folded pprof perfetto".split())
+def test_every_format_tells_of_a_loss_and_the_buffer_size_to_use(name, tmp_path):
+    forgery = handovers(Forgery())
+    forgery.resume(0)
+    forgery.switch(220, 0, 5, 1, 0, lost=7)
+    whywait("report", forgery.save(tmp_path / "r", 230), "--format", name, "-o", tmp_path / "out")
+    data = (tmp_path / "out").read_bytes()
+    data = gzip.decompress(data) if name == "pprof" else data.replace(b"&#45;", b"-")
+    assert b"events were lost" in data and b"--buffer-size" in data and b"16M" in data

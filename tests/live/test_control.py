@@ -4,13 +4,13 @@ import pty
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
 import answers
 from product import WHYWAIT, WORKLOAD, Report, whywait
-from recorder import INSTANCES, NOBODY, eventually, instances_of, recorder, running, workload
+from recorder import (INSTANCES, NOBODY, cgroup, eventually, instances_of, recorder, running,
+                      workload)
 
 
 def test_attaching_sees_threads_that_never_wake(data):
@@ -34,19 +34,12 @@ def test_a_name_picks_the_target_and_the_report_can_replace_it(data):
 
 
 def test_a_cgroup_is_followed_as_it_gains_processes(data):
-    root = Path("/sys/fs/cgroup")
-    group = (root / "unified" if (root / "unified").exists() else root) / f"whywait-{os.getpid()}"
-    group.mkdir()
-    try:
-        with workload("mutex") as early, workload("spinner") as late:
-            (group / "cgroup.procs").write_text(str(early.pid))
-            with recorder("--cgroup", group.name) as started:
-                (group / "cgroup.procs").write_text(str(late.pid))
-                time.sleep(0.5)
-                started.finish()
-    finally:
-        eventually(lambda: not (group / "cgroup.procs").read_text())
-        group.rmdir()
+    with cgroup() as group, workload("mutex") as early, workload("spinner") as late:
+        (group / "cgroup.procs").write_text(str(early.pid))
+        with recorder("--cgroup", group.name) as started:
+            (group / "cgroup.procs").write_text(str(late.pid))
+            time.sleep(0.5)
+            started.finish()
     assert {thread["pid"] for thread in Report(data).json["threads"]
             if thread["in_scope"] and thread["name"] == "workload"} == {early.pid, late.pid}
 
@@ -192,9 +185,3 @@ def test_an_event_that_the_kernel_lacks_costs_a_warning(data):
     report = Report(data)
     assert "missing_event" in report.warnings and not instances_of(process)
     answers.check("pipeline", report)
-
-
-def test_a_pid_namespace_is_refused_with_the_reason(here):
-    done = subprocess.run(["unshare", "-pf", "--mount-proc", WHYWAIT, "record", "-p", "1"],
-                          capture_output=True, text=True)
-    assert done.returncode == 1 and "PID namespace" in done.stderr

@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include "analyzer/formats/blob.h"
+#include "analyzer/formats/expansion.h"
 #include "analyzer/formats/perf/record.h"
 
 enum {
@@ -21,6 +22,7 @@ struct unpacking {
 	const struct perf_file *file;
 	FILE *spool;
 	ZSTD_DCtx *context;
+	uint64_t packed_bytes, unpacked_bytes;
 	byte_vector pending; /* A record may begin in one compressed record and end in the next. */
 };
 
@@ -55,6 +57,7 @@ static struct error *unpack_record(struct unpacking *unpacking, const struct per
 	struct span packed =
 		record->type == PERF_USER_COMPRESSED2 ? bytes_sized(&body, 8) : record->body;
 	ZSTD_inBuffer in = { packed.data, packed.length, 0 };
+	unpacking->packed_bytes += packed.length;
 	for (bool is_full = true; is_full || in.pos < in.size;) {
 		VECTOR_RESERVE(&unpacking->pending, UNPACKING_STEP);
 		ZSTD_outBuffer out = { unpacking->pending.items + unpacking->pending.count,
@@ -63,6 +66,10 @@ static struct error *unpack_record(struct unpacking *unpacking, const struct per
 		    body.overrun)
 			return error_new(ERROR_BAD_TRACE,
 					 "a compressed record cannot be decompressed");
+		unpacking->unpacked_bytes += out.pos;
+		if (expands_too_much(unpacking->packed_bytes, unpacking->unpacked_bytes,
+				     STREAM_ALLOWANCE))
+			return expansion_error();
 		unpacking->pending.count += out.pos;
 		is_full = out.pos == out.size;
 		TRY(spool_whole_records(unpacking));

@@ -1,0 +1,237 @@
+#include "recorder/ring/save.h"
+
+#include <sys/stat.h>
+
+#include "common/names.h"
+#include "recorder/ring/shelf.h"
+
+struct joined_file {
+	char *name;
+	struct section_writer writer;
+};
+
+struct saver {
+	struct folder folder;
+	struct budget budget;
+	struct joined_file meta, samples, marks;
+	VECTOR(struct joined_file) cpus;
+	byte_vector fields;
+	struct map notes_written;  /* By a hash of the section. */
+	bool is_first, has_paused; /* Of the volume in hand. */
+	bool marks_are_cut_short;
+	struct names copies; /* The names that foreign files were given. */
+	struct map copy_by_inode;
+};
+
+/* Decides whether a section of a volume goes into the recording. index counts those of its file. */
+typedef bool section_filter(struct saver *saver, struct section section, size_t index);
+
+static void joined_file_release(struct joined_file *file)
+{
+	free(file->name);
+	close_on_exit(&file->writer.fd);
+}
+
+static void saver_release(struct saver *saver)
+{
+	joined_file_release(&saver->meta);
+	joined_file_release(&saver->samples);
+	joined_file_release(&saver->marks);
+	VECTOR_EACH(file, &saver->cpus)
+		joined_file_release(file);
+	free(saver->cpus.items);
+	free(saver->fields.items);
+	map_release(&saver->notes_written);
+	names_release(&saver->copies);
+	map_release(&saver->copy_by_inode);
+	close_on_exit(&saver->folder.fd);
+	close_on_exit(&saver->budget.alarm_fd);
+}
+
+static struct error *write_section(struct saver *saver, struct joined_file *file,
+				   enum section_type type)
+{
+	uint64_t grace_used = 0;
+	budget_spend(&saver->budget, saver->fields.count + FORMAT_SECTION_HEADER_SIZE, &grace_used);
+	if (saver->budget.reason != END_REQUESTED)
+		return error_new(ERROR_SYSTEM, "%s", end_reason_text(saver->budget.reason));
+	return section_write(&file->writer, type, &saver->fields);
+}
+
+static struct error *append(struct saver *saver, struct joined_file *file,
+			    const struct volume *volume, section_filter *is_wanted)
+{
+	int fd = shelf_find(volume->folder.shelf, file->name);
+	if (fd < 0)
+		return NULL;
+	if (file->writer.fd < 0)
+		TRY(folder_add_file(&saver->folder, file->name, &file->writer));
+	SCOPED(section_reader_close)
+	struct section_reader reader = { .fd = dup(fd), .offset = FORMAT_FILE_HEADER_SIZE };
+	for (size_t index = 0;; index++) {
+		struct section section;
+		TRY(section_read(&reader, &section));
+		if (!section.type)
+			return NULL;
+		if (!is_wanted(saver, section, index))
+			continue;
+		size_t length = section.fields.end - section.fields.at;
+		VECTOR_RESERVE(&saver->fields, length);
+		memcpy(saver->fields.items, section.fields.at, saver->fields.count = length);
+		TRY(write_section(saver, file, section.type));
+	}
+}
+
+static bool is_news(struct saver *saver, struct section section)
+{
+	uint64_t hash = section.type;
+	while (fields_remain(&section.fields))
+		hash = hash_mix(hash + 1, *section.fields.at++);
+	uint32_t fresh = saver->notes_written.count;
+	return map_intern(&saver->notes_written, hash, fresh) == fresh;
+}
+
+static bool is_not_an_end(struct saver *saver, struct section section, size_t index)
+{
+	(void)index;
+	if (section.type == SECTION_MARKS_END)
+		saver->marks_are_cut_short |= fields_number(&section.fields) != 0;
+	return section.type != SECTION_END && section.type != SECTION_SAMPLES_END &&
+	       section.type != SECTION_MARKS_END;
+}
+
+/* A CPU's file begins with a section of pages that the volume before it also has. */
+static bool is_past_the_seam(struct saver *saver, struct section section, size_t index)
+{
+	(void)saver;
+	(void)section;
+	return index > 0;
+}
+
+/* The resume that begins a later volume is none, and would cut every wait in two. */
+static bool is_wanted_in_meta(struct saver *saver, struct section section, size_t index)
+{
+	if (index == 0)
+		saver->has_paused = false;
+	saver->has_paused |= section.type == SECTION_PAUSE;
+	switch (section.type) {
+	case SECTION_END:
+		return false;
+	case SECTION_MACHINE:
+	case SECTION_PAUSE:
+	case SECTION_RESUME:
+	case SECTION_TASKS:
+		return saver->is_first || saver->has_paused;
+	default:
+		return is_news(saver, section);
+	}
+}
+
+/* Volumes hold the same binaries under different numbers, and links save the room. */
+static void copy_foreign(struct saver *saver, const struct shelved_file *file, const char *name)
+{
+	struct stat status;
+	if (fstat(file->fd, &status) != 0)
+		return;
+	uint64_t inode = hash_mix(hash_mix(1, status.st_dev), status.st_ino);
+	uint32_t earlier = map_get(&saver->copy_by_inode, inode);
+	int folder_fd = saver->folder.fd;
+	if (earlier != NO_INDEX &&
+	    linkat(folder_fd, saver->copies.texts.items[earlier], folder_fd, name, 0) == 0)
+		return;
+	if (budget_has_room_for_copy(&saver->budget, file->size) &&
+	    folder_add_copy(&saver->folder, name, file->fd, file->size)) {
+		saver->budget.used_bytes += file->size;
+		map_set(&saver->copy_by_inode, inode, names_number(&saver->copies, span_of(name)));
+	}
+}
+
+/* The latest volume comes first, since it has the longest version of a JIT's map. */
+static void copy_all_foreign(struct saver *saver, const struct history *history)
+{
+	uint32_t first_object = 0;
+	VECTOR_EACH(volume, &history->volumes)
+		first_object += (*volume)->objects;
+	for (size_t i = history->volumes.count; i--;) {
+		const struct volume *volume = history->volumes.items[i];
+		first_object -= volume->objects;
+		VECTOR_EACH(file, &volume->folder.shelf->files) {
+			if (!file->is_foreign)
+				continue;
+			uint32_t number = strtoul(strchr(file->name, '-') + 1, NULL, 10);
+			AUTO(free)
+			char *name = text_format(FORMAT_OBJECT_FILE, first_object + number);
+			copy_foreign(saver, file,
+				     text_starts_with(file->name, "jit") ? file->name : name);
+		}
+	}
+}
+
+static struct error *append_volume(struct saver *saver, const struct volume *volume)
+{
+	TRY(append(saver, &saver->meta, volume, is_wanted_in_meta));
+	if (saver->samples.writer.fd >= 0)
+		TRY(write_section(saver, &saver->samples, SECTION_SAMPLES_RESTART));
+	TRY(append(saver, &saver->samples, volume, is_not_an_end));
+	TRY(append(saver, &saver->marks, volume, is_not_an_end));
+	VECTOR_EACH(file, &saver->cpus)
+		TRY(append(saver, file, volume,
+			   saver->is_first ? is_not_an_end : is_past_the_seam));
+	return NULL;
+}
+
+static struct error *end_files(struct saver *saver, const struct history *history)
+{
+	if (saver->samples.writer.fd >= 0)
+		TRY(write_section(saver, &saver->samples, SECTION_SAMPLES_END));
+	if (saver->marks.writer.fd >= 0) {
+		fields_put_number(&saver->fields, saver->marks_are_cut_short);
+		TRY(write_section(saver, &saver->marks, SECTION_MARKS_END));
+	}
+	const struct volume *last = *VECTOR_LAST(&history->volumes);
+	fields_put_number(&saver->fields, last->to_ns);
+	fields_put_number(&saver->fields, last->budget.reason);
+	for (size_t i = 0; i < saver->cpus.count; i++) {
+		uint64_t lost = 0;
+		VECTOR_EACH(volume, &history->volumes)
+			lost += (*volume)->outcomes.items[i].counts.lost;
+		fields_put_number(&saver->fields, saver->cpus.items[i].writer.size);
+		fields_put_number(&saver->fields, lost);
+	}
+	return write_section(saver, &saver->meta, SECTION_END);
+}
+
+static struct joined_file joined_file_named(char *name)
+{
+	return (struct joined_file){ .name = name, .writer.fd = -1 };
+}
+
+struct error *save_history(const struct history *history, const struct config *config,
+			   const struct owner *owner, const index_vector *cpus,
+			   struct saved *saved_out)
+{
+	SCOPED(saver_release)
+	struct saver saver = { .folder.fd = -1,
+			       .budget.alarm_fd = -1,
+			       .meta = joined_file_named(text_copy(FORMAT_META_FILE)),
+			       .samples = joined_file_named(text_copy(FORMAT_SAMPLES_FILE)),
+			       .marks = joined_file_named(text_copy(FORMAT_MARKS_FILE)) };
+	VECTOR_EACH(cpu, cpus)
+		VECTOR_PUSH(&saver.cpus, joined_file_named(text_format(FORMAT_CPU_FILE, *cpu)));
+	TRY(folder_create(config->output, owner, &saver.folder));
+	/* The ring bounds the events, so --max-size is left to bound the copies of binaries. */
+	TRY(budget_init(&saver.budget, saver.folder.fd, 2 * history->most_bytes + config->max_bytes,
+			1));
+	*saved_out = (struct saved){ .length_ns = (*VECTOR_LAST(&history->volumes))->to_ns -
+						  history->volumes.items[0]->from_ns };
+	VECTOR_EACH(volume, &history->volumes) {
+		saver.is_first = volume == history->volumes.items;
+		TRY(append_volume(&saver, *volume));
+		saved_out->events.saved += (*volume)->events.saved;
+		saved_out->events.lost += (*volume)->events.lost;
+	}
+	copy_all_foreign(&saver, history);
+	TRY(end_files(&saver, history));
+	saved_out->bytes = saver.budget.used_bytes;
+	return NULL;
+}

@@ -1,0 +1,63 @@
+/* An ELF file: its build-id, symbols, unwinding rules and source lines. */
+#include <fcntl.h>
+
+#include "analyzer/symbols/store.h"
+#include "common/units.h"
+#include "recorder/sampler/build_id.h"
+#include "tests/fuzz/targets.h"
+
+enum {
+	BASE = 0x400000,
+	SAMPLES = 24,
+	STACK_WORDS = 64
+};
+
+/* Every word of the stack points somewhere into the code. */
+static void name_a_stack(struct stacks *stacks, struct unwinder *unwinder, const GElf_Phdr *code,
+			 uint64_t seed)
+{
+	uint64_t words[STACK_WORDS];
+	ARRAY_EACH(word, words) {
+		seed = hash_mix(seed, 1);
+		*word = BASE + code->p_offset + seed % GREATER(code->p_filesz, 1);
+	}
+	struct recorded_sample sample = {
+		.known_registers =
+			1 << REGISTER_PC | 1 << REGISTER_STACK | (seed & 1) << REGISTER_FRAME,
+		.registers = { [REGISTER_PC] = words[0],
+			       [REGISTER_STACK] = GIB,
+			       [REGISTER_FRAME] = GIB + sizeof(words) / 2 },
+		.stack = { (const char *)words, sizeof(words) },
+	};
+	struct place places[MAX_USER_DEPTH];
+	size_t depth = unwind(unwinder, &sample, places);
+	stacks_detail(stacks, stacks_intern(stacks, &sample, places, depth));
+	object_global(&stacks->objects.all.items[0], words[1] - BASE);
+}
+
+void fuzz_binary(struct span input)
+{
+	save_file("input", input);
+	AUTO(close) int folder_fd = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO(close) int fd = open("input", O_RDONLY | O_CLOEXEC);
+	build_id_read(fd, &(struct build_id){ "" });
+	AUTO(binary_close) struct binary *binary = binary_open(folder_fd, "input", 0);
+	const GElf_Phdr *code = binary ? binary_code_segment(binary, 0, input.length) : NULL;
+	if (!code)
+		return;
+	struct recorded_object object = { "/nonexistent", binary->build_id,
+					  input.length,   0,
+					  "input",        0 };
+	struct recorded_change mapping = { .start = BASE, .length = input.length };
+	const struct samples_file file = { .objects = { &object, 1, 1 },
+					   .changes = { &mapping, 1, 1 } };
+	const struct recording recording = { .folder_fd = folder_fd };
+	const word_vector folders = { 0 };
+	struct stacks *stacks = stacks_new(&recording, &file, &folders);
+	struct unwinder unwinder = { .objects = &stacks->objects };
+	spaces_init(&unwinder.spaces, &file);
+	for (uint64_t seed = 0; seed < SAMPLES; seed++)
+		name_a_stack(stacks, &unwinder, code, seed);
+	unwinder_release(&unwinder);
+	stacks_free(stacks);
+}

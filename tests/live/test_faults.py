@@ -1,0 +1,113 @@
+"""Kills, and disks that fill up or fail, at random moments. WHYWAIT_MOMENTS says how many of each."""
+import contextlib
+import fcntl
+import os
+import random
+import signal
+import struct
+import subprocess
+import time
+
+import pytest
+
+from product import WHYWAIT, Report, whywait
+from recorder import eventually, instances_of, recorder, running, workload
+
+MOMENTS = range(int(os.environ.get("WHYWAIT_MOMENTS", 3)))
+EXT4_SHUTDOWN = 0x8004587d
+MACHINE_SECTION_BYTES = 128
+
+
+@pytest.fixture(scope="module", autouse=True)
+def load(can_trace):
+    with workload("mutex"):
+        yield
+
+
+def pause_for_a_moment(seed):
+    """Most go to the first tenth of a second, when most changes."""
+    time.sleep(random.Random(seed).random() ** 3)
+
+
+@contextlib.contextmanager
+def mounted(folder, *arguments):
+    folder.mkdir(exist_ok=True)
+    subprocess.run(["mount", *arguments, folder], check=True)
+    try:
+        yield folder
+    finally:
+        subprocess.run(["umount", folder], check=True)
+
+
+def check_is_analysed(recording):
+    report = Report(recording, "--all")
+    assert report.recording["complete"] or {"incomplete", "stopped_early"} & {*report.warnings}
+    for thread in report.threads("worker-1"):
+        assert thread["to_s"] <= report.recording["duration_s"]
+    return report
+
+
+def is_tracing(instance):
+    return (instance / "tracing_on").read_text() == "1\n" and (instance / "set_event").read_text()
+
+
+@pytest.mark.parametrize("moment", MOMENTS)
+def test_a_kill(moment, data):
+    with running(WHYWAIT, "record", stderr=subprocess.DEVNULL) as process:
+        eventually(lambda: instances_of(process))
+        pause_for_a_moment(moment)
+        process.kill()
+    assert not any(map(is_tracing, instances_of(process)))
+    if (data / "meta").exists() and (data / "meta").stat().st_size > MACHINE_SECTION_BYTES:
+        assert "incomplete" in check_is_analysed(data).warnings
+    whywait("record", "--no-stacks", "--", "true")
+    assert not instances_of(process)
+
+
+@pytest.mark.parametrize("moment", MOMENTS)
+def test_a_disk_that_someone_else_fills(moment, here):
+    with mounted(here / "disk", "-t", "tmpfs", "-o", "size=16m", "none") as disk:
+        with recorder("-o", disk / "r") as started:
+            pause_for_a_moment(moment)
+            subprocess.run(["dd", "if=/dev/zero", f"of={disk}/filler", "bs=64k"],
+                           stderr=subprocess.DEVNULL)
+            started.finish(None)
+        assert "disk was full" in started.said
+        assert "stopped_early" in check_is_analysed(disk / "r").warnings
+
+
+@pytest.mark.parametrize("moment", MOMENTS)
+def test_a_disk_that_fails(moment, here):
+    subprocess.run(["/sbin/mkfs.ext4", "-q", "image", "64M"], check=True, capture_output=True)
+    with mounted(here / "disk", "-o", "loop", "image") as disk, \
+            recorder("-o", disk / "r") as started, open(disk / "lever", "w") as lever:
+        pause_for_a_moment(moment)
+        fcntl.ioctl(lever, EXT4_SHUTDOWN, struct.pack("I", 0))
+        started.finish(None, status=1)
+    assert "Input/output error" in started.said
+    with mounted(here / "disk", "-o", "loop", "image") as disk:
+        assert "incomplete" in check_is_analysed(disk / "r").warnings
+
+
+def test_a_loss_on_one_cpu_is_unknown_time_and_makes_no_wait(here, data):
+    """Only the busy CPU overflows, and it is the one where the sleeper's waits end."""
+    sleeper = "import time\nwhile True: time.sleep(0.01)"
+    with running("taskset", "-c", 0, "/usr/bin/python3", "-c", sleeper) as target, \
+            workload("stall") as noise:
+        subprocess.run(["taskset", "-apc", "0", str(noise.pid)], check=True, capture_output=True)
+        with recorder("-p", target.pid, "--buffer-size", "512K") as started:
+            time.sleep(0.5)
+            started.process.send_signal(signal.SIGSTOP)
+            [instance] = instances_of(started.process)
+            eventually(lambda: "\noverrun: 0" not in (instance / "per_cpu/cpu0/stats").read_text())
+            time.sleep(1)
+            started.process.send_signal(signal.SIGCONT)
+            time.sleep(0.5)
+            started.finish()
+    report = Report(data)
+    [thread] = [thread for thread in report.json["threads"] if thread["tid"] == target.pid]
+    edges = [edge for edge in report.json["edges"] if edge["from"] == thread["vertex"]]
+    lost = report.recording["events"]["lost_by_cpu"]
+    assert lost[0] > 10 * max(lost[1:], default=0) and thread["unknown_s"] > 0.9
+    assert thread["blocked_s"] < report.recording["duration_s"] - 0.9
+    assert {report.name(edge["to"]) for edge in edges} <= {"timer", "unknown"}

@@ -1,0 +1,122 @@
+"""The flight recorder."""
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+import answers
+from product import WORKLOAD, Report, whywait
+from recorder import eventually, recorder, running, workload
+
+RING_BYTES = 2 << 20
+
+
+def ring_files(process):
+    sizes = {}
+    for link in Path(f"/proc/{process.pid}/fd").iterdir():
+        try:
+            if "whywait-ring" in os.readlink(link):
+                sizes[link.stat().st_ino] = link.stat().st_size
+        except FileNotFoundError:
+            pass
+    return sizes
+
+
+def await_wrapping(started):
+    first = set(ring_files(started.process))
+    eventually(lambda: not first & set(ring_files(started.process)), 120)
+
+
+def save(started):
+    started.send(signal.SIGUSR1, "whywait: saved")
+
+
+def test_it_writes_nothing_until_asked_and_goes_on(here, data):
+    with workload("mutex") as target, recorder("-p", target.pid, "--ring", "64M") as started:
+        time.sleep(1)
+        assert not list(here.iterdir())
+        save(started)
+        time.sleep(0.5)
+        save(started)
+        started.finish()
+    first, second = Report(here / "whywait.data.old"), Report(data)
+    for report in first, second:
+        answers.check("mutex", report)
+        assert report.recording["complete"] and report.first["waits"][0]["stack"]
+    assert second.recording["observed_s"] == second.recording["duration_s"] >= \
+        first.recording["duration_s"] + 0.5
+
+
+def test_no_event_is_lost_or_doubled_and_no_wait_cut_where_its_parts_meet(here, data):
+    with workload("pipeline") as target, recorder("-p", target.pid, "--ring", "64M") as ring:
+        with recorder("-o", "plain") as plain:
+            with running(WORKLOAD, "mutex", 2) as witness:
+                while witness.poll() is None:
+                    time.sleep(0.3)
+                    save(ring)
+            plain.finish()
+        save(ring)
+        ring.finish()
+
+    def waits(report):
+        [vertex] = {thread["vertex"] for thread in report.threads("worker-1")}
+        return sum(edge["count"] for edge in report.json["edges"] if edge["from"] == vertex)
+    report = Report(data)
+    assert waits(report) == waits(Report(here / "plain")) > 0
+    assert report.thread("idle-1")["unknown_s"] == 0 and "out_of_order" not in report.warnings
+    assert {"compress", "worker-1"} <= Report(data, "--all").in_scope
+    whywait("convert", data, "--scrub", "-o", "scrubbed")
+    assert Report(here / "scrubbed").verdict == report.verdict
+
+
+def test_it_forgets_the_distant_past_and_stays_within_its_size(data):
+    with recorder("--ring", RING_BYTES) as started:
+        subprocess.run([WORKLOAD, "pipeline", "0.1"], check=True, stdout=subprocess.DEVNULL)
+        with workload("stall") as target:
+            for _ in range(2):
+                await_wrapping(started)
+            assert sum(ring_files(started.process).values()) < 1.5 * RING_BYTES
+            save(started)
+        started.finish()
+    report = Report(data, "-p", target.pid)
+    assert not report.threads("compress") and report.edges["asker", "answerer"]["count"] > 100
+    assert any("relay" in site["stack"] or "read" in site["stack"]
+               for site in report.edges["asker", "answerer"]["sites"]), report
+    assert sum(file.stat().st_size for file in data.glob("[cms]*")) < 1.5 * RING_BYTES
+
+
+def test_a_pause_is_kept_as_a_pause(data):
+    with workload("mutex") as target, recorder("-p", target.pid, "--ring", "64M") as started:
+        save(started)
+        time.sleep(0.5)
+        started.send(signal.SIGUSR2, "whywait: paused")
+        time.sleep(0.5)
+        save(started)
+        started.finish()
+    report = Report(data)
+    assert report.recording["duration_s"] - report.recording["observed_s"] >= 0.5
+    answers.check("mutex", report)
+
+
+def test_a_save_that_fails_does_not_end_it(data):
+    with recorder("--ring", "8M") as started:
+        data.write_text("mine")
+        started.send(signal.SIGUSR1, "whywait: error")
+        data.unlink()
+        save(started)
+        started.finish()
+    assert Report(data).recording["complete"]
+
+
+def test_a_place_that_will_not_do_is_refused_at_the_start(here):
+    assert re.search("cannot record to 'no/place'", whywait(
+        "record", "--ring", "8M", "-o", "no/place", status=1).stderr)
+
+
+@pytest.mark.parametrize("options", ["--ring 1K", "--ring 8M --rotate 1", "--ring 999999G"])
+def test_misuse(options):
+    assert "--ring" in whywait("record", *options.split(), status=2).stderr
