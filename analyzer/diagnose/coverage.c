@@ -47,10 +47,10 @@ void coverage_add_warnings(const struct graph *graph, warning_vector *warnings)
 	VECTOR_EACH(process, &timeline->processes)
 		lost_marks += process->lost_marks;
 	if (lost_marks)
-		warnings_add(
-			warnings, "lost_marks",
-			"%s mark%s could not be read; a process can make about a million a second",
-			show_count(lost_marks).text, plural(lost_marks));
+		warnings_add(warnings, "lost_marks",
+			     "%s mark%s could not be read; a process made them faster than they "
+			     "could be taken",
+			     show_count(lost_marks).text, plural(lost_marks));
 	gaps_add_warnings(timeline, warnings);
 }
 

@@ -149,4 +149,4 @@ def test_it_stays_small_with_2000_threads(page):
         for ms in range(0, 50, 10):
             story.wait(ms + 1, ms + 10, name, "hub")
     page.open(story, "--group", "none")
-    assert page.path.stat().st_size < 1 << 20 and "1,977 more" in page.text("#timeline")
+    assert page.path.stat().st_size < 1 << 20 and "1,977 more groups" in page.text("#timeline")

@@ -14,12 +14,11 @@ function histogramOf(counts) {
 /**
  * @param {string} title
  * @param {Stack} frames
- * @param {string} instead
  */
-function stackOf(title, frames, instead) {
+function stackOf(title, frames) {
   const items = frames.map(([name, place]) => element('li', {}, name, element('span', {}, place)));
   return element('div', {}, element('h4', {}, title),
-    items.length ? element('ol', {class: 'stack'}, ...items) : aside(instead));
+    items.length ? element('ol', {class: 'stack'}, ...items) : aside('No stack was sampled.'));
 }
 
 /**
@@ -28,16 +27,14 @@ function stackOf(title, frames, instead) {
  * @param {Vertex} to
  */
 function siteOf(site, from, to) {
-  const noWaker = to.kind === 'threads' ? 'No stack of the waker was sampled.'
-    : 'It is no thread, and has no stack.';
   return element('details', {},
     element('summary', {}, element('b', {}, site.call ? `In ${site.call}` : 'At one place'),
       `: ${showTime(site.wait)} in ${counted(site.count, 'wait')} `,
       element('span', {class: 'quiet'},
-        `(${showShare(site.sampled)} sampled, the rest inferred) `),
+        `(${showShare(site.sampled)} sampled${site.sampled < 0.995 ? ', the rest inferred' : ''})`),
       site.trail && element('code', {}, site.trail)),
-    element('div', {class: 'sides'}, stackOf(`${from.name} waits at`, site.waiter, ''),
-      stackOf(`${to.name} wakes it from`, site.waker, noWaker)));
+    element('div', {class: 'sides'}, stackOf(`${from.name} waits at`, site.waiter),
+      to.kind === 'threads' && stackOf(`${to.name} wakes it from`, site.waker)));
 }
 
 /**

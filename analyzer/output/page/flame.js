@@ -74,7 +74,8 @@ class FlameView {
       tabindex: node === this.zoomed ? 0 : -1,
       style: `left: ${100 * left}%; width: ${100 * width}%; top: ${node.depth * FRAME_HEIGHT}px`,
     }, width > 0.02 && node.name);
-    button.addEventListener('click', () => this.zoomTo(node));
+    button.addEventListener('click', () => this.zoomTo(
+      node.parent && !node.parent.children.includes(node) ? node.parent : node));
     button.addEventListener('focus', () => { this.current = node; });
     for (const event of ['focus', 'pointerenter'])
       button.addEventListener(event, () => { this.readout.textContent = this.describe(node); });
@@ -86,13 +87,19 @@ class FlameView {
    * @param {number} left
    */
   addSubtree(node, left) {
-    if (node.total < LEAST_FRAME_SHARE * this.zoomed.total)
-      return;
     this.addButton(node, left, node.total / this.zoomed.total);
-    for (const child of node.children) {
+    const least = LEAST_FRAME_SHARE * this.zoomed.total;
+    const wide = node.children.filter(child => child.total >= least);
+    for (const child of wide) {
       this.addSubtree(child, left);
       left += child.total / this.zoomed.total;
     }
+    const narrow = node.children.slice(wide.length);
+    const total = narrow.reduce((sum, child) => sum + child.total, 0);
+    if (total >= 0.02 * this.zoomed.total)
+      this.addButton({name: `${counted(narrow.length, 'frame')} too narrow to draw`, kind: 'label',
+        total, parent: node, children: narrow, depth: node.depth + 1}, left,
+      total / this.zoomed.total);
   }
 
   draw() {

@@ -11,7 +11,8 @@ function followTheme() {
 /** @param {Data} data */
 function showReport(data) {
   document.title = `whywait: ${data.subject}`;
-  byId('subject').textContent = `What limits ${data.subject}`;
+  byId('subject').textContent =
+    `What limits ${data.subject === 'everything' ? 'this machine' : data.subject}`;
   byId('conditions').textContent = data.conditions + (data.kernel ? `, Linux ${data.kernel}` : '');
   byId('footer').textContent = `Made by whywait ${data.version}.`;
   showFindings(data);

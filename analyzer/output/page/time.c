@@ -39,7 +39,7 @@ static json_t *row_of(const struct graph *graph, const struct chart *chart,
 				      json_integer(thousandths(column->path_ns, chart->column_ns)));
 		json_array_append_new(columns, shares);
 	}
-	AUTO(free) char *rest = text_format("%s more", show_count(row->groups).text);
+	AUTO(free) char *rest = text_format("%s more groups", show_count(row->groups).text);
 	const struct vertex *vertex = row->vertex == NO_INDEX ? &(struct vertex){ .label = rest }
 							      : graph_vertex(graph, row->vertex);
 	return json_pack("{so ss sf so}", "name", page_name(vertex->label), "kind",
