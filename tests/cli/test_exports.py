@@ -82,7 +82,7 @@ class Perfetto:
 
 def test_svg_is_the_graph(tmp_path):
     whywait("report", FIXTURES / "paper", "-o", tmp_path / "graph.svg")
-    words = {text.strip() for text in ElementTree.parse(tmp_path / "graph.svg").getroot().itertext()}
+    words = set(ElementTree.parse(tmp_path / "graph.svg").getroot().itertext())
     assert {"B", "nvme1n1"} <= words
     said = whywait("report", FIXTURES / "paper", "--format", "svg", status=1,
                    env={**os.environ, "PATH": "/nowhere"})

@@ -1,4 +1,4 @@
-"""Runs libFuzzer on each parser. What it learns stays in build/fuzz, as does any input that fails."""
+"""Runs libFuzzer on each parser. What it learns stays in build/fuzz, as do failing inputs."""
 import argparse
 import os
 import subprocess

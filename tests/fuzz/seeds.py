@@ -102,8 +102,8 @@ def recording(folder):
 def binary(folder):
     seeds = []
     for flags in ["-O2", "-g", "-gdwarf-4"], ["-O1", "-g"], ["-O0", "-s"]:
-        subprocess.run(["cc", *flags, "-pthread", "-Wl,-z,noseparate-code", "-o", folder / "program",
-                        ROOT / "tests/programs/refuse_perf.c"], check=True)
+        subprocess.run(["cc", *flags, "-pthread", "-Wl,-z,noseparate-code", "-o",
+                        folder / "program", ROOT / "tests/programs/refuse_perf.c"], check=True)
         seeds.append((folder / "program").read_bytes())
     return seeds
 

@@ -1,4 +1,4 @@
-"""CPUs that are offline, or come and go. No shared machine would stand for it: these are for guests."""
+"""CPUs that are offline, or come and go. That would upset a shared machine, so it is for guests."""
 import time
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Kills, and disks that fill up or fail, at random moments. WHYWAIT_MOMENTS says how many of each."""
+"""Kills, and disks that fill up or fail, at random moments. WHYWAIT_MOMENTS says how many."""
 import contextlib
 import fcntl
 import os

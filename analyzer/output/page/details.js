@@ -54,7 +54,8 @@ function edgeDetails(edge, from, to) {
   return [
     title,
     element('p', {}, `${showTime(edge.wait)} in ${counted(edge.count, 'wait')}, the longest ` +
-      `${showTime(edge.longest)}. With the waiting that they cause: ${showTime(edge.weight)}.`, open),
+      `${showTime(edge.longest)}. With the waiting that they cause: ${showTime(edge.weight)}.`,
+    open),
     histogramOf(edge.histogram),
     ...(sites.length ? sites : [aside('These waits have no stacks.')]),
   ];
