@@ -222,6 +222,10 @@ struct error *save_history(const struct history *history, const struct config *c
 	/* The ring bounds the events, so --max-size is left to bound the copies of binaries. */
 	TRY(budget_init(&saver.budget, saver.folder.fd, 2 * history->most_bytes + config->max_bytes,
 			1));
+	/* With all its files there, a save that is cut short can still be read. */
+	TRY(folder_add_file(&saver.folder, saver.meta.name, &saver.meta.writer));
+	VECTOR_EACH(file, &saver.cpus)
+		TRY(folder_add_file(&saver.folder, file->name, &file->writer));
 	*saved_out = (struct saved){ .length_ns = (*VECTOR_LAST(&history->volumes))->to_ns -
 						  history->volumes.items[0]->from_ns };
 	VECTOR_EACH(volume, &history->volumes) {

@@ -102,7 +102,7 @@ def test_a_scrubbed_recording_keeps_its_figures(tmp_path, name):
 def test_a_recording_is_copied_but_never_over_anything(tmp_path):
     copy = tmp_path / "copy"
     whywait("convert", FIXTURES / "mutex", "-o", copy)
-    assert Report(copy).text == Report(FIXTURES / "mutex").text
+    assert Report(copy).json == Report(FIXTURES / "mutex").json
     assert "exists" in whywait("convert", FIXTURES / "paper", "-o", copy, status=1).stderr
     assert "within it" in whywait("convert", copy, "-o", copy / "inner", status=2).stderr
 

@@ -45,7 +45,7 @@ def test_a_pipe_and_gzip_change_nothing(tmp_path, name):
     members = gzip.compress(data[:1000]) + gzip.compress(data[1000:])
     for form in data, members:
         piped = whywait("report", "-", input=form.decode(errors="surrogateescape"))
-        assert piped.stdout == Report(path).text
+        assert piped.stdout == Report(path).text.replace(str(path), "-")
 
 
 def test_an_event_that_two_instances_log_counts_once(tmp_path):

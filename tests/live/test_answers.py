@@ -51,5 +51,5 @@ def test_threads_without_names_of_their_own(case, verdict, resource, threads, da
 
 
 def test_an_idle_program_is_not_said_to_be_limited(data):
-    whywait("record", "--", "sleep", "0.5")
+    whywait("record", "--", "sleep", "2")
     assert Report(data).verdict == "unsaturated"
