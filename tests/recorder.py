@@ -51,7 +51,7 @@ def cgroup():
     try:
         yield group
     finally:
-        eventually(lambda: not (group / "cgroup.procs").read_text())
+        eventually(lambda: "populated 0" in (group / "cgroup.events").read_text())
         group.rmdir()
 
 

@@ -1,6 +1,7 @@
 #include "analyzer/diagnose/gaps.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/units.h"
 
@@ -15,7 +16,7 @@ char *gaps_advice(const struct input_facts *facts)
 		return text_copy("Record a second or more while the program is slow; 'whywait "
 				 "check' shows what a kernel lacks.");
 	return text_format("Capture all that is needed with 'whywait record', or: %s " EVENTS
-			   " sleep 5",
+			   " sleep 5.",
 			   facts->is_from_perf ? "perf record -a" : "trace-cmd record");
 }
 
@@ -56,5 +57,6 @@ void gaps_add_warnings(const struct timeline *timeline, warning_vector *warnings
 	else if (timeline->saw_sched_waking)
 		return;
 	AUTO(free) char *advice = gaps_advice(facts);
-	text_append(&VECTOR_LAST(warnings)->message, ". %s", advice);
+	/* A warning has no full stop of its own. */
+	text_append(&VECTOR_LAST(warnings)->message, ". %.*s", (int)strlen(advice) - 1, advice);
 }

@@ -18,7 +18,8 @@ def test_two_recorders_and_perf_do_not_disturb_each_other(here):
     with workload("mutex") as target, recorder("-o", "a", "-p", target.pid) as first, \
             recorder("-o", "b", "-p", target.pid) as second:
         subprocess.run(["perf", "record", "-a", "-m", "1024", "-e", "sched:sched_switch", "-e",
-                        "sched:sched_waking", "--no-buildid", "-o", "perf.data", "sleep", "1"],
+                        "sched:sched_waking", "-e", "timer:hrtimer_expire_e*", "--no-buildid",
+                        "-o", "perf.data", "sleep", "1"],
                        check=True, capture_output=True)
         first.finish()
         time.sleep(0.3)
