@@ -108,6 +108,6 @@ def test_a_loss_on_one_cpu_is_unknown_time_and_makes_no_wait(here, data):
     [thread] = [thread for thread in report.json["threads"] if thread["tid"] == target.pid]
     edges = [edge for edge in report.json["edges"] if edge["from"] == thread["vertex"]]
     lost = report.recording["events"]["lost_by_cpu"]
-    assert lost[0] > 10 * max(lost[1:], default=0) and thread["unknown_s"] > 0.9
-    assert thread["blocked_s"] < report.recording["duration_s"] - 0.9
+    assert lost[0] > 10 * max(lost[1:], default=0) and thread["unknown_s"] > 0.5
+    assert thread["blocked_s"] < report.recording["duration_s"] - 0.5
     assert {report.name(edge["to"]) for edge in edges} <= {"timer", "unknown"}

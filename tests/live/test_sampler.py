@@ -211,7 +211,9 @@ def test_a_program_that_the_analyzer_could_not_find_is_copied(here, data, hiding
                                "-p", process.pid)
     copies = {samples.objects[number].path: (data / f"object-{number}").read_bytes()
               for number in samples.copies}
-    assert copies[str(program)] == original.read_bytes()
+    # Seen from a chroot, a path in another mount namespace starts at the true root.
+    [copy] = [content for path, content in copies.items() if path.endswith(str(program))]
+    assert copy == original.read_bytes()
     assert copies["[vdso]"].startswith(b"\x7fELF")
 
 

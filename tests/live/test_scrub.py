@@ -54,7 +54,8 @@ def test_a_recording(here, data, planted):
     whywait("convert", data, "--scrub", "-o", "shared")
     assert found(SECRETS, all_bytes_of(data)) >= set(SECRETS[:3])
     assert found(addresses, all_bytes_of(data))
-    scrubbed = all_bytes_of(here / "shared")
+    # The kernel's own symbols stay, and ext4 has one that ends like the workload's.
+    scrubbed = all_bytes_of(here / "shared").replace(b"journal_submit_commit_record", b"")
     assert not found([*SECRETS, *addresses, b"commit_record", bytes(here)], scrubbed)
     before, after = Report(data), Report(here / "shared")
     for key in "resource", "share", "gain", "call":
@@ -79,5 +80,6 @@ def test_perf_data(here, planted, stacks):
     whywait("convert", "perf.data", "--scrub", "--keep-names", "-o", "named")
     assert not found(secrets + SECRETS, (here / "shared").read_bytes())
     assert not found(addresses, (here / "named").read_bytes())
-    options = "--sort", "comm,dso", "--no-children", "-g", "none"
+    # Given the running kernel's own symbols, perf would count its modules as part of it.
+    options = "--sort", "comm,dso", "--no-children", "-g", "none", "--symfs", here
     assert perf_report("named", *options) == perf_report("perf.data", *options)
