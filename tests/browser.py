@@ -7,9 +7,11 @@ import pytest
 
 from product import whywait
 
-QUIET_FLAGS = ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
-               "disable-background-networking", "disable-component-update",
-               "disable-dev-shm-usage", "window-size=1240,900")
+# It opens only the tests' own pages. Its sandbox does not start as root, in a chroot, or in most
+# containers.
+FLAGS = ("headless", "no-sandbox", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
+         "disable-background-networking", "disable-component-update", "disable-dev-shm-usage",
+         "window-size=1240,900")
 
 
 def start_browser():
@@ -18,7 +20,7 @@ def start_browser():
         pytest.skip("needs chromium and chromedriver on the PATH")
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
-    for flag in QUIET_FLAGS + (("no-sandbox",) if os.geteuid() == 0 else ()):
+    for flag in FLAGS:
         options.add_argument("--" + flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
     return webdriver.Chrome(options=options,
