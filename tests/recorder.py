@@ -11,6 +11,9 @@ from product import WHYWAIT, WORKLOAD
 
 INSTANCES = Path("/sys/kernel/tracing/instances")
 NOBODY = 65534
+# An emulated machine takes far longer to start a program and to switch threads. So that this is not
+# the answer, tests that care stretch their programs' times.
+STRETCH = int(os.environ.get("WHYWAIT_STRETCH", 1))
 
 
 def instances_of(process):
@@ -18,7 +21,7 @@ def instances_of(process):
 
 
 def eventually(condition, seconds=30):
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + seconds * STRETCH
     while not condition():
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.02)

@@ -22,9 +22,11 @@ struct inquest {
 
 static bool find_open_wait(const struct inquest *inquest, uint32_t index, struct segment *wait_out)
 {
-	const struct track *track = &inquest->graph->timeline->threads.items[index].track;
+	const struct thread *thread = &inquest->graph->timeline->threads.items[index];
+	const struct track *track = &thread->track;
 	struct cursor cursor = { 0 };
-	bool found = track_seek(track, &cursor, track->end_ns);
+	/* What it waited for while dying does not count. */
+	bool found = track_seek(track, &cursor, LESSER(track->end_ns - 1, thread->killed_ns) + 1);
 	while (found && cursor.segment.state != STATE_BLOCKED)
 		found = track_previous(track, &cursor);
 	*wait_out = cursor.segment;

@@ -4,6 +4,7 @@
 
 #define RETRY_RUN_LIMIT_NS (100 * MICROSECOND)
 #define DYING_RUN_LIMIT_NS (5 * MILLISECOND)
+#define DYING_DELAY_LIMIT_NS (50 * MILLISECOND)
 
 /* Extends the thread's track to end_ns. */
 static void extend(struct builder *builder, uint32_t thread, int64_t end_ns, enum state state,
@@ -247,6 +248,29 @@ void states_start_life(struct builder *builder, uint32_t thread, uint32_t cpu)
 	enter(builder, thread, builder->is_blind ? PHASE_UNSEEN : PHASE_RUNNABLE);
 }
 
+/*
+ * On its way to the signal, a thread may wait again for a lock in the kernel: under PREEMPT_RT,
+ * even for a spinlock. Those waits are uninterruptible, and brief beside the one that the signal
+ * ended.
+ */
+static bool find_wait_ended_by_signal(const struct track *track, int64_t now_ns,
+				      struct cursor *found_out)
+{
+	struct cursor cursor = { 0 };
+	if (!track_previous_wait(track, &cursor))
+		return false;
+	*found_out = cursor;
+	while (cursor.segment.flags & SEGMENT_UNINTERRUPTIBLE &&
+	       track_previous_wait(track, &cursor)) {
+		int64_t delay_ns = now_ns - cursor.segment.end_ns;
+		if (delay_ns > DYING_DELAY_LIMIT_NS)
+			break;
+		if (segment_ns(&cursor.segment) > delay_ns)
+			*found_out = cursor;
+	}
+	return true;
+}
+
 void states_kill(struct builder *builder, uint32_t index)
 {
 	struct thread *thread = builder_thread(builder, index);
@@ -254,8 +278,12 @@ void states_kill(struct builder *builder, uint32_t index)
 	int64_t ran_ns = progress->ran_since_wait_ns + builder->now_ns - progress->since_ns;
 	thread->killed_ns = builder->now_ns;
 	/* One that had run for a while since its last wait was not woken to die. */
-	if (ran_ns < DYING_RUN_LIMIT_NS && builder_in_window(builder))
-		thread->killed_ns = track_disown_last_wait(&thread->track);
+	struct cursor wait;
+	if (ran_ns >= DYING_RUN_LIMIT_NS || !builder_in_window(builder) ||
+	    !find_wait_ended_by_signal(&thread->track, builder->now_ns, &wait))
+		return;
+	track_disown_wait(&thread->track, wait);
+	thread->killed_ns = wait.segment.start_ns;
 }
 
 void states_presume(struct builder *builder, uint32_t thread, char state)

@@ -42,13 +42,20 @@ void track_search(const struct track *track, struct cursor *cursor, int64_t time
 		continue;
 }
 
-int64_t track_disown_last_wait(struct track *track)
+bool track_previous_wait(const struct track *track, struct cursor *cursor)
 {
-	struct cursor cursor = { .segment.start_ns = track->end_ns, .offset = track->bytes.count };
-	do {
-		if (!track_previous(track, &cursor))
-			return track->end_ns;
-	} while (cursor.segment.state != STATE_BLOCKED);
+	if (!cursor->next_offset)
+		*cursor = (struct cursor){ .segment.start_ns = track->end_ns,
+					   .offset = track->bytes.count,
+					   .waits_before = track->waits };
+	while (track_previous(track, cursor))
+		if (cursor->segment.state == STATE_BLOCKED)
+			return true;
+	return false;
+}
+
+void track_disown_wait(struct track *track, struct cursor cursor)
+{
 	cursor.segment.other = 0;
 	cursor.segment.flags |= SEGMENT_OPEN_END;
 	/* The new number is no longer than the old; padding keeps later offsets good. */
@@ -59,5 +66,4 @@ int64_t track_disown_last_wait(struct track *track)
 		bytes[at] = (packed & 0x7f) | (at + 1 < cursor.next_offset ? 0x80 : 0);
 		packed >>= 7;
 	}
-	return cursor.segment.start_ns;
 }

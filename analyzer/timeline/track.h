@@ -61,8 +61,10 @@ static inline int64_t segment_ns(const struct segment *segment)
 	return segment->end_ns - segment->start_ns;
 }
 
-/* Makes the latest wait one whose end is unexplained, with 0 as its other. Returns its start. */
-int64_t track_disown_last_wait(struct track *track);
+/* Makes the cursor's wait one whose end is unexplained, with 0 as its other. */
+void track_disown_wait(struct track *track, struct cursor cursor);
+/* From the end of the track if the cursor is still zeroed. False if there is no earlier wait. */
+bool track_previous_wait(const struct track *track, struct cursor *cursor);
 void track_release(struct track *track);
 
 /*

@@ -184,6 +184,17 @@ static bool acts_for_device(struct wakers *wakers, const struct level *level, ui
 	       (text_starts_with(name, "irq/") || text_starts_with(name, "kworker/"));
 }
 
+/*
+ * These are woken as an interrupt ends, by which time the context is that of the thread that it
+ * landed on. Under PREEMPT_RT that happens for most timers.
+ */
+static bool serves_softirqs(struct wakers *wakers, uint32_t index)
+{
+	const char *name = builder_thread(wakers->builder, index)->name;
+	return name[0] == 'k' &&
+	       (text_starts_with(name, "ksoftirqd/") || text_starts_with(name, "ktimers/"));
+}
+
 uint32_t wakers_identify(struct wakers *wakers, const struct event *event, uint32_t current,
 			 uint32_t thread)
 {
@@ -193,6 +204,8 @@ uint32_t wakers_identify(struct wakers *wakers, const struct event *event, uint3
 	if (context == CONTEXT_TASK) {
 		if (!is_real_thread(current))
 			return ACTOR_UNKNOWN;
+		if (serves_softirqs(wakers, thread))
+			return named_interrupt(wakers, span_of("softirq"));
 		return acts_for_device(wakers, level, current) ? level->cause
 							       : actor_of_thread(current);
 	}

@@ -69,7 +69,9 @@ static void disowning_a_wait_changes_nothing_else(void)
 	struct segment segments[SEGMENTS];
 	fill(&track, segments);
 	struct segment *last_wait = &segments[SEGMENTS - STATE_COUNT + STATE_BLOCKED];
-	CU_ASSERT_EQUAL(track_disown_last_wait(&track), last_wait->start_ns);
+	struct cursor cursor = { 0 };
+	CU_ASSERT_FATAL(track_previous_wait(&track, &cursor) && same(&cursor.segment, last_wait));
+	track_disown_wait(&track, cursor);
 	last_wait->other = 0;
 	last_wait->flags |= SEGMENT_OPEN_END;
 	expect_both_ways(&track, segments);

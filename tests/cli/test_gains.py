@@ -142,6 +142,23 @@ def test_threads_that_stop_with_their_waits_open():
     assert "cannot tell a deadlock" in report.first["summary"]
 
 
+def test_waiting_for_kernel_locks_while_dying_does_not_hide_a_stop():
+    story = pipeline("killer")
+    story.block(1, "killer")
+    story.run(989, "killer")
+    for name in "fast", "slow":
+        story.wait(201, 990, name, "killer")
+        for ms in 990.1, 995.1:
+            story.block(ms, name, "D")
+            story.waking(ms + 3, "killer", name)
+            story.run(ms + 3, name)
+        story.log(993.2, name, "signal_deliver: sig=9 errno=0 code=0 sa_handler=0 sa_flags=0")
+        story.block(999, name, "X")
+    report = Report(story.end(1000))
+    assert report.verdict == "stopped", report
+    assert report.edges["fast", "killer"]["count"] == 2
+
+
 def test_a_flow_whose_client_left_has_not_stopped():
     story = pipeline()
     story.block(201, "fast", "X")

@@ -1,8 +1,8 @@
 """States, identities and wakers."""
-from pytest import approx
+from pytest import approx, mark
 
 from product import Report
-from story import HARDIRQ, SOFTIRQ, Story
+from story import HARDIRQ, SOFTIRQ, Story, pipeline
 
 
 def ms(thread):
@@ -167,3 +167,10 @@ def test_a_packet_from_the_wire_is_credited_to_its_interface():
     story.log(9, "sender", "netif_rx: dev=lo skbaddr=00000000aa01 len=60")
     deliver(story, 10, "sender", "00000000bb02", "eth0", "receiver")
     assert Report(story).wakers("receiver") == {"eth0"}
+
+
+@mark.parametrize("server", ["ksoftirqd/0", "ktimers/0"])
+def test_a_softirq_thread_does_not_wait_for_whoever_was_interrupted(server):
+    story = pipeline(server)
+    story.wait(1, 51, server, "slow")
+    assert Report(story, "--all").wakers(server) == {"softirq"}

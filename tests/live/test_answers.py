@@ -6,11 +6,12 @@ import pytest
 
 import answers
 from product import ROOT, WHYWAIT, WORKLOAD, Report, whywait
+from recorder import STRETCH
 
 
 @pytest.mark.parametrize("case", ["paper", "pipeline", "mutex", "loopback"])
 def test_workload(case, data):
-    whywait("record", "--", WORKLOAD, case, 1.5, "journal")
+    whywait("record", "--", WORKLOAD, case, 1.5 * STRETCH, "journal")
     answers.check(case, Report(data))
 
 
@@ -43,7 +44,8 @@ def test_gzip_limits_a_shell_pipeline(here, data):
 @pytest.mark.parametrize("case, verdict, resource, threads", [
     ("pipeline", "limited", "cpu", 1), ("mutex", "serialised", "timer", 4)])
 def test_threads_without_names_of_their_own(case, verdict, resource, threads, data):
-    whywait("record", "--", WORKLOAD, case, 1.5, env={**os.environ, "WORKLOAD_UNNAMED": "1"})
+    whywait("record", "--", WORKLOAD, case, 1.5 * STRETCH,
+            env={**os.environ, "WORKLOAD_UNNAMED": "1"})
     report = Report(data)
     limit = report.first["limits"][0]
     assert (report.verdict, limit["resource"]) == (verdict, resource), report
@@ -51,5 +53,5 @@ def test_threads_without_names_of_their_own(case, verdict, resource, threads, da
 
 
 def test_an_idle_program_is_not_said_to_be_limited(data):
-    whywait("record", "--", "sleep", "2")
+    whywait("record", "--", "sleep", 2 * STRETCH)
     assert Report(data).verdict == "unsaturated"

@@ -1,5 +1,6 @@
 """The table of causes for a program that times its own waits."""
 import json
+import os
 import shutil
 import subprocess
 import tempfile
@@ -8,10 +9,12 @@ from pathlib import Path
 import pytest
 
 from product import ROOT, whywait
-from recorder import eventually, running
+from recorder import STRETCH, eventually, running
 
 # The program's delays are multiples of 4 ms. They start a moment before the wait can.
-ROUNDS, STEP = 8, 0.0038
+ROUNDS, STEP = 8, 0.0038 * STRETCH
+# Under PREEMPT_RT a read may also wait for the pipe's spinlock, before it sleeps and after.
+WAITS_IN_READS = range(ROUNDS, ROUNDS * (3 if "PREEMPT_RT" in os.uname().version else 1) + 1)
 
 
 class Run:
@@ -35,7 +38,7 @@ def folder():
     path = Path(tempfile.mkdtemp(dir="/var/tmp"))
     path.chmod(0o777)
     subprocess.run(["cc", "-O2", "-fomit-frame-pointer", "-pthread", "-o", path / "known_waits",
-                    ROOT / "tests/programs/known_waits.c"], check=True)
+                    f"-DSTRETCH={STRETCH}", ROOT / "tests/programs/known_waits.c"], check=True)
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("SUDO_UID", raising=False)
         yield path
@@ -49,19 +52,19 @@ def run(folder):
 
 def test_count_maximum_and_average_are_the_programs_own(run):
     pipe = run.causes()["reading a pipe"]
-    assert pipe["count"] == len(run.reads) == ROUNDS
+    assert pipe["count"] in WAITS_IN_READS and len(run.reads) == ROUNDS
     assert not pipe["idle"] and not pipe["open"]
     # A wait is at least the child's delay, and at most the whole call as the program timed it.
     assert ROUNDS * STEP <= pipe["max_s"] <= max(run.reads)
-    assert (ROUNDS + 1) / 2 * STEP <= pipe["avg_s"] <= sum(run.reads) / ROUNDS
+    assert ROUNDS * (ROUNDS + 1) / 2 * STEP <= pipe["avg_s"] * pipe["count"] <= sum(run.reads)
     assert pipe["sampled"] + pipe["inferred"] == pytest.approx(1)
     assert pipe["waited_for"][0]["label"].startswith("known_waits")
 
 
 def test_a_futex_is_named_by_what_called_it(run):
     causes = run.causes()
-    assert causes["user-space lock"]["max_s"] >= 2 * STEP
-    assert causes["condition variable"]["max_s"] >= 2 * STEP
+    assert causes["user-space lock"]["max_s"] >= 8 * STEP
+    assert causes["condition variable"]["max_s"] >= 8 * STEP
     assert causes["condition variable"]["idle"] and not causes["user-space lock"]["idle"]
 
 
@@ -78,7 +81,7 @@ def test_a_users_rule_wins(run, folder):
     rules = folder / "rules"
     rules.write_text("idle asking the child\n user fetch_answer*\n")
     causes = run.causes("--causes", rules)
-    assert causes["asking the child"]["count"] == ROUNDS
+    assert causes["asking the child"]["count"] in WAITS_IN_READS
     assert causes["asking the child"]["idle"]
     assert "reading a pipe" not in causes
 

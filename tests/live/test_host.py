@@ -11,7 +11,7 @@ import pytest
 
 import answers
 from product import ROOT, WHYWAIT, WORKLOAD, Report, whywait
-from recorder import NOBODY, cgroup, eventually, recorder, running, workload
+from recorder import NOBODY, STRETCH, cgroup, eventually, recorder, running, workload
 
 
 def test_two_recorders_and_perf_do_not_disturb_each_other(here):
@@ -37,7 +37,8 @@ def test_a_target_that_exits_at_once(data):
 
 
 def test_a_target_that_daemonises(data):
-    daemon = ["--", "setsid", "--fork", "sh", "-c", f"exec {WORKLOAD} mutex 1 >/dev/null 2>&1"]
+    daemon = ["--", "setsid", "--fork", "sh", "-c",
+              f"exec {WORKLOAD} mutex {STRETCH} >/dev/null 2>&1"]
     assert "-d SECONDS" not in whywait("record", "-d", 60, *daemon).stderr
     answers.check("mutex", Report(data))
     daemon[-1] = "echo $$ >pid; exec sleep 60 >/dev/null 2>&1"

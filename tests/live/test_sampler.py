@@ -13,7 +13,7 @@ import pytest
 
 from forge import sections
 from product import ROOT, WHYWAIT, Report, whywait
-from recorder import NOBODY, eventually, recorder, running
+from recorder import NOBODY, STRETCH, eventually, recorder, running
 
 SWITCH, CPU, WAKER, POLLED = range(4)
 PAGE_FAULTS = 3
@@ -166,24 +166,25 @@ def test_a_thread_blocked_from_before_is_taken_once_for_each_resume(data):
 
 
 def test_a_rare_stall_is_found_among_many_short_waits(data):
-    script = """
+    trips = 20000 // STRETCH
+    script = f"""
 there, back = os.pipe(), os.pipe()
 if not os.fork():
     while True:
         os.write(back[1], os.read(there[0], 1))
 while True:
-    for _ in range(20000):
+    for _ in range({trips}):
         os.write(there[1], b"x")
         os.read(back[0], 1)
-    time.sleep(0.05)
+    time.sleep({0.05 * STRETCH})
 """
     cpu = min(os.sched_getaffinity(0))
     with running("taskset", "-c", cpu, *python(script)) as process:
         samples = record_until(
             data, lambda samples: len(samples.of(process.pid, POLLED, "nanosleep")) > 2,
             "-p", process.pid)
-    # Between the first stall and the third it waited 40,000 times.
-    assert 0 < len(samples.of(process.pid, SWITCH)) < 10000
+    # Between the first stall and the third it made twice that many trips.
+    assert 0 < len(samples.of(process.pid, SWITCH)) < trips / 2
 
 
 def test_a_call_on_a_file_names_it(here, data):

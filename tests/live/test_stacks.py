@@ -2,7 +2,7 @@
 import subprocess
 
 from product import WORKLOAD, Report, whywait
-from recorder import eventually, running, workload
+from recorder import STRETCH, eventually, running, workload
 
 
 def recorded(data, case, seconds, *arguments, options=()):
@@ -68,7 +68,7 @@ def test_a_thread_that_was_blocked_before_recording_began(data):
 
 
 def test_namesakes_that_block_in_different_places_come_apart(data):
-    report = recorded(data, "namesakes", 0.5)
+    report = recorded(data, "namesakes", 0.5 * STRETCH)
     vertices = [thread["vertex"] for thread in report.json["threads"]
                 if thread["name"].startswith("task-")]
     assert sorted(map(vertices.count, set(vertices))) == [2, 3]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from product import ROOT, Report, whywait
-from recorder import NOBODY
+from recorder import NOBODY, STRETCH
 
 SOURCE = ROOT / "tests/programs/named_frames.c"
 CHAIN = ["napper", "shop::Cart::checkout", "store::ledger::commit"]
@@ -23,7 +23,7 @@ def run(*command):
 def build(*flags):
     Path("program").unlink(missing_ok=True)
     run("cc", "-O2", "-g", "-fomit-frame-pointer", "-pthread", "-Wl,--build-id", *flags, SOURCE,
-        "-o", "program")
+        f"-DSTRETCH={STRETCH}", "-o", "program")
 
 
 def record(*arguments):
@@ -79,7 +79,8 @@ def test_functions_files_lines_and_inlined_frames(data, flags):
         (SOURCE.name, line_of("inlined call"), False),
         (SOURCE.name, line_of("plain call"), False)]
     assert "shelf+0x28" in str(report.findings)
-    shown = {frame["function"] for item in items(report) for frame in item["frames"] or []}
+    shown = {frame["function"] for item in items(report) if item.get("resource") != "cpu"
+             for frame in item["frames"] or []}
     assert {"usleep", "do_nanosleep"} <= shown
     assert not shown & {"__schedule", "schedule", "do_syscall_64"}
 

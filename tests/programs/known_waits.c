@@ -6,14 +6,17 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
-
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
+#ifndef STRETCH
+#define STRETCH 1
+#endif
+
 enum {
 	ROUNDS = 8,
-	STEP_US = 4000,
+	STEP_US = 4000 * STRETCH,
 };
 
 static void require(int is_fine, const char *what)
@@ -84,7 +87,7 @@ static void advance_when_asleep(struct meeting *meeting, int stage)
 	while (meeting->stage != stage)
 		usleep(200);
 	await_sleep(getpid());
-	usleep(2 * STEP_US);
+	usleep(8 * STEP_US);
 	meeting->stage++;
 }
 
@@ -128,7 +131,6 @@ int main(void)
 {
 	printf("%d\n", getpid());
 	wait_for_pipe();
-
 	wait_for_thread();
 	wait_for_disk();
 	return 0;

@@ -15,9 +15,13 @@
 /* After a call, keeps it from becoming a jump. */
 #define STAY() __asm__ volatile("" ::: "memory")
 
+#ifndef STRETCH
+#define STRETCH 1
+#endif
+
 enum {
 	TURNS = 40,
-	NAP_US = 2000,
+	NAP_US = 2000 * STRETCH,
 };
 
 typedef void step(void);
