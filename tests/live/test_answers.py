@@ -16,8 +16,8 @@ def test_workload(case, data):
 
 
 def test_a_rate_limited_link(data):
-    subprocess.run([ROOT / "tests/workloads/slow-link", WORKLOAD, "3", WHYWAIT, "record", "--"],
-                   check=True, capture_output=True, timeout=60)
+    subprocess.run([ROOT / "tests/workloads/slow-link", WORKLOAD, str(3 * STRETCH), WHYWAIT,
+                    "record", "--"], check=True, capture_output=True, timeout=60)
     answers.check("slow-link", Report(data))
 
 

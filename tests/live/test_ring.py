@@ -10,7 +10,7 @@ import pytest
 
 import answers
 from product import WORKLOAD, Report, whywait
-from recorder import eventually, recorder, running, workload
+from recorder import STRETCH, eventually, recorder, running, workload
 
 RING_BYTES = 2 << 20
 
@@ -65,8 +65,13 @@ def test_no_event_is_lost_or_doubled_and_no_wait_cut_where_its_parts_meet(here, 
     def waits(report):
         [vertex] = {thread["vertex"] for thread in report.threads("worker-1")}
         return sum(edge["count"] for edge in report.json["edges"] if edge["from"] == vertex)
+
+    def switches(recording):
+        return whywait("dump", recording).stdout.count("prev_comm=worker-")
+    assert switches(data) == switches(here / "plain") > 0
     report = Report(data)
-    assert waits(report) == waits(Report(here / "plain")) > 0
+    # Under emulation, two recorders may see a wake-up and a switch on another CPU in either order.
+    assert abs(waits(report) - waits(Report(here / "plain"))) <= 3 * (STRETCH - 1)
     assert report.thread("idle-1")["unknown_s"] == 0 and "out_of_order" not in report.warnings
     assert {"compress", "worker-1"} <= Report(data, "--all").in_scope
     whywait("convert", data, "--scrub", "-o", "scrubbed")

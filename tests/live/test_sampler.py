@@ -183,8 +183,9 @@ while True:
         samples = record_until(
             data, lambda samples: len(samples.of(process.pid, POLLED, "nanosleep")) > 2,
             "-p", process.pid)
-    # Between the first stall and the third it made twice that many trips.
-    assert 0 < len(samples.of(process.pid, SWITCH)) < trips / 2
+    # Between the first stall and the third it made twice that many trips. The slower they are, the
+    # more of them are sampled.
+    assert 0 < len(samples.of(process.pid, SWITCH)) < trips * min(STRETCH, 3) / 2
 
 
 def test_a_call_on_a_file_names_it(here, data):
