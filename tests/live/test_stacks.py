@@ -52,12 +52,12 @@ def test_the_hot_function_of_the_thread_that_limits(data):
 
 
 def test_a_rare_stall_among_many_short_waits(data):
-    report = recorded(data, "stall", 3.2)
+    report = recorded(data, "stall", 3.2 * STRETCH)
     [stall] = [limit for limit in report.first["limits"] if limit["resource"] == "timer"]
     assert "rebuild_index" in stall["stack"], report
     # Where the woken thread preempts its waker, only one of the two waits.
     assert sum(edge["count"] for ends, edge in report.edges.items()
-               if set(ends) == {"asker", "answerer"}) > 20000 / STRETCH ** 2
+               if set(ends) == {"asker", "answerer"}) > 20000 / STRETCH
 
 
 def test_a_thread_that_was_blocked_before_recording_began(data):
