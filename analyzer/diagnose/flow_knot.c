@@ -10,6 +10,7 @@
 struct subgraph {
 	index_vector vertices, edges;
 	VECTOR(struct arc) arcs; /* Parallel to edges. */
+	size_t members;          /* The first so many vertices; the rest are services. */
 	bool *is_background;
 };
 
@@ -34,6 +35,9 @@ static void add_arcs_from(const struct flows *flows, uint32_t from, const struct
 	const struct graph *graph = flows->graph;
 	const struct standing *standing = &flows->links->of[subgraph->vertices.items[from]];
 	const struct vertex *waiter = graph_vertex(graph, subgraph->vertices.items[from]);
+	/* A kernel thread that has little to do spends its life waiting, and holds nobody up. */
+	bool its_waits_matter =
+		standing->is_active && (from < subgraph->members || !subgraph->is_background[from]);
 	VECTOR_EACH(index, &standing->edges_out) {
 		const struct edge *edge = &graph->edges.items[*index];
 		uint32_t to = map_get(numbers, edge->to);
@@ -43,7 +47,7 @@ static void add_arcs_from(const struct flows *flows, uint32_t from, const struct
 				   (double)edge->idle_ns;
 		VECTOR_PUSH(&subgraph->edges, *index);
 		VECTOR_PUSH(&subgraph->arcs, (struct arc){ from, to, weight_ns });
-		if (standing->is_active &&
+		if (its_waits_matter &&
 		    RATIO(edge->wait_ns - edge->idle_ns, waiter->life_ns) >= BACKGROUND_AWAITED)
 			subgraph->is_background[to] = false;
 	}
@@ -54,6 +58,7 @@ static void extract(const struct flows *flows, const struct flow *flow, double l
 {
 	VECTOR_EACH(member, &flow->members)
 		VECTOR_PUSH(&subgraph->vertices, *member);
+	subgraph->members = flow->members.count;
 	flows_list_services(flows, flow, least_share, &subgraph->vertices);
 	subgraph->is_background = NEW_ARRAY(bool, subgraph->vertices.count);
 	SCOPED(map_release) struct map numbers = { 0 };
@@ -104,11 +109,11 @@ static void adopt(const struct graph *graph, const struct subgraph *subgraph,
 
 /* Kernel workers that idle until another wakes them make a heavy knot that holds nobody up. */
 static const struct knot *heaviest_of_flow(const struct subgraph *subgraph,
-					   const knot_vector *knots, size_t members)
+					   const knot_vector *knots)
 {
 	VECTOR_EACH(knot, knots)
 		VECTOR_EACH(arc, &knot->arcs)
-			if (subgraph->arcs.items[*arc].from < members)
+			if (subgraph->arcs.items[*arc].from < subgraph->members)
 				return knot;
 	return &knots->items[0];
 }
@@ -130,7 +135,6 @@ struct error *flow_knot_find(const struct flows *flows, const struct flow *flow,
 	SCOPED(knots_release) knot_vector knots = { 0 };
 	TRY(knots_find(&search, &knots));
 	if (knots.count)
-		adopt(flows->graph, &subgraph,
-		      heaviest_of_flow(&subgraph, &knots, flow->members.count), finding);
+		adopt(flows->graph, &subgraph, heaviest_of_flow(&subgraph, &knots), finding);
 	return NULL;
 }

@@ -162,8 +162,10 @@ static void add_services_of(const struct flows *flows, uint32_t waiter, double l
 		const struct vertex *to = graph_vertex(graph, edge->to);
 		bool is_service = to->in_kernel || to->kind == KIND_DISK ||
 				  to->kind == KIND_NETWORK || to->kind == KIND_INTERRUPT;
+		/* A disk's idle time leads to whoever else uses it, who serves nobody here. */
 		if (!is_service || map_get(seen, edge->to) != NO_INDEX ||
-		    RATIO(edge->weight_ns, graph->timeline->observed_ns) < least_share)
+		    RATIO(edge->weight_ns - edge->idle_ns, graph->timeline->observed_ns) <
+			    least_share)
 			continue;
 		map_set(seen, edge->to, 0);
 		VECTOR_PUSH(services, edge->to);

@@ -19,6 +19,12 @@ def can_trace():
         pytest.skip("root is not allowed to trace here")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def quiet_disk():
+    """The kernel would write back what a build has left in the middle of some recording."""
+    os.sync()
+
+
 @pytest.fixture
 def here(monkeypatch):
     """A current folder on a real disk. Recordings of this machine do not outlive their test."""
