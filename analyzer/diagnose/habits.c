@@ -135,6 +135,7 @@ static void observe(const struct links *links, uint32_t thread, struct period pe
 	     more && segment->start_ns < period.to_ns; more = track_next(track, &cursor)) {
 		int64_t length_ns = period_overlap(period, segment->start_ns, segment->end_ns);
 		habits->life_ns += segment->state == STATE_UNKNOWN ? 0 : length_ns;
+		habits->running_ns += segment->state == STATE_RUNNING ? length_ns : 0;
 		observer.ran_ns += segment->state == STATE_RUNNING ? length_ns : 0;
 		if (segment->state == STATE_BLOCKED)
 			observe_wait(&observer, &cursor, length_ns, habits);

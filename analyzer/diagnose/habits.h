@@ -8,7 +8,7 @@ struct spread {
 };
 
 struct habits {
-	int64_t life_ns;
+	int64_t life_ns, running_ns;
 	int64_t peer_wait_ns;   /* Waiting for its own kind, retries included. */
 	uint64_t wakings;       /* Waits that another thread ended. */
 	uint64_t false_wakings; /* Of those: it did next to nothing, and waited there again. */

@@ -27,8 +27,8 @@ static bool find_open_wait(const struct inquest *inquest, uint32_t index, struct
 	struct cursor cursor = { 0 };
 	/* What it waited for while dying does not count. */
 	bool found = track_seek(track, &cursor, LESSER(track->end_ns - 1, thread->killed_ns) + 1);
-	while (found && cursor.segment.state != STATE_BLOCKED)
-		found = track_previous(track, &cursor);
+	if (found && cursor.segment.state != STATE_BLOCKED)
+		found = track_previous_wait(track, &cursor);
 	*wait_out = cursor.segment;
 	return found && wait_out->flags & SEGMENT_OPEN_END &&
 	       wait_out->start_ns <= inquest->deadline_ns &&

@@ -8,6 +8,7 @@
 /* "About half": of two threads on one lock, each waits a little less than half the time. */
 #define SERIALISED_SHARE 0.4
 #define DOMINANT_SHARE 0.5
+#define FLAT_OUT_SHARE 0.8
 #define PACED_SHARE 0.8
 /* A fixed sleep varies by far less than this share of its length. */
 #define VARIED_SLEEP 0.5
@@ -95,6 +96,12 @@ static void weigh_sleeps(const struct ledger *ledger, const struct limit *sleep,
 	}
 }
 
+static bool runs_flat_out(const struct limit *limit, const struct habits *habits)
+{
+	return limit->resource == RESOURCE_CPU && limit->share >= DOMINANT_SHARE &&
+	       RATIO(habits->running_ns, habits->life_ns) >= FLAT_OUT_SHARE;
+}
+
 static void weigh_habits(const struct ledger *ledger, const limit_vector *limits,
 			 struct judgement *judgement)
 {
@@ -103,13 +110,20 @@ static void weigh_habits(const struct ledger *ledger, const limit_vector *limits
 		if (!sleep && limit->resource == RESOURCE_TIMER &&
 		    limit->share >= POLLER_PATH_SHARE)
 			sleep = limit;
+	uint32_t flat_out = NO_INDEX;
 	VECTOR_EACH(member, &ledger->flow->members) {
 		struct habits habits = habits_of(ledger->flows->links, *member, ledger->span);
 		weigh_contention(ledger, *member, &habits, judgement);
 		weigh_wakings(*member, &habits, judgement);
 		if (sleep && sleep->vertex == *member)
 			weigh_sleeps(ledger, sleep, &habits, judgement);
+		if (limits->count && limits->items[0].vertex == *member &&
+		    runs_flat_out(&limits->items[0], &habits))
+			flat_out = *member;
 	}
+	/* Were they to stop taking turns, they would only queue for that other group instead. */
+	if (flat_out != NO_INDEX && flat_out != judgement->contended)
+		judgement->contended = NO_INDEX;
 }
 
 /* A server that sleeps over each request also waits for its client; a ticker waits for nobody. */

@@ -17,6 +17,25 @@ def test_the_papers_example():
     assert report.share("B", "disk", "8:0") == approx(0.5, abs=0.03)
 
 
+def test_a_kernel_thread_that_shares_the_disk_does_not_capture_the_knot():
+    story = Story("B", "kworker/u4:1", "rcu_preempt")
+    for ms in range(0, 200, 10):
+        story.request(ms + 5, ms + 10, "B")
+        story.request(ms + 1, ms + 1.1, "kworker/u4:1", sectors=16)
+        story.wait(ms + 1.2, ms + 9, "kworker/u4:1", "rcu_preempt")
+    assert Report(story, "--comm", "B").knot == {"B", "8:0"}
+
+
+def test_threads_that_take_turns_to_feed_a_busy_one_are_limited_by_it():
+    story = Story("feeder-1", "feeder-2", "packer")
+    for ms in range(0, 400, 10):
+        first, second = ("feeder-1", "feeder-2")[::1 if ms % 20 else -1]
+        story.wait(ms + 0.5, ms + 9.5, first, "packer")
+        story.wait(ms + 0.2, ms + 10, second, first)
+    report = Report(story)
+    assert report.verdict == "limited" and report.top == ("packer", "cpu", None), report
+
+
 def test_a_housekeeper_that_takes_the_hot_lock_does_not_capture_the_path():
     story = Story("fast", "slow", "housekeeper")
     for ms in range(0, 1000, 10):
