@@ -29,7 +29,7 @@ stage_sources = files(
   'diagnose/items.c', 'diagnose/latency.c', 'diagnose/latency_order.c', 'diagnose/latency_waits.c',
   'diagnose/ledger.c', 'diagnose/links.c', 'diagnose/location.c', 'diagnose/next_step.c',
   'diagnose/notes.c', 'diagnose/path.c', 'diagnose/phases.c', 'diagnose/progress.c',
-  'diagnose/replay.c', 'diagnose/result.c', 'diagnose/route.c', 'diagnose/stopped.c',
+  'diagnose/replay.c', 'diagnose/result.c', 'diagnose/route.c', 'diagnose/steps.c', 'diagnose/stopped.c',
   'diagnose/verdict.c', 'diagnose/waits.c', 'diagnose/what_if.c', 'diagnose/wording.c',
   'pictures/chart.c', 'pictures/drawing.c', 'pictures/flame.c', 'pictures/histogram.c',
   'pictures/profile.c',

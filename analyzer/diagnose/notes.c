@@ -2,6 +2,7 @@
 
 #include "analyzer/diagnose/devices.h"
 #include "analyzer/diagnose/gaps.h"
+#include "analyzer/diagnose/steps.h"
 #include "analyzer/diagnose/wording.h"
 #include "common/units.h"
 
@@ -10,9 +11,6 @@
 /* Below this, the device is not the whole of a call. */
 #define DEVICE_SHARE 0.85
 
-enum {
-	LONGEST_COMMAND = 160
-};
 #define NOTE(finding, ...) VECTOR_PUSH(&(finding)->notes, text_format(__VA_ARGS__))
 
 uint32_t notes_find_neighbour(const struct flows *flows, const struct limit *limit,
@@ -90,21 +88,6 @@ static void note_marks(const struct graph *graph, struct finding *finding)
 			NOTE(finding, "%s marked %s wake-up%s as false.", group->label,
 			     show_count(false_wakings).text, plural(false_wakings));
 	}
-}
-
-/* A step of a script or a build is known by its arguments. */
-static void note_command(const struct graph *graph, struct finding *finding)
-{
-	const struct vertex *group = graph_vertex(graph, finding->limits.items[0].vertex);
-	const struct timeline *timeline = graph->timeline;
-	if (!group->command || !strchr(group->command, ' '))
-		return;
-	uint32_t process = timeline->threads.items[group->threads.items[0]].process;
-	const struct thread *leader =
-		&timeline->threads.items[timeline->processes.items[process].leader];
-	if (leader->creator != NO_INDEX && !timeline->threads.items[leader->creator].is_recorder)
-		NOTE(finding, "%s is: %.*s%s", group->label, LONGEST_COMMAND, group->command,
-		     strlen(group->command) > LONGEST_COMMAND ? "..." : "");
 }
 
 static char *advice_for_limit(const struct flows *flows, const struct limit *top)
@@ -218,7 +201,7 @@ void notes_add(const struct flows *flows, const struct judgement *judgement,
 	const struct graph *graph = flows->graph;
 	const struct timeline *timeline = graph->timeline;
 	const struct limit *top = &finding->limits.items[0];
-	note_command(graph, finding);
+	steps_add_notes(graph, finding);
 	note_marks(graph, finding);
 	note_devices(graph, finding);
 	note_habits(graph, judgement, finding);

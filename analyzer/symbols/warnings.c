@@ -1,5 +1,6 @@
 /* Says why frames have no names. */
 #include "analyzer/symbols/store.h"
+#include "common/names.h"
 
 static void warn_of_lost_binary(const struct object *object, warning_vector *warnings)
 {
@@ -10,7 +11,7 @@ static void warn_of_lost_binary(const struct object *object, warning_vector *war
 		     object->recorded->path, trouble);
 }
 
-static void warn_of_place(const struct stacks *stacks, struct place place, char **stripped,
+static void warn_of_place(const struct stacks *stacks, struct place place, struct names *stripped,
 			  warning_vector *warnings)
 {
 	if (place.kind == PLACE_JIT) {
@@ -30,13 +31,13 @@ static void warn_of_place(const struct stacks *stacks, struct place place, char 
 	if (!object->code.binary)
 		warn_of_lost_binary(object, warnings);
 	else if (!object->is_runtime)
-		text_append(stripped, "%s%s", *stripped ? ", " : "", object->name);
+		names_number(stripped, span_of(object->name));
 }
 
 void stacks_add_warnings(struct stacks *stacks, warning_vector *warnings)
 {
 	SCOPED(map_release) struct map first_place = { 0 };
-	AUTO(free) char *stripped = NULL;
+	SCOPED(names_release) struct names stripped = { 0 };
 	for (uint32_t i = 0; i < stacks->places.count; i++) {
 		const struct known_place *known = &stacks->places.items[i];
 		struct place place = known->place;
@@ -46,9 +47,12 @@ void stacks_add_warnings(struct stacks *stacks, warning_vector *warnings)
 		    map_intern(&first_place, key, i) == i)
 			warn_of_place(stacks, place, &stripped, warnings);
 	}
-	if (stripped)
+	AUTO(free) char *list = NULL;
+	VECTOR_EACH(name, &stripped.texts)
+		text_append(&list, "%s%s", list ? ", " : "", *name);
+	if (list)
 		warnings_add(warnings, "no_symbols",
 			     "some functions appear as offsets; install the debug symbols for %s, "
 			     "or give their folder to --symbols",
-			     stripped);
+			     list);
 }

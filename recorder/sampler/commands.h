@@ -15,6 +15,6 @@ struct commands {
 
 /* The process has run its present program since time_ns. */
 void commands_note(struct commands *commands, int32_t pid, int64_t time_ns);
-/* Saves those whose exec is surely complete by now. */
+/* Saves those whose exec is complete. One that lives only between two calls is missed. */
 void commands_save(struct commands *commands, struct output *output, int64_t now_ns);
 void commands_release(struct commands *commands);

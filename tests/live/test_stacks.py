@@ -112,6 +112,13 @@ def test_a_step_of_a_script_is_named_by_its_command(data):
     assert "sha1sum is: sha1sum --binary" in report.text
 
 
+def test_many_short_steps_are_named_by_an_example(data):
+    step = "timeout --foreground 0.1 sha1sum --binary /dev/zero"
+    whywait("record", "--", "sh", "-c", f"for i in $(seq 12); do {step}; done; true")
+    assert "several processes; one, started by timeout, runs: sha1sum --binary /dev/zero" in \
+        " ".join(Report(data).text.split()), Report(data)
+
+
 def test_a_deadlock_lists_the_waits_with_their_stacks(data):
     report = recorded(data, "deadlock", 1)
     assert report.verdict == "stopped" and "looks like a deadlock" in report.text, report
