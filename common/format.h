@@ -43,6 +43,7 @@ enum section_type {
 	SECTION_MARKS_END = 17,
 	SECTION_TARGET_NAMES = 18,
 	SECTION_SAMPLES_RESTART = 19,
+	SECTION_STEAL = 20,
 };
 
 enum record_type {

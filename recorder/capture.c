@@ -8,6 +8,7 @@
 #include "recorder/drain.h"
 #include "recorder/marks/marks.h"
 #include "recorder/sampler/sampler.h"
+#include "recorder/steal.h"
 #include "recorder/volume.h"
 
 /* What every recording has to say about a probe: one of these two. */
@@ -32,6 +33,7 @@ struct capture {
 	VECTOR(struct lane) lanes;
 	struct sampler *sampler; /* NULL with --no-stacks. */
 	struct marks *marks;
+	struct steal_meter steal;
 	struct names warnings_said;
 
 	struct volume *volume;
@@ -179,6 +181,7 @@ static void follow_target(struct capture *capture)
 static void begin_stretch(struct capture *capture, int64_t from_ns)
 {
 	capture->volume->from_ns = capture->volume->from_ns ?: from_ns;
+	steal_start(&capture->steal, from_ns);
 	follow_target(capture);
 	/* Before the threads are listed, so that these are known to be ours. */
 	note(capture, marks_resume(capture->marks, from_ns, &capture->target->known_pids));
@@ -197,6 +200,7 @@ void capture_pause(struct capture *capture)
 	int64_t now_ns = monotonic_ns();
 	note(capture, instance_set_tracing(capture->instance, false));
 	note(capture, meta_add_pause(&capture->volume->meta, now_ns));
+	note(capture, steal_stop(&capture->steal, &capture->volume->meta, now_ns));
 	sampler_pause(capture->sampler);
 	marks_pause(capture->marks);
 }
@@ -239,6 +243,7 @@ void capture_tend(struct capture *capture)
 {
 	follow_target(capture);
 	note(capture, watch_cpus(capture));
+	note(capture, steal_tend(&capture->steal, &capture->volume->meta));
 	volume_write_back(capture->volume);
 	history_make_room(&capture->history, capture->volume);
 }
@@ -297,6 +302,7 @@ static void finish_volume(struct capture *capture, int64_t end_ns)
 	note(capture, marks_end_file(capture->marks));
 	if (volume->budget.reason == END_REQUESTED) {
 		follow_target(capture);
+		note(capture, steal_stop(&capture->steal, &volume->meta, end_ns));
 		note(capture, pass_on_warnings(capture));
 		if (marks_shortfall(capture->marks))
 			note(capture, meta_add_warning(&volume->meta, "unheard_marks",

@@ -143,6 +143,16 @@ struct error *meta_add_pause(struct meta *meta, int64_t time_ns)
 	return flush(meta, SECTION_PAUSE);
 }
 
+struct error *meta_add_steal(struct meta *meta, int64_t from_ns, int64_t to_ns, int64_t stolen_ns,
+			     int64_t busy_ns)
+{
+	fields_put_number(&meta->fields, from_ns);
+	fields_put_number(&meta->fields, to_ns);
+	fields_put_number(&meta->fields, stolen_ns);
+	fields_put_number(&meta->fields, busy_ns);
+	return flush(meta, SECTION_STEAL);
+}
+
 struct error *meta_add_end(struct meta *meta, int64_t time_ns, const struct cpu_outcome *outcomes,
 			   size_t count)
 {

@@ -32,6 +32,8 @@ struct error *meta_add_target_pids(struct meta *meta, const pid_vector *pids) MU
 /* Notes that tracing came on at time_ns, and which threads exist. */
 struct error *meta_add_resume(struct meta *meta, int64_t time_ns) MUST_CHECK;
 struct error *meta_add_pause(struct meta *meta, int64_t time_ns) MUST_CHECK;
+struct error *meta_add_steal(struct meta *meta, int64_t from_ns, int64_t to_ns, int64_t stolen_ns,
+			     int64_t busy_ns) MUST_CHECK;
 /* Marks the recording complete. There is one outcome for each CPU of the layout. */
 struct error *meta_add_end(struct meta *meta, int64_t time_ns, const struct cpu_outcome *outcomes,
 			   size_t count) MUST_CHECK;

@@ -1,6 +1,7 @@
 #include "analyzer/diagnose/coverage.h"
 
 #include "analyzer/diagnose/gaps.h"
+#include "analyzer/diagnose/period.h"
 #include "common/units.h"
 
 enum {
@@ -8,6 +9,9 @@ enum {
 	MOST_CPUS_NAMED = 4
 };
 #define LEAST_OBSERVED_NS (5 * MILLISECOND)
+#define NOTABLE_STEAL 0.05
+/* The kernel gives it in steps of 10 ms. */
+#define LEAST_STOLEN_NS (50 * MILLISECOND)
 
 unsigned long long coverage_better_buffer_mib(const struct input_facts *facts)
 {
@@ -33,6 +37,27 @@ static void warn_of_loss(const struct timeline *timeline, warning_vector *warnin
 		     show_duration(timeline->lost_ns).text, remedy);
 }
 
+static void warn_of_steal(const struct timeline *timeline, warning_vector *warnings)
+{
+	const struct input_facts *facts = timeline->facts;
+	const struct period window = { timeline->from_ns, timeline->to_ns };
+	double stolen_ns = 0, busy_ns = 0;
+	VECTOR_EACH(steal, &facts->recording->steals) {
+		double part = RATIO(period_overlap(window, steal->from_ns - facts->origin_ns,
+						   steal->to_ns - facts->origin_ns),
+				    steal->to_ns - steal->from_ns);
+		stolen_ns += part * (double)steal->stolen_ns;
+		busy_ns += part * (double)steal->busy_ns;
+	}
+	double share = RATIO(stolen_ns, stolen_ns + busy_ns);
+	if (stolen_ns >= LEAST_STOLEN_NS && share >= NOTABLE_STEAL)
+		warnings_add(warnings, "stolen_time",
+			     "the hypervisor withheld %.0f%% of the CPU time that this machine "
+			     "asked for; that counts here as running or waking up, and can make a "
+			     "paced program look limited; record again on a quieter host",
+			     100 * share);
+}
+
 void coverage_add_warnings(const struct graph *graph, warning_vector *warnings)
 {
 	const struct timeline *timeline = graph->timeline;
@@ -43,6 +68,8 @@ void coverage_add_warnings(const struct graph *graph, warning_vector *warnings)
 		warnings_add(warnings, warning->code, "%s", warning->message);
 	if (facts->lost)
 		warn_of_loss(timeline, warnings);
+	if (facts->recording)
+		warn_of_steal(timeline, warnings);
 	uint64_t lost_marks = 0;
 	VECTOR_EACH(process, &timeline->processes)
 		lost_marks += process->lost_marks;

@@ -131,6 +131,16 @@ static bool read_pause(struct recording *recording, struct fields *fields)
 	return true;
 }
 
+static bool read_steal(struct recording *recording, struct fields *fields)
+{
+	struct recorded_steal steal = { .from_ns = fields_time(fields) };
+	steal.to_ns = fields_time(fields);
+	steal.stolen_ns = fields_time(fields);
+	steal.busy_ns = fields_time(fields);
+	VECTOR_PUSH(&recording->steals, steal);
+	return steal.from_ns <= steal.to_ns;
+}
+
 static bool read_warning(struct recording *recording, struct fields *fields)
 {
 	struct recorded_warning warning = { .code = read_text(recording, fields) };
@@ -159,6 +169,7 @@ static bool (*const readers[])(struct recording *recording, struct fields *field
 	[SECTION_RESUME] = read_resume,   [SECTION_TASKS] = read_tasks,
 	[SECTION_PAUSE] = read_pause,     [SECTION_WARNING] = read_warning,
 	[SECTION_END] = read_end,         [SECTION_TARGET_NAMES] = read_target_names,
+	[SECTION_STEAL] = read_steal,
 };
 
 static struct error *read_sections(struct recording *recording, struct section_reader *reader)
@@ -235,6 +246,7 @@ void recording_close(struct recording *recording)
 	free(recording->formats.items);
 	free(recording->disks.items);
 	free(recording->interfaces.items);
+	free(recording->steals.items);
 	free(recording->warnings.items);
 	free(recording->target_pids.items);
 	free(recording->target_names.items);

@@ -43,6 +43,11 @@ struct recorded_stretch {
 	VECTOR(struct recorded_task) tasks;
 };
 
+/* The time of all CPUs together that a hypervisor took, and that they worked. */
+struct recorded_steal {
+	int64_t from_ns, to_ns, stolen_ns, busy_ns;
+};
+
 struct recorded_warning {
 	const char *code, *message;
 };
@@ -59,6 +64,7 @@ struct recording {
 	VECTOR(struct recorded_disk) disks;
 	VECTOR(struct recorded_interface) interfaces;
 	VECTOR(struct recorded_stretch) stretches;
+	VECTOR(struct recorded_steal) steals;
 	VECTOR(struct recorded_warning) warnings;
 
 	enum target_kind target_kind;

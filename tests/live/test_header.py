@@ -33,7 +33,8 @@ def has_ring(pid):
 def test_every_mark_of_an_unprivileged_command_is_read(here, data, compiler):
     whywait("record", "--no-stacks", "--", *AS_NOBODY, build(here, *compiler), "serve", 200)
     report = Report(data)
-    assert counts(report) == {"request": 200} and not report.warnings, report
+    assert counts(report) == {"request": 200}, report
+    assert not {"lost_marks", "unheard_marks"} & {*report.warnings}, report
     assert report.first["limits"][0]["scope"] == "outer", report
     causes = [row["cause"] for row in json.loads(
         whywait("latency", "--format", "json").stdout)["causes"]]

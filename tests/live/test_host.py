@@ -97,3 +97,16 @@ def test_the_least_privilege_that_the_manual_gives(here, data):
     assert done.returncode == 0 and done.stdout.split()[1::2] == ["0" * 16] * 2, done.stderr
     answers.check("mutex", Report(data))
     assert Report(data).first["waits"][0]["stack"]
+
+
+@pytest.mark.parametrize("stolen, is_told", [(25, True), (0, False)])
+def test_time_that_a_hypervisor_takes_is_told(stolen, is_told, here, data):
+    """No test can make a hypervisor steal, so the recorder gets a /proc/stat of our own."""
+    (here / "stat").write_text("cpu  100 0 100 900 5 0 0 40 0 0\n")
+    later = f"printf 'cpu  150 0 120 999 9 3 2 {40 + stolen} 0 0' 1<>stat; sleep 0.1"
+    subprocess.run(["unshare", "-m", "sh", "-c", 'mount --bind stat /proc/stat && exec "$@"', "-",
+                    WHYWAIT, "record", "--", "sh", "-c", later], check=True, capture_output=True)
+    whywait("convert", data, "--scrub", "-o", "scrubbed")
+    for report in Report(data), Report(here / "scrubbed"):
+        assert ("stolen_time" in report.warnings) == is_told, report
+        assert ("withheld 25%" in " ".join(report.text.split())) == is_told, report
