@@ -79,6 +79,9 @@ class Forgery:
     def pause(self, ms):
         self.meta.append((9, fields(ns(ms))))
 
+    def steal(self, from_ms, to_ms, stolen_ms, busy_ms):
+        self.meta.append((20, fields(ns(from_ms), ns(to_ms), stolen_ms * 10**6, busy_ms * 10**6)))
+
     def event(self, ms, cpu, record, lost):
         header = len(record) // 4 << (27 if self.order == ">" else 0)
         commit = 4 + len(record) | (3 << 30 if lost else 0)

@@ -120,6 +120,15 @@ def test_a_pause_is_unknown_time_and_lives_may_end_or_begin_in_it(tmp_path):
     assert report.thread("newcomer")["blocked_s"] == approx(0.100)
 
 
+def test_stolen_time_is_told_for_the_window_that_it_fell_in(tmp_path):
+    forgery = ping_pong(forge.Forgery(), 0, 2000, first=True)
+    forgery.steal(0, 1000, 0, 1000)
+    forgery.steal(1000, 2000, 400, 600)
+    path = forgery.save(tmp_path / "r", 2000)
+    assert "withheld 20%" in Report(path).text and "withheld 40%" in Report(path, "--from", 1).text
+    assert "stolen_time" not in Report(path, "--to", 1).warnings
+
+
 def test_a_loss_on_one_cpu_is_unknown_time_on_all(tmp_path):
     forgery = ping_pong(forge.Forgery(), 0, 100, first=True)
     forgery.waking(120, 1, 11, 12)

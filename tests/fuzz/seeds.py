@@ -93,6 +93,7 @@ def parts_of(recording, most_bytes):
 def recording(folder):
     forged = handovers(forge.Forgery())
     forged.resume(0, (5, "a", "R", 0), (6, "b", "R", 0))
+    forged.steal(0, 200, 80, 120)
     whywait("convert", FIXTURES / "lab/event-loop", "--scrub", "-o", folder / "scrubbed")
     real = [FIXTURES / name for name in ("paper", "loopback", "lab/spin-lock", "lab/retries")]
     return [parts_of(path, 40 << 10)
