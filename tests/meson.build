@@ -20,7 +20,7 @@ suites = [
   'common/containers', 'common/section', 'common/text',
   'analyzer/causes', 'analyzer/counters', 'analyzer/forest', 'analyzer/knots', 'analyzer/page',
   'analyzer/paper_graphs', 'analyzer/symbols', 'analyzer/trace_line', 'analyzer/track',
-  'analyzer/unwind',
+  'analyzer/unwind', 'analyzer/unwind_tables',
 ]
 if cunit.found()
   foreach suite : suites

@@ -6,8 +6,7 @@
 #include <fcntl.h>
 
 enum {
-	STARTS_HEADER_SIZE = 12,
-	STARTS_ENTRY_SIZE = 8,
+	INDEX_HEADER_SIZE = 12,
 	MAX_BUILD_ID_SIZE = 64,
 };
 
@@ -35,22 +34,18 @@ static char *read_build_id(Elf *elf)
 	return text;
 }
 
-/* Every linker writes the table in this one form. */
-static void find_function_starts(struct binary *binary, const GElf_Phdr *segment)
+struct span binary_index_entries(struct span index)
 {
-	if (segment->p_filesz < STARTS_HEADER_SIZE)
-		return;
-	const uint8_t *table = (const uint8_t *)binary->bytes.data + segment->p_offset;
-	if (table[0] != 1 || table[1] != (DW_EH_PE_pcrel | DW_EH_PE_sdata4) ||
-	    table[2] != DW_EH_PE_udata4 || table[3] != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
-		return;
+	const uint8_t *header = (const uint8_t *)index.data;
+	if (index.length < INDEX_HEADER_SIZE || header[0] != 1 ||
+	    header[1] != (DW_EH_PE_pcrel | DW_EH_PE_sdata4) || header[2] != DW_EH_PE_udata4 ||
+	    header[3] != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+		return (struct span){ 0 };
 	uint32_t count;
-	memcpy(&count, table + 8, sizeof(count));
-	uint64_t size = (uint64_t)count * STARTS_ENTRY_SIZE;
-	binary->function_starts =
-		(struct span){ (const char *)table + STARTS_HEADER_SIZE,
-			       LESSER(size, segment->p_filesz - STARTS_HEADER_SIZE) };
-	binary->starts_base = segment->p_vaddr;
+	memcpy(&count, header + 8, sizeof(count));
+	return (struct span){ index.data + INDEX_HEADER_SIZE,
+			      LESSER((uint64_t)count * INDEX_ENTRY_SIZE,
+				     index.length - INDEX_HEADER_SIZE) };
 }
 
 static void read_segments(struct binary *binary)
@@ -62,8 +57,11 @@ static void read_segments(struct binary *binary)
 			continue;
 		if (segment.p_type == PT_LOAD)
 			VECTOR_PUSH(&binary->segments, segment);
-		if (segment.p_type == PT_GNU_EH_FRAME)
-			find_function_starts(binary, &segment);
+		if (segment.p_type != PT_GNU_EH_FRAME)
+			continue;
+		binary->function_starts = binary_index_entries(
+			(struct span){ binary->bytes.data + segment.p_offset, segment.p_filesz });
+		binary->starts_base = segment.p_vaddr;
 	}
 }
 
@@ -100,19 +98,24 @@ void binary_close(struct binary *binary)
 	free(binary);
 }
 
-bool binary_has_section(const struct binary *binary, const char *name)
+const char *binary_section_name(const struct binary *binary, Elf_Scn *section,
+				GElf_Shdr *header_out)
 {
 	size_t names;
-	if (!binary || elf_getshdrstrndx(binary->elf, &names) != 0)
-		return false;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
-		GElf_Shdr header;
-		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
-			continue;
-		const char *found = elf_strptr(binary->elf, names, header.sh_name);
-		if (found && strcmp(found, name) == 0)
+	*header_out = (GElf_Shdr){ 0 };
+	if (elf_getshdrstrndx(binary->elf, &names) != 0 || !names ||
+	    !gelf_getshdr(section, header_out))
+		return "";
+	return elf_strptr(binary->elf, names, header_out->sh_name) ?: "";
+}
+
+bool binary_has_section(const struct binary *binary, const char *name)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; binary && (section = elf_nextscn(binary->elf, section));)
+		if (strcmp(binary_section_name(binary, section, &header), name) == 0 &&
+		    header.sh_type != SHT_NOBITS)
 			return true;
-	}
 	return false;
 }
 
@@ -146,11 +149,11 @@ const uint8_t *binary_bytes(const struct binary *binary, uint64_t address, size_
 uint64_t binary_function_start(const struct binary *binary, uint64_t address)
 {
 	uint64_t found = 0;
-	size_t low = 0, high = binary->function_starts.length / STARTS_ENTRY_SIZE;
+	size_t low = 0, high = binary->function_starts.length / INDEX_ENTRY_SIZE;
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 		int32_t distance;
-		memcpy(&distance, binary->function_starts.data + middle * STARTS_ENTRY_SIZE,
+		memcpy(&distance, binary->function_starts.data + middle * INDEX_ENTRY_SIZE,
 		       sizeof(distance));
 		uint64_t start = binary->starts_base + distance;
 		if (start <= address) {

@@ -6,6 +6,11 @@
 
 #include "common/text.h"
 
+enum {
+	/* In .eh_frame_hdr: the distances to a function and to its unwinding rules. */
+	INDEX_ENTRY_SIZE = 8
+};
+
 struct binary {
 	int fd;
 	Elf *elf;
@@ -25,6 +30,11 @@ struct binary *binary_open(int folder_fd, const char *path, int flags);
 void binary_close(struct binary *binary);
 DEFINE_AUTO(struct binary, binary_close)
 
+/* Empty if it has none. */
+const char *binary_section_name(const struct binary *binary, Elf_Scn *section,
+				GElf_Shdr *header_out);
+/* Those of an .eh_frame_hdr. No data unless it is in the one form that every linker writes. */
+struct span binary_index_entries(struct span index);
 bool binary_has_section(const struct binary *binary, const char *name);
 /* The executable segment that overlaps this part of the file, or NULL. */
 const GElf_Phdr *binary_code_segment(const struct binary *binary, uint64_t offset, uint64_t length);

@@ -1,6 +1,7 @@
 #include "analyzer/symbols/objects.h"
 
 #include "analyzer/symbols/search.h"
+#include "analyzer/symbols/unwind_tables.h"
 
 bool object_name_is_runtime(const char *name)
 {
@@ -78,16 +79,24 @@ Dwarf *object_dwarf(struct object *object)
 	return object->dwarf;
 }
 
+static Dwarf_CFI *debug_frame_of(struct object *object)
+{
+	/* Opening the debug information unpacks all of it, so look before doing that. */
+	if (first_time(&object->tried_debug_frame) &&
+	    binary_has_section(described_by(object), ".debug_frame") && object_dwarf(object) &&
+	    debug_frame_is_safe(described_by(object)))
+		object->debug_frame = dwarf_getcfi(object->dwarf);
+	return object->debug_frame;
+}
+
 Dwarf_Frame *object_frame(struct object *object, uint64_t address)
 {
-	if (first_time(&object->tried_eh_frame) && object_binary(object))
+	if (first_time(&object->tried_eh_frame) && object_binary(object) &&
+	    eh_frame_is_safe(object->code.binary))
 		object->eh_frame = dwarf_getcfi_elf(object->code.binary->elf);
 	Dwarf_Frame *frame = NULL;
-	if (dwarf_cfi_addrframe(object->eh_frame, address, &frame) == 0)
-		return frame;
-	/* Opening the debug information unpacks all of it, so look before doing that. */
-	if (binary_has_section(described_by(object), ".debug_frame") &&
-	    dwarf_cfi_addrframe(dwarf_getcfi(object_dwarf(object)), address, &frame) == 0)
+	if (dwarf_cfi_addrframe(object->eh_frame, address, &frame) == 0 ||
+	    dwarf_cfi_addrframe(debug_frame_of(object), address, &frame) == 0)
 		return frame;
 	return NULL;
 }

@@ -26,9 +26,9 @@ struct object {
 	/* All of these are filled on first use. */
 	struct sought_file code, debug;
 	symbol_table functions, globals;
-	Dwarf_CFI *eh_frame;
+	Dwarf_CFI *eh_frame, *debug_frame;
 	Dwarf *dwarf;
-	bool has_functions, has_globals, tried_eh_frame, tried_dwarf;
+	bool has_functions, has_globals, tried_eh_frame, tried_debug_frame, tried_dwarf;
 };
 
 struct objects {
