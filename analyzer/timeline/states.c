@@ -5,6 +5,7 @@
 #define RETRY_RUN_LIMIT_NS (100 * MICROSECOND)
 #define DYING_RUN_LIMIT_NS (5 * MILLISECOND)
 #define DYING_DELAY_LIMIT_NS (50 * MILLISECOND)
+#define DYING_WAIT_RATIO 20
 
 /* Extends the thread's track to end_ns. */
 static void extend(struct builder *builder, uint32_t thread, int64_t end_ns, enum state state,
@@ -277,10 +278,16 @@ void states_kill(struct builder *builder, uint32_t index)
 	const struct progress *progress = builder_progress(builder, index);
 	int64_t ran_ns = progress->ran_since_wait_ns + builder->now_ns - progress->since_ns;
 	thread->killed_ns = builder->now_ns;
-	/* One that had run for a while since its last wait was not woken to die. */
 	struct cursor wait;
-	if (ran_ns >= DYING_RUN_LIMIT_NS || !builder_in_window(builder) ||
+	if (ran_ns >= DYING_DELAY_LIMIT_NS || !builder_in_window(builder) ||
 	    !find_wait_ended_by_signal(&thread->track, builder->now_ns, &wait))
+		return;
+	/*
+	 * One that had run for a while since then was not woken to die. But time that a hypervisor
+	 * takes looks like running, so a longer wait is allowed more.
+	 */
+	int64_t allowed_ns = segment_ns(&wait.segment) / DYING_WAIT_RATIO;
+	if (ran_ns >= GREATER(allowed_ns, DYING_RUN_LIMIT_NS))
 		return;
 	track_disown_wait(&thread->track, wait);
 	thread->killed_ns = wait.segment.start_ns;

@@ -159,6 +159,17 @@ def test_waiting_for_kernel_locks_while_dying_does_not_hide_a_stop():
     assert report.edges["fast", "killer"]["count"] == 2
 
 
+def test_a_slow_death_does_not_hide_a_stop():
+    story = pipeline("killer")
+    story.block(1, "killer")
+    story.run(979, "killer")
+    for name in "fast", "slow":
+        story.wait(201, 980, name, "killer")
+        story.log(995, name, "signal_deliver: sig=9 errno=0 code=0 sa_handler=0 sa_flags=0")
+        story.block(999, name, "X")
+    assert Report(story.end(1000)).verdict == "stopped"
+
+
 def test_a_flow_whose_client_left_has_not_stopped():
     story = pipeline()
     story.block(201, "fast", "X")

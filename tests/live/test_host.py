@@ -92,7 +92,8 @@ def test_the_least_privilege_that_the_manual_gives(here, data):
     done = subprocess.run(
         ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups",
          f"--inh-caps={capabilities}", f"--ambient-caps={capabilities}", WHYWAIT, "record", "--",
-         "sh", "-c", "grep -E 'Cap(Prm|Amb)' /proc/self/status; exec ./workload mutex 1 >&2"],
+         "sh", "-c",
+         f"grep -E 'Cap(Prm|Amb)' /proc/self/status; exec ./workload mutex {STRETCH} >&2"],
         capture_output=True, text=True)
     assert done.returncode == 0 and done.stdout.split()[1::2] == ["0" * 16] * 2, done.stderr
     answers.check("mutex", Report(data))
