@@ -1,0 +1,4 @@
+stage_sources += files(
+  'builder.c', 'disks.c', 'identity.c', 'interrupts.c', 'marks.c', 'network.c', 'patches.c',
+  'sightings.c', 'site_table.c', 'states.c', 'timeline.c', 'track.c', 'wakers.c',
+)
