@@ -2,14 +2,9 @@
 
 uint32_t names_number(struct names *names, struct span text)
 {
-	uint64_t hash = 1;
-	for (size_t i = 0; i < text.length && text.data[i]; i++)
-		hash = hash_mix(hash, (unsigned char)text.data[i]);
-	for (;; hash++) {
-		char **kept = MAP_ITEM(&names->by_hash, &names->texts, hash, span_copy(text));
-		if (span_equals(text, *kept))
-			return kept - names->texts.items;
-	}
+	struct key key = { text.data, text.length ? strnlen(text.data, text.length) : 0 };
+	char **kept = KEYED_ITEM(&names->keys, &names->texts, key, span_copy(text));
+	return kept - names->texts.items;
 }
 
 const char *names_keep(struct names *names, struct span text)
@@ -23,6 +18,6 @@ void names_release(struct names *names)
 	VECTOR_EACH(text, &names->texts)
 		free(*text);
 	free(names->texts.items);
-	map_release(&names->by_hash);
+	keys_release(&names->keys);
 	*names = (struct names){ 0 };
 }

@@ -1,11 +1,11 @@
 /* Keeps one copy of each distinct string. Zeroed, it is empty. */
 #pragma once
 
-#include "common/map.h"
+#include "common/keys.h"
 #include "common/text.h"
 
 struct names {
-	struct map by_hash;
+	struct keys keys;
 	VECTOR(char *) texts;
 };
 

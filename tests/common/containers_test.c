@@ -45,9 +45,23 @@ static void a_name_ends_at_its_first_nul(void)
 	CU_ASSERT_EQUAL(names_number(&names, (struct span){ "gzip\0junk", 9 }), 0);
 }
 
+static void keys_with_one_hash_stay_apart(void)
+{
+	/* The second part undoes what the first did to the hash. */
+	uint64_t undo = hash_mix(1, 7) ^ hash_mix(1, 8);
+	CU_ASSERT_EQUAL(hash_mix(hash_mix(1, 7), 0), hash_mix(hash_mix(1, 8), undo));
+	SCOPED(keys_release) struct keys keys = { 0 };
+	CU_ASSERT_EQUAL(keys_number(&keys, KEY(7, 0)), 0);
+	CU_ASSERT_EQUAL(keys_find(&keys, KEY(8, undo)), NO_INDEX);
+	CU_ASSERT_EQUAL(keys_number(&keys, KEY(8, undo)), 1);
+	CU_ASSERT_EQUAL(keys_number(&keys, KEY(7)), 2);
+	CU_ASSERT_EQUAL(keys_find(&keys, KEY(7, 0)), 0);
+	CU_ASSERT_EQUAL(keys_find(&keys, KEY(8, undo)), 1);
+}
+
 int main(void)
 {
 	return RUN_SUITE(TEST(a_map_agrees_with_an_array_through_sets_and_removals),
 			 TEST(a_heap_gives_keys_in_order_and_ties_by_index),
-			 TEST(a_name_ends_at_its_first_nul));
+			 TEST(a_name_ends_at_its_first_nul), TEST(keys_with_one_hash_stay_apart));
 }
