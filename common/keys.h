@@ -17,6 +17,8 @@ struct key {
 	((struct key){ (const uint64_t[]){ __VA_ARGS__ }, \
 		       sizeof((const uint64_t[]){ __VA_ARGS__ }) })
 
+#define KEY_OF(value) ((struct key){ &(value), sizeof(value) })
+
 struct keys {
 	struct map by_hash;
 	byte_vector bytes;

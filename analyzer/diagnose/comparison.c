@@ -12,7 +12,8 @@
 struct matcher {
 	struct comparison *comparison;
 	const char **name_of[SIDES]; /* For each vertex. Equal names are equal pointers. */
-	struct map limits, groups, waits;
+	struct keys limits, waits;
+	struct map groups;
 };
 
 static const char *keep(struct comparison *comparison, const char *text)
@@ -50,11 +51,6 @@ static void match_names(struct matcher *matcher, enum side side)
 	}
 }
 
-static uint64_t key_of(uint64_t seed, const char *first, const char *second)
-{
-	return hash_mix(hash_mix(hash_mix(1, seed), (uintptr_t)first), (uintptr_t)second);
-}
-
 static void add_limits(struct matcher *matcher, enum side side)
 {
 	struct comparison *comparison = matcher->comparison;
@@ -62,10 +58,11 @@ static void add_limits(struct matcher *matcher, enum side side)
 	VECTOR_EACH(limit, &comparison->results[side]->findings.items[0].limits) {
 		const char *on = limit->on == NO_INDEX ? NULL : name_of[limit->on];
 		const char *call = limit->resource < RESOURCE_DISK ? NULL : limit->where.call;
-		uint64_t key = key_of(limit->resource << 1 | limit->is_interrupts,
-				      name_of[limit->vertex], on);
-		key = key_of(key, keep(comparison, call), keep(comparison, limit->scope));
-		struct limit_change *change = MAP_ITEM(
+		struct key key = KEY(limit->resource, limit->is_interrupts,
+				     (uintptr_t)name_of[limit->vertex], (uintptr_t)on,
+				     (uintptr_t)keep(comparison, call),
+				     (uintptr_t)keep(comparison, limit->scope));
+		struct limit_change *change = KEYED_ITEM(
 			&matcher->limits, &comparison->limits, key,
 			(struct limit_change){ .group = name_of[limit->vertex], .on = on });
 		if (!change->share[side])
@@ -106,8 +103,9 @@ static void add_waits(struct matcher *matcher, enum side side)
 		const char *from = matcher->name_of[side][edge->from];
 		const char *to = matcher->name_of[side][edge->to];
 		struct wait_change *change =
-			MAP_ITEM(&matcher->waits, &matcher->comparison->waits, key_of(0, from, to),
-				 (struct wait_change){ .from = from, .to = to });
+			KEYED_ITEM(&matcher->waits, &matcher->comparison->waits,
+				   KEY((uintptr_t)from, (uintptr_t)to),
+				   (struct wait_change){ .from = from, .to = to });
 		change->waiting[side] +=
 			RATIO(edge->wait_ns - edge->idle_ns, graph->timeline->observed_ns);
 		change->per_second[side] +=
@@ -212,9 +210,9 @@ struct comparison *comparison_make(const struct result *before, const struct res
 		add_waits(&matcher, side);
 		free(matcher.name_of[side]);
 	}
-	map_release(&matcher.limits);
+	keys_release(&matcher.limits);
 	map_release(&matcher.groups);
-	map_release(&matcher.waits);
+	keys_release(&matcher.waits);
 	add_throughputs(comparison);
 	judge(comparison);
 	VECTOR_SORT(&comparison->limits, by_share_moved);

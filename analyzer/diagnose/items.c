@@ -146,7 +146,7 @@ void items_settle(struct ledger *ledger)
 		    account->time_ns)
 			release_from_call(ledger, i);
 	}
-	map_release(&ledger->account_by_key);
+	keys_release(&ledger->account_keys);
 	VECTOR_SORT(&ledger->accounts, longest_first);
 	promote_split_disk(ledger);
 }

@@ -22,8 +22,8 @@ void ledger_release(struct ledger *ledger)
 	}
 	free(ledger->accounts.items);
 	free(ledger->cpu_cursors);
-	map_release(&ledger->account_by_key);
-	map_release(&ledger->posting_by_key);
+	keys_release(&ledger->account_keys);
+	keys_release(&ledger->posting_keys);
 	free(ledger->postings.items);
 	tally_release(&ledger->activities);
 	route_release(&ledger->route);
@@ -31,13 +31,10 @@ void ledger_release(struct ledger *ledger)
 
 uint32_t ledger_account(struct ledger *ledger, const struct item *item)
 {
-	uint64_t key =
-		hash_mix(item->resource << 1 | item->is_interrupts, (uintptr_t)item->call << 8);
-	key = hash_mix(key, (uintptr_t)item->scope);
-	key = hash_mix(hash_mix(key, map_pair(item->vertex, item->on)),
-		       map_pair(item->site, item->caller));
-	return MAP_ITEM(&ledger->account_by_key, &ledger->accounts, key,
-			(struct account){ .item = *item }) -
+	struct key key = KEY(item->vertex, item->resource, item->on, item->site, item->caller,
+			     item->is_interrupts, (uintptr_t)item->call, (uintptr_t)item->scope);
+	return KEYED_ITEM(&ledger->account_keys, &ledger->accounts, key,
+			  (struct account){ .item = *item }) -
 	       ledger->accounts.items;
 }
 
@@ -78,11 +75,11 @@ static struct posting posting_for(struct ledger *ledger, struct item item,
 struct account *ledger_charge(struct ledger *ledger, uint32_t vertex, enum resource resource,
 			      uint32_t on, const struct activity *within, int64_t time_ns)
 {
-	uint64_t key = hash_mix(hash_mix(1, map_pair(vertex, on)) + (uintptr_t)within,
-				map_pair(resource, ledger->activity));
+	struct key key =
+		KEY(map_pair(vertex, on), map_pair(resource, ledger->activity), (uintptr_t)within);
 	struct posting *posting =
-		MAP_ITEM(&ledger->posting_by_key, &ledger->postings, key,
-			 posting_for(ledger, item_of(vertex, resource, on), within));
+		KEYED_ITEM(&ledger->posting_keys, &ledger->postings, key,
+			   posting_for(ledger, item_of(vertex, resource, on), within));
 	posting->time_ns += time_ns;
 	posting->count++;
 	struct account *account = &ledger->accounts.items[posting->account];

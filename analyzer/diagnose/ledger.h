@@ -47,7 +47,7 @@ struct ledger {
 	struct period span;   /* What the path covers of that. */
 	VECTOR(struct account) accounts;
 	VECTOR(struct posting) postings;
-	struct map account_by_key, posting_by_key;
+	struct keys account_keys, posting_keys;
 	struct tally activities;
 	struct cursor *cpu_cursors;
 	enum route_detail detail;

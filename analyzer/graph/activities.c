@@ -8,7 +8,9 @@
 
 struct sorter {
 	struct graph *graph;
-	struct map by_key, kind_by_key;
+	struct keys keys, kinds;
+	index_vector first_of_kind;
+	uint32_t first_wait; /* The activities before it are not waits. */
 	double slots_a_ns;
 };
 
@@ -22,16 +24,21 @@ static struct activity *activity_for(struct sorter *sorter, uint32_t thread,
 		waker = graph_add_source(graph, actor_index(wait->other));
 	struct placement place;
 	sites_place(graph->sites, thread, wait, &place);
-	uint64_t kind = hash_mix(hash_mix(hash_mix(1, map_pair(vertex, waker)), place.site),
-				 (uintptr_t)place.scope);
-	return MAP_ITEM(&sorter->by_key, &graph->activities.all,
-			hash_mix(kind, map_pair(place.stack, place.is_sampled)),
-			(struct activity){ .vertex = vertex,
-					   .state = STATE_BLOCKED,
-					   .waker = waker,
-					   .kind = map_intern(&sorter->kind_by_key, kind,
-							      graph->activities.all.count),
-					   .place = place });
+	struct activities *activities = &graph->activities;
+	uint32_t index = sorter->first_wait +
+			 keys_number(&sorter->keys,
+				     KEY(map_pair(vertex, waker), map_pair(place.site, place.stack),
+					 (uintptr_t)place.scope, place.is_sampled));
+	if (index < activities->all.count)
+		return &activities->all.items[index];
+	uint32_t kind = *KEYED_ITEM(&sorter->kinds, &sorter->first_of_kind,
+				    KEY(vertex, waker, place.site, (uintptr_t)place.scope), index);
+	VECTOR_PUSH(&activities->all, (struct activity){ .vertex = vertex,
+							 .state = STATE_BLOCKED,
+							 .waker = waker,
+							 .kind = kind,
+							 .place = place });
+	return VECTOR_LAST(&activities->all);
 }
 
 static void sort_waits(struct sorter *sorter, uint32_t thread)
@@ -74,11 +81,13 @@ void activities_sort(struct graph *graph)
 	}
 	activities->of_wait = NEW_ARRAY(uint32_t, waits);
 	struct sorter sorter = { .graph = graph,
+				 .first_wait = activities->all.count,
 				 .slots_a_ns = RATIO(64, timeline->to_ns - timeline->from_ns) };
 	for (uint32_t i = 0; i < timeline->threads.count; i++)
 		sort_waits(&sorter, i);
-	map_release(&sorter.by_key);
-	map_release(&sorter.kind_by_key);
+	keys_release(&sorter.keys);
+	keys_release(&sorter.kinds);
+	free(sorter.first_of_kind.items);
 }
 
 void activities_release(struct activities *activities)

@@ -24,12 +24,9 @@ bool groups_is_short_lived(const struct timeline *timeline, const struct thread 
 		     timeline->to_ns - timeline->from_ns) < SHORT_LIFE;
 }
 
-static uint64_t mix_stem(uint64_t hash, const char *name)
+static uint32_t stem_number(struct keys *stems, const char *name)
 {
-	size_t length = name ? groups_stem_length(name) : 0;
-	for (size_t i = 0; i < length; i++)
-		hash = hash_mix(hash, (unsigned char)name[i]);
-	return hash_mix(hash, 0x100);
+	return keys_number(stems, (struct key){ name, name ? groups_stem_length(name) : 0 });
 }
 
 /*
@@ -52,17 +49,18 @@ static uint64_t family_of(const struct timeline *timeline, const struct thread *
 	return joins_siblings ? map_pair(1, process->parent) : map_pair(2, thread->process);
 }
 
-static uint64_t namesake_key(const struct timeline *timeline, const struct thread *thread,
-			     const uint32_t *threads_in_process)
+/* What namesakes must share: a family, or for short lives the name of their creator. */
+static uint64_t origin_of(const struct timeline *timeline, const struct thread *thread,
+			  const uint32_t *threads_in_process, struct keys *stems)
 {
-	uint64_t key = mix_stem(mix_stem(1, thread->name), timeline_program_of(timeline, thread));
 	if (thread->in_kernel)
-		return key;
+		return map_pair(3, 0);
 	if (!groups_is_short_lived(timeline, thread))
-		return hash_mix(key, family_of(timeline, thread, threads_in_process));
+		return family_of(timeline, thread, threads_in_process);
 	bool has_creator = thread->creator != NO_INDEX;
-	return mix_stem(hash_mix(key, UINT64_MAX),
-			has_creator ? timeline->threads.items[thread->creator].name : NULL);
+	return map_pair(
+		4, stem_number(stems,
+			       has_creator ? timeline->threads.items[thread->creator].name : NULL));
 }
 
 static int by_key(const void *left, const void *right)
@@ -72,8 +70,9 @@ static int by_key(const void *left, const void *right)
 }
 
 static void list_members(const struct timeline *timeline, const struct selection *selection,
-			 member_vector *members)
+			 struct keys *keys, member_vector *members)
 {
+	SCOPED(keys_release) struct keys stems = { 0 };
 	AUTO(free) uint32_t *threads_in_process = NEW_ARRAY(uint32_t, timeline->processes.count);
 	VECTOR_EACH(thread, &timeline->threads)
 		if (thread->process != NO_INDEX)
@@ -82,15 +81,18 @@ static void list_members(const struct timeline *timeline, const struct selection
 		const struct thread *thread = &timeline->threads.items[i];
 		if (!thread->track.count && !thread->wakes)
 			continue;
-		uint64_t key = namesake_key(timeline, thread, threads_in_process);
-		key = hash_mix(key, map_pair(thread->is_recorder, selection->roles[i]));
+		uint32_t name = stem_number(&stems, thread->name);
+		uint32_t program = stem_number(&stems, timeline_program_of(timeline, thread));
+		uint64_t origin = origin_of(timeline, thread, threads_in_process, &stems);
+		uint32_t key = keys_number(
+			keys, KEY(name, program, origin, thread->is_recorder, selection->roles[i]));
 		VECTOR_PUSH(members, (struct member){ .thread = thread, .index = i, .key = key });
 	}
 }
 
 /* Splits by where threads block if there are sightings, and otherwise by how they behave. */
 static void split_namesakes(const struct timeline *timeline, const struct sightings *sightings,
-			    member_vector *members)
+			    struct keys *keys, member_vector *members)
 {
 	VECTOR_SORT(members, by_key);
 	for (size_t first = 0, end = 0; first < members->count; first = end) {
@@ -100,9 +102,9 @@ static void split_namesakes(const struct timeline *timeline, const struct sighti
 		if (groups_is_short_lived(timeline, members->items[first].thread))
 			continue;
 		if (sightings)
-			job_sites_split(sightings, members->items + first, end - first);
+			job_sites_split(sightings, keys, members->items + first, end - first);
 		else
-			jobs_split(members->items + first, end - first);
+			jobs_split(keys, members->items + first, end - first);
 	}
 }
 
@@ -110,10 +112,11 @@ uint32_t *groups_assign(const struct timeline *timeline, const struct sightings 
 			const struct selection *selection, enum grouping grouping)
 {
 	SCOPED(vector_release) member_vector members = { 0 };
-	list_members(timeline, selection, &members);
+	SCOPED(keys_release) struct keys keys = { 0 };
+	list_members(timeline, selection, &keys, &members);
 	if (grouping == GROUPING_AUTO) {
-		split_namesakes(timeline, sightings, &members);
-		split_namesakes(timeline, NULL, &members);
+		split_namesakes(timeline, sightings, &keys, &members);
+		split_namesakes(timeline, NULL, &keys, &members);
 	}
 
 	uint32_t *group_of = NEW_ARRAY(uint32_t, timeline->threads.count);

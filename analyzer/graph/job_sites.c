@@ -71,7 +71,8 @@ static void join_kin(struct clustering *clustering, uint32_t index)
 		RATIO(rivals.total, thread_observed_ns(member->thread)) >= TELLING_SHARE;
 }
 
-void job_sites_split(const struct sightings *sightings, struct member *members, size_t count)
+void job_sites_split(const struct sightings *sightings, struct keys *keys, struct member *members,
+		     size_t count)
 {
 	AUTO(free) uint32_t *parents = NEW_ARRAY(uint32_t, count);
 	AUTO(free) bool *is_telling = NEW_ARRAY(bool, count);
@@ -93,7 +94,7 @@ void job_sites_split(const struct sightings *sightings, struct member *members, 
 	const struct tally_entry *largest = tally_heaviest(&jobs);
 	for (uint32_t i = 0; largest && i < count; i++) {
 		uint32_t job = set_root(parents, i);
-		members[i].key =
-			hash_mix(members[i].key, tally_sum(&jobs, job) ? job : largest->key);
+		members[i].key = keys_number(
+			keys, KEY(members[i].key, tally_sum(&jobs, job) ? job : largest->key));
 	}
 }

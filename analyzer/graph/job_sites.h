@@ -5,4 +5,5 @@
 #include "analyzer/timeline/sightings.h"
 
 /* Takes members with one key, and gives each job a key of its own. */
-void job_sites_split(const struct sightings *sightings, struct member *members, size_t count);
+void job_sites_split(const struct sightings *sightings, struct keys *keys, struct member *members,
+		     size_t count);

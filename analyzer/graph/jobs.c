@@ -47,7 +47,7 @@ static enum manner manner_of(const struct thread *thread, uint64_t most_waits, d
 	return MANNER_WORKING;
 }
 
-static void split_by_manner(struct member *members, size_t count)
+static void split_by_manner(struct keys *keys, struct member *members, size_t count)
 {
 	uint64_t most_waits = 0;
 	double most_busy = 0;
@@ -56,8 +56,9 @@ static void split_by_manner(struct member *members, size_t count)
 		most_busy = GREATER(most_busy, busy_share(members[i].thread));
 	}
 	for (size_t i = 0; i < count; i++)
-		members[i].key = hash_mix(members[i].key,
-					  manner_of(members[i].thread, most_waits, most_busy));
+		members[i].key =
+			keys_number(keys, KEY(members[i].key,
+					      manner_of(members[i].thread, most_waits, most_busy)));
 }
 
 static int by_key_and_measure(const void *left, const void *right)
@@ -66,7 +67,7 @@ static int by_key_and_measure(const void *left, const void *right)
 	return COMPARE(a->key, b->key) ?: COMPARE(a->measure, b->measure);
 }
 
-static void split_at_gaps(struct member *members, size_t count,
+static void split_at_gaps(struct keys *keys, struct member *members, size_t count,
 			  double (*measure)(const struct thread *thread), double factor,
 			  double step)
 {
@@ -77,13 +78,13 @@ static void split_at_gaps(struct member *members, size_t count,
 	for (size_t i = 0; i < count; i++) {
 		double below = i ? members[i - 1].measure : members[i].measure;
 		gaps += members[i].measure >= below * factor && members[i].measure >= below + step;
-		members[i].key = hash_mix(members[i].key, gaps);
+		members[i].key = keys_number(keys, KEY(members[i].key, gaps));
 	}
 }
 
-void jobs_split(struct member *members, size_t count)
+void jobs_split(struct keys *keys, struct member *members, size_t count)
 {
-	split_by_manner(members, count);
-	split_at_gaps(members, count, busy_share, 2, 0.25);
-	split_at_gaps(members, count, disk_share, 10, 0.15);
+	split_by_manner(keys, members, count);
+	split_at_gaps(keys, members, count, busy_share, 2, 0.25);
+	split_at_gaps(keys, members, count, disk_share, 10, 0.15);
 }

@@ -6,11 +6,11 @@
 struct member {
 	const struct thread *thread;
 	uint32_t index;
-	uint64_t key; /* Equal within a group. */
+	uint32_t key; /* Its number among the keys. Equal within a group. */
 	double measure;
 };
 
 typedef VECTOR(struct member) member_vector;
 
 /* Takes members with one key, reorders them, and gives each job a key of its own. */
-void jobs_split(struct member *members, size_t count);
+void jobs_split(struct keys *keys, struct member *members, size_t count);

@@ -23,7 +23,7 @@ struct family {
 
 struct sites {
 	const struct graph *graph;
-	struct map family_by_key;
+	struct keys family_keys;
 	VECTOR(struct family) families;
 	VECTOR(struct donor) donors;
 	uint32_t sighting_hint;
@@ -35,15 +35,21 @@ static const char *scope_of(const struct graph *graph, uint32_t index, const str
 	return thread->scopes.count ? thread_scope_at(thread, wait->start_ns) : NULL;
 }
 
-static uint64_t family_key(const struct graph *graph, uint32_t thread, const struct segment *wait,
-			   const char *scope)
+struct family_key {
+	uint32_t vertex, waker;
+	uint64_t manner;
+	const char *scope;
+};
+
+static struct family_key family_key(const struct graph *graph, uint32_t thread,
+				    const struct segment *wait)
 {
 	uint32_t waker = actor_is_thread(wait->other)
 				 ? actor_of_thread(graph_vertex_of(graph, wait->other))
 				 : wait->other;
-	uint32_t manner = wait->flags & (SEGMENT_UNINTERRUPTIBLE | SEGMENT_SPIN);
-	return hash_mix(hash_mix(manner + 1, map_pair(graph->vertex_of_thread[thread], waker)),
-			(uintptr_t)scope);
+	return (struct family_key){ graph->vertex_of_thread[thread], waker,
+				    wait->flags & (SEGMENT_UNINTERRUPTIBLE | SEGMENT_SPIN),
+				    scope_of(graph, thread, wait) };
 }
 
 static uint32_t length_class_of(const struct segment *wait)
@@ -65,11 +71,9 @@ struct sites *sites_learn(const struct graph *graph)
 	struct sites *sites = NEW(struct sites);
 	sites->graph = graph;
 	VECTOR_EACH(seen, &graph->sightings->waiters) {
-		const struct family *family =
-			MAP_ITEM(&sites->family_by_key, &sites->families,
-				 family_key(graph, seen->thread, &seen->wait,
-					    scope_of(graph, seen->thread, &seen->wait)),
-				 (struct family){ 0 });
+		struct family_key key = family_key(graph, seen->thread, &seen->wait);
+		const struct family *family = KEYED_ITEM(&sites->family_keys, &sites->families,
+							 KEY_OF(key), (struct family){ 0 });
 		VECTOR_PUSH(&sites->donors,
 			    (struct donor){ family - sites->families.items,
 					    length_class_of(&seen->wait), seen->wait.start_ns,
@@ -86,7 +90,7 @@ void sites_free(struct sites *sites)
 {
 	if (!sites)
 		return;
-	map_release(&sites->family_by_key);
+	keys_release(&sites->family_keys);
 	free(sites->families.items);
 	free(sites->donors.items);
 	free(sites);
@@ -133,9 +137,8 @@ static const struct sighting *sighting_of(struct sites *sites, uint32_t thread,
 void sites_place(struct sites *sites, uint32_t thread, const struct segment *wait,
 		 struct placement *place_out)
 {
-	const char *scope = scope_of(sites->graph, thread, wait);
-	uint32_t family =
-		map_get(&sites->family_by_key, family_key(sites->graph, thread, wait, scope));
+	struct family_key key = family_key(sites->graph, thread, wait);
+	uint32_t family = keys_find(&sites->family_keys, KEY_OF(key));
 	const struct sighting *seen = family == NO_INDEX ? NULL : sighting_of(sites, thread, wait);
 	/* That nothing was seen to end two waits does not make them alike. */
 	const struct donor *donor =
@@ -145,5 +148,5 @@ void sites_place(struct sites *sites, uint32_t thread, const struct segment *wai
 	place_out->site = seen ? seen->site : donor ? donor->site : NO_INDEX;
 	place_out->stack = seen ? seen->stack : donor ? donor->stack : NO_INDEX;
 	place_out->is_sampled = seen;
-	place_out->scope = scope;
+	place_out->scope = key.scope;
 }

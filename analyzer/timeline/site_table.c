@@ -20,7 +20,7 @@ struct lock {
 
 struct survey {
 	struct sightings *sightings;
-	struct map lock_by_key;
+	struct keys places, lock_keys;
 	VECTOR(struct lock) locks;
 	struct tally locks_at, time_at; /* By place. */
 };
@@ -37,18 +37,19 @@ static struct site site_as_sampled(const struct sightings *sightings, const stru
 	return site;
 }
 
-static uint64_t place_key(const struct sighting *seen, const struct site *site)
+static uint32_t place_of(struct survey *survey, const struct sighting *seen,
+			 const struct site *site)
 {
 	uint32_t stack = site->user_stack == NO_INDEX ? seen->stack : site->user_stack;
-	return hash_mix(hash_mix(1, stack), (uintptr_t)site->call);
+	return keys_number(&survey->places, KEY(stack, (uintptr_t)site->call));
 }
 
 static struct lock *lock_of(struct survey *survey, const struct sighting *seen,
 			    const struct site *site)
 {
-	return MAP_ITEM(&survey->lock_by_key, &survey->locks,
-			hash_mix(place_key(seen, site), site->futex),
-			(struct lock){ .first_thread = seen->thread });
+	return KEYED_ITEM(&survey->lock_keys, &survey->locks,
+			  KEY(place_of(survey, seen, site), site->futex),
+			  (struct lock){ .first_thread = seen->thread });
 }
 
 static void survey_lock(struct survey *survey, const struct sighting *seen, const struct site *site)
@@ -57,8 +58,8 @@ static void survey_lock(struct survey *survey, const struct sighting *seen, cons
 	struct lock *lock = lock_of(survey, seen, site);
 	lock->is_shared |= lock->first_thread != seen->thread;
 	lock->wait_ns += segment_ns(&seen->wait);
-	tally_add(&survey->locks_at, place_key(seen, site), survey->locks.count > known);
-	tally_add(&survey->time_at, place_key(seen, site), segment_ns(&seen->wait));
+	tally_add(&survey->locks_at, place_of(survey, seen, site), survey->locks.count > known);
+	tally_add(&survey->time_at, place_of(survey, seen, site), segment_ns(&seen->wait));
 }
 
 /* Many runtimes park each thread on a futex of its own, whose address says nothing. */
@@ -66,11 +67,11 @@ static bool names_a_lock(struct survey *survey, const struct sighting *seen,
 			 const struct site *site)
 {
 	const struct lock *lock = lock_of(survey, seen, site);
-	int64_t locks = tally_sum(&survey->locks_at, place_key(seen, site));
+	int64_t locks = tally_sum(&survey->locks_at, place_of(survey, seen, site));
 	if (locks > 1 && !lock->is_shared && !site->symbol)
 		return false;
 	return locks <= FEW_LOCKS ||
-	       RATIO(lock->wait_ns, tally_sum(&survey->time_at, place_key(seen, site))) >=
+	       RATIO(lock->wait_ns, tally_sum(&survey->time_at, place_of(survey, seen, site))) >=
 		       HOT_LOCK_SHARE;
 }
 
@@ -78,14 +79,17 @@ static void name_files(struct sightings *sightings)
 {
 	SCOPED(tally_release) struct tally asked = { 0 };
 	SCOPED(tally_release) struct tally answers = { 0 };
+	SCOPED(keys_release) struct keys keys = { 0 };
 	VECTOR_EACH(seen, &sightings->waiters) {
 		tally_add(&asked, seen->site, seen->sample->file != NULL);
-		tally_add(&answers, hash_mix(seen->site + 1, (uintptr_t)seen->sample->file), 1);
+		tally_add(&answers,
+			  keys_number(&keys, KEY(seen->site, (uintptr_t)seen->sample->file)), 1);
 	}
 	VECTOR_EACH(seen, &sightings->waiters) {
 		const char *file = seen->sample->file;
-		if (file && RATIO(tally_sum(&answers, hash_mix(seen->site + 1, (uintptr_t)file)),
-				  tally_sum(&asked, seen->site)) >= FILE_AGREEMENT)
+		int64_t agreeing =
+			tally_sum(&answers, keys_find(&keys, KEY(seen->site, (uintptr_t)file)));
+		if (file && RATIO(agreeing, tally_sum(&asked, seen->site)) >= FILE_AGREEMENT)
 			sightings->sites.items[seen->site].file = file;
 	}
 }
@@ -99,19 +103,20 @@ void site_table_fill(struct sightings *sightings)
 		if (sampled[i].futex)
 			survey_lock(&survey, &sightings->waiters.items[i], &sampled[i]);
 	}
-	SCOPED(map_release) struct map site_by_key = { 0 };
+	SCOPED(keys_release) struct keys site_keys = { 0 };
 	for (size_t i = 0; i < sightings->waiters.count; i++) {
 		struct sighting *seen = &sightings->waiters.items[i];
 		struct site site = sampled[i];
 		if (site.futex && !names_a_lock(&survey, seen, &site))
 			site = (struct site){ .user_stack = site.user_stack, .call = site.call };
 		const struct site *kept =
-			MAP_ITEM(&site_by_key, &sightings->sites,
-				 hash_mix(place_key(seen, &site), site.futex), site);
+			KEYED_ITEM(&site_keys, &sightings->sites,
+				   KEY(place_of(&survey, seen, &site), site.futex), site);
 		seen->site = kept - sightings->sites.items;
 	}
 	name_files(sightings);
-	map_release(&survey.lock_by_key);
+	keys_release(&survey.places);
+	keys_release(&survey.lock_keys);
 	free(survey.locks.items);
 	tally_release(&survey.locks_at);
 	tally_release(&survey.time_at);
