@@ -115,6 +115,11 @@ def test_names_group_but_for_a_trailing_index():
     assert len(groups(story, "--group", "none")) == 5
 
 
+def test_names_with_one_hash_stay_apart():
+    """Their bytes, folded one by one with hash_mix, give the same 64 bits."""
+    assert len(groups(Story("cBcendavFCcla", "bBEmulvyiBufz").end(10))) == 2
+
+
 def test_two_programs_do_not_share_a_group():
     story = Story("web", "io#1", "db", "io#2")
     story.pids.update({"web": 100, "io#1": 100, "db": 102, "io#2": 102})
