@@ -1,6 +1,8 @@
 #include "common/files.h"
 
 #include <fcntl.h>
+#include <libgen.h>
+#include <sys/sendfile.h>
 
 #include "common/text.h"
 
@@ -19,6 +21,20 @@ char *file_text(const char *path_format, ...)
 	}
 	text.items[text.count] = '\0';
 	return TAKE(text.items);
+}
+
+bool file_copy(int from, int to, off_t *size_out)
+{
+	ssize_t sent;
+	for (*size_out = 0; (sent = sendfile(to, from, size_out, 1 << 30)) > 0;)
+		continue;
+	return sent == 0;
+}
+
+char *path_folder(const char *path)
+{
+	AUTO(free) char *copy = text_copy(path);
+	return text_copy(dirname(copy));
 }
 
 const char *folder_next(DIR *folder)

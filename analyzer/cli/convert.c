@@ -81,7 +81,7 @@ static struct error *convert_file(const char *path, const struct convert_request
 					  error_new(ERROR_BAD_TRACE, "it is neither perf.data nor "
 								     "one of whywait's recordings"),
 					  "the other commands read trace.dat and text as they are");
-	TRY(destination_open_file(destination, path));
+	TRY(destination_open_private(destination, path));
 	AUTO(perf_file_close) struct perf_file *file = NULL;
 	TRY(perf_file_read(stream, content == CONTENT_PROTO, request->options.symbols.salvage,
 			   &file));

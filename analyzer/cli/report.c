@@ -1,8 +1,7 @@
-#include <sys/stat.h>
-
 #include "analyzer/cli/analysis.h"
 #include "analyzer/cli/commands.h"
 #include "analyzer/cli/report_formats.h"
+#include "analyzer/convert/destination.h"
 
 struct report_options {
 	const struct report_format *format;
@@ -40,16 +39,10 @@ static const struct usage usage = {
 		   "perf.data, trace.dat or a trace as text; - is standard input.",
 };
 
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
-
 static struct error *protect_input(const char *input, const char *output)
 {
-	const char *slash = strrchr(output, '/'), *name = slash ? slash + 1 : output;
+	AUTO(free) char *place = realpath(output, NULL);
+	const char *name = basename(place ?: output);
 	AUTO(free) char *within = text_format("%s/%s", input, name);
 	static const char *const stems[] = { FORMAT_META_FILE,
 					     FORMAT_SAMPLES_FILE,
@@ -61,7 +54,8 @@ static struct error *protect_input(const char *input, const char *output)
 	bool is_recorded = false;
 	ARRAY_EACH(stem, stems)
 		is_recorded |= text_starts_with(name, *stem);
-	if (is_same_file(input, output) || (is_recorded && is_same_file(within, output)))
+	if (destination_is_input(output, input) ||
+	    (is_recorded && destination_is_input(output, within)))
 		return error_hint(error_new(ERROR_USAGE, "'%s' is the input", output),
 				  "give -o another name");
 	return NULL;
@@ -82,11 +76,10 @@ static struct error *write_report(const struct report_options *options, const st
 	const char *path = options->output;
 	if (!path)
 		return write_to(options->format, report, stdout);
-	AUTO(fclose) FILE *out = fopen(path, "we");
-	if (!out)
-		return error_from_errno("cannot write '%s'", path);
-	TRY(write_to(options->format, report, out));
-	return fflush(out) != 0 || ferror(out) ? error_from_errno("cannot write '%s'", path) : NULL;
+	SCOPED(destination_release) struct destination destination = DESTINATION_AT(path);
+	TRY(destination_open(&destination));
+	TRY(write_to(options->format, report, destination.file));
+	return destination_finish(&destination);
 }
 
 static struct error *present(const struct report_options *options, const struct result *result,

@@ -1,7 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <zstd.h>
 
@@ -20,7 +19,9 @@ static struct error *create(int folder_fd, const char *name, int *fd_out)
 
 static struct error *end_file(int *fd)
 {
-	return *fd >= 0 && close(take_fd(fd)) != 0 ? error_from_errno("cannot write") : NULL;
+	return *fd >= 0 && (fsync(*fd) != 0 || close(take_fd(fd)) != 0)
+		       ? error_from_errno("cannot write")
+		       : NULL;
 }
 
 struct error *scrubber_begin_file(struct recording_scrubber *scrubber, const char *name)
@@ -117,10 +118,10 @@ static struct error *copy_file(int from_fd, const char *name, int to_fd)
 		return error_from_errno("cannot read the file '%s'", name);
 	AUTO(close) int copy = -1;
 	TRY(create(to_fd, name, &copy));
-	ssize_t sent;
-	while ((sent = sendfile(copy, original, NULL, GIB)) > 0)
-		continue;
-	return sent < 0 ? error_from_errno("cannot copy the file '%s'", name) : end_file(&copy);
+	off_t size;
+	return file_copy(original, copy, &size)
+		       ? end_file(&copy)
+		       : error_from_errno("cannot copy the file '%s'", name);
 }
 
 struct error *convert_recording(const char *path, const struct convert_options *options,

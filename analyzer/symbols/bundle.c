@@ -2,49 +2,23 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/sendfile.h>
 
 #include "analyzer/symbols/store.h"
+#include "common/draft.h"
+#include "common/files.h"
 
 struct bundle {
 	int folder_fd;
 	struct bundle_totals *totals;
 };
 
-static bool copy_content(int from, int to, off_t *size_out)
-{
-	ssize_t sent;
-	for (*size_out = 0; (sent = sendfile(to, from, size_out, 1 << 30)) > 0;)
-		continue;
-	return sent == 0 && fsync(to) == 0;
-}
-
-/* The copy gets its name only once it is whole. False, with errno set, on failure. */
-static bool copy_whole(int from, int folder_fd, const char *name, off_t *size_out)
-{
-	AUTO(close) int to = openat(folder_fd, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
-	AUTO(free)
-	char *draft = to >= 0 ? text_format("/proc/self/fd/%d", to)
-			      : text_format("%s.part-%d", name, getpid());
-	if (to >= 0)
-		return copy_content(from, to, size_out) &&
-		       linkat(AT_FDCWD, draft, folder_fd, name, AT_SYMLINK_FOLLOW) == 0;
-	/* Some file systems have no nameless files. */
-	to = openat(folder_fd, draft, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
-	if (to < 0)
-		return false;
-	bool copied = copy_content(from, to, size_out) &&
-		      linkat(folder_fd, draft, folder_fd, name, 0) == 0;
-	int cause = errno;
-	unlinkat(folder_fd, draft, 0);
-	errno = cause;
-	return copied;
-}
-
 static struct error *add(const struct bundle *bundle, int from, const char *name, const char *what)
 {
 	off_t size = 0;
-	if (!copy_whole(from, bundle->folder_fd, name, &size)) {
+	SCOPED(draft_release) struct draft draft = { 0 };
+	if (!draft_open(&draft, bundle->folder_fd, S_IRUSR | S_IWUSR) ||
+	    !file_copy(from, fileno(draft.file), &size) || !draft_sync(&draft) ||
+	    !draft_add_as(&draft, name)) {
 		struct error *err = error_from_errno("cannot add %s as '%s'", what, name);
 		if (err->code == EEXIST)
 			return error_hint(err, "what has that name is not this file: move it away");
