@@ -58,6 +58,30 @@ bool process_is_alive(int32_t pid, uint64_t start_ticks)
 	return others.count > 0;
 }
 
+/* The folder has two links of its own and one for each thread, even a main one that has exited. */
+bool process_has_other_threads(int32_t pid)
+{
+	AUTO(free) char *path = text_format("/proc/%d/task", pid);
+	struct stat status;
+	return stat(path, &status) == 0 && status.st_nlink > 3;
+}
+
+int32_t process_living_thread(int32_t pid)
+{
+	if (!process_has_other_threads(pid))
+		return pid;
+	AUTO(free) char *path = text_format("/proc/%d/task", pid);
+	AUTO(closedir) DIR *folder = opendir(path);
+	/* The oldest come first, and are the likeliest to last. The link goes with the memory. */
+	for (const char *name; (name = folder_next(folder));) {
+		AUTO(free) char *link = text_format("%s/exe", name);
+		char first;
+		if (readlinkat(dirfd(folder), link, &first, 1) > 0)
+			return (int32_t)strtol(name, NULL, 10);
+	}
+	return pid;
+}
+
 void tasks_of_process(int32_t pid, task_vector *tasks)
 {
 	AUTO(free) char *path = text_format("/proc/%d/task", pid);

@@ -19,6 +19,13 @@ typedef VECTOR(struct task) task_vector;
 bool task_read(int32_t pid, int32_t tid, struct task *task_out);
 /* Whether the process that started at start_ticks still has a live thread. */
 bool process_is_alive(int32_t pid, uint64_t start_ticks);
+/* Whether it has any thread but its main one. */
+bool process_has_other_threads(int32_t pid);
+/*
+ * The id under which /proc shows the process's maps, map_files, root and cmdline. Those of a main
+ * thread that has exited are empty, so it is then another thread's.
+ */
+int32_t process_living_thread(int32_t pid);
 /* Appends the live threads of one process, or of all. */
 void tasks_of_process(int32_t pid, task_vector *tasks);
 void tasks_of_machine(task_vector *tasks);

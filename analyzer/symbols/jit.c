@@ -14,9 +14,10 @@ static int64_t process_start_ns(const struct jit_maps *maps, int32_t pid)
 	VECTOR_EACH(change, &maps->file->changes)
 		if (change->kind == CHANGE_FORK && change->pid == pid && change->parent_pid != pid)
 			return change->time_ns;
+	/* Threads are listed oldest first, and the main one may have exited. */
 	VECTOR_EACH(stretch, &maps->recording->stretches)
 		VECTOR_EACH(task, &stretch->tasks)
-			if (task->tid == pid)
+			if (task->pid == pid)
 				return task->start_ns;
 	return INT64_MAX;
 }

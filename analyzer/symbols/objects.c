@@ -2,6 +2,8 @@
 
 #include "analyzer/symbols/search.h"
 #include "analyzer/symbols/unwind_tables.h"
+#include "common/keys.h"
+#include "common/names.h"
 
 bool object_name_is_runtime(const char *name)
 {
@@ -16,6 +18,26 @@ bool object_name_is_runtime(const char *name)
 	return false;
 }
 
+static void link_duplicates(struct objects *objects)
+{
+	SCOPED(names_release) struct names texts = { 0 };
+	SCOPED(keys_release) struct keys files = { 0 };
+	SCOPED(vector_release) VECTOR(struct object *) latest = { 0 };
+	VECTOR_EACH(object, &objects->all) {
+		const struct recorded_object *file = object->recorded;
+		/* The vDSO's time is only that of the recorder's copy. */
+		bool goes_by_time = !*file->build_id && *file->path == '/';
+		struct key key = KEY(names_number(&texts, span_of(file->path)),
+				     names_number(&texts, span_of(file->build_id)), file->size,
+				     file->inode, goes_by_time ? file->modified_ns : 0);
+		struct object **before = KEYED_ITEM(&files, &latest, key, object);
+		if (*before != object)
+			(*before)->next_duplicate = object->number;
+		object->first_duplicate = (*before)->first_duplicate;
+		*before = object;
+	}
+}
+
 void objects_init(struct objects *objects, const struct samples_file *file, int recording_fd,
 		  const word_vector *folders)
 {
@@ -25,10 +47,20 @@ void objects_init(struct objects *objects, const struct samples_file *file, int 
 		struct object object = { .recorded = recorded,
 					 .owner = objects,
 					 .number = objects->all.count,
+.first_duplicate = objects->all.count,
+.next_duplicate = NO_INDEX,
 					 .name = slash ? slash + 1 : recorded->path };
 		object.is_runtime = object_name_is_runtime(object.name);
 		VECTOR_PUSH(&objects->all, object);
 	}
+	link_duplicates(objects);
+}
+
+struct object *objects_find(const struct objects *objects, uint32_t number)
+{
+	if (number >= objects->all.count)
+		return NULL;
+	return &objects->all.items[objects->all.items[number].first_duplicate];
 }
 
 void objects_release(struct objects *objects)

@@ -18,6 +18,9 @@ struct object {
 	const struct recorded_object *recorded;
 	const struct objects *owner;
 	uint32_t number;
+	/* A file can be listed many times, as it is by each part of a ring. The first stands for all. */
+	uint32_t first_duplicate;
+	uint32_t next_duplicate; /* Or NO_INDEX. */
 	const char *name; /* Without its folder. */
 	bool is_runtime;
 	bool has_changed; /* Its path now holds something else. */
@@ -40,6 +43,8 @@ struct objects {
 void objects_init(struct objects *objects, const struct samples_file *file, int recording_fd,
 		  const word_vector *folders);
 void objects_release(struct objects *objects);
+/* The one object for the file that a mapping's number names. NULL for anonymous code. */
+struct object *objects_find(const struct objects *objects, uint32_t number);
 
 /* Each of these gives NULL if there is none. */
 const struct binary *object_binary(struct object *object);

@@ -9,10 +9,8 @@
 static const char *global_at(struct stacks *stacks, struct view view, uint64_t address)
 {
 	const struct recorded_change *mapping = view_object_below(view, address);
-	if (!mapping || mapping->object >= stacks->objects.all.count)
-		return NULL;
-	struct object *object = &stacks->objects.all.items[mapping->object];
-	const struct binary *binary = object_binary(object);
+	struct object *object = mapping ? objects_find(&stacks->objects, mapping->object) : NULL;
+	const struct binary *binary = object ? object_binary(object) : NULL;
 	const GElf_Phdr *code =
 		binary ? binary_code_segment(binary, mapping->offset, mapping->length) : NULL;
 	if (!code)

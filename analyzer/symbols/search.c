@@ -68,12 +68,21 @@ static bool is_the_binary(const struct object *object, const struct binary *foun
 			    modified.tv_nsec == recorded->modified_ns % SECOND));
 }
 
+/* A copy in the recording can bear the number of any of them. */
+static const struct object *next_duplicate(const struct object *object)
+{
+	uint32_t next = object->next_duplicate;
+	return next == NO_INDEX ? NULL : &object->owner->all.items[next];
+}
+
 void search_binary(struct object *object)
 {
 	const struct search search = { object, &object->code, is_the_binary };
 	const char *path = object->recorded->path;
-	try_copy(&search, "%s", object->recorded->copy);
-	try_copy(&search, FORMAT_OBJECT_FILE, object->number);
+	for (const struct object *same = object; same; same = next_duplicate(same)) {
+		try_copy(&search, "%s", same->recorded->copy);
+		try_copy(&search, FORMAT_OBJECT_FILE, same->number);
+	}
 	errno = ENOENT;
 	object->has_changed =
 		*path == '/' && consider(&search, path, false) && !object->code.binary;
@@ -132,7 +141,8 @@ static void try_debug_link(const struct search *search)
 void search_debug_file(struct object *object)
 {
 	const struct search search = { object, &object->debug, is_the_debug_file };
-	try_copy(&search, FORMAT_DEBUG_FILE, object->number);
+	for (const struct object *same = object; same; same = next_duplicate(same))
+		try_copy(&search, FORMAT_DEBUG_FILE, same->number);
 	VECTOR_EACH(folder, object->owner->folders) {
 		try_build_id(&search, *folder, ".debug");
 		try_path(&search, "%s/%s.debug", *folder, object->name);

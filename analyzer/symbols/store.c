@@ -33,8 +33,8 @@ void stacks_free(struct stacks *stacks)
 	free(stacks->all.items);
 	free(stacks->places.items);
 	free(stacks->members.items);
-	map_release(&stacks->stack_by_hash);
-	map_release(&stacks->place_by_hash);
+	keys_release(&stacks->stack_keys);
+	keys_release(&stacks->place_keys);
 	map_release(&stacks->place_by_kernel_name);
 	map_release(&stacks->place_by_jit_name);
 	names_release(&stacks->names);
@@ -45,15 +45,9 @@ void stacks_free(struct stacks *stacks)
 
 static uint32_t intern_place(struct stacks *stacks, struct place place)
 {
-	uint64_t hash = hash_mix(hash_mix(1, map_pair(place.kind, place.owner)), place.offset);
-	for (;; hash++) {
-		const struct known_place *known =
-			MAP_ITEM(&stacks->place_by_hash, &stacks->places, hash,
-				 (struct known_place){ .place = place });
-		if (known->place.kind == place.kind && known->place.owner == place.owner &&
-		    known->place.offset == place.offset)
-			return known - stacks->places.items;
-	}
+	const struct known_place *known = KEYED_ITEM(&stacks->place_keys, &stacks->places,
+		KEY(map_pair(place.kind, place.owner), place.offset), (struct known_place){ .place = place });
+	return known - stacks->places.items;
 }
 
 static uint32_t intern_kernel_place(struct stacks *stacks, const char *function)
@@ -108,17 +102,9 @@ static void read_kernel_part(struct stacks *stacks, struct stack *stack)
 static uint32_t intern_stack(struct stacks *stacks, const uint32_t *places, uint32_t depth,
 			     uint32_t kernel_depth, uint32_t user_part)
 {
-	uint64_t hash = 1;
-	for (uint32_t i = 0; i < depth; i++)
-		hash = hash_mix(hash, places[i]);
-	for (uint32_t number; (number = map_get(&stacks->stack_by_hash, hash)) != NO_INDEX;
-	     hash++) {
-		const struct stack *known = &stacks->all.items[number];
-		if (known->depth == depth && memcmp(stacks->members.items + known->first, places,
-						    depth * sizeof(*places)) == 0)
-			return number;
-	}
-	uint32_t number = stacks->all.count;
+	uint32_t number = keys_number(&stacks->stack_keys, (struct key){ places, depth * sizeof(*places) });
+	if (number < stacks->all.count)
+		return number;
 	struct stack stack = { .first = stacks->members.count,
 			       .depth = depth,
 			       .kernel_depth = kernel_depth,
@@ -127,7 +113,6 @@ static uint32_t intern_stack(struct stacks *stacks, const uint32_t *places, uint
 		VECTOR_PUSH(&stacks->members, places[i]);
 	read_kernel_part(stacks, &stack);
 	VECTOR_PUSH(&stacks->all, stack);
-	map_set(&stacks->stack_by_hash, hash, number);
 	return number;
 }
 

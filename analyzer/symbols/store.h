@@ -4,6 +4,7 @@
 #include "analyzer/symbols/jit.h"
 #include "analyzer/symbols/stacks.h"
 #include "analyzer/symbols/unwind.h"
+#include "common/keys.h"
 
 enum {
 	MAX_KERNEL_DEPTH = 128
@@ -29,7 +30,8 @@ struct stacks {
 	VECTOR(struct stack) all;
 	VECTOR(struct known_place) places;
 	index_vector members;
-	struct map stack_by_hash, place_by_hash, place_by_kernel_name, place_by_jit_name;
+	struct keys stack_keys, place_keys;
+	struct map place_by_kernel_name, place_by_jit_name;
 	struct names names;
 	struct objects objects;
 	struct jit_maps jit;

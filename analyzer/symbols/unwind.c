@@ -28,11 +28,12 @@ static struct code resolve(const struct walk *walk, uint64_t pc)
 	const struct recorded_change *mapping = view_mapping(walk->view, pc);
 	if (!mapping)
 		return (struct code){ .place.kind = PLACE_UNMAPPED };
-	if (mapping->object >= walk->unwinder->objects->all.count)
+	struct object *object = objects_find(walk->unwinder->objects, mapping->object);
+	if (!object)
 		return (struct code){ .place = { PLACE_JIT, walk->pid, pc } };
 	struct code code = {
-		.place = { PLACE_OBJECT, mapping->object, pc - mapping->start + mapping->offset },
-		.object = &walk->unwinder->objects->all.items[mapping->object],
+		.place = { PLACE_OBJECT, object->number, pc - mapping->start + mapping->offset },
+		.object = object,
 	};
 	if (!object_address(code.object, code.place.offset, &code.address))
 		code.object = NULL;

@@ -51,13 +51,13 @@ void finder_plan_search(struct finder *finder, const struct map *target_pids)
 	processes_of_machine(target_pids, &finder->unsearched);
 }
 
-static void open_mapping(struct finder *finder, int32_t pid, const char *line)
+static void open_mapping(struct finder *finder, int32_t pid, int32_t tid, const char *line)
 {
 	char *end;
 	unsigned long start = strtoul(line, &end, 16);
 	AUTO(free)
 	char *path =
-		text_format("/proc/%d/map_files/%lx-%lx", pid, start, strtoul(end + 1, NULL, 16));
+		text_format("/proc/%d/map_files/%lx-%lx", tid, start, strtoul(end + 1, NULL, 16));
 	/* The process may have put a device there by now, and opening one can act on it. */
 	AUTO(close) int handle = open(path, O_PATH | O_CLOEXEC);
 	struct stat status;
@@ -72,13 +72,14 @@ static void open_mapping(struct finder *finder, int32_t pid, const char *line)
 
 static void search_process(struct finder *finder, int32_t pid)
 {
-	AUTO(free) char *path = text_format("/proc/%d/maps", pid);
+	int32_t tid = process_living_thread(pid);
+	AUTO(free) char *path = text_format("/proc/%d/maps", tid);
 	AUTO(fclose) FILE *file = fopen(path, "re");
 	AUTO(free) char *line = NULL;
 	for (size_t capacity = 0; file && getline(&line, &capacity, file) > 0;) {
 		const char *name = strchr(line, '/');
 		if (name && strcmp(name, "/memfd:" WHYWAIT_RING_NAME " (deleted)\n") == 0)
-			open_mapping(finder, pid, line);
+			open_mapping(finder, pid, tid, line);
 	}
 }
 

@@ -2,7 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "common/names.h"
+#include "common/keys.h"
+#include "common/text.h"
 #include "recorder/ring/shelf.h"
 
 struct joined_file {
@@ -16,11 +17,11 @@ struct saver {
 	struct joined_file meta, samples, marks;
 	VECTOR(struct joined_file) cpus;
 	byte_vector fields;
-	struct map notes_written;  /* By a hash of the section. */
+	struct keys notes_written; /* Each is a section's fields, then its type. */
 	bool is_first, has_paused; /* Of the volume in hand. */
 	bool marks_are_cut_short;
-	struct names copies; /* The names that foreign files were given. */
-	struct map copy_by_inode;
+	struct keys inodes;    /* Of the foreign files. */
+	VECTOR(char *) copies; /* For each, the name of its copy, or NULL. */
 };
 
 /* Decides whether a section of a volume goes into the recording. index counts those of its file. */
@@ -41,9 +42,11 @@ static void saver_release(struct saver *saver)
 		joined_file_release(file);
 	free(saver->cpus.items);
 	free(saver->fields.items);
-	map_release(&saver->notes_written);
-	names_release(&saver->copies);
-	map_release(&saver->copy_by_inode);
+	keys_release(&saver->notes_written);
+	keys_release(&saver->inodes);
+	VECTOR_EACH(name, &saver->copies)
+		free(*name);
+	free(saver->copies.items);
 	close_on_exit(&saver->folder.fd);
 	close_on_exit(&saver->budget.alarm_fd);
 }
@@ -84,11 +87,11 @@ static struct error *append(struct saver *saver, struct joined_file *file,
 
 static bool is_news(struct saver *saver, struct section section)
 {
-	uint64_t hash = section.type;
-	while (fields_remain(&section.fields))
-		hash = hash_mix(hash + 1, *section.fields.at++);
-	uint32_t fresh = saver->notes_written.count;
-	return map_intern(&saver->notes_written, hash, fresh) == fresh;
+	SCOPED(vector_release) byte_vector note = { 0 };
+	fields_put_bytes(&note, section.fields.at, section.fields.end - section.fields.at);
+	fields_put_number(&note, section.type);
+	size_t known = keys_count(&saver->notes_written);
+	return keys_number(&saver->notes_written, (struct key){ note.items, note.count }) == known;
 }
 
 static bool is_not_an_end(struct saver *saver, struct section section, size_t index)
@@ -133,16 +136,14 @@ static void copy_foreign(struct saver *saver, const struct shelved_file *file, c
 	struct stat status;
 	if (fstat(file->fd, &status) != 0)
 		return;
-	uint64_t inode = hash_mix(hash_mix(1, status.st_dev), status.st_ino);
-	uint32_t earlier = map_get(&saver->copy_by_inode, inode);
+	char **earlier = KEYED_ITEM(&saver->inodes, &saver->copies, KEY(status.st_dev, status.st_ino), NULL);
 	int folder_fd = saver->folder.fd;
-	if (earlier != NO_INDEX &&
-	    linkat(folder_fd, saver->copies.texts.items[earlier], folder_fd, name, 0) == 0)
+	if (*earlier && linkat(folder_fd, *earlier, folder_fd, name, 0) == 0)
 		return;
 	if (budget_has_room_for_copy(&saver->budget, file->size) &&
 	    folder_add_copy(&saver->folder, name, file->fd, file->size)) {
 		saver->budget.used_bytes += file->size;
-		map_set(&saver->copy_by_inode, inode, names_number(&saver->copies, span_of(name)));
+		*earlier = *earlier ?: text_copy(name);
 	}
 }
 

@@ -103,7 +103,7 @@ static void read_next_process(struct collector *collector)
 {
 	struct mapping mapping = { .time_ns = collector->resumed_ns,
 				   .pid = collector->unmapped.items[--collector->unmapped.count] };
-	AUTO(free) char *path = text_format("/proc/%d/maps", mapping.pid);
+	AUTO(free) char *path = text_format("/proc/%d/maps", process_living_thread(mapping.pid));
 	AUTO(fclose) FILE *file = fopen(path, "re");
 	AUTO(free) char *line = NULL;
 	size_t capacity = 0;
@@ -199,10 +199,12 @@ static void on_exec(struct collector *collector, int32_t pid, int64_t time_ns)
 
 static void on_thread_exit(struct collector *collector, const struct task_record *record)
 {
-	poller_note_exit(&collector->poller, record->pid, record->tid);
+	poller_note_thread_exit(&collector->poller, record->tid);
 	counters_remove(&collector->counters, record->tid);
-	if (record->pid == record->tid)
-		jits_note_exit(&collector->jits, record->pid);
+	if (record->pid != record->tid || process_has_other_threads(record->pid))
+		return;
+	poller_note_process_exit(&collector->poller, record->pid);
+	jits_note_exit(&collector->jits, record->pid);
 }
 
 void collector_add_change(struct collector *collector, const struct perf_event_header *record)

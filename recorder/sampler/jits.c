@@ -41,7 +41,7 @@ void jits_note_sample(struct jits *jits, int32_t pid)
 		if (jit->pid == pid)
 			return;
 	AUTO(free) char *status = file_text("/proc/%d/status", pid);
-	AUTO(free) char *tmp = text_format("/proc/%d/root/tmp", pid);
+	AUTO(free) char *tmp = text_format("/proc/%d/root/tmp", process_living_thread(pid));
 	struct task task;
 	if (!status || !task_read(pid, pid, &task))
 		return;

@@ -9,6 +9,7 @@
 
 #include "common/units.h"
 #include "recorder/sampler/build_id.h"
+#include "recorder/tasks.h"
 
 #define VDSO "[vdso]"
 #define DELETED " (deleted)"
@@ -57,10 +58,11 @@ static int open_mapped(const struct mapping *mapping)
 {
 	if (strcmp(mapping->path, VDSO) == 0)
 		return open_vdso();
+	int32_t tid = process_living_thread(mapping->pid);
 	AUTO(free)
-	char *mapped = text_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
+	char *mapped = text_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
 				   mapping->start, mapping->start + mapping->length);
-	AUTO(free) char *rooted = text_format("/proc/%d/root%s", mapping->pid, mapping->path);
+	AUTO(free) char *rooted = text_format("/proc/%d/root%s", tid, mapping->path);
 	const char *paths[] = { mapped, rooted, mapping->path };
 	int fd = -1;
 	for (size_t i = 0; fd < 0 && i < ARRAY_SIZE(paths); i++)
@@ -79,9 +81,9 @@ static void hold(struct objects *objects, int *fd, uint64_t size)
 		    (struct held_object){ objects->count, take_fd(fd), size, false });
 }
 
-/* here is what the path names for us. */
-static uint32_t add_object(struct objects *objects, const struct mapping *mapping, uint64_t key,
-			   const struct stat *here)
+/* here is what the path names for us. *remembered gets the number too, if it is to last. */
+static uint32_t add_object(struct objects *objects, const struct mapping *mapping,
+			   const struct stat *here, uint32_t *remembered)
 {
 	AUTO(close) int fd = open_mapped(mapping);
 	struct stat status = { 0 };
@@ -94,14 +96,29 @@ static uint32_t add_object(struct objects *objects, const struct mapping *mappin
 		*mark = '\0';
 	output_object(objects->output, path, id.text, status.st_size, modified_ns(&status));
 
-	if (objects->numbers.count == MAX_REMEMBERED)
-		map_release(&objects->numbers);
 	/* A file that could not be opened gets another try when it is next mapped. */
 	if (fd >= 0)
-		map_set(&objects->numbers, key, objects->count);
+		*remembered = objects->count;
 	if (fd >= 0 && (status.st_dev != here->st_dev || status.st_ino != here->st_ino))
 		hold(objects, &fd, status.st_size);
 	return objects->count++;
+}
+
+static uint32_t *remembered_number(struct objects *objects, const struct mapping *mapping,
+				   const struct stat *here)
+{
+	if (objects->numbers.count == MAX_REMEMBERED) {
+		keys_release(&objects->files);
+		objects->numbers.count = 0;
+	}
+	SCOPED(vector_release) byte_vector file = { 0 };
+	fields_put_number(&file, mapping->device);
+	fields_put_number(&file, mapping->inode);
+	/* A rebuilt program often gets the inode of the old one. */
+	fields_put_number(&file, modified_ns(here));
+	fields_put_text(&file, mapping->path);
+	struct key key = { file.items, file.count };
+	return KEYED_ITEM(&objects->files, &objects->numbers, key, NO_INDEX);
 }
 
 static uint32_t object_of(struct objects *objects, const struct mapping *mapping)
@@ -112,13 +129,8 @@ static uint32_t object_of(struct objects *objects, const struct mapping *mapping
 	struct stat here = { 0 };
 	if (is_file && stat(mapping->path, &here) != 0)
 		here = (struct stat){ 0 };
-	/* A rebuilt program often gets the inode of the old one. */
-	uint64_t key = hash_mix(hash_mix(hash_mix(1, mapping->device), mapping->inode),
-				modified_ns(&here));
-	for (const char *at = mapping->path; *at; at++)
-		key = hash_mix(key, (unsigned char)*at);
-	uint32_t number = map_get(&objects->numbers, key);
-	return number != NO_INDEX ? number : add_object(objects, mapping, key, &here);
+	uint32_t *number = remembered_number(objects, mapping, &here);
+	return *number != NO_INDEX ? *number : add_object(objects, mapping, &here, number);
 }
 
 static void watch_range(struct objects *objects, const struct mapping *mapping, uint32_t index)
@@ -207,7 +219,8 @@ void objects_release(struct objects *objects)
 		close(held->fd);
 	free(objects->held.items);
 	free(objects->ranges.items);
-	map_release(&objects->numbers);
+	keys_release(&objects->files);
+	free(objects->numbers.items);
 	map_release(&objects->held_indexes);
 	*objects = (struct objects){ 0 };
 }

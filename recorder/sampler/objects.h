@@ -1,6 +1,7 @@
 /* The code that processes map, and copies of the files that the analyzer could not find. */
 #pragma once
 
+#include "common/keys.h"
 #include "recorder/sampler/output.h"
 
 /* Executable memory. The strings are as the kernel gives them. */
@@ -29,7 +30,8 @@ struct held_range {
 struct objects {
 	struct output *output;
 	uint32_t count;
-	struct map numbers;      /* By a hash of the file's identity. */
+	struct keys files;
+	index_vector numbers; /* For each of those, or NO_INDEX. */
 	struct map held_indexes; /* By number. */
 	VECTOR(struct held_object) held;
 	VECTOR(struct held_range) ranges; /* Where those not yet needed are mapped, by anyone. */

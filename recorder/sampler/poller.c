@@ -17,6 +17,7 @@ enum {
 	CPU_PERCENT = 1,
 	MAX_THREADS = 64 << 10,
 	MAX_OPEN_FILES = 2048,
+	SCHEDSTAT_COUNTS = 3,
 };
 
 void poller_start(struct poller *poller, const struct map *target_pids)
@@ -76,14 +77,20 @@ void poller_note_fork(struct poller *poller, int32_t parent_pid, int32_t pid, in
 	add_thread(poller, pid, tid, false);
 }
 
-void poller_note_exit(struct poller *poller, int32_t pid, int32_t tid)
+void poller_note_thread_exit(struct poller *poller, int32_t tid)
 {
 	map_remove(&poller->serials, tid);
-	if (pid == tid)
-		map_remove(&poller->target_pids, pid);
 }
 
-/* schedstat counts the times that a thread got a CPU. Returns 0 for a thread that is gone. */
+void poller_note_process_exit(struct poller *poller, int32_t pid)
+{
+	map_remove(&poller->target_pids, pid);
+}
+
+/*
+ * schedstat counts a thread's time on a CPU, its time in the queue, and its turns. None ever falls,
+ * so their sum stays the same only if they all do. Returns 0 for a thread that is gone.
+ */
 static uint64_t read_token(struct poller *poller, struct polled_thread *thread)
 {
 	AUTO(close) int opened = -1;
@@ -99,10 +106,14 @@ static uint64_t read_token(struct poller *poller, struct polled_thread *thread)
 	}
 	char text[80];
 	int fd = GREATER(opened, thread->fd);
-	ssize_t got = fd < 0 ? 0 : pread(fd, text, sizeof(text), 0);
-	uint64_t token = 0;
-	for (ssize_t i = 0; i < got; i++)
-		token = hash_mix(token, (unsigned char)text[i]);
+	ssize_t got = fd < 0 ? 0 : pread(fd, text, sizeof(text) - 1, 0);
+	if (got <= 0)
+		return 0;
+	text[got] = '\0';
+	uint64_t token = 1;
+	char *at = text;
+	for (int i = 0; i < SCHEDSTAT_COUNTS; i++)
+		token += strtoull(at, &at, 10);
 	return token;
 }
 

@@ -41,7 +41,8 @@ void poller_stop(struct poller *poller);
 /* A process from before the start. Each of its blocked threads is taken once. */
 void poller_add_process(struct poller *poller, int32_t pid);
 void poller_note_fork(struct poller *poller, int32_t parent_pid, int32_t pid, int32_t tid);
-void poller_note_exit(struct poller *poller, int32_t pid, int32_t tid);
+void poller_note_thread_exit(struct poller *poller, int32_t tid);
+void poller_note_process_exit(struct poller *poller, int32_t pid);
 
 /* Takes a first look at new threads until the deadline. Returns whether any are left. */
 bool poller_greet(struct poller *poller, int64_t deadline_ns);
