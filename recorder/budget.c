@@ -8,6 +8,7 @@
 
 /* Left over for the last sections of the meta file. */
 #define CLOSING_BYTES (8 * KIB)
+#define LEAST_ROOM_BYTES (64 * KIB)
 
 static uint64_t free_bytes(int fd)
 {
@@ -55,6 +56,11 @@ bool budget_spend(struct budget *budget, uint64_t bytes, uint64_t *grace_used)
 	}
 	*grace_used += bytes;
 	return true;
+}
+
+bool budget_disk_is_full(const struct budget *budget)
+{
+	return budget->reason == END_DISK_FULL || free_bytes(budget->folder_fd) < LEAST_ROOM_BYTES;
 }
 
 bool budget_has_room_for_copy(const struct budget *budget, uint64_t bytes)

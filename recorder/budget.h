@@ -25,6 +25,8 @@ struct error *budget_init(struct budget *budget, int folder_fd, uint64_t max_byt
  * use only as far as every CPU's file reaches.
  */
 bool budget_spend(struct budget *budget, uint64_t bytes, uint64_t *grace_used);
+/* Whether the disk lacks the room for even a very short recording. */
+bool budget_disk_is_full(const struct budget *budget);
 /* A copy of a binary is a convenience, and must not be what brings a recording to its limit. */
 bool budget_has_room_for_copy(const struct budget *budget, uint64_t bytes);
 /* Sounds the alarm because of err. */

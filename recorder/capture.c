@@ -39,6 +39,7 @@ struct capture {
 	struct volume *volume;
 	struct history history; /* For --ring. */
 	bool cpus_changed;
+	bool command_is_target; /* And it has started. */
 };
 
 static void note(struct capture *capture, struct error *err)
@@ -123,14 +124,18 @@ static struct error *begin_files(struct capture *capture)
 	return pass_on_warnings(capture);
 }
 
+static struct error *explain_start(const struct capture *capture, struct error *err)
+{
+	return err ? error_hint(error_wrap(err, "cannot record to '%s'", capture->config->output),
+				"make room, or choose another place with -o")
+		   : NULL;
+}
+
 static struct error *open_volume(struct capture *capture)
 {
 	capture->cpus_changed = false;
 	TRY(volume_open(capture->config, capture->owner, &capture->volume));
-	struct error *err = begin_files(capture);
-	return err ? error_hint(error_wrap(err, "cannot record to '%s'", capture->config->output),
-				"make room, or choose another place with -o")
-		   : NULL;
+	return explain_start(capture, begin_files(capture));
 }
 
 struct error *capture_open(const struct config *config, const struct owner *owner,
@@ -143,7 +148,6 @@ struct error *capture_open(const struct config *config, const struct owner *owne
 				     .history.most_bytes = config->ring_bytes };
 	if (config->ring_bytes)
 		TRY(folder_check(config->output));
-	/* Tracing comes first: who cannot record must not displace an earlier recording. */
 	TRY(prepare_tracing(capture));
 	TRY(open_volume(capture));
 	*capture_out = TAKE(capture);
@@ -171,10 +175,32 @@ void capture_close(struct capture *capture)
 	free(capture);
 }
 
+struct error *capture_check_start(struct capture *capture)
+{
+	return explain_start(capture, volume_check_start(capture->volume));
+}
+
+struct error *capture_publish(struct capture *capture)
+{
+	TRY(capture_check_start(capture));
+	return folder_publish(&capture->volume->folder);
+}
+
 static void follow_target(struct capture *capture)
 {
 	SCOPED(vector_release) pid_vector pids = { 0 };
 	target_new_pids(capture->target, &pids);
+	note(capture, meta_add_target_pids(&capture->volume->meta, &pids));
+}
+
+/* Its forks are seen only while tracing is on, and a new volume knows of none. */
+static void follow_command(struct capture *capture)
+{
+	SCOPED(vector_release) pid_vector pids = { 0 };
+	if (capture->command_is_target)
+		processes_below(getpid(), &pids);
+	VECTOR_EACH(pid, &pids)
+		map_set(&capture->target->known_pids, *pid, 0);
 	note(capture, meta_add_target_pids(&capture->volume->meta, &pids));
 }
 
@@ -183,6 +209,7 @@ static void begin_stretch(struct capture *capture, int64_t from_ns)
 	capture->volume->from_ns = capture->volume->from_ns ?: from_ns;
 	steal_start(&capture->steal, from_ns);
 	follow_target(capture);
+	follow_command(capture);
 	/* Before the threads are listed, so that these are known to be ours. */
 	note(capture, marks_resume(capture->marks, from_ns, &capture->target->known_pids));
 	note(capture, sampler_resume(capture->sampler, &capture->target->known_pids));
@@ -208,17 +235,9 @@ void capture_pause(struct capture *capture)
 void capture_note_command(struct capture *capture, int32_t pid)
 {
 	pid_vector pids = { .items = &pid, .count = 1 };
-	if (capture->target->kind == TARGET_COMMAND)
+	capture->command_is_target = capture->target->kind == TARGET_COMMAND;
+	if (capture->command_is_target)
 		note(capture, meta_add_target_pids(&capture->volume->meta, &pids));
-}
-
-/* They are the command, and the processes that it orphaned. */
-static void note_children(struct capture *capture)
-{
-	SCOPED(vector_release) pid_vector pids = { 0 };
-	if (capture->target->kind == TARGET_COMMAND)
-		processes_of_parent(getpid(), &pids);
-	note(capture, meta_add_target_pids(&capture->volume->meta, &pids));
 }
 
 static struct error *watch_cpus(struct capture *capture)
@@ -244,6 +263,8 @@ void capture_tend(struct capture *capture)
 	follow_target(capture);
 	note(capture, watch_cpus(capture));
 	note(capture, steal_tend(&capture->steal, &capture->volume->meta));
+	if (folder_has_lost_a_file(&capture->volume->folder))
+		note(capture, error_new(ERROR_SYSTEM, "a file of the recording was deleted"));
 	volume_write_back(capture->volume);
 	history_make_room(&capture->history, capture->volume);
 }
@@ -286,6 +307,21 @@ static void hold_drains(struct capture *capture)
 		drain_hold(lane->drain);
 }
 
+static void update_meta(struct capture *capture, int64_t end_ns)
+{
+	struct volume *volume = capture->volume;
+	if (volume->budget.reason != END_REQUESTED)
+		return;
+	follow_target(capture);
+	note(capture, steal_stop(&capture->steal, &volume->meta, end_ns));
+	note(capture, pass_on_warnings(capture));
+	if (marks_shortfall(capture->marks))
+		note(capture, meta_add_warning(&volume->meta, "unheard_marks",
+					       marks_shortfall(capture->marks)));
+	/* Again, for devices that the workload made. */
+	note(capture, meta_add_devices(&volume->meta));
+}
+
 /* The drains must be held, and the sampler's file ended. */
 static void finish_volume(struct capture *capture, int64_t end_ns)
 {
@@ -300,16 +336,7 @@ static void finish_volume(struct capture *capture, int64_t end_ns)
 		VECTOR_PUSH(&volume->outcomes, outcome);
 	}
 	note(capture, marks_end_file(capture->marks));
-	if (volume->budget.reason == END_REQUESTED) {
-		follow_target(capture);
-		note(capture, steal_stop(&capture->steal, &volume->meta, end_ns));
-		note(capture, pass_on_warnings(capture));
-		if (marks_shortfall(capture->marks))
-			note(capture, meta_add_warning(&volume->meta, "unheard_marks",
-						       marks_shortfall(capture->marks)));
-		/* Again, for devices that the workload made. */
-		note(capture, meta_add_devices(&volume->meta));
-	}
+	update_meta(capture, end_ns);
 	note(capture,
 	     meta_add_end(&volume->meta, end_ns, volume->outcomes.items, volume->outcomes.count));
 	volume->is_finished = true;
@@ -325,6 +352,7 @@ struct error *capture_finish(struct capture *capture)
 		hold_drains(capture);
 		finish_volume(capture, end_ns);
 	}
+	TRY(folder_verify(&volume->folder));
 	return volume->budget.reason == END_IO_ERROR ? TAKE(volume->failure) : NULL;
 }
 
@@ -340,12 +368,12 @@ static struct error *change_volume(struct capture *capture, struct capture_total
 	}
 	if (totals_out->reason != END_REQUESTED)
 		return NULL;
+	TRY(folder_verify(&capture->volume->folder));
 	if (capture->config->ring_bytes)
 		history_add(&capture->history, TAKE(capture->volume));
 	volume_close(TAKE(capture->volume));
 	TRY(open_volume(capture));
 	map_release(&capture->target->known_pids);
-	note_children(capture);
 	begin_stretch(capture, seam_ns);
 	return NULL;
 }
@@ -359,7 +387,7 @@ struct error *capture_rotate(struct capture *capture, struct capture_totals *tot
 	setpriority(PRIO_PROCESS, gettid(), LESSER(niceness, DRAIN_NICENESS));
 	struct error *err = change_volume(capture, totals_out);
 	setpriority(PRIO_PROCESS, gettid(), niceness);
-	return err;
+	return err || capture->volume->is_finished ? err : capture_publish(capture);
 }
 
 bool capture_ring_must_turn(const struct capture *capture)
@@ -367,8 +395,38 @@ bool capture_ring_must_turn(const struct capture *capture)
 	return capture->config->ring_bytes && history_wants(&capture->history, capture->volume);
 }
 
-struct error *capture_save_ring(const struct capture *capture, struct saved *saved_out)
+/* Ending the present volume instead would cost history: each begins with all of /proc. */
+static struct error *snapshot_volume(struct capture *capture, struct volume **snapshot_out)
 {
-	return save_history(&capture->history, capture->config, capture->owner,
+	int64_t end_ns = monotonic_ns();
+	VECTOR_EACH(lane, &capture->lanes)
+		drain_flush(lane->drain);
+	uint32_t objects = 0;
+	bool marks_are_cut_short = false;
+	note(capture, sampler_flush(capture->sampler, &objects));
+	note(capture, marks_flush(capture->marks, &marks_are_cut_short));
+	update_meta(capture, end_ns);
+	steal_start(&capture->steal, end_ns);
+
+	TRY(volume_snapshot(capture->volume, snapshot_out));
+	struct volume *snapshot = *snapshot_out;
+	snapshot->to_ns = end_ns;
+	snapshot->objects = objects;
+	snapshot->marks_are_cut_short = marks_are_cut_short;
+	VECTOR_EACH(lane, &capture->lanes) {
+		struct cpu_outcome outcome = { .counts = counts_of(capture, lane) };
+		add_counts(&snapshot->events, outcome.counts);
+		VECTOR_PUSH(&snapshot->outcomes, outcome);
+	}
+	return NULL;
+}
+
+struct error *capture_save_ring(struct capture *capture, struct saved *saved_out)
+{
+	AUTO(volume_close) struct volume *snapshot = NULL;
+	TRY(snapshot_volume(capture, &snapshot));
+	SCOPED(vector_release) volume_vector volumes = { 0 };
+	history_list(&capture->history, snapshot, &volumes);
+	return save_volumes(&volumes, capture->config, capture->owner,
 			    &instance_layout(capture->instance)->cpus, saved_out);
 }

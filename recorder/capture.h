@@ -21,6 +21,12 @@ struct error *capture_open(const struct config *config, const struct owner *owne
 void capture_close(struct capture *capture);
 DEFINE_AUTO(struct capture, capture_close)
 
+/* Whether all has gone well so far, with room to go on. */
+struct error *capture_check_start(struct capture *capture) MUST_CHECK;
+/* Checks that too, and puts the recording at its path. If it is closed before, it leaves nothing.
+ */
+struct error *capture_publish(struct capture *capture) MUST_CHECK;
+
 /* These sound the alarm when they fail. */
 void capture_resume(struct capture *capture);
 void capture_pause(struct capture *capture);
@@ -31,7 +37,10 @@ void capture_tend(struct capture *capture);
 /* Readable once the recording must end, for want of room or after a failure. */
 int capture_alarm_fd(const struct capture *capture);
 struct capture_totals capture_totals(struct capture *capture);
-/* Stops tracing and saves the rest. Lack of room is no failure: the totals tell of it. */
+/*
+ * Stops tracing and saves the rest. Lack of room is no failure: the totals tell of it. A recording
+ * that is no longer whole at its path is one.
+ */
 struct error *capture_finish(struct capture *capture) MUST_CHECK;
 /*
  * Finishes the recording and begins the next at that instant, with tracing on throughout. If the
@@ -42,5 +51,5 @@ struct error *capture_rotate(struct capture *capture, struct capture_totals *tot
 
 /* With --ring, finished recordings stay in memory, and the next begins when this says so. */
 bool capture_ring_must_turn(const struct capture *capture);
-/* Saves them as one. Call it just after capture_rotate. A failure does the capture no harm. */
-struct error *capture_save_ring(const struct capture *capture, struct saved *saved_out) MUST_CHECK;
+/* Saves them, and the present one so far, as one. Tracing must be on. The ring stays as it was. */
+struct error *capture_save_ring(struct capture *capture, struct saved *saved_out) MUST_CHECK;

@@ -77,13 +77,13 @@ struct error *command_start(char **words, const struct owner *owner,
 		run_child(words, owner, inheritance, writing);
 	close(take_fd(&writing));
 
-	/* A failed exec ends like any other command, with its status. */
-	int reason;
-	if (read(reading, &reason, sizeof(reason)) == sizeof(reason))
-		say("error: cannot run '%s' as user %u: %s", words[0], owner->uid,
-		    strerror(reason));
 	*pid_out = pid;
-	return NULL;
+	int reason;
+	if (read(reading, &reason, sizeof(reason)) != sizeof(reason))
+		return NULL;
+	errno = reason;
+	struct error *err = error_from_errno("cannot run '%s' as user %u", words[0], owner->uid);
+	return reason == ENOENT ? error_hint(err, "its interpreter or loader may be missing") : err;
 }
 
 bool command_reap(pid_t *pid, int *status_out)

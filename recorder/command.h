@@ -17,6 +17,7 @@ struct inheritance {
  * failure *status_out is what a shell would return: 126 or 127.
  */
 struct error *command_check(const char *name, int *status_out) MUST_CHECK;
+/* If the exec fails, there is still a child in *pid_out to reap, with the status 126 or 127. */
 struct error *command_start(char **words, const struct owner *owner,
 			    const struct inheritance *inheritance, pid_t *pid_out) MUST_CHECK;
 /*

@@ -215,6 +215,13 @@ struct error *drain_open_file(struct drain *drain, const struct folder *folder,
 	return NULL;
 }
 
+void drain_flush(struct drain *drain)
+{
+	pthread_mutex_lock(&drain->lock);
+	catch_up_or_fail(drain, monotonic_ns());
+	pthread_mutex_unlock(&drain->lock);
+}
+
 void drain_hold(struct drain *drain)
 {
 	set_reading(drain, false);

@@ -21,6 +21,8 @@ void drain_stop(struct drain *drain);
 /* The first section repeats the pages of the file before that may reach into this one's time. */
 struct error *drain_open_file(struct drain *drain, const struct folder *folder,
 			      struct budget *budget) MUST_CHECK;
+/* Saves the events so far, and reads on. A failure sounds the budget's alarm. */
+void drain_flush(struct drain *drain);
 /* Leaves further events in the kernel's buffer. */
 void drain_hold(struct drain *drain);
 /*

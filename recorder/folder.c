@@ -2,47 +2,30 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <sys/file.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "common/files.h"
+#include "recorder/occupant.h"
 #include "recorder/ring/shelf.h"
 
 #define ELSEWHERE "move it away, or choose another place with -o"
-
-enum occupant {
-	OCCUPANT_NONE,
-	OCCUPANT_EMPTY_FOLDER,
-	OCCUPANT_RECORDING,
-	OCCUPANT_RECORDING_AND_MORE,
-};
-
-static struct error *open_folder(int parent_fd, const char *name, int access, int *fd_out)
-{
-	*fd_out = openat(parent_fd, name, access | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (*fd_out >= 0)
-		return NULL;
-	struct error *err = error_from_errno("'%s'", name);
-	struct stat status;
-	if (fstatat(parent_fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISLNK(status.st_mode))
-		return err;
-	error_free(err);
-	return error_hint(error_new(ERROR_SYSTEM, "'%s' is a symbolic link", name),
-			  "links are not followed, for safety: give -o the real path");
-}
+#define OLD_NAME "%s.old"
+/* These two last for a moment, unless the recorder is killed in it. */
+#define DRAFT_NAME ".%s.whywait-new"
+#define DISCARD_NAME ".%s.whywait-old"
 
 /* Opens the folder that is to hold path, and points *name_out at the last part of path. */
 static struct error *open_parent(char *path, int *fd_out, const char **name_out)
 {
 	AUTO(close) int fd = -1;
-	TRY(open_folder(AT_FDCWD, *path == '/' ? "/" : ".", O_PATH, &fd));
+	TRY(occupant_open(AT_FDCWD, *path == '/' ? "/" : ".", O_PATH, &fd));
 	char *rest = NULL;
 	const char *name = strtok_r(path, "/", &rest);
 	for (const char *next; name && (next = strtok_r(NULL, "/", &rest)); name = next) {
 		AUTO(close) int outer = take_fd(&fd);
-		TRY(open_folder(outer, name, O_PATH, &fd));
+		TRY(occupant_open(outer, name, O_PATH, &fd));
 	}
 	if (!name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
 		return error_hint(error_new(ERROR_USAGE, "a recording needs a folder of its own"),
@@ -52,133 +35,60 @@ static struct error *open_parent(char *path, int *fd_out, const char **name_out)
 	return NULL;
 }
 
-static DIR *list(int folder_fd)
+/* Finds the folder's place, and what is in it. Changes nothing. */
+static struct error *survey(const char *path, struct folder *folder, enum occupant *occupant_out)
 {
-	return fdopendir(openat(folder_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-}
-
-/* A recorder that was killed at once may leave a file empty. */
-static bool is_recording_file(int folder_fd, const char *name)
-{
-	bool is_copy = fnmatch("@(object|debug|jit)-+([0-9])", name, FNM_EXTMATCH) == 0;
-	if (!is_copy && fnmatch("@(" FORMAT_META_FILE "|" FORMAT_SAMPLES_FILE "|" FORMAT_MARKS_FILE
-				"|cpu+([0-9]))",
-				name, FNM_EXTMATCH) != 0)
-		return false;
-	struct stat status;
-	if (fstatat(folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode))
-		return false;
-	AUTO(close)
-	int fd = openat(folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	char magic[sizeof(FORMAT_MAGIC)] = "";
-	ssize_t got = fd < 0 ? -1 : read(fd, magic, sizeof(magic) - 1);
-	return is_copy || got == 0 || strcmp(magic, FORMAT_MAGIC) == 0;
-}
-
-static struct error *inspect(int parent_fd, const char *name, enum occupant *occupant_out)
-{
-	*occupant_out = OCCUPANT_NONE;
-	if (faccessat(parent_fd, name, F_OK, AT_SYMLINK_NOFOLLOW) != 0 && errno == ENOENT)
+	AUTO(free) char *parts = text_copy(path);
+	const char *name = "";
+	TRY(open_parent(parts, &folder->parent_fd, &name));
+	folder->path = path;
+	folder->name = text_copy(name);
+	TRY(occupant_inspect(folder->parent_fd, name, occupant_out));
+	if (*occupant_out == OCCUPANT_EMPTY_FOLDER)
 		return NULL;
-	AUTO(close) int fd = -1;
-	TRY(open_folder(parent_fd, name, O_RDONLY, &fd));
-	if (flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-		return error_hint(error_new(ERROR_SYSTEM, "another recorder is writing '%s'", name),
-				  "stop it, or choose another place with -o");
-	AUTO(closedir) DIR *entries = list(fd);
-	if (!entries)
-		return error_from_errno("cannot list '%s'", name);
-	size_t files = 0, ours = 0;
-	for (const char *entry; (entry = folder_next(entries)); files++)
-		ours += is_recording_file(fd, entry);
-	if (files && !is_recording_file(fd, FORMAT_META_FILE))
-		return error_new(ERROR_SYSTEM, "'%s' exists and is not a recording", name);
-	*occupant_out = !files          ? OCCUPANT_EMPTY_FOLDER
-			: ours == files ? OCCUPANT_RECORDING
-					: OCCUPANT_RECORDING_AND_MORE;
-	return NULL;
-}
-
-static struct error *remove_old_recording(int parent_fd, const char *name)
-{
-	enum occupant occupant;
-	TRY(inspect(parent_fd, name, &occupant));
-	if (occupant == OCCUPANT_NONE)
-		return NULL;
-	if (occupant == OCCUPANT_RECORDING_AND_MORE)
-		return error_new(ERROR_SYSTEM, "'%s' holds files that are not the recorder's",
-				 name);
-	AUTO(close) int fd = -1;
-	TRY(open_folder(parent_fd, name, O_RDONLY, &fd));
-	AUTO(closedir) DIR *entries = list(fd);
-	for (const char *entry; (entry = folder_next(entries));)
-		if (strcmp(entry, FORMAT_META_FILE) != 0 && is_recording_file(fd, entry) &&
-		    unlinkat(fd, entry, 0) != 0)
-			return error_from_errno("cannot remove '%s/%s'", name, entry);
-	/* Last, so that what a kill leaves is still known to be a recording. */
-	if (occupant == OCCUPANT_RECORDING)
-		unlinkat(fd, FORMAT_META_FILE, 0);
-	if (unlinkat(parent_fd, name, AT_REMOVEDIR) != 0)
-		return error_from_errno("cannot remove '%s'", name);
-	return NULL;
-}
-
-static struct error *keep_as_old(int parent_fd, const char *name)
-{
-	AUTO(free) char *old = text_format("%s.old", name);
-	TRY(remove_old_recording(parent_fd, old));
-	if (renameat(parent_fd, name, parent_fd, old) != 0)
-		return error_from_errno("cannot rename '%s' to '%s'", name, old);
-	return NULL;
+	if (faccessat(folder->parent_fd, ".", W_OK, AT_EACCESS) != 0)
+		return error_from_errno("its parent folder");
+	AUTO(free) char *old = text_format(OLD_NAME, name);
+	return *occupant_out == OCCUPANT_NONE ? NULL
+					      : occupant_check_removal(folder->parent_fd, old);
 }
 
 /* Someone else's empty folder, or one swapped in after our mkdir, is not ours to give away. */
-static struct error *claim(int fd, const char *name, const struct owner *owner, bool is_new)
+static struct error *claim(struct folder *folder, const char *name, bool is_new)
 {
+	const struct owner *owner = folder->owner;
+	AUTO(close) int fd = -1;
+	TRY(occupant_open(folder->parent_fd, name, O_RDONLY, &fd));
 	struct stat status;
 	if (fstat(fd, &status) != 0 || flock(fd, LOCK_EX | LOCK_NB) != 0)
 		return error_from_errno("cannot lock '%s'", name);
-	AUTO(closedir) DIR *entries = list(fd);
+	AUTO(closedir) DIR *entries = occupant_list(fd);
 	if (folder_next(entries) || (!is_new && status.st_uid != owner->uid))
 		return error_new(ERROR_SYSTEM, "'%s' is someone else's folder", name);
-	if (fchmod(fd, S_IRWXU) != 0 ||
-	    (owner->is_other && fchown(fd, owner->uid, owner->gid) != 0))
+	folder->fd = take_fd(&fd);
+	folder->found_mode = is_new ? 0 : status.st_mode;
+	if (fchmod(folder->fd, S_IRWXU) != 0 ||
+	    (owner->is_other && fchown(folder->fd, owner->uid, owner->gid) != 0))
 		return error_from_errno("cannot make '%s' private", name);
 	return NULL;
 }
 
-static struct error *create(const char *path, const struct owner *owner, int *fd_out)
+static struct error *create(const char *path, struct folder *folder)
 {
-	AUTO(free) char *parts = text_copy(path);
-	AUTO(close) int parent_fd = -1;
-	const char *name = "";
-	TRY(open_parent(parts, &parent_fd, &name));
-
-	enum occupant occupant;
-	TRY(inspect(parent_fd, name, &occupant));
-	bool is_new = occupant != OCCUPANT_EMPTY_FOLDER;
-	if (is_new && occupant != OCCUPANT_NONE)
-		TRY(keep_as_old(parent_fd, name));
-	if (is_new && mkdirat(parent_fd, name, S_IRWXU) != 0)
-		return error_from_errno("cannot make '%s'", name);
-
-	AUTO(close) int fd = -1;
-	TRY(open_folder(parent_fd, name, O_RDONLY, &fd));
-	TRY(claim(fd, name, owner, is_new));
-	*fd_out = take_fd(&fd);
-	return NULL;
-}
-
-static struct error *check(const char *path)
-{
-	AUTO(free) char *parts = text_copy(path);
-	AUTO(close) int parent_fd = -1;
-	const char *name = "";
-	TRY(open_parent(parts, &parent_fd, &name));
-	if (faccessat(parent_fd, ".", W_OK, AT_EACCESS) != 0)
-		return error_from_errno("its parent folder");
-	enum occupant occupant;
-	return inspect(parent_fd, name, &occupant);
+	enum occupant occupant = OCCUPANT_NONE;
+	TRY(survey(path, folder, &occupant));
+	if (occupant == OCCUPANT_EMPTY_FOLDER)
+		return claim(folder, folder->name, false);
+	AUTO(free) char *draft = text_format(DRAFT_NAME, folder->name);
+	AUTO(free) char *discard = text_format(DISCARD_NAME, folder->name);
+	TRY(occupant_remove(folder->parent_fd, draft));
+	TRY(occupant_remove(folder->parent_fd, discard));
+	if (occupant != OCCUPANT_NONE)
+		folder->draft = TAKE(draft);
+	const char *name = folder->draft ?: folder->name;
+	if (mkdirat(folder->parent_fd, name, S_IRWXU) != 0)
+		return error_from_errno("cannot make a folder");
+	return claim(folder, name, true);
 }
 
 static struct error *explain(struct error *err, const char *path)
@@ -190,13 +100,129 @@ static struct error *explain(struct error *err, const char *path)
 
 struct error *folder_check(const char *path)
 {
-	return explain(check(path), path);
+	SCOPED(folder_close) struct folder folder = NO_FOLDER;
+	enum occupant occupant;
+	return explain(survey(path, &folder, &occupant), path);
 }
 
-struct error *folder_create(const char *path, const struct owner *owner, struct folder *folder_out)
+struct error *folder_create(const char *path, const struct owner *owner, struct folder *folder)
 {
-	folder_out->owner = owner;
-	return explain(create(path, owner, &folder_out->fd), path);
+	folder->owner = owner;
+	folder->made = shelf_new();
+	return explain(create(path, folder), path);
+}
+
+/* Gives each folder the name before its own in the list, or undoes that. Any but the last may be
+ * absent. */
+static struct error *shift_names(int parent_fd, const char *const *names, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		if (renameat(parent_fd, names[i], parent_fd, names[i - 1]) == 0 ||
+		    (errno == ENOENT && i + 1 < count))
+			continue;
+		struct error *err =
+			error_from_errno("cannot rename '%s' to '%s'", names[i], names[i - 1]);
+		while (--i && (renameat(parent_fd, names[i - 1], parent_fd, names[i]) == 0 ||
+			       errno == ENOENT))
+			continue;
+		return err;
+	}
+	return NULL;
+}
+
+static struct error *displace(struct folder *folder)
+{
+	/* A ring takes a while to save, and anything may have come here since. */
+	enum occupant occupant;
+	TRY(occupant_inspect(folder->parent_fd, folder->name, &occupant));
+	if (occupant == OCCUPANT_NONE)
+		return shift_names(folder->parent_fd,
+				   (const char *[]){ folder->name, folder->draft }, 2);
+	AUTO(free) char *old = text_format(OLD_NAME, folder->name);
+	AUTO(free) char *discard = text_format(DISCARD_NAME, folder->name);
+	TRY(occupant_check_removal(folder->parent_fd, old));
+	const char *names[] = { discard, old, folder->name, folder->draft };
+	TRY(shift_names(folder->parent_fd, names, ARRAY_SIZE(names)));
+	AUTO(error_free) struct error *err = occupant_remove(folder->parent_fd, discard);
+	if (err)
+		say("warning: %s", err->message);
+	return NULL;
+}
+
+struct error *folder_publish(struct folder *folder)
+{
+	if (folder->draft)
+		TRY(explain(displace(folder), folder->path));
+	free(TAKE(folder->draft));
+	folder->is_published = true;
+	return NULL;
+}
+
+void folder_close(struct folder *folder)
+{
+	if (folder->fd >= 0 && !folder->is_published) {
+		const char *name = folder->draft ?: folder->name;
+		error_free(occupant_clear(folder->fd, name));
+		if (folder->found_mode)
+			fchmod(folder->fd, folder->found_mode & ALLPERMS);
+		else
+			unlinkat(folder->parent_fd, name, AT_REMOVEDIR);
+	}
+	close_on_exit(&folder->fd);
+	close_on_exit(&folder->parent_fd);
+	shelf_free(folder->shelf);
+	shelf_free(folder->made);
+	free(folder->name);
+	free(folder->draft);
+}
+
+bool folder_has_lost_a_file(const struct folder *folder)
+{
+	return folder->made && shelf_has_deleted_file(folder->made);
+}
+
+static bool leads_to(int parent_fd, const char *path, int fd)
+{
+	struct stat there, ours;
+	return fstatat(parent_fd, path, &there, 0) == 0 && fstat(fd, &ours) == 0 &&
+	       there.st_dev == ours.st_dev && there.st_ino == ours.st_ino;
+}
+
+/* A file that someone has emptied grows again, with a hole where its header was. */
+static struct error *verify_file(const struct folder *folder, const struct shelved_file *file)
+{
+	SCOPED(section_reader_close) struct section_reader reader = { .fd = -1 };
+	AUTO(error_free) struct error *err = section_reader_open(&reader, folder->fd, file->name);
+	if (!err && leads_to(folder->fd, file->name, file->fd))
+		return NULL;
+	if (err && err->code && err->code != ENOENT)
+		return error_wrap(TAKE(err), "the file '%s'", file->name);
+	return error_new(ERROR_SYSTEM,
+			 "its file '%s' was deleted, moved or overwritten while recording",
+			 file->name);
+}
+
+struct error *folder_verify(const struct folder *folder)
+{
+	if (folder->shelf)
+		return NULL;
+	struct stat status;
+	if (fstat(folder->fd, &status) == 0 && !status.st_nlink)
+		return error_new(ERROR_SYSTEM,
+				 "'%s' was deleted while recording, so nothing is saved",
+				 folder->path);
+	VECTOR_EACH(file, &folder->made->files) {
+		struct error *err = verify_file(folder, file);
+		if (err)
+			return error_wrap(err, "'%s' is not whole", folder->path);
+	}
+	if (folder->draft ? leads_to(folder->parent_fd, folder->draft, folder->fd)
+			  : leads_to(AT_FDCWD, folder->path, folder->fd))
+		return NULL;
+	AUTO(free) char *link = text_format("/proc/self/fd/%d", folder->fd);
+	AUTO(free) char *now = realpath(link, NULL);
+	struct error *err = error_new(ERROR_SYSTEM, "'%s' was moved while recording", folder->path);
+	return now ? error_hint(err, "the recording is in '%s'", now) : err;
 }
 
 static struct error *add_plain_file(const struct folder *folder, const char *name, int *fd_out)
@@ -216,6 +242,8 @@ struct error *folder_add_file(const struct folder *folder, const char *name,
 {
 	writer->size = 0;
 	TRY(add_plain_file(folder, name, &writer->fd));
+	if (folder->made && !shelf_hold(folder->made, name, writer->fd))
+		return error_from_errno("cannot make the file '%s'", name);
 	return section_write_header(writer);
 }
 

@@ -1,7 +1,7 @@
 recorder_sources = files(
   'budget.c', 'capture.c', 'check.c', 'command.c', 'config.c', 'cpus.c', 'drain.c', 'folder.c',
-  'instance.c', 'meta.c', 'owner.c', 'probes.c', 'session.c', 'signals.c', 'status.c', 'steal.c',
-  'target.c', 'tasks.c', 'volume.c',
+  'instance.c', 'meta.c', 'occupant.c', 'owner.c', 'probes.c', 'session.c', 'signals.c', 'status.c',
+  'steal.c', 'target.c', 'tasks.c', 'volume.c',
   'marks/finder.c', 'marks/log.c', 'marks/marks.c', 'marks/ring.c',
   'ring/history.c', 'ring/save.c', 'ring/shelf.c',
   'sampler/build_id.c', 'sampler/collector.c', 'sampler/commands.c', 'sampler/counters.c',

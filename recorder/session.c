@@ -41,10 +41,8 @@ static int64_t elapsed_ns(const struct session *session)
 	return session->started_ns ? monotonic_ns() - session->started_ns : 0;
 }
 
-static void set_paused(struct session *session, bool paused)
+static void switch_tracing(struct session *session, bool paused)
 {
-	if (!session->capture)
-		return;
 	if (paused && !session->paused)
 		capture_pause(session->capture);
 	if (!paused && session->paused)
@@ -52,6 +50,13 @@ static void set_paused(struct session *session, bool paused)
 	if (!paused && !session->started_ns)
 		session->started_ns = monotonic_ns();
 	session->paused = paused;
+}
+
+static void set_paused(struct session *session, bool paused)
+{
+	if (!session->capture)
+		return;
+	switch_tracing(session, paused);
 	status_announce(session->config, &session->target, paused);
 }
 
@@ -138,19 +143,22 @@ static struct error *rotate(struct session *session)
 	return NULL;
 }
 
+static void save_ring(struct session *session)
+{
+	if (session->paused || !session->must_save)
+		return;
+	struct saved saved = { 0 };
+	status_tell_save(session->config, capture_save_ring(session->capture, &saved), &saved);
+	session->must_save = false;
+}
+
 static struct error *turn_ring(struct session *session)
 {
-	if (session->paused || !(session->must_save || capture_ring_must_turn(session->capture)))
+	if (session->paused || !capture_ring_must_turn(session->capture))
 		return NULL;
 	struct capture_totals totals;
 	TRY(capture_rotate(session->capture, &totals));
 	session->must_finish |= totals.reason != END_REQUESTED;
-	if (session->must_save && totals.reason == END_REQUESTED) {
-		struct saved saved = { 0 };
-		status_tell_save(session->config, capture_save_ring(session->capture, &saved),
-				 &saved);
-	}
-	session->must_save = false;
 	return NULL;
 }
 
@@ -168,6 +176,7 @@ static struct error *record_until_done(struct session *session)
 			rotation_ns = until_rotation_ns(session);
 		}
 		await_event(session, LESSER(LESSER(left_ns, rotation_ns), TICK_NS));
+		save_ring(session);
 		TRY(turn_ring(session));
 		if (!session->must_finish)
 			tick(session);
@@ -181,9 +190,10 @@ static struct error *finish(struct session *session)
 	struct error *err = capture_finish(session->capture);
 	struct capture_totals totals = capture_totals(session->capture);
 	capture_close(TAKE(session->capture));
+	status_erase();
 	if (session->config->ring_bytes)
 		status_tell_ring_ended();
-	else
+	else if (!err)
 		status_summarise(session->config, length_ns, &totals);
 	return err;
 }
@@ -212,20 +222,31 @@ static struct error *prepare(struct session *session)
 	return capture_open(config, &session->owner, &session->target, &session->capture);
 }
 
-static struct error *record(struct session *session)
+/* An earlier recording makes way only when nothing is left that could keep this one from starting.
+ */
+static struct error *start(struct session *session)
 {
 	const struct config *config = session->config;
 	TRY(prepare(session));
-	set_paused(session, config->paused);
-	if (config->command) {
-		TRY(command_start(config->command, &session->owner, &session->inheritance,
-				  &session->command));
-		capture_note_command(session->capture, session->command);
-	}
-	struct error *err = record_until_done(session);
+	switch_tracing(session, config->paused);
+	TRY(config->command ? capture_check_start(session->capture)
+			    : capture_publish(session->capture));
+	status_announce(config, &session->target, config->paused);
+	if (!config->command)
+		return NULL;
+	TRY(command_start(config->command, &session->owner, &session->inheritance,
+			  &session->command));
+	capture_note_command(session->capture, session->command);
+	return capture_publish(session->capture);
+}
+
+static struct error *record(struct session *session)
+{
+	struct error *err = start(session) ?: record_until_done(session);
 	if (err) {
 		/* Tracing must not stay on while we wait for the command. */
 		capture_close(TAKE(session->capture));
+		status_erase();
 		return err;
 	}
 	return finish(session);

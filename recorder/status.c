@@ -99,8 +99,7 @@ void status_tell_save(const struct config *config, struct error *err, const stru
 {
 	status_erase();
 	if (err)
-		error_report(
-			error_wrap(err, "the ring was not saved whole, and recording goes on"));
+		error_report(error_wrap(err, "the ring was not saved, and recording goes on"));
 	else
 		status_summarise(
 			config, saved->length_ns,

@@ -117,14 +117,24 @@ void processes_of_machine(const struct map *last, pid_vector *pids)
 		VECTOR_PUSH(pids, *pid);
 }
 
-void processes_of_parent(int32_t parent_pid, pid_vector *pids)
+void processes_below(int32_t ancestor, pid_vector *pids)
 {
 	SCOPED(vector_release) pid_vector all = { 0 };
 	processes_of_machine(&(struct map){ 0 }, &all);
+	SCOPED(map_release) struct map parents = { 0 };
 	struct task leader;
 	VECTOR_EACH(pid, &all)
-		if (task_read(*pid, *pid, &leader) && leader.parent_pid == parent_pid)
+		if (task_read(*pid, *pid, &leader))
+			map_set(&parents, *pid, leader.parent_pid);
+	VECTOR_EACH(pid, &all) {
+		uint32_t above = map_get(&parents, *pid);
+		/* Pids that were used again while we looked could make a circle. */
+		for (size_t left = all.count;
+		     left && above != NO_INDEX && above != (uint32_t)ancestor; left--)
+			above = map_get(&parents, above);
+		if (above == (uint32_t)ancestor)
 			VECTOR_PUSH(pids, *pid);
+	}
 }
 
 int64_t task_start_ns(const struct task *task)

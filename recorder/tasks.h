@@ -31,7 +31,8 @@ void tasks_of_process(int32_t pid, task_vector *tasks);
 void tasks_of_machine(task_vector *tasks);
 /* Appends every pid, with the keys of last at the end. */
 void processes_of_machine(const struct map *last, pid_vector *pids);
-void processes_of_parent(int32_t parent_pid, pid_vector *pids);
+/* Appends its children, theirs, and so on. */
+void processes_below(int32_t ancestor, pid_vector *pids);
 /* The start on CLOCK_MONOTONIC, to the nearest tick below. */
 int64_t task_start_ns(const struct task *task);
 

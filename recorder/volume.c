@@ -10,11 +10,18 @@
 #define FIRST_WRITE_BACK_NS (15 * SECOND)
 #define WRITE_BACK_NS (2 * SECOND)
 
+static struct volume *volume_new(void)
+{
+	struct volume *volume = NEW(struct volume);
+	volume->folder = NO_FOLDER;
+	volume->budget.alarm_fd = volume->meta.file.fd = -1;
+	return volume;
+}
+
 struct error *volume_open(const struct config *config, const struct owner *owner,
 			  struct volume **volume_out)
 {
-	AUTO(volume_close) struct volume *volume = NEW(struct volume);
-	volume->folder.fd = volume->budget.alarm_fd = volume->meta.file.fd = -1;
+	AUTO(volume_close) struct volume *volume = volume_new();
 	volume->written_back_ns = monotonic_ns() + FIRST_WRITE_BACK_NS - WRITE_BACK_NS;
 	if (config->ring_bytes)
 		volume->folder.shelf = shelf_new();
@@ -33,14 +40,35 @@ struct error *volume_begin(struct volume *volume, const struct config *config,
 	return meta_open(&volume->meta, &volume->folder, &volume->budget, layout);
 }
 
+struct error *volume_check_start(struct volume *volume)
+{
+	if (volume->folder.shelf)
+		return NULL;
+	if (volume->failure)
+		return TAKE(volume->failure);
+	if (budget_disk_is_full(&volume->budget))
+		return error_new(ERROR_SYSTEM, "the disk is full");
+	return NULL;
+}
+
+struct error *volume_snapshot(const struct volume *volume, struct volume **snapshot_out)
+{
+	AUTO(volume_close) struct volume *snapshot = volume_new();
+	snapshot->folder.shelf = shelf_new();
+	TRY(shelf_snapshot(volume->folder.shelf, snapshot->folder.shelf));
+	snapshot->from_ns = volume->from_ns;
+	snapshot->budget.reason = volume->budget.reason;
+	*snapshot_out = TAKE(snapshot);
+	return NULL;
+}
+
 void volume_close(struct volume *volume)
 {
 	if (!volume)
 		return;
 	meta_close(&volume->meta);
 	close_on_exit(&volume->budget.alarm_fd);
-	close_on_exit(&volume->folder.fd);
-	shelf_free(volume->folder.shelf);
+	folder_close(&volume->folder);
 	free(volume->outcomes.items);
 	error_free(volume->failure);
 	free(volume);

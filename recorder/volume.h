@@ -16,6 +16,7 @@ struct volume {
 	struct buffer_counts events;
 	VECTOR(struct cpu_outcome) outcomes;
 	uint32_t objects;
+	bool marks_are_cut_short; /* Of a snapshot, whose file has no end to say so. */
 };
 
 /* Makes the folder, or for --ring a shelf, and nothing in it yet. The owner must outlive the
@@ -25,6 +26,10 @@ struct error *volume_open(const struct config *config, const struct owner *owner
 /* Starts the budget and the meta file. */
 struct error *volume_begin(struct volume *volume, const struct config *config,
 			   const struct buffer_layout *layout) MUST_CHECK;
+/* Fails if the recording on disk has come to grief already, or has no room to go on. */
+struct error *volume_check_start(struct volume *volume) MUST_CHECK;
+/* What a volume of a ring holds by now. The caller fills in what a finished one has. */
+struct error *volume_snapshot(const struct volume *volume, struct volume **snapshot_out) MUST_CHECK;
 /* Whoever writes into it must have stopped. */
 void volume_close(struct volume *volume);
 DEFINE_AUTO(struct volume, volume_close)

@@ -5,6 +5,7 @@ import select
 import signal
 import subprocess
 import time
+import zlib
 from pathlib import Path
 
 from product import WHYWAIT, WORKLOAD
@@ -25,6 +26,16 @@ def eventually(condition, seconds=30):
     while not condition():
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.02)
+
+
+def main_thread_has_exited(process):
+    return "\nState:\tZ" in Path(f"/proc/{process.pid}/status").read_text()
+
+
+def contents(folder):
+    """All that is in it, hidden or not, for telling whether anything has changed."""
+    return {path: (path.stat().st_mode, path.is_file() and zlib.crc32(path.read_bytes()))
+            for path in folder.rglob("*")}
 
 
 @contextlib.contextmanager

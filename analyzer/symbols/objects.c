@@ -47,8 +47,8 @@ void objects_init(struct objects *objects, const struct samples_file *file, int 
 		struct object object = { .recorded = recorded,
 					 .owner = objects,
 					 .number = objects->all.count,
-.first_duplicate = objects->all.count,
-.next_duplicate = NO_INDEX,
+					 .first_duplicate = objects->all.count,
+					 .next_duplicate = NO_INDEX,
 					 .name = slash ? slash + 1 : recorded->path };
 		object.is_runtime = object_name_is_runtime(object.name);
 		VECTOR_PUSH(&objects->all, object);

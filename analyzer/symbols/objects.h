@@ -18,10 +18,11 @@ struct object {
 	const struct recorded_object *recorded;
 	const struct objects *owner;
 	uint32_t number;
-	/* A file can be listed many times, as it is by each part of a ring. The first stands for all. */
+	/* A file can be listed many times, as it is by each part of a ring. The first stands for
+	 * all. */
 	uint32_t first_duplicate;
 	uint32_t next_duplicate; /* Or NO_INDEX. */
-	const char *name; /* Without its folder. */
+	const char *name;        /* Without its folder. */
 	bool is_runtime;
 	bool has_changed; /* Its path now holds something else. */
 	int open_errno;   /* Why its path could not be opened. */

@@ -45,8 +45,10 @@ void stacks_free(struct stacks *stacks)
 
 static uint32_t intern_place(struct stacks *stacks, struct place place)
 {
-	const struct known_place *known = KEYED_ITEM(&stacks->place_keys, &stacks->places,
-		KEY(map_pair(place.kind, place.owner), place.offset), (struct known_place){ .place = place });
+	const struct known_place *known =
+		KEYED_ITEM(&stacks->place_keys, &stacks->places,
+			   KEY(map_pair(place.kind, place.owner), place.offset),
+			   (struct known_place){ .place = place });
 	return known - stacks->places.items;
 }
 
@@ -102,7 +104,8 @@ static void read_kernel_part(struct stacks *stacks, struct stack *stack)
 static uint32_t intern_stack(struct stacks *stacks, const uint32_t *places, uint32_t depth,
 			     uint32_t kernel_depth, uint32_t user_part)
 {
-	uint32_t number = keys_number(&stacks->stack_keys, (struct key){ places, depth * sizeof(*places) });
+	uint32_t number =
+		keys_number(&stacks->stack_keys, (struct key){ places, depth * sizeof(*places) });
 	if (number < stacks->all.count)
 		return number;
 	struct stack stack = { .first = stacks->members.count,

@@ -100,6 +100,13 @@ static void *run(void *argument)
 	return NULL;
 }
 
+static struct error *start_thread(struct marks *marks)
+{
+	errno = pthread_create(&marks->thread, NULL, run, marks);
+	marks->is_running = !errno;
+	return errno ? error_from_errno("cannot start a thread") : NULL;
+}
+
 static void stop_thread(struct marks *marks)
 {
 	if (!marks->is_running)
@@ -145,15 +152,20 @@ struct error *marks_resume(struct marks *marks, int64_t from_ns, const struct ma
 		finder_plan_search(&marks->finder, target_pids);
 	}
 	marks->was_paused = false;
-	errno = pthread_create(&marks->thread, NULL, run, marks);
-	marks->is_running = !errno;
-	return errno ? error_from_errno("cannot start a thread") : NULL;
+	return start_thread(marks);
 }
 
 void marks_pause(struct marks *marks)
 {
 	stop_thread(marks);
 	marks->was_paused = true;
+}
+
+struct error *marks_flush(struct marks *marks, bool *is_cut_short_out)
+{
+	stop_thread(marks);
+	*is_cut_short_out = marks->log.stopped;
+	return start_thread(marks);
 }
 
 struct error *marks_end_file(struct marks *marks)

@@ -21,6 +21,8 @@ void marks_begin_file(struct marks *marks, const struct folder *folder, struct b
 struct error *marks_resume(struct marks *marks, int64_t from_ns, const struct map *target_pids)
 	MUST_CHECK;
 void marks_pause(struct marks *marks);
+/* Saves the marks so far, and reads on. Tells whether any were dropped for want of room. */
+struct error *marks_flush(struct marks *marks, bool *is_cut_short_out) MUST_CHECK;
 /* Without a pause before it, the next file goes on where this one ends. */
 struct error *marks_end_file(struct marks *marks) MUST_CHECK;
 /* Why some programs' marks may be missing, or NULL. */

@@ -5,9 +5,7 @@
 
 enum {
 	/* More would keep the ring fuller, but each new volume means reading all of /proc. */
-	SHARES = 6,
-	/* Every save ends a volume early, and each one holds descriptors. */
-	MOST_VOLUMES = 24
+	SHARES = 6
 };
 #define USUAL_LEAST_AGE_NS SECOND
 
@@ -33,15 +31,27 @@ uint64_t history_bytes(const struct history *history)
 	return bytes;
 }
 
+/* Events are missing at the end of a volume that overflowed, so nothing may follow it. */
+static bool ends_in_a_gap(const struct history *history)
+{
+	return history->volumes.count &&
+	       (*VECTOR_LAST(&history->volumes))->budget.reason != END_REQUESTED;
+}
+
 void history_add(struct history *history, struct volume *volume)
 {
-	/* Events are missing at the end of a volume that overflowed, so nothing may follow it. */
-	bool has_gap = history->volumes.count &&
-		       (*VECTOR_LAST(&history->volumes))->budget.reason != END_REQUESTED;
 	history_make_room(history, volume);
-	while (history->volumes.count >= (has_gap ? 1 : MOST_VOLUMES))
+	while (ends_in_a_gap(history))
 		drop_oldest(history);
 	VECTOR_PUSH(&history->volumes, volume);
+}
+
+void history_list(const struct history *history, struct volume *present, volume_vector *volumes)
+{
+	if (!ends_in_a_gap(history))
+		VECTOR_EACH(volume, &history->volumes)
+			VECTOR_PUSH(volumes, *volume);
+	VECTOR_PUSH(volumes, present);
 }
 
 void history_make_room(struct history *history, const struct volume *present)

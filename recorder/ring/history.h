@@ -6,14 +6,19 @@
 
 #include "recorder/volume.h"
 
+typedef VECTOR(struct volume *) volume_vector;
+
 struct history {
 	uint64_t most_bytes;
-	VECTOR(struct volume *) volumes; /* Oldest first. */
+	volume_vector volumes; /* Oldest first. */
 };
 
 void history_release(struct history *history);
 /* Takes a finished volume. */
 void history_add(struct history *history, struct volume *volume);
+/* Appends the volumes that lead up to the present one without a gap, and then it. All are borrowed.
+ */
+void history_list(const struct history *history, struct volume *present, volume_vector *volumes);
 /* Drops the oldest volumes until there is room for the present one as it now is. */
 void history_make_room(struct history *history, const struct volume *present);
 /* Whether the present volume has had its share, or can go no further. */

@@ -47,7 +47,7 @@ static void saver_release(struct saver *saver)
 	VECTOR_EACH(name, &saver->copies)
 		free(*name);
 	free(saver->copies.items);
-	close_on_exit(&saver->folder.fd);
+	folder_close(&saver->folder);
 	close_on_exit(&saver->budget.alarm_fd);
 }
 
@@ -64,14 +64,14 @@ static struct error *write_section(struct saver *saver, struct joined_file *file
 static struct error *append(struct saver *saver, struct joined_file *file,
 			    const struct volume *volume, section_filter *is_wanted)
 {
-	int fd = shelf_find(volume->folder.shelf, file->name);
-	if (fd < 0)
+	const struct shelved_file *part = shelf_find(volume->folder.shelf, file->name);
+	if (!part)
 		return NULL;
 	if (file->writer.fd < 0)
 		TRY(folder_add_file(&saver->folder, file->name, &file->writer));
 	SCOPED(section_reader_close)
-	struct section_reader reader = { .fd = dup(fd), .offset = FORMAT_FILE_HEADER_SIZE };
-	for (size_t index = 0;; index++) {
+	struct section_reader reader = { .fd = dup(part->fd), .offset = FORMAT_FILE_HEADER_SIZE };
+	for (size_t index = 0; reader.offset < part->size; index++) {
 		struct section section;
 		TRY(section_read(&reader, &section));
 		if (!section.type)
@@ -83,6 +83,7 @@ static struct error *append(struct saver *saver, struct joined_file *file,
 		memcpy(saver->fields.items, section.fields.at, saver->fields.count = length);
 		TRY(write_section(saver, file, section.type));
 	}
+	return NULL;
 }
 
 static bool is_news(struct saver *saver, struct section section)
@@ -136,7 +137,8 @@ static void copy_foreign(struct saver *saver, const struct shelved_file *file, c
 	struct stat status;
 	if (fstat(file->fd, &status) != 0)
 		return;
-	char **earlier = KEYED_ITEM(&saver->inodes, &saver->copies, KEY(status.st_dev, status.st_ino), NULL);
+	char **earlier =
+		KEYED_ITEM(&saver->inodes, &saver->copies, KEY(status.st_dev, status.st_ino), NULL);
 	int folder_fd = saver->folder.fd;
 	if (*earlier && linkat(folder_fd, *earlier, folder_fd, name, 0) == 0)
 		return;
@@ -148,13 +150,13 @@ static void copy_foreign(struct saver *saver, const struct shelved_file *file, c
 }
 
 /* The latest volume comes first, since it has the longest version of a JIT's map. */
-static void copy_all_foreign(struct saver *saver, const struct history *history)
+static void copy_all_foreign(struct saver *saver, const volume_vector *volumes)
 {
 	uint32_t first_object = 0;
-	VECTOR_EACH(volume, &history->volumes)
+	VECTOR_EACH(volume, volumes)
 		first_object += (*volume)->objects;
-	for (size_t i = history->volumes.count; i--;) {
-		const struct volume *volume = history->volumes.items[i];
+	for (size_t i = volumes->count; i--;) {
+		const struct volume *volume = volumes->items[i];
 		first_object -= volume->objects;
 		VECTOR_EACH(file, &volume->folder.shelf->files) {
 			if (!file->is_foreign)
@@ -175,13 +177,14 @@ static struct error *append_volume(struct saver *saver, const struct volume *vol
 		TRY(write_section(saver, &saver->samples, SECTION_SAMPLES_RESTART));
 	TRY(append(saver, &saver->samples, volume, is_not_an_end));
 	TRY(append(saver, &saver->marks, volume, is_not_an_end));
+	saver->marks_are_cut_short |= volume->marks_are_cut_short;
 	VECTOR_EACH(file, &saver->cpus)
 		TRY(append(saver, file, volume,
 			   saver->is_first ? is_not_an_end : is_past_the_seam));
 	return NULL;
 }
 
-static struct error *end_files(struct saver *saver, const struct history *history)
+static struct error *end_files(struct saver *saver, const volume_vector *volumes)
 {
 	if (saver->samples.writer.fd >= 0)
 		TRY(write_section(saver, &saver->samples, SECTION_SAMPLES_END));
@@ -189,12 +192,12 @@ static struct error *end_files(struct saver *saver, const struct history *histor
 		fields_put_number(&saver->fields, saver->marks_are_cut_short);
 		TRY(write_section(saver, &saver->marks, SECTION_MARKS_END));
 	}
-	const struct volume *last = *VECTOR_LAST(&history->volumes);
+	const struct volume *last = *VECTOR_LAST(volumes);
 	fields_put_number(&saver->fields, last->to_ns);
 	fields_put_number(&saver->fields, last->budget.reason);
 	for (size_t i = 0; i < saver->cpus.count; i++) {
 		uint64_t lost = 0;
-		VECTOR_EACH(volume, &history->volumes)
+		VECTOR_EACH(volume, volumes)
 			lost += (*volume)->outcomes.items[i].counts.lost;
 		fields_put_number(&saver->fields, saver->cpus.items[i].writer.size);
 		fields_put_number(&saver->fields, lost);
@@ -202,17 +205,32 @@ static struct error *end_files(struct saver *saver, const struct history *histor
 	return write_section(saver, &saver->meta, SECTION_END);
 }
 
+/* A file system on the network may report a full disk only now. */
+static struct error *close_file(struct joined_file *file)
+{
+	if (file->writer.fd >= 0 && close(take_fd(&file->writer.fd)) != 0)
+		return error_from_errno("cannot write the recording");
+	return NULL;
+}
+
+static struct error *close_files(struct saver *saver)
+{
+	VECTOR_EACH(file, &saver->cpus)
+		TRY(close_file(file));
+	return close_file(&saver->samples) ?: close_file(&saver->marks) ?: close_file(&saver->meta);
+}
+
 static struct joined_file joined_file_named(char *name)
 {
 	return (struct joined_file){ .name = name, .writer.fd = -1 };
 }
 
-struct error *save_history(const struct history *history, const struct config *config,
+struct error *save_volumes(const volume_vector *volumes, const struct config *config,
 			   const struct owner *owner, const index_vector *cpus,
 			   struct saved *saved_out)
 {
 	SCOPED(saver_release)
-	struct saver saver = { .folder.fd = -1,
+	struct saver saver = { .folder = NO_FOLDER,
 			       .budget.alarm_fd = -1,
 			       .meta = joined_file_named(text_copy(FORMAT_META_FILE)),
 			       .samples = joined_file_named(text_copy(FORMAT_SAMPLES_FILE)),
@@ -221,22 +239,24 @@ struct error *save_history(const struct history *history, const struct config *c
 		VECTOR_PUSH(&saver.cpus, joined_file_named(text_format(FORMAT_CPU_FILE, *cpu)));
 	TRY(folder_create(config->output, owner, &saver.folder));
 	/* The ring bounds the events, so --max-size is left to bound the copies of binaries. */
-	TRY(budget_init(&saver.budget, saver.folder.fd, 2 * history->most_bytes + config->max_bytes,
+	TRY(budget_init(&saver.budget, saver.folder.fd, 2 * config->ring_bytes + config->max_bytes,
 			1));
-	/* With all its files there, a save that is cut short can still be read. */
+	/* With all its files there, a save that is killed can still be read. */
 	TRY(folder_add_file(&saver.folder, saver.meta.name, &saver.meta.writer));
 	VECTOR_EACH(file, &saver.cpus)
 		TRY(folder_add_file(&saver.folder, file->name, &file->writer));
-	*saved_out = (struct saved){ .length_ns = (*VECTOR_LAST(&history->volumes))->to_ns -
-						  history->volumes.items[0]->from_ns };
-	VECTOR_EACH(volume, &history->volumes) {
-		saver.is_first = volume == history->volumes.items;
+	*saved_out = (struct saved){ .length_ns = (*VECTOR_LAST(volumes))->to_ns -
+						  volumes->items[0]->from_ns };
+	VECTOR_EACH(volume, volumes) {
+		saver.is_first = volume == volumes->items;
 		TRY(append_volume(&saver, *volume));
 		saved_out->events.saved += (*volume)->events.saved;
 		saved_out->events.lost += (*volume)->events.lost;
 	}
-	copy_all_foreign(&saver, history);
-	TRY(end_files(&saver, history));
+	copy_all_foreign(&saver, volumes);
+	TRY(end_files(&saver, volumes));
 	saved_out->bytes = saver.budget.used_bytes;
-	return NULL;
+	TRY(close_files(&saver));
+	TRY(folder_verify(&saver.folder));
+	return folder_publish(&saver.folder);
 }

@@ -1,4 +1,4 @@
-/* Joins a history into one ordinary recording. */
+/* Joins the volumes of a ring into one ordinary recording. */
 #pragma once
 
 #include "recorder/ring/history.h"
@@ -9,7 +9,7 @@ struct saved {
 	uint64_t bytes;
 };
 
-/* The history must not be empty. A failure leaves an incomplete recording, with what fitted. */
-struct error *save_history(const struct history *history, const struct config *config,
+/* There must be at least one volume. A failure leaves what was there as it was. */
+struct error *save_volumes(const volume_vector *volumes, const struct config *config,
 			   const struct owner *owner, const index_vector *cpus,
 			   struct saved *saved_out) MUST_CHECK;

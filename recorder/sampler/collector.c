@@ -62,14 +62,6 @@ void collector_free(struct collector *collector)
 	free(collector);
 }
 
-struct error *collector_finish(struct collector *collector, size_t *uncopied)
-{
-	output_flush(collector->output);
-	*uncopied += jits_copy(&collector->jits, collector->output);
-	*uncopied += objects_copy(&collector->objects);
-	return output_finish(collector->output);
-}
-
 static void add_mapping(struct collector *collector, const struct mapping *mapping)
 {
 	if (!objects_map(&collector->objects, mapping))
@@ -142,6 +134,17 @@ bool collector_work(struct collector *collector)
 		collector->flushed_ns = now_ns;
 	}
 	return has_more;
+}
+
+size_t collector_flush(struct collector *collector)
+{
+	while (collector->unmapped.count)
+		read_next_process(collector);
+	output_flush(collector->output);
+	size_t uncopied = jits_copy(&collector->jits, collector->output);
+	uncopied += objects_copy(&collector->objects);
+	output_flush(collector->output);
+	return uncopied;
 }
 
 void collector_pause(struct collector *collector)

@@ -29,8 +29,8 @@ struct collector {
 struct error *collector_open(const struct folder *folder, struct budget *budget, uint32_t counters,
 			     struct collector **collector_out) MUST_CHECK;
 void collector_free(struct collector *collector);
-/* Makes the copies and ends the file. Adds to *uncopied the files that had to go without. */
-struct error *collector_finish(struct collector *collector, size_t *uncopied) MUST_CHECK;
+/* Saves all that the samples so far need. Returns how many files had to go without a copy. */
+size_t collector_flush(struct collector *collector);
 
 /* Starts to learn what exists already. target_pids has the target's processes as keys. */
 void collector_resume(struct collector *collector, int64_t time_ns, const struct map *target_pids);

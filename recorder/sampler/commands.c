@@ -19,7 +19,8 @@ void commands_note(struct commands *commands, int32_t pid, int64_t time_ns)
 /* There is nothing to read until the exec is complete, nor after the exit. */
 static bool save(const struct unread_command *command, struct output *output)
 {
-	AUTO(free) char *path = text_format("/proc/%d/cmdline", process_living_thread(command->pid));
+	AUTO(free)
+	char *path = text_format("/proc/%d/cmdline", process_living_thread(command->pid));
 	AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
 	char text[MOST_COMMAND_BYTES + 1];
 	ssize_t length = fd < 0 ? 0 : read(fd, text, MOST_COMMAND_BYTES);

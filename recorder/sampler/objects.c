@@ -60,8 +60,8 @@ static int open_mapped(const struct mapping *mapping)
 		return open_vdso();
 	int32_t tid = process_living_thread(mapping->pid);
 	AUTO(free)
-	char *mapped = text_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
-				   mapping->start, mapping->start + mapping->length);
+	char *mapped = text_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
+				   mapping->start + mapping->length);
 	AUTO(free) char *rooted = text_format("/proc/%d/root%s", tid, mapping->path);
 	const char *paths[] = { mapped, rooted, mapping->path };
 	int fd = -1;

@@ -31,7 +31,7 @@ struct objects {
 	struct output *output;
 	uint32_t count;
 	struct keys files;
-	index_vector numbers; /* For each of those, or NO_INDEX. */
+	index_vector numbers;    /* For each of those, or NO_INDEX. */
 	struct map held_indexes; /* By number. */
 	VECTOR(struct held_object) held;
 	VECTOR(struct held_range) ranges; /* Where those not yet needed are mapped, by anyone. */

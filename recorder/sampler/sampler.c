@@ -157,6 +157,18 @@ static void *run(void *argument)
 	return NULL;
 }
 
+static struct error *start_thread(struct sampler *sampler)
+{
+	sampler->must_stop = false;
+	errno = pthread_create(&sampler->thread, NULL, run, sampler);
+	sampler->is_running = !errno;
+	if (sampler->is_running)
+		return NULL;
+	struct error *err = error_from_errno("cannot start a thread");
+	sources_disable(sampler->sources);
+	return err;
+}
+
 struct error *sampler_resume(struct sampler *sampler, const struct map *target_pids)
 {
 	if (!sampler || !sampler->collector || sampler->is_running)
@@ -167,14 +179,7 @@ struct error *sampler_resume(struct sampler *sampler, const struct map *target_p
 	collector_resume(sampler->collector, now_ns, target_pids);
 	warn_of(sampler, "no_waker_stacks", "wakers have no stacks",
 		wakers_start(&sampler->sources->wakers));
-	sampler->must_stop = false;
-	errno = pthread_create(&sampler->thread, NULL, run, sampler);
-	sampler->is_running = !errno;
-	if (sampler->is_running)
-		return NULL;
-	struct error *err = error_from_errno("cannot start a thread");
-	sources_disable(sampler->sources);
-	return err;
+	return start_thread(sampler);
 }
 
 void sampler_pause(struct sampler *sampler)
@@ -189,13 +194,9 @@ void sampler_pause(struct sampler *sampler)
 	collector_pause(sampler->collector);
 }
 
-struct error *sampler_end_file(struct sampler *sampler, uint32_t *objects_out)
+static void flush(struct sampler *sampler, uint32_t *objects_out)
 {
-	if (!sampler || !sampler->collector)
-		return NULL;
-	sampler_pause(sampler);
-	size_t uncopied = 0;
-	struct error *err = collector_finish(sampler->collector, &uncopied);
+	size_t uncopied = collector_flush(sampler->collector);
 	*objects_out = sampler->collector->objects.count;
 	if (uncopied && sampler->collector->output->budget->reason == END_REQUESTED)
 		warn(sampler, "files_not_copied",
@@ -209,6 +210,26 @@ struct error *sampler_end_file(struct sampler *sampler, uint32_t *objects_out)
 		warn(sampler, "lost_mappings",
 		     text_copy("programs started faster than their mappings could be saved, so "
 			       "some of their frames may have no names or wrong ones"));
+}
+
+struct error *sampler_flush(struct sampler *sampler, uint32_t *objects_out)
+{
+	if (!sampler || !sampler->is_running)
+		return NULL;
+	sampler->must_stop = true;
+	pthread_join(sampler->thread, NULL);
+	sources_drain(sampler->sources, sampler->collector);
+	flush(sampler, objects_out);
+	return start_thread(sampler);
+}
+
+struct error *sampler_end_file(struct sampler *sampler, uint32_t *objects_out)
+{
+	if (!sampler || !sampler->collector)
+		return NULL;
+	sampler_pause(sampler);
+	flush(sampler, objects_out);
+	struct error *err = output_finish(sampler->collector->output);
 	collector_free(TAKE(sampler->collector));
 	return err;
 }

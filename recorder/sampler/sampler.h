@@ -38,6 +38,8 @@ struct error *sampler_begin_file(struct sampler *sampler, const struct folder *f
 /* The keys of target_pids are served first. A later failure sounds the budget's alarm. */
 struct error *sampler_resume(struct sampler *sampler, const struct map *target_pids) MUST_CHECK;
 void sampler_pause(struct sampler *sampler);
+/* For a file in memory: makes it whole so far, and samples on. Tells how many objects it has. */
+struct error *sampler_flush(struct sampler *sampler, uint32_t *objects_out) MUST_CHECK;
 /* Pauses, if need be. Tells how many objects the file has numbered. */
 struct error *sampler_end_file(struct sampler *sampler, uint32_t *objects_out) MUST_CHECK;
 

@@ -3,6 +3,7 @@ import contextlib
 import fcntl
 import os
 import random
+import re
 import signal
 import struct
 import subprocess
@@ -11,7 +12,7 @@ import time
 import pytest
 
 from product import WHYWAIT, Report, whywait
-from recorder import eventually, instances_of, recorder, running, workload
+from recorder import contents, eventually, instances_of, recorder, running, workload
 
 MOMENTS = range(int(os.environ.get("WHYWAIT_MOMENTS", 3)))
 EXT4_SHUTDOWN = 0x8004587d
@@ -37,6 +38,20 @@ def mounted(folder, *arguments):
         yield folder
     finally:
         subprocess.run(["umount", folder], check=True)
+
+
+def fill(disk, leaving=0):
+    subprocess.run(["dd", "if=/dev/zero", f"of={disk}/filler", "bs=64k"], stderr=subprocess.DEVNULL)
+    os.truncate(disk / "filler", (disk / "filler").stat().st_size - leaving)
+
+
+@pytest.fixture
+def small_disk(here):
+    """It holds the recordings r and r.old."""
+    with mounted(here / "disk", "-t", "tmpfs", "-o", "size=16m", "none") as disk:
+        for _ in range(2):
+            whywait("record", "-o", disk / "r", "--", "sleep", 0.05)
+        yield disk
 
 
 def check_is_analysed(recording):
@@ -69,11 +84,54 @@ def test_a_disk_that_someone_else_fills(moment, here):
     with mounted(here / "disk", "-t", "tmpfs", "-o", "size=16m", "none") as disk:
         with recorder("-o", disk / "r") as started:
             pause_for_a_moment(moment)
-            subprocess.run(["dd", "if=/dev/zero", f"of={disk}/filler", "bs=64k"],
-                           stderr=subprocess.DEVNULL)
+            fill(disk)
             started.finish(None)
         assert "disk was full" in started.said
         assert "stopped_early" in check_is_analysed(disk / "r").warnings
+
+
+def check_retries_lose_nothing(disk):
+    before = contents(disk)
+    for ending in ("-d", 0.1), ("--", "touch", "ran"):
+        said = whywait("record", "-o", disk / "r", *ending, status=1).stderr
+        assert re.search("No space left|disk is full", said) and "whywait: saved" not in said
+        assert contents(disk) == before and not os.path.exists("ran")
+
+
+@pytest.mark.parametrize("moment", MOMENTS)
+def test_trying_again_on_a_full_disk(moment, small_disk):
+    """With a few blocks free, the start gets further before it fails."""
+    fill(small_disk, leaving=moment * 7 % 17 * 4096)
+    check_retries_lose_nothing(small_disk)
+    earlier = (small_disk / "r/meta").read_bytes()
+    (small_disk / "filler").unlink()
+    whywait("record", "-o", small_disk / "r", "--", "true")
+    assert (small_disk / "r.old/meta").read_bytes() == earlier
+
+
+def test_trying_again_on_a_disk_where_only_root_can_still_write(here):
+    subprocess.run(["/sbin/mkfs.ext4", "-q", "-m", "25", "image", "16M"], check=True,
+                   capture_output=True)
+    with mounted(here / "disk", "-o", "loop", "image") as disk:
+        for _ in range(2):
+            whywait("record", "--no-stacks", "-o", disk / "r", "--", "true")
+        fill(disk, leaving=1 << 20)
+        assert os.statvfs(disk).f_bavail == 0 < os.statvfs(disk).f_bfree
+        check_retries_lose_nothing(disk)
+
+
+@pytest.mark.parametrize("moment", MOMENTS)
+def test_saving_a_ring_to_a_full_disk(moment, small_disk):
+    with recorder("--ring", "8M", "-o", small_disk / "r") as started:
+        fill(small_disk, leaving=moment % 5 * 4096)
+        before = contents(small_disk)
+        for _ in range(2):
+            started.send(signal.SIGUSR1, "whywait: error")
+            assert contents(small_disk) == before
+        (small_disk / "filler").unlink()
+        started.send(signal.SIGUSR1, "whywait: saved")
+        started.finish()
+    assert Report(small_disk / "r").recording["complete"]
 
 
 @pytest.mark.parametrize("moment", MOMENTS)

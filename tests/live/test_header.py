@@ -1,5 +1,6 @@
 """Programs that use the installed whywait.h."""
 import json
+import os
 import signal
 import subprocess
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from product import BIN, ROOT, WORKLOAD, Report, whywait
-from recorder import NOBODY, eventually, recorder, running
+from recorder import NOBODY, eventually, main_thread_has_exited, recorder, running
 
 AS_NOBODY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
 
@@ -39,6 +40,16 @@ def test_every_mark_of_an_unprivileged_command_is_read(here, data, compiler):
     causes = [row["cause"] for row in json.loads(
         whywait("latency", "--format", "json").stdout)["causes"]]
     assert "outer" in causes and "inner" not in causes
+
+
+def test_a_program_whose_main_thread_has_exited(here, data):
+    with running(build(here), "no-main", 100000) as program:
+        def others():
+            return set(os.listdir(f"/proc/{program.pid}/task")) - {str(program.pid)}
+        eventually(lambda: main_thread_has_exited(program) and any(map(has_ring, others())))
+        whywait("record", "-p", program.pid, "-d", 0.5)
+    report = Report(data)
+    assert counts(report)["request"] >= 0.5 * report.edges["marked", "timer"]["count"] > 0, report
 
 
 def test_a_program_that_was_running_already(here, data):

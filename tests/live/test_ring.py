@@ -9,10 +9,12 @@ from pathlib import Path
 import pytest
 
 import answers
+from forge import sections
 from product import WORKLOAD, Report, whywait
 from recorder import STRETCH, eventually, recorder, running, workload
 
 RING_BYTES = 2 << 20
+RESTART = 19
 
 
 def ring_files(process):
@@ -26,9 +28,20 @@ def ring_files(process):
     return sizes
 
 
+def parts_of(recording):
+    return 1 + [kind for kind, _ in sections((recording / "samples").read_bytes())].count(RESTART)
+
+
 def await_wrapping(started):
     first = set(ring_files(started.process))
     eventually(lambda: not first & set(ring_files(started.process)), 120)
+
+
+def await_new_part(started):
+    """A flood of events fills the present one."""
+    known = set(ring_files(started.process))
+    with running(WORKLOAD, "stall", 120):
+        eventually(lambda: len(set(ring_files(started.process)) - known) > 1, 120)
 
 
 def save(started):
@@ -52,23 +65,27 @@ def test_it_writes_nothing_until_asked_and_goes_on(here, data):
 
 
 def test_no_event_is_lost_or_doubled_and_no_wait_cut_where_its_parts_meet(here, data):
-    with workload("pipeline") as target, recorder("-p", target.pid, "--ring", "64M") as ring:
+    with workload("pipeline") as target, recorder("-p", target.pid, "--ring", "6M") as ring:
         with recorder("-o", "plain") as plain:
-            with running(WORKLOAD, "mutex", 2) as witness:
-                while witness.poll() is None:
-                    time.sleep(0.3)
-                    save(ring)
+            with running(WORKLOAD, "mutex", 120):
+                time.sleep(0.3)
+                save(ring)
+                await_new_part(ring)
             plain.finish()
         save(ring)
         ring.finish()
+
+    assert parts_of(data) > 1
 
     def waits(report):
         [vertex] = {thread["vertex"] for thread in report.threads("worker-1")}
         return sum(edge["count"] for edge in report.json["edges"] if edge["from"] == vertex)
 
     def switches(recording):
-        return whywait("dump", recording).stdout.count("prev_comm=worker-")
-    assert switches(data) == switches(here / "plain") > 0
+        events = whywait("dump", recording).stdout
+        return [events.count(f"prev_comm={name}") for name in ("worker-", "asker")]
+    counts = switches(data)
+    assert counts == switches(here / "plain") and all(counts)
     report = Report(data)
     # Under emulation, two recorders may see a wake-up and a switch on another CPU in either order.
     assert abs(waits(report) - waits(Report(here / "plain"))) <= 3 * (STRETCH - 1)
@@ -76,6 +93,32 @@ def test_no_event_is_lost_or_doubled_and_no_wait_cut_where_its_parts_meet(here, 
     assert {"compress", "worker-1"} <= Report(data, "--all").in_scope
     whywait("convert", data, "--scrub", "-o", "scrubbed")
     assert Report(here / "scrubbed").verdict == report.verdict
+
+
+def test_a_wait_is_one_row_across_its_parts_as_in_a_plain_recording(here, data):
+    with workload("mutex") as target, recorder("-p", target.pid, "--ring", "6M") as ring:
+        with recorder("-p", target.pid, "-o", "plain") as plain:
+            await_new_part(ring)
+            time.sleep(1)
+            save(ring)
+            plain.finish()
+        ring.finish()
+    assert parts_of(data) > 1
+
+    def sleeps(report):
+        return [limit for limit in report.first["limits"] if limit["resource"] == "timer"]
+    [ours], [theirs] = sleeps(Report(data)), sleeps(Report(here / "plain"))
+    assert ours["stack"] == theirs["stack"] and "work_under_lock" in ours["stack"]
+    assert ours["share"] == pytest.approx(theirs["share"], abs=0.1)
+
+
+def test_saving_costs_no_history(data):
+    with recorder("--ring", "64M") as started:
+        subprocess.run([WORKLOAD, "pipeline", "0.1"], check=True, stdout=subprocess.DEVNULL)
+        for _ in range(30):
+            save(started)
+        started.finish()
+    assert Report(data, "--all").threads("compress") and parts_of(data) == 1
 
 
 def test_it_forgets_the_distant_past_and_stays_within_its_size(data):

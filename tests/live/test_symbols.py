@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from product import ROOT, Report, whywait
-from recorder import NOBODY, STRETCH
+from recorder import NOBODY, STRETCH, eventually, main_thread_has_exited, running
 
 SOURCE = ROOT / "tests/programs/named_frames.c"
 CHAIN = ["napper", "shop::Cart::checkout", "store::ledger::commit"]
@@ -59,7 +59,7 @@ def own_frames(report):
 
 def names(report):
     return [frame["function"] for frame in own_frames(report)
-            if frame["function"] not in ("main", "_start")]
+            if frame["function"] not in ("main", "_start", "take_turns_forever")]
 
 
 def are_offsets(functions):
@@ -144,6 +144,18 @@ def test_another_mount_namespace(here, data):
             "mount -t tmpfs none private && mv program private && private/program")
     assert not list(here.rglob("program"))
     assert names(Report(data)) == WHOLE
+
+
+def test_attaching_after_the_main_thread_has_exited(here, data):
+    """The binary and the JIT's map can be reached only through the thread that lives."""
+    build()
+    (here / "private").mkdir()
+    script = ("mount -t tmpfs none private; mv program private; mount -t tmpfs none /tmp; "
+              "exec private/program jit no-main")
+    with running("unshare", "-m", "sh", "-ec", script, stdout=subprocess.DEVNULL) as target:
+        eventually(lambda: main_thread_has_exited(target))
+        whywait("record", "-p", target.pid, "-d", 0.5 * STRETCH)
+    assert names(Report(data)) == ["inlined_nap", *CHAIN, "JS:*render app.js:7", "take_turns"]
 
 
 def test_rebuilt_or_missing_binary_is_not_used(here, data):

@@ -1,4 +1,5 @@
 /* Uses whywait.h as a user would. It is both C and C++. Usage: marked MODE COUNT */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -42,6 +43,19 @@ static void scribble(long count)
 	}
 }
 
+static void *serve_in_a_thread(void *count)
+{
+	serve(strtol((const char *)count, NULL, 10), "request");
+	return NULL;
+}
+
+static void serve_without_main_thread(char *count)
+{
+	pthread_t thread;
+	if (pthread_create(&thread, NULL, serve_in_a_thread, count) == 0)
+		pthread_exit(NULL);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc != 3)
@@ -51,6 +65,8 @@ int main(int argc, char **argv)
 		serve_in_two_processes(count);
 	else if (strcmp(argv[1], "scribble") == 0)
 		scribble(count);
+	else if (strcmp(argv[1], "no-main") == 0)
+		serve_without_main_thread(argv[2]);
 	else
 		serve(count, "request");
 	return 0;

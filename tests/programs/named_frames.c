@@ -1,6 +1,7 @@
 /*
  * Two threads take turns to sleep under a lock, at the end of a chain of calls whose names
- * a test knows. The argument adds a signal handler or generated code to the chain.
+ * a test knows. The argument adds a signal handler or generated code to the chain. With
+ * "no-main" after it, the main thread exits and one other goes on for ever.
  */
 #include <pthread.h>
 #include <signal.h>
@@ -107,6 +108,13 @@ OWN_FRAME static void *take_turns(void *first_step)
 	return NULL;
 }
 
+static void *take_turns_forever(void *first_step)
+{
+	while (!take_turns(first_step))
+		STAY();
+	return NULL;
+}
+
 int main(int argc, char **argv)
 {
 	const char *way = argc > 1 ? argv[1] : "";
@@ -115,6 +123,12 @@ int main(int argc, char **argv)
 			   : strcmp(way, "jit") == 0  ? generate()
 						      : rust_function;
 	pthread_t other;
+	if (argc > 2 && strcmp(argv[2], "no-main") == 0) {
+		fflush(stdout);
+		if (pthread_create(&other, NULL, take_turns_forever, first_step) != 0)
+			return EXIT_FAILURE;
+		pthread_exit(NULL);
+	}
 	if (pthread_create(&other, NULL, take_turns, first_step) != 0)
 		return EXIT_FAILURE;
 	take_turns(first_step);
