@@ -58,6 +58,12 @@ static bool steers_terminal(uint32_t point)
 	       (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
 }
 
+/* XML forbids U+FFFE and U+FFFF, and some libraries that draw text refuse all of these. */
+static bool is_noncharacter(uint32_t point)
+{
+	return (point & 0xfffe) == 0xfffe || (point >= 0xfdd0 && point <= 0xfdef);
+}
+
 static char *rewrite(const char *text, bool for_terminal)
 {
 	char *result = NEW_ARRAY(char, 4 * strlen(text) + 1);
@@ -65,7 +71,8 @@ static char *rewrite(const char *text, bool for_terminal)
 	for (const unsigned char *in = (const unsigned char *)text; *in;) {
 		uint32_t point = 0;
 		size_t length = decode_utf8(in, &point);
-		if (length && !(for_terminal && steers_terminal(point))) {
+		if (length &&
+		    !(for_terminal && (steers_terminal(point) || is_noncharacter(point)))) {
 			out = mempcpy(out, in, length);
 			in += length;
 		} else {

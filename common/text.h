@@ -51,7 +51,7 @@ void text_append(char **text, const char *format, ...) PRINTF(2);
 		text_;                                              \
 	})
 
-/* Writes control characters, direction overrides and invalid UTF-8 as \xNN. */
+/* Writes control characters, direction overrides, noncharacters and invalid UTF-8 as \xNN. */
 char *text_printable(const char *text);
 /* Replaces each byte that is not valid UTF-8 with U+FFFD. */
 char *text_valid_utf8(const char *text);

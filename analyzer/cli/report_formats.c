@@ -5,6 +5,8 @@ static const struct report_format formats[] = {
 	{ "json", { ".json" }, .write = write_json },
 	{ "dot", { ".dot", ".gv" }, .write = write_dot },
 	{ "svg", { ".svg" }, .write = write_svg },
+	{ "png", { ".png" }, .write = write_png, .is_binary = true },
+	{ "pdf", { ".pdf" }, .write = write_pdf, .is_binary = true },
 	{ "html", { ".html", ".htm" }, write_html, ROUTE_SUMS, .lists_causes = true },
 	{ "folded", { ".folded", ".collapsed" }, write_folded, ROUTE_SUMS, .hides_warnings = true },
 	{ "pprof",
@@ -23,13 +25,13 @@ static const struct report_format formats[] = {
 struct error *option_report_format(const char *text, void *field)
 {
 	ARRAY_EACH(format, formats) {
-		if (strcmp(format->name, text) == 0) {
+		if (strcasecmp(format->name, text) == 0) {
 			*(const struct report_format **)field = format;
 			return NULL;
 		}
 	}
 	return error_hint(error_new(ERROR_USAGE, "unknown format '%s'", text),
-			  "choose text, json, dot, svg, html, folded, pprof or perfetto");
+			  "choose " REPORT_FORMAT_NAMES);
 }
 
 static bool has_extension(const char *path, const char *extension)
@@ -44,5 +46,10 @@ const struct report_format *report_format_for(const char *path)
 		ARRAY_EACH(extension, format->extensions)
 			if (path && *extension && has_extension(path, *extension))
 				return format;
+	const char *extension = path ? strrchr(basename(path), '.') : NULL;
+	if (extension && extension != basename(path))
+		say("warning: '%s' names no format, so the report is text; --format "
+		    "chooses " REPORT_FORMAT_NAMES,
+		    extension);
 	return &formats[0];
 }

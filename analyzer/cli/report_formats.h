@@ -3,6 +3,8 @@
 
 #include "analyzer/output/formats.h"
 
+#define REPORT_FORMAT_NAMES "text, json, html, dot, svg, png, pdf, folded, pprof or perfetto"
+
 struct report_format {
 	const char *name;
 	const char *extensions[3];
@@ -14,5 +16,5 @@ struct report_format {
 
 /* A parser for an option whose field is a const struct report_format *. */
 struct error *option_report_format(const char *text, void *field);
-/* By the file's extension; text for any other, and for NULL. */
+/* By the file's extension; text for none and for NULL, and with a warning for any other. */
 const struct report_format *report_format_for(const char *path);

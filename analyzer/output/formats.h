@@ -17,6 +17,8 @@ struct error *write_text(const struct report *report, FILE *out) MUST_CHECK;
 struct error *write_json(const struct report *report, FILE *out) MUST_CHECK;
 struct error *write_dot(const struct report *report, FILE *out) MUST_CHECK;
 struct error *write_svg(const struct report *report, FILE *out) MUST_CHECK;
+struct error *write_png(const struct report *report, FILE *out) MUST_CHECK;
+struct error *write_pdf(const struct report *report, FILE *out) MUST_CHECK;
 struct error *write_html(const struct report *report, FILE *out) MUST_CHECK;
 struct error *write_folded(const struct report *report, FILE *out) MUST_CHECK;
 struct error *write_pprof(const struct report *report, FILE *out) MUST_CHECK;

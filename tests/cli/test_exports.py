@@ -140,6 +140,19 @@ def test_names_stay_text(name, tmp_path):
         assert shown.encode() in unpack((tmp_path / file).read_bytes())
 
 
+@pytest.mark.parametrize("character, shown", [
+    ("\ufffe", r"\xef\xbf\xbe"), ("\uffff", r"\xef\xbf\xbf"), ("\ufdd0", r"\xef\xb7\x90"),
+    ("\U0010ffff", r"\xf4\x8f\xbf\xbf"), ("\udced\udca0\udc80", r"\xed\xa0\x80"),
+    ("\x01", r"\x01"), ("\U0001f600", "\U0001f600")])
+def test_no_character_breaks_a_picture(character, shown, tmp_path):
+    story = str(pipeline(slow=f"a{character}b"))
+    svg = whywait("report", "-", "--format", "svg", input=story).stdout
+    assert f"a{shown}b" in list(ElementTree.fromstring(svg).itertext())
+    for file in "p.png", "p.pdf", "p.html":
+        assert not whywait("report", "-", "-o", tmp_path / file, input=story).stderr
+    assert not re.search("[\ufffe\uffff]", (tmp_path / "p.html").read_text())
+
+
 @pytest.mark.parametrize("name", "text json dot svg html folded pprof perfetto".split())
 def test_every_format_tells_of_a_loss_and_the_buffer_size_to_use(name, tmp_path):
     forgery = handovers(Forgery())
