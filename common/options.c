@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <getopt.h>
 #include <math.h>
+#include <sys/stat.h>
 
 #include "common/text.h"
 #include "common/units.h"
@@ -19,7 +20,14 @@ struct flattened {
 	const struct option_spec *specs[MAX_OPTIONS];
 	void *fields[MAX_OPTIONS];
 	int count;
+	word_vector numbers; /* The words that came straight after a list of pids, */
+	pid_vector *pids;    /* and that list. */
 };
+
+static void flattened_release(struct flattened *flat)
+{
+	free(flat->numbers.items);
+}
 
 static void flatten(const struct usage *usage, const struct option_table *tables,
 		    struct flattened *flat)
@@ -55,14 +63,70 @@ static void print_help(const struct usage *usage, const struct flattened *flat)
 	printf("  -h, %-24s show this help\n", "--help");
 }
 
-static struct error *apply(const struct flattened *flat, int code, const char *word)
+static bool is_number(const char *word)
+{
+	return word && *word && !word[strspn(word, "0123456789")];
+}
+
+static bool is_program(const char *name)
+{
+	AUTO(free) char *folders = text_copy(getenv("PATH") ?: "");
+	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+		AUTO(free) char *path = text_format("%s/%s", *folder ? folder : ".", name);
+		struct stat status;
+		if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Where the first operand ends the options, they cannot wait until the rest has been seen. */
+static struct error *note_more_pids(const struct usage *usage, struct flattened *flat, char **argv)
+{
+	while (usage->stop_at_operand && is_number(argv[optind]) && !is_program(argv[optind]))
+		TRY(option_pids(argv[optind++], flat->pids));
+	for (int i = optind; !usage->stop_at_operand && is_number(argv[i]); i++)
+		VECTOR_PUSH(&flat->numbers, argv[i]);
+	return NULL;
+}
+
+static bool follows_pids(const struct flattened *flat, const char *word)
+{
+	VECTOR_EACH(number, &flat->numbers)
+		if (*number == word)
+			return true;
+	return false;
+}
+
+/* A number is an input only if the command lacks one, and there is a file of that name. */
+static struct error *take_more_pids(const struct usage *usage, const struct flattened *flat,
+				    struct operands *operands)
+{
+	int lacking = usage->inputs - (operands->count - (int)flat->numbers.count), kept = 0;
+	for (int i = 0; i < operands->count; i++) {
+		char *word = operands->words[i];
+		if (!follows_pids(flat, word) || (access(word, F_OK) == 0 && lacking-- > 0))
+			operands->words[kept++] = word;
+		else
+			TRY(option_pids(word, flat->pids));
+	}
+	operands->words[operands->count = kept] = NULL;
+	return NULL;
+}
+
+static struct error *apply(const struct usage *usage, struct flattened *flat, int code, char **argv)
 {
 	for (int i = 0; i < flat->count; i++) {
 		if (flat->longs[i].val != code)
 			continue;
 		struct error *err = flat->specs[i]->parse(optarg, flat->fields[i]);
+		if (!err && flat->specs[i]->parse == option_pids) {
+			flat->pids = flat->fields[i];
+			err = note_more_pids(usage, flat, argv);
+		}
 		return err ? error_wrap(err, "--%s", flat->specs[i]->name) : NULL;
 	}
+	const char *word = argv[optind - 1];
 	if (code == ':')
 		return error_new(ERROR_USAGE, "option '%s' needs a value", word);
 	if (optopt > 0 && optopt < FIRST_CODE && !text_starts_with(word, "--"))
@@ -73,7 +137,7 @@ static struct error *apply(const struct flattened *flat, int code, const char *w
 struct error *options_parse(const struct usage *usage, const struct option_table *tables, int argc,
 			    char **argv, struct operands *operands_out)
 {
-	struct flattened flat = { 0 };
+	SCOPED(flattened_release) struct flattened flat = { 0 };
 	flatten(usage, tables, &flat);
 	optind = 0;
 	for (int code; (code = getopt_long(argc, argv, flat.letters, flat.longs, NULL)) != -1;) {
@@ -82,12 +146,12 @@ struct error *options_parse(const struct usage *usage, const struct option_table
 			*operands_out = (struct operands){ .words = argv + argc, .helped = true };
 			return NULL;
 		}
-		struct error *err = apply(&flat, code, argv[optind - 1]);
+		struct error *err = apply(usage, &flat, code, argv);
 		if (err)
 			return error_hint(err, "see '%s --help'", usage->command);
 	}
 	*operands_out = (struct operands){ .words = argv + optind, .count = argc - optind };
-	return NULL;
+	return take_more_pids(usage, &flat, operands_out);
 }
 
 struct error *option_switch(const char *text, void *field)
@@ -115,33 +179,66 @@ struct error *option_words(const char *text, void *field)
 
 struct error *option_pids(const char *text, void *field)
 {
+	static const char separators[] = ", \t\r\n";
+	if (!*text || (*text == '-' && !isdigit(text[1])))
+		return error_hint(error_new(ERROR_USAGE, "no process id was given"),
+				  "if it was to come from pgrep or pidof, that found no process");
 	for (const char *at = text;;) {
 		char *end;
 		long pid = strtol(at, &end, 10);
-		if (pid <= 0 || pid > INT32_MAX || (*end && *end != ',' && !isspace(*end)))
+		if (pid <= 0 || pid > INT32_MAX || !strchr(separators, *end))
 			return error_new(ERROR_USAGE, "'%s' is not a list of process ids", text);
 		VECTOR_PUSH((pid_vector *)field, (int32_t)pid);
-		if (!*end)
+		at = end + strspn(end, separators);
+		if (!*at)
 			return NULL;
-		at = end + 1;
 	}
 }
 
-/* Reads a number from 0 to most, which only unit may follow. */
-static bool read_number(const char *text, const char *unit, double most, double *value_out)
+/* In nanoseconds, or 0 for no unit of time. */
+static int64_t time_unit(struct span word)
 {
-	char *end;
-	*value_out = strtod(text, &end);
-	return end != text && (!*end || strcmp(end, unit) == 0) && *value_out >= 0 &&
-	       *value_out <= most;
+	static const struct {
+		const char *name;
+		int64_t ns;
+	} units[] = {
+		{ "ns", 1 },
+		{ "us", MICROSECOND },
+		{ "ms", MILLISECOND },
+		{ "s", SECOND },
+		{ "sec", SECOND },
+		{ "m", 60 * SECOND },
+		{ "min", 60 * SECOND },
+		{ "h", 3600 * SECOND },
+	};
+	ARRAY_EACH(unit, units)
+		if (strlen(unit->name) == word.length &&
+		    strncasecmp(unit->name, word.data, word.length) == 0)
+			return unit->ns;
+	return 0;
 }
 
 struct error *option_instant(const char *text, void *field)
 {
-	double seconds;
-	if (!read_number(text, "s", 1e9, &seconds))
-		return error_new(ERROR_USAGE, "'%s' is not a number of seconds", text);
-	*(int64_t *)field = llround(seconds * 1e9);
+	double total_ns = 0;
+	const char *at = text;
+	do {
+		char *end;
+		double number = strtod(at, &end);
+		struct span unit = { end + strspn(end, " "), 0 };
+		while (isalpha(unit.data[unit.length]))
+			unit.length++;
+		/* Only a number that stands alone may go without a unit. */
+		int64_t unit_ns = at == text && !*end ? SECOND : time_unit(unit);
+		total_ns += number * (double)unit_ns;
+		if (end == at || !unit_ns || !(number >= 0 && total_ns <= 1e18))
+			return error_new(ERROR_USAGE,
+					 "'%s' is not a number of seconds, or a time such as "
+					 "500ms, 2s, 1m or 1h",
+					 text);
+		at = unit.data + unit.length;
+	} while (*at);
+	*(int64_t *)field = llround(total_ns);
 	return NULL;
 }
 
@@ -169,8 +266,9 @@ struct error *option_size(const char *text, void *field)
 
 struct error *option_percent(const char *text, void *field)
 {
-	double percent;
-	if (!read_number(text, "%", 1e6, &percent))
+	char *end;
+	double percent = strtod(text, &end);
+	if (end == text || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 1e6))
 		return error_new(ERROR_USAGE, "'%s' is not a percentage", text);
 	*(double *)field = percent / 100;
 	return NULL;

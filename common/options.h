@@ -24,6 +24,7 @@ struct usage {
 	const char *command; /* "whywait report" */
 	const char *synopsis;
 	const char *purpose;
+	int inputs;           /* How many operands may be files. */
 	bool stop_at_operand; /* The operands are a command with options of its own. */
 };
 
@@ -33,6 +34,8 @@ struct operands {
 	bool helped; /* --help was given and answered: there is nothing more to do. */
 };
 
+/* Numbers that follow a list of pids belong to it, as in -p $(pgrep nginx), unless they name an
+ * input or a command. */
 struct error *options_parse(const struct usage *usage, const struct option_table *tables, int argc,
 			    char **argv, struct operands *operands_out) MUST_CHECK;
 
@@ -41,7 +44,7 @@ struct error *option_switch(const char *text, void *field);   /* bool */
 struct error *option_word(const char *text, void *field);     /* const char * */
 struct error *option_words(const char *text, void *field);    /* word_vector; may repeat */
 struct error *option_pids(const char *text, void *field);     /* pid_vector; may repeat */
-struct error *option_instant(const char *text, void *field);  /* int64_t ns, from seconds */
+struct error *option_instant(const char *text, void *field);  /* int64_t ns, from 2, 500ms, 1m30s */
 struct error *option_duration(const char *text, void *field); /* The same, above 0 */
 struct error *option_size(const char *text, void *field);     /* uint64_t bytes, from 64K, 2G */
 struct error *option_percent(const char *text, void *field);  /* double, as a fraction */

@@ -1,23 +1,34 @@
 #include "recorder/config.h"
 
 #include "common/format.h"
+#include "common/thread_name.h"
 #include "common/units.h"
+
+static struct error *option_comm(const char *text, void *field)
+{
+	const char *glob = NULL;
+	TRY(option_word(text, &glob));
+	free(*(char **)field);
+	*(char **)field = thread_name_cut_glob(text);
+	return NULL;
+}
 
 #define FIELD(name) offsetof(struct config, name)
 
 static const struct option_spec specs[] = {
 	{ "output", 'o', "DIR", option_word, FIELD(output),
 	  "where to save (default " FORMAT_DEFAULT_PATH ")" },
-	{ "duration", 'd', "SECONDS", option_duration, FIELD(duration_ns), "stop after this long" },
+	{ "duration", 'd', "TIME", option_duration, FIELD(duration_ns),
+	  "stop after this long: 5, 500ms, 1m" },
 	{ "pid", 'p', "PID,...", option_pids, FIELD(pids), "the target is these processes" },
-	{ "comm", 0, "GLOB", option_word, FIELD(comm), "the target is whatever has this name" },
+	{ "comm", 0, "GLOB", option_comm, FIELD(comm), "the target is whatever has this name" },
 	{ "cgroup", 0, "PATH", option_word, FIELD(cgroup), "the target is this cgroup" },
 	{ "paused", 0, NULL, option_switch, FIELD(paused),
 	  "wait for SIGUSR1 to start; SIGUSR2 pauses" },
 	{ "no-stacks", 0, NULL, option_switch, FIELD(no_stacks), "record no stacks" },
 	{ "counters", 0, NULL, option_switch, FIELD(counters),
 	  "count cycles, instructions, cache misses and page faults" },
-	{ "rotate", 0, "SECONDS", option_duration, FIELD(rotate_ns),
+	{ "rotate", 0, "TIME", option_duration, FIELD(rotate_ns),
 	  "begin anew this often; the one before is DIR.old" },
 	{ "ring", 0, "SIZE", option_size, FIELD(ring_bytes),
 	  "keep only the recent past, in memory; SIGUSR1 saves it" },
@@ -82,4 +93,5 @@ struct error *config_parse(int argc, char **argv, struct config *config)
 void config_release(struct config *config)
 {
 	free(config->pids.items);
+	free(config->comm);
 }

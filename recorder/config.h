@@ -8,7 +8,7 @@ struct config {
 	int64_t duration_ns; /* 0: until told to stop. */
 	int64_t rotate_ns;   /* 0: one recording only. */
 	pid_vector pids;
-	const char *comm;
+	char *comm;
 	const char *cgroup;
 	bool paused;
 	bool no_stacks, counters;

@@ -15,6 +15,7 @@ static const struct usage usage = {
 	.synopsis = "BEFORE AFTER [OPTION...]",
 	.purpose = "Say what a change did: whether the bottleneck is another, what moved, and the\n"
 		   "measured throughput ratio if both have progress points. Options apply to both.",
+	.inputs = SIDES,
 };
 
 struct error *command_diff(int argc, char **argv)

@@ -26,6 +26,7 @@ static const struct usage usage = {
 	.synopsis = "[INPUT] [OPTION...]",
 	.purpose = "List the causes of waiting, with count, maximum, average and total.\n"
 		   "INPUT is as for 'whywait report' (default " FORMAT_DEFAULT_PATH ").",
+	.inputs = 1,
 };
 
 static void latency_options_release(struct latency_options *options)

@@ -27,7 +27,7 @@ static struct error *option_count(const char *text, void *field)
 #define FIELD(name) offsetof(struct top_options, name)
 
 static const struct option_spec specs[] = {
-	{ "interval", 0, "SECONDS", option_duration, FIELD(watch.interval_ns),
+	{ "interval", 0, "TIME", option_duration, FIELD(watch.interval_ns),
 	  "the length of each window (default 2)" },
 	{ "iterations", 0, "N", option_count, FIELD(watch.iterations),
 	  "stop after showing this many windows" },

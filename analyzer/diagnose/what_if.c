@@ -1,6 +1,6 @@
 #include "analyzer/diagnose/what_if.h"
 
-#include <fnmatch.h>
+#include "common/thread_name.h"
 
 #define FORM_HINT "write it like compress:cpu=0.25 or 'worker*:fdatasync=0'"
 
@@ -37,7 +37,7 @@ void changes_release(change_vector *changes)
 static bool names_group(const struct change *change, const struct vertex *vertex)
 {
 	return vertex->kind == KIND_THREADS && (strcmp(change->group, vertex->label) == 0 ||
-						fnmatch(change->group, vertex->name, 0) == 0);
+						thread_name_matches(change->group, vertex->name));
 }
 
 static bool names_resource_or_call(const char *what, const struct graph *graph)

@@ -1,6 +1,6 @@
 #include "analyzer/graph/selection.h"
 
-#include <fnmatch.h>
+#include "common/thread_name.h"
 
 #define LIST_HINT "'whywait report --all --format json' lists the recorded threads"
 
@@ -16,8 +16,9 @@ static bool mark_named(struct marking *marking, const char *glob, uint8_t role)
 	bool found = false;
 	VECTOR_EACH(thread, &timeline->threads) {
 		const char *program = timeline_program_of(timeline, thread);
-		bool by_program = program && fnmatch(glob, program, 0) == 0;
-		if (thread->is_recorder || (!by_program && fnmatch(glob, thread->name, 0) != 0))
+		bool by_program = program && thread_name_matches(glob, program);
+		if (thread->is_recorder ||
+		    (!by_program && !thread_name_matches(glob, thread->name)))
 			continue;
 		marking->roles[thread - timeline->threads.items] |= role;
 		if (by_program && role & ROLE_TARGET)

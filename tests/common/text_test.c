@@ -15,6 +15,13 @@ static void control_characters_become_visible(void)
 	CU_ASSERT(gives(text_printable, "caf\xc3\xa9", "caf\xc3\xa9"));
 }
 
+static void noncharacters_become_visible(void)
+{
+	CU_ASSERT(gives(text_printable, "\xef\xbf\xbe", "\\xef\\xbf\\xbe"));
+	CU_ASSERT(gives(text_printable, "\xf0\x9f\xbf\xbf", "\\xf0\\x9f\\xbf\\xbf"));
+	CU_ASSERT(gives(text_printable, "\xef\xbf\xbd", "\xef\xbf\xbd"));
+}
+
 static void broken_utf8_is_replaced(void)
 {
 	CU_ASSERT(gives(text_valid_utf8, "caf\xc3", "caf\xef\xbf\xbd"));
@@ -43,9 +50,30 @@ static void sizes_and_times_are_parsed_or_refused(void)
 	ASSERT_FAILS(option_duration("-1", &ns), "'-1'");
 }
 
+static int64_t time_of(const char *text)
+{
+	int64_t ns = -1;
+	error_free(option_instant(text, &ns));
+	return ns;
+}
+
+static void times_take_units(void)
+{
+	CU_ASSERT_EQUAL(time_of("500ms"), SECOND / 2);
+	CU_ASSERT_EQUAL(time_of("2s"), 2 * SECOND);
+	CU_ASSERT_EQUAL(time_of("1m"), 60 * SECOND);
+	CU_ASSERT_EQUAL(time_of("1.5H"), 5400 * SECOND);
+	CU_ASSERT_EQUAL(time_of("1m30s"), 90 * SECOND);
+	CU_ASSERT_EQUAL(time_of("1e-3"), MILLISECOND);
+	static const char *const wrong[] = { "", "m", "1x", "1m30", "1.5.5", "1m-5s", "1e9h" };
+	ARRAY_EACH(text, wrong)
+		CU_ASSERT_EQUAL(time_of(*text), -1);
+}
+
 int main(void)
 {
 	return RUN_SUITE(TEST(control_characters_become_visible), TEST(broken_utf8_is_replaced),
+			 TEST(noncharacters_become_visible), TEST(times_take_units),
 			 TEST(quantities_read_naturally),
 			 TEST(sizes_and_times_are_parsed_or_refused));
 }

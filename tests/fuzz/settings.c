@@ -44,8 +44,8 @@ static void as_options(char *text)
 	const struct option_table tables[] = { { scope_specs, &options },
 					       { graph_specs, &options },
 					       { 0 } };
-	error_free(options_parse(&(struct usage){ "", "", "", false }, tables, (int)argv.count - 1,
-				 argv.items, &(struct operands){ 0 }));
+	error_free(options_parse(&(struct usage){ "", "", "", .inputs = 1 }, tables,
+				 (int)argv.count - 1, argv.items, &(struct operands){ 0 }));
 }
 
 void fuzz_settings(struct span input)
