@@ -37,6 +37,11 @@ char *path_folder(const char *path)
 	return text_copy(dirname(copy));
 }
 
+const char *path_for_temporaries(void)
+{
+	return getenv("TMPDIR") ?: access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+}
+
 const char *folder_next(DIR *folder)
 {
 	for (const struct dirent *entry; folder && (entry = readdir(folder));)

@@ -14,6 +14,8 @@ char *file_text(const char *path_format, ...) PRINTF(1);
 bool file_copy(int from, int to, off_t *size_out) MUST_CHECK;
 /* The folder that holds the path, as dirname gives it. The caller frees it. */
 char *path_folder(const char *path);
+/* $TMPDIR, or else a folder that is likely to have room. */
+const char *path_for_temporaries(void);
 /* The next name in a folder other than "." and "..", or NULL. Accepts a NULL folder. */
 const char *folder_next(DIR *folder);
 /* A large machine needs more descriptors than the usual 1024. Returns the earlier limit. */

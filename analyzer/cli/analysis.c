@@ -8,8 +8,8 @@
 
 static struct error *option_grouping(const char *text, void *field)
 {
-	bool is_none = strcmp(text, "none") == 0;
-	if (!is_none && strcmp(text, "auto") != 0)
+	bool is_none = strcasecmp(text, "none") == 0;
+	if (!is_none && strcasecmp(text, "auto") != 0)
 		return error_hint(error_new(ERROR_USAGE, "unknown grouping '%s'", text),
 				  "choose auto or none");
 	*(enum grouping *)field = is_none ? GROUPING_NONE : GROUPING_AUTO;
@@ -38,8 +38,8 @@ const struct option_spec scope_specs[] = {
 	{ "focus", 0, "GLOB", option_words, FIELD(scope.focus), "whose progress counts" },
 	{ "exclude", 0, "GLOB", option_words, FIELD(scope.exclude),
 	  "put these outside, such as a load generator" },
-	{ "from", 0, "SECONDS", option_instant, FIELD(timeline.from_ns), "skip what came before" },
-	{ "to", 0, "SECONDS", option_instant, FIELD(timeline.to_ns), "skip what came after" },
+	{ "from", 0, "TIME", option_instant, FIELD(timeline.from_ns), "skip what came before" },
+	{ "to", 0, "TIME", option_instant, FIELD(timeline.to_ns), "skip what came after" },
 	{ "symbols", 0, "DIR", option_words, FIELD(symbols.folders),
 	  "look for binaries and debug files here too" },
 	{ "salvage", 0, NULL, option_switch, FIELD(salvage),
@@ -147,6 +147,9 @@ struct error *analysis_run(const char *path, const struct analysis_options *opti
 	if (from_ns >= options->timeline.to_ns)
 		return error_new(ERROR_USAGE, "--to must be later than --from");
 	TRY(input_open(path, options->salvage, &analysis->input));
+	const struct input_source *source = analysis->input->source;
+	if (!source->unpacked.path && strcmp(source->path, path) != 0)
+		say("reading '%s'", source->path);
 	SCOPED(meter_erase) struct meter meter = meter_start(!options->is_quiet);
 	TRY(read_input(options, &meter, analysis));
 	TRY(TAKE(analysis->samples_error));
@@ -180,8 +183,8 @@ void analysis_release(struct analysis *analysis)
 
 struct error *option_text_or_json(const char *text, void *field)
 {
-	*(bool *)field = strcmp(text, "json") == 0;
-	if (!*(bool *)field && strcmp(text, "text") != 0)
+	*(bool *)field = strcasecmp(text, "json") == 0;
+	if (!*(bool *)field && strcasecmp(text, "text") != 0)
 		return error_hint(error_new(ERROR_USAGE, "unknown format '%s'", text),
 				  "choose text or json");
 	return NULL;

@@ -42,6 +42,11 @@ static struct error *bundle(const char *path, const struct symbol_options *optio
 		return error_hint(
 			error_new(ERROR_BAD_TRACE, "'%s' is not one of whywait's recordings", path),
 			"for perf.data, see 'perf archive'");
+	if (input->source->unpacked.path)
+		return error_hint(error_new(ERROR_USAGE,
+					    "'%s' is an archive, and nothing can be added to one",
+					    path),
+				  "unpack it, and give the folder");
 	AUTO(samples_free) struct samples *samples = NULL;
 	TRY(samples_load(input, options, &samples));
 	VECTOR_EACH(warning, &samples->warnings)

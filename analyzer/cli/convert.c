@@ -1,11 +1,11 @@
 #include "analyzer/convert/convert.h"
 
 #include <signal.h>
-#include <sys/stat.h>
 
 #include "analyzer/cli/commands.h"
 #include "analyzer/convert/destination.h"
 #include "analyzer/formats/content.h"
+#include "analyzer/formats/input_source.h"
 #include "common/options.h"
 
 struct convert_request {
@@ -47,8 +47,8 @@ static struct error *check(const struct convert_request *request, const struct o
 	if (operands->count != 1 || !request->output)
 		return error_hint(error_new(ERROR_USAGE, "convert takes one input, and -o"),
 				  "whywait convert perf.data -o shared.data --scrub");
-	if (request->form && strcmp(request->form, "perf") != 0 &&
-	    strcmp(request->form, "proto") != 0)
+	if (request->form && strcasecmp(request->form, "perf") != 0 &&
+	    strcasecmp(request->form, "proto") != 0)
 		return error_hint(error_new(ERROR_USAGE, "unknown format '%s'", request->form),
 				  "choose perf or proto");
 	if (request->options.keeps_names && !request->options.scrubs)
@@ -56,23 +56,23 @@ static struct error *check(const struct convert_request *request, const struct o
 	return NULL;
 }
 
-static struct error *convert_folder(const char *path, const struct convert_request *request,
+static struct error *convert_folder(const struct input_source *source, const char *input,
+				    const struct convert_request *request,
 				    struct destination *destination)
 {
-	TRY(content_refuse_folder(path));
 	if (request->form)
 		return error_hint(
 			error_new(ERROR_USAGE, "--to is for perf.data, and this is a folder"),
 			"leave it out to copy or scrub a recording");
-	TRY(destination_open_folder(destination, path));
-	return convert_recording(path, &request->options, destination->folder_fd);
+	TRY(destination_open_folder(destination, input));
+	return convert_recording(source->path, &request->options, destination->folder.fd);
 }
 
-static struct error *convert_file(const char *path, const struct convert_request *request,
+static struct error *convert_file(const struct input_source *source, const char *input,
+				  const struct convert_request *request,
 				  struct destination *destination)
 {
-	AUTO(stream_close) struct stream *stream = NULL;
-	TRY(stream_open(path, &stream));
+	struct stream *stream = source->stream;
 	enum content content;
 	TRY(content_of(stream, &content));
 	if (content != CONTENT_PERF && content != CONTENT_PROTO)
@@ -81,7 +81,7 @@ static struct error *convert_file(const char *path, const struct convert_request
 					  error_new(ERROR_BAD_TRACE, "it is neither perf.data nor "
 								     "one of whywait's recordings"),
 					  "the other commands read trace.dat and text as they are");
-	TRY(destination_open_private(destination, path));
+	TRY(destination_open_private(destination, input));
 	AUTO(perf_file_close) struct perf_file *file = NULL;
 	TRY(perf_file_read(stream, content == CONTENT_PROTO, request->options.symbols.salvage,
 			   &file));
@@ -90,9 +90,21 @@ static struct error *convert_file(const char *path, const struct convert_request
 	else if (file->is_unfinished)
 		say("warning: the file is incomplete: perf was killed or is still running");
 	bool to_proto =
-		request->form ? strcmp(request->form, "proto") == 0 : content == CONTENT_PROTO;
+		request->form ? strcasecmp(request->form, "proto") == 0 : content == CONTENT_PROTO;
 	return (to_proto ? convert_to_proto : convert_to_perf)(file, &request->options,
 							       destination->file);
+}
+
+static struct error *convert(const char *path, const struct convert_request *request,
+			     struct destination *destination)
+{
+	AUTO(input_source_close) struct input_source *source = NULL;
+	TRY(input_source_open(path, request->options.symbols.salvage, &source));
+	if (source->damage)
+		say("warning: %s; only what came before is converted", source->damage->message);
+	const char *input = source->unpacked.path ? path : source->path;
+	return (source->stream ? convert_file : convert_folder)(source, input, request,
+								destination);
 }
 
 struct error *command_convert(int argc, char **argv)
@@ -107,12 +119,8 @@ struct error *command_convert(int argc, char **argv)
 	/* Past a limit on file sizes, the write must fail so that we can clean up. */
 	signal(SIGXFSZ, SIG_IGN);
 	const char *path = operands.words[0];
-	struct stat status;
-	bool is_folder =
-		strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 	SCOPED(destination_release) struct destination destination = DESTINATION_AT(request.output);
-	struct error *err =
-		(is_folder ? convert_folder : convert_file)(path, &request, &destination);
+	struct error *err = convert(path, &request, &destination);
 	return err ? error_wrap(err, "cannot convert '%s'", path)
 		   : destination_finish(&destination);
 }

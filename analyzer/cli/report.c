@@ -11,8 +11,8 @@ struct report_options {
 
 static struct error *option_profile(const char *text, void *field)
 {
-	bool is_path = strcmp(text, "path") == 0;
-	if (!is_path && strcmp(text, "waits") != 0)
+	bool is_path = strcasecmp(text, "path") == 0;
+	if (!is_path && strcasecmp(text, "waits") != 0)
 		return error_hint(error_new(ERROR_USAGE, "unknown profile '%s'", text),
 				  "choose path or waits");
 	*(enum profile_kind *)field = is_path ? PROFILE_PATH : PROFILE_WAITS;
@@ -22,8 +22,7 @@ static struct error *option_profile(const char *text, void *field)
 #define FIELD(name) offsetof(struct report_options, name)
 
 static const struct option_spec specs[] = {
-	{ "format", 0, "FORMAT", option_report_format, FIELD(format),
-	  "text, json, dot, svg, html, folded, pprof or perfetto" },
+	{ "format", 0, "FORMAT", option_report_format, FIELD(format), REPORT_FORMAT_NAMES },
 	{ "output", 'o', "FILE", option_word, FIELD(output),
 	  "write there, in the format of its extension" },
 	{ "profile", 0, "path|waits", option_profile, FIELD(profile),
@@ -37,6 +36,7 @@ static const struct usage usage = {
 	.purpose = "Say which wait limits the program. INPUT is a recording "
 		   "(default " FORMAT_DEFAULT_PATH "),\n"
 		   "perf.data, trace.dat or a trace as text; - is standard input.",
+	.inputs = 1,
 };
 
 static struct error *protect_input(const char *input, const char *output)
@@ -125,6 +125,8 @@ struct error *command_report(int argc, char **argv)
 
 	SCOPED(analysis_release) struct analysis analysis = { 0 };
 	TRY(analysis_run(path, &shared, &analysis));
+	if (options.output)
+		TRY(protect_input(analysis.input->source->path, options.output));
 	AUTO(free) char *same = analysis_as_arguments(path, &shared);
 	return present(&options, analysis.result, same);
 }

@@ -158,12 +158,7 @@ struct error *destination_open_folder(struct destination *destination, const cha
 				  OTHER_NAME);
 	AUTO(free) char *parent = path_folder(destination->path);
 	AUTO(free) char *draft = text_format("%s/.whywait-draft-XXXXXX", parent);
-	if (!mkdtemp(draft))
-		return cannot_write(destination);
-	destination->draft_folder = TAKE(draft);
-	destination->folder_fd =
-		open(destination->draft_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	return destination->folder_fd < 0 ? cannot_write(destination) : NULL;
+	return private_folder_make(&destination->folder, draft) ? NULL : cannot_write(destination);
 }
 
 /* The room is taken first, so that a full disk leaves the old content as it is. */
@@ -194,26 +189,18 @@ static bool finish_file(struct destination *destination)
 struct error *destination_finish(struct destination *destination)
 {
 	if (destination->file ? !finish_file(destination)
-			      : rename(destination->draft_folder, destination->path) != 0)
+			      : rename(destination->folder.path, destination->path) != 0)
 		return cannot_write(destination);
-	free(TAKE(destination->draft_folder));
 	return NULL;
 }
 
 void destination_release(struct destination *destination)
 {
-	AUTO(closedir)
-	DIR *files = destination->draft_folder ? opendir(destination->draft_folder) : NULL;
-	for (const char *name; (name = folder_next(files));)
-		unlinkat(destination->folder_fd, name, 0);
-	if (destination->draft_folder)
-		rmdir(destination->draft_folder);
+	private_folder_release(&destination->folder);
 	if (!destination->draft.file)
 		fclose_on_exit(&destination->file);
 	draft_release(&destination->draft);
-	close_on_exit(&destination->folder_fd);
 	close_on_exit(&destination->parent_fd);
 	close_on_exit(&destination->old_fd);
 	free(destination->place);
-	free(destination->draft_folder);
 }

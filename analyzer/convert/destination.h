@@ -1,22 +1,22 @@
 /* An output that appears whole or not at all. What was at its path stays until then. */
 #pragma once
 
+#include "analyzer/formats/private_folder.h"
 #include "common/draft.h"
 
 struct destination {
 	const char *path;
-	FILE *file;    /* Where to write a file, */
-	int folder_fd; /* or the files of a folder. */
+	FILE *file;                   /* Where to write a file, */
+	struct private_folder folder; /* or the files of a folder. */
 
 	char *place; /* The path, past any symbolic links. */
 	int parent_fd, old_fd;
 	struct draft draft;
 	bool keeps_inode; /* The draft is to be copied into the old file. */
-	char *draft_folder;
 };
 
 #define DESTINATION_AT(where) \
-	((struct destination){ .path = (where), .folder_fd = -1, .parent_fd = -1, .old_fd = -1 })
+	((struct destination){ .path = (where), .parent_fd = -1, .old_fd = -1 })
 
 /* Whether the path leads to the input, which may be "-". */
 bool destination_is_input(const char *path, const char *input);

@@ -4,4 +4,5 @@ stage_sources += files(
   'trace_dat_pages.c', 'trace_line.c', 'tracing_data.c', 'perf/code.c', 'perf/cursor.c',
   'perf/file.c', 'perf/names.c', 'perf/proto_read.c', 'perf/proto_write.c', 'perf/record.c',
   'perf/sample.c', 'perf/survey.c', 'perf/writer.c',
+  'folder_search.c', 'private_folder.c', 'input_source.c', 'unpack.c',
 )

@@ -1,7 +1,6 @@
 #include "analyzer/input/input.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 
 #include "analyzer/formats/content.h"
 #include "analyzer/input/dat_input.h"
@@ -37,14 +36,11 @@ static struct error *explain(struct error *err, const char *path)
 	return error_hint(error_wrap(err, "cannot read '%s'", path), RECORD_HINT);
 }
 
-static struct error *open_any(const char *path, bool salvage, struct input **input_out)
+static struct error *open_any(struct input_source *source, bool salvage, struct input **input_out)
 {
-	struct stat status;
-	if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-		return content_refuse_folder(path)
-			       ?: recording_input_open(path, salvage, input_out);
-	AUTO(stream_close) struct stream *stream = NULL;
-	TRY(stream_open(path, &stream));
+	if (!source->stream)
+		return recording_input_open(source->path, salvage, input_out);
+	AUTO(stream_close) struct stream *stream = TAKE(source->stream);
 	enum content content;
 	TRY(content_of(stream, &content));
 	if (content == CONTENT_TRACE_DAT)
@@ -58,11 +54,14 @@ static struct error *open_any(const char *path, bool salvage, struct input **inp
 struct error *input_open(const char *path, bool salvage, struct input **input_out)
 {
 	raise_file_limit();
-	struct error *err = open_any(path, salvage, input_out);
+	AUTO(input_source_close) struct input_source *source = NULL;
+	struct error *err =
+		input_source_open(path, salvage, &source) ?: open_any(source, salvage, input_out);
 	if (err)
 		return explain(err, path);
 	(*input_out)->path = text_copy(path);
-	return NULL;
+	(*input_out)->source = TAKE(source);
+	return input_meet_damage(*input_out, salvage, TAKE((*input_out)->source->damage));
 }
 
 struct error *input_next(struct input *input, struct event *event, bool *more_out)
@@ -98,6 +97,7 @@ void input_close(struct input *input)
 	input->release(input);
 	warnings_release(&input->facts.warnings);
 	free(input->facts.lost_by_cpu.items);
+	input_source_close(input->source);
 	free(input->path);
 	free(input);
 }

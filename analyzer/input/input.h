@@ -1,6 +1,7 @@
 /* Any input, as one stream of events in time order. */
 #pragma once
 
+#include "analyzer/formats/input_source.h"
 #include "analyzer/formats/recording.h"
 #include "analyzer/formats/samples_file.h"
 #include "analyzer/input/event.h"
@@ -55,6 +56,7 @@ struct sample_details {
 struct input {
 	struct input_facts facts;
 	char *path;
+	struct input_source *source;
 	/* Sets *more_out to false, and no event, at the end. */
 	struct error *(*next)(struct input *input, struct event *event, bool *more_out);
 	void (*release)(struct input *input);

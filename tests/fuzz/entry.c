@@ -10,7 +10,7 @@ static const struct target {
 } targets[] = {
 	{ "text", fuzz_trace },        { "dat", fuzz_trace },           { "perf", fuzz_perf },
 	{ "proto", fuzz_perf },        { "recording", fuzz_recording }, { "binary", fuzz_binary },
-	{ "settings", fuzz_settings }, { "marks", fuzz_marks },
+	{ "settings", fuzz_settings }, { "marks", fuzz_marks },         { "archive", fuzz_trace },
 };
 
 void save_file(const char *path, struct span content)

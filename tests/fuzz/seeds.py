@@ -1,7 +1,10 @@
 """Small valid inputs for each fuzz target to start from."""
 import gzip
+import io
 import struct
 import subprocess
+import tarfile
+import zipfile
 
 import forge
 from forge_foreign import DatForgery, PerfForgery, handovers
@@ -100,6 +103,22 @@ def recording(folder):
             for path in (forged.save(folder / "forged", 210), folder / "scrubbed", *real)]
 
 
+def archive(folder):
+    forged = handovers(forge.Forgery())
+    forged.resume(0)
+    files = sorted(forged.save(folder / "packed", 210).iterdir())
+    tar, zipped = io.BytesIO(), io.BytesIO()
+    with tarfile.open(fileobj=tar, mode="w", format=tarfile.GNU_FORMAT) as out:
+        for path in files:
+            entry = tarfile.TarInfo(f"r/{path.name}")
+            entry.size = path.stat().st_size
+            out.addfile(entry, io.BytesIO(path.read_bytes()))
+    with zipfile.ZipFile(zipped, "w") as out:
+        for path in files:
+            out.writestr(zipfile.ZipInfo(f"a/r/{path.name}"), path.read_bytes())
+    return [tar.getvalue(), gzip.compress(tar.getvalue(), mtime=0), zipped.getvalue()]
+
+
 def binary(folder):
     seeds = []
     for flags in ["-O2", "-g", "-gdwarf-4"], ["-O1", "-g"], ["-O0", "-s"]:
@@ -123,4 +142,4 @@ def marks(_):
 
 
 SEEDS = {maker.__name__: maker
-         for maker in (text, dat, perf, proto, recording, binary, settings, marks)}
+         for maker in (text, dat, perf, proto, recording, archive, binary, settings, marks)}
