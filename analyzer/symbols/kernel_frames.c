@@ -40,9 +40,6 @@ static const struct {
 	{ "kernel_wait4", "wait4" },
 	{ "do_execveat_common", "execve" },
 	{ "do_group_exit", "exit_group" },
-	{ "asm_exc_page_fault", "page fault" },
-	{ "exc_page_fault", "page fault" },
-	{ "do_page_fault", "page fault" },
 };
 
 /* Where the kernel's name for a call is not the manual's. */
@@ -62,6 +59,16 @@ static const struct {
 	{ "fadvise64_64", "posix_fadvise" },
 	{ "rt_sigtimedwait", "sigtimedwait" },
 	{ "rt_sigsuspend", "sigsuspend" },
+	/* Those of 32-bit programs. */
+	{ "fcntl64", "fcntl" },
+	{ "sendfile64", "sendfile" },
+	{ "ftruncate64", "ftruncate" },
+	{ "stat64", "stat" },
+	{ "lstat64", "lstat" },
+	{ "fstat64", "fstat" },
+	{ "fstatat64", "fstatat" },
+	{ "llseek", "lseek" },
+	{ "old_select", "select" },
 };
 
 static bool matches_any(const char *function, const char *const *patterns)
@@ -81,38 +88,85 @@ bool kernel_is_machinery(const char *function)
 
 bool kernel_is_entry_glue(const char *function)
 {
-	return MATCHES_ANY(function, "entry_SYSCALL_64*", "do_syscall_64", "x64_sys_call",
-			   "el0t_64_sync*", "el0_svc*", "do_el0_svc", "invoke_syscall");
+	return MATCHES_ANY(function,
+			   /* x86 */
+			   "entry_SYS*", "entry_INT80_*", "*int80_emulation", "do_int80_syscall_32",
+			   "do_syscall*", "*do_fast_syscall_32", "do_SYSENTER_32", "x64_sys_call",
+			   "x32_sys_call", "ia32_sys_call", "asm_fred_entrypoint_user",
+			   "fred_entry_from_user", "fred_other", "fred_intx", "fred_hwexc",
+			   /* Arm */
+			   "el0t_[36][24]_sync*", "el0_sync*", "el0_svc*", "do_el0_svc*",
+			   "*invoke_syscall", "ret_fast_syscall", "__sys_trace_return",
+			   /* POWER and s390 */
+			   "system_call*", "__do_syscall", "*pgm_check*", "data_access_common*",
+			   "instruction_access_common*",
+			   /* RISC-V and LoongArch */
+			   "handle_exception", "_new_vmalloc_restore_context_a0",
+			   "ret_from_exception", "ret_from_syscall", "do_trap_ecall_u",
+			   "syscall_handler", "handle_syscall");
 }
 
-static const char *call_of(const char *function)
+static bool begins_page_fault(const char *function)
 {
-	static const char *const prefixes[] = { "__x64_sys_", "__arm64_sys_", "__se_sys_",
-						"__do_sys_",  "__sys_",       "ksys_" };
-	ARRAY_EACH(prefix, prefixes) {
-		if (!text_starts_with(function, *prefix))
-			continue;
-		const char *call = function + strlen(*prefix);
-		ARRAY_EACH(spelling, spellings)
-			if (strcmp(spelling->kernel, call) == 0)
-				return spelling->manual;
-		return call;
-	}
+	return MATCHES_ANY(function, "*exc_page_fault", "page_fault", "async_page_fault",
+			   "do_page_fault", "handle_page_fault", "el0_[di]a", "do_mem_abort",
+			   "do_hash_fault", "do_dat_exception", "do_protection_exception");
+}
+
+/* Only a system call leads to one of these, whatever code the machine enters by. */
+static bool is_wrapper(const char *function)
+{
+	return MATCHES_ANY(function, "__x64_*sys_*", "__x32_*sys_*", "__ia32_*sys_*",
+			   "__arm64_*sys_*", "__riscv_*sys_*", "__s390*_sys_*", "__se_sys_*",
+			   "__do_sys_*", "__se_compat_sys_*", "__do_compat_sys_*");
+}
+
+static struct span manual_spelling(const char *kernel)
+{
+	if (MATCHES_ANY(kernel, "ia32_*", "aarch32_*", "ppc_*"))
+		kernel = strchr(kernel, '_') + 1;
+	struct span call = span_of(kernel);
+	if (MATCHES_ANY(kernel, "*_time32", "*_time64"))
+		call.length -= strlen("_time32");
+	ARRAY_EACH(spelling, spellings)
+		if (span_equals(call, spelling->kernel))
+			return span_of(spelling->manual);
+	return call;
+}
+
+/* Empty for a function that is not where a call begins. */
+static struct span call_of(const char *function)
+{
+	if (is_wrapper(function) ||
+	    MATCHES_ANY(function, "sys_*", "__sys_*", "ksys_*", "compat_sys_*", "compat_ksys_*"))
+		return manual_spelling(strstr(function, "sys_") + strlen("sys_"));
 	ARRAY_EACH(helper, helpers)
 		if (strcmp(helper->function, function) == 0)
-			return helper->call;
-	return NULL;
+			return span_of(helper->call);
+	return span_of(begins_page_fault(function) ? "page fault" : "");
+}
+
+/* These only pass on to the call that matters: one that was stopped, or one of several. */
+static bool is_dispatcher(struct span call)
+{
+	return span_equals(call, "restart_syscall") || span_equals(call, "socketcall") ||
+	       span_equals(call, "ipc");
 }
 
 struct span kernel_call(const char *const *functions, size_t count)
 {
 	while (count && kernel_is_entry_glue(functions[count - 1]))
 		count--;
-	const char *call = count ? call_of(functions[--count]) : NULL;
-	/* After a stop or a freeze, the call that goes on is the one that matters. */
-	while (call && count && strcmp(call, "restart_syscall") == 0)
-		call = call_of(functions[--count]) ?: call;
-	return span_of(call ?: "");
+	struct span call = count ? call_of(functions[--count]) : span_of("");
+	/* Further in, any other function may be at work for a kernel thread or a signal. */
+	while (!call.length && count)
+		if (is_wrapper(functions[--count]))
+			call = call_of(functions[count]);
+	while (count && is_dispatcher(call)) {
+		struct span inner = call_of(functions[--count]);
+		call = inner.length ? inner : call;
+	}
+	return call;
 }
 
 bool kernel_in_interrupt(const char *const *functions, size_t count)
@@ -121,8 +175,9 @@ bool kernel_in_interrupt(const char *const *functions, size_t count)
 		/* What is done on the way back from an interrupt is the thread's own work. */
 		if (MATCHES_ANY(functions[i], "irqentry_exit*", "exit_to_user_mode*"))
 			return false;
-		if (MATCHES_ANY(functions[i], "asm_sysvec_*", "sysvec_*", "*common_interrupt",
-				"handle_softirqs", "__do_softirq", "do_interrupt_handler"))
+		if (MATCHES_ANY(functions[i], "asm_sysvec_*", "sysvec_*", "fred_sysvec_*",
+				"*common_interrupt", "handle_softirqs", "__do_softirq",
+				"do_interrupt_handler", "gic_handle_irq", "handle_riscv_irq"))
 			return true;
 	}
 	return false;

@@ -23,10 +23,51 @@ static void the_outermost_frame_names_the_call(void)
 	ASSERT_CALL("", "do_syscall_64");
 }
 
+static void every_way_into_the_kernel_leads_to_the_call(void)
+{
+	ASSERT_CALL("read", "ksys_read", "do_syscall_64", "asm_fred_entrypoint_user");
+	ASSERT_CALL("futex", "do_futex", "do_syscall_64", "fred_entry_from_user",
+		    "asm_fred_entrypoint_user");
+	ASSERT_CALL("fsync", "do_fsync", "el0_svc_common", "do_el0_svc", "el0_svc",
+		    "el0_sync_handler", "el0_sync");
+	ASSERT_CALL("write", "ksys_write", "system_call_exception", "system_call_vectored_common");
+	ASSERT_CALL("ioctl", "sys_ioctl", "system_call_exception", "system_call_common");
+	ASSERT_CALL("fsync", "__s390x_sys_fsync", "__do_syscall", "system_call");
+	ASSERT_CALL("connect", "__riscv_sys_connect", "do_trap_ecall_u", "handle_exception");
+	ASSERT_CALL("flock", "__x64_sys_flock", "an_entry_of_the_future");
+	/* A signal that kills, and a worker of io_uring, make no call. */
+	ASSERT_CALL("", "do_group_exit", "get_signal", "exit_to_user_mode_loop", "do_syscall_64");
+	ASSERT_CALL("", "do_unlinkat", "io_unlinkat", "io_wq_worker", "ret_from_fork");
+}
+
+static void a_32_bit_program_makes_the_same_calls(void)
+{
+	ASSERT_CALL("read", "ksys_read", "__do_fast_syscall_32", "do_fast_syscall_32",
+		    "entry_SYSENTER_compat_after_hwframe");
+	ASSERT_CALL("futex", "__ia32_sys_futex_time32", "ia32_sys_call", "do_int80_emulation",
+		    "asm_int80_emulation");
+	ASSERT_CALL("pread", "__ia32_sys_ia32_pread64");
+	ASSERT_CALL("pselect", "__ia32_compat_sys_pselect6_time64");
+	ASSERT_CALL("recvfrom", "__sys_recvfrom", "__do_compat_sys_socketcall");
+	ASSERT_CALL("fcntl", "__arm64_compat_sys_fcntl64", "invoke_syscall", "do_el0_svc_compat",
+		    "el0_svc_compat", "el0t_32_sync_handler", "el0t_32_sync");
+}
+
+static void every_machine_has_page_faults(void)
+{
+	ASSERT_CALL("page fault", "exc_page_fault", "fred_hwexc", "asm_fred_entrypoint_user");
+	ASSERT_CALL("page fault", "do_page_fault", "page_fault");
+	ASSERT_CALL("page fault", "do_mem_abort", "el0_da", "el0t_64_sync_handler", "el0t_64_sync");
+	ASSERT_CALL("page fault", "do_page_fault", "data_access_common_virt");
+	ASSERT_CALL("page fault", "do_dat_exception", "__do_pgm_check", "pgm_check_handler");
+	ASSERT_CALL("page fault", "handle_page_fault", "do_page_fault", "handle_exception");
+}
+
 static void leaving_an_interrupt_is_not_within_it(void)
 {
 	CU_ASSERT(kernel_in_interrupt(STACK("net_rx_action", "handle_softirqs", "ksys_write")));
 	CU_ASSERT(!kernel_in_interrupt(STACK("irqentry_exit", "asm_sysvec_reschedule_ipi")));
+	CU_ASSERT(kernel_in_interrupt(STACK("hrtimer_wakeup", "fred_sysvec_apic_timer_interrupt")));
 	CU_ASSERT(!kernel_in_interrupt(STACK("vfs_write", "ksys_write")));
 }
 
@@ -130,6 +171,9 @@ static void only_the_copied_stack_is_read(void)
 int main(void)
 {
 	return RUN_SUITE(TEST(the_outermost_frame_names_the_call),
+			 TEST(every_way_into_the_kernel_leads_to_the_call),
+			 TEST(a_32_bit_program_makes_the_same_calls),
+			 TEST(every_machine_has_page_faults),
 			 TEST(leaving_an_interrupt_is_not_within_it), TEST(names_are_made_plain),
 			 TEST(the_public_alias_wins), TEST(mappings_follow_forks_and_execs),
 			 TEST(a_linker_stub_is_unwound), TEST(only_the_copied_stack_is_read));
