@@ -1,9 +1,9 @@
 #include "analyzer/convert/aliases.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 
-#include "analyzer/graph/groups.h"
 #include "analyzer/input/catalog.h"
 
 #define FIRST_LOOSE_ADDRESS UINT64_C(0x10000000)
@@ -31,12 +31,33 @@ static void replace_stem(struct aliases *aliases, char *name, size_t length)
 		name[i] = (char)('a' + (number + 'x' - 'a') % LETTERS);
 }
 
-const char *alias_of_thread(struct aliases *aliases, struct span name)
+static size_t stem_length(const char *name)
+{
+	size_t length = strlen(name);
+	while (length && isdigit((unsigned char)name[length - 1]))
+		length--;
+	return length;
+}
+
+void aliases_note_task(struct aliases *aliases, int64_t tid, bool in_kernel)
+{
+	map_claim(&aliases->in_kernel, tid, in_kernel)->value &= in_kernel;
+}
+
+/* Anyone can take a kernel thread's name, and a rarer kernel thread may be named by its user. */
+static bool is_public(const struct aliases *aliases, int64_t tid, const char *name)
+{
+	if (tid == 0)
+		return text_starts_with(name, "swapper");
+	return tid > 0 && map_get(&aliases->in_kernel, tid) == 1 && is_kernel_name(name);
+}
+
+const char *alias_of_thread(struct aliases *aliases, int64_t tid, struct span name)
 {
 	AUTO(free) char *text = span_copy(name);
 	bool is_match = aliases->glob && fnmatch(aliases->glob, text, 0) == 0;
-	if (!aliases->keeps_names && !is_kernel_name(text) && !text_starts_with(text, "swapper"))
-		replace_stem(aliases, text, groups_stem_length(text));
+	if (!aliases->keeps_names && !is_public(aliases, tid, text))
+		replace_stem(aliases, text, stem_length(text));
 	if (is_match)
 		names_number(&aliases->matches, span_of(text));
 	return names_keep(&aliases->texts, span_of(text));
@@ -66,5 +87,6 @@ void aliases_release(struct aliases *aliases)
 	names_release(&aliases->texts);
 	map_release(&aliases->by_original);
 	map_release(&aliases->by_address);
+	map_release(&aliases->in_kernel);
 	tally_release(&aliases->used_by_length);
 }

@@ -18,6 +18,35 @@ enum {
 	MISC_HAS_BUILD_ID = 1 << 14,
 };
 
+/*
+ * perf tells of each thread's parent, and of its code unless it is the kernel's. Within a pid
+ * namespace, 2 is an ordinary process, and has code or a parent.
+ */
+static void note_tasks(struct perf_scrubber *scrubber)
+{
+	SCOPED(vector_release) index_vector children = { 0 };
+	bool has_kthreadd = false, has_impostor = false;
+	SCOPED(perf_cursor_release) struct perf_cursor cursor;
+	perf_cursor_start(&cursor, scrubber->file);
+	for (struct perf_record record; perf_cursor_next(&cursor, &record);) {
+		struct bytes body = bytes_of(record.body, scrubber->file->big_endian);
+		uint32_t pid = bytes_number(&body, 4), second = bytes_number(&body, 4);
+		bool is_birth = record.type == PERF_RECORD_FORK;
+		uint32_t tid = is_birth ? bytes_number(&body, 4) : second;
+		if (is_birth && pid == tid && second == (tid == KTHREADD_TID ? 0 : KTHREADD_TID)) {
+			VECTOR_PUSH(&children, tid);
+			has_kthreadd |= tid == KTHREADD_TID;
+		} else if (is_birth || perf_is_mapping(&record) ||
+			   (record.type == PERF_RECORD_COMM &&
+			    record.misc & PERF_RECORD_MISC_COMM_EXEC)) {
+			aliases_note_task(&scrubber->aliases, tid, false);
+			has_impostor |= pid == KTHREADD_TID;
+		}
+	}
+	VECTOR_EACH(tid, &children)
+		aliases_note_task(&scrubber->aliases, *tid, has_kthreadd && !has_impostor);
+}
+
 struct perf_scrubber *perf_scrubber_new(const struct perf_code *code, bool keeps_names)
 {
 	struct perf_scrubber *scrubber = NEW(struct perf_scrubber);
@@ -30,6 +59,7 @@ struct perf_scrubber *perf_scrubber_new(const struct perf_code *code, bool keeps
 	scrubber->next_kernel = FIRST_KERNEL_ADDRESS + KERNEL_LENGTH;
 	for (uint32_t i = 0; i < code->table.changes.count; i++)
 		map_set(&scrubber->change_by_offset, code->table.changes.items[i].sequence, i);
+	note_tasks(scrubber);
 	return scrubber;
 }
 
@@ -184,9 +214,10 @@ static void scrub_name(struct perf_scrubber *scrubber, const struct perf_record 
 {
 	struct bytes body = bytes_of(record->body, scrubber->file->big_endian);
 	pack_number(&scrubber->body, 4, bytes_number(&body, 4));
-	pack_number(&scrubber->body, 4, bytes_number(&body, 4));
-	perf_pack_text(&scrubber->body,
-		       span_of(alias_of_thread(&scrubber->aliases, bytes_string(&body))));
+	uint32_t tid = bytes_number(&body, 4);
+	pack_number(&scrubber->body, 4, tid);
+	perf_pack_text(&scrubber->body, span_of(alias_of_thread(&scrubber->aliases, (int32_t)tid,
+								bytes_string(&body))));
 }
 
 static bool is_harmless(uint32_t type)

@@ -12,10 +12,12 @@ static void copy_number(struct fields *from, byte_vector *to)
 static void scrub_tasks(struct recording_scrubber *scrubber, struct fields *from)
 {
 	while (fields_remain(from)) {
-		for (int i = 0; i < NUMBERS_OF_A_TASK; i++)
+		uint64_t tid = fields_number(from);
+		fields_put_number(&scrubber->fields, tid);
+		for (int i = 1; i < NUMBERS_OF_A_TASK; i++)
 			copy_number(from, &scrubber->fields);
-		fields_put_text(&scrubber->fields,
-				alias_of_thread(&scrubber->aliases, fields_bytes(from)));
+		fields_put_text(&scrubber->fields, alias_of_thread(&scrubber->aliases, (int32_t)tid,
+								   fields_bytes(from)));
 	}
 }
 
@@ -63,7 +65,7 @@ struct error *scrub_meta(struct recording_scrubber *scrubber)
 	}
 	VECTOR_EACH(name, &scrubber->recording->target_names)
 		fields_put_text(&scrubber->fields,
-				alias_of_thread(&scrubber->aliases, span_of(*name)));
+				alias_of_thread(&scrubber->aliases, -1, span_of(*name)));
 	VECTOR_EACH(name, &scrubber->aliases.matches.texts)
 		fields_put_text(&scrubber->fields, *name);
 	return section_write(&scrubber->file, SECTION_TARGET_NAMES, &scrubber->fields);

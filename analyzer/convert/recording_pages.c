@@ -49,6 +49,52 @@ static struct error *scrub_cpu(struct recording_scrubber *scrubber, struct raw_s
 
 DEFINE_AUTO(ZSTD_DCtx, ZSTD_freeDCtx)
 
+static struct error *note_page(struct raw_scrubber *raw, const uint8_t *data,
+			       const struct page_layout *layout)
+{
+	struct page page;
+	TRY(page_open(&page, data, layout));
+	for (;;) {
+		struct raw_record entry;
+		bool is_event = false;
+		TRY(page_next_entry(&page, &entry, &is_event));
+		if (!entry.data)
+			return NULL;
+		if (is_event)
+			raw_note_task(raw, entry.data, entry.size);
+	}
+}
+
+static struct error *note_cpu(struct raw_scrubber *raw, struct cpu_file *file,
+			      const struct page_layout *layout)
+{
+	do {
+		TRY(cpu_file_load_pages(file));
+		for (size_t at = 0; at < file->pages.count; at += layout->page_size) {
+			struct error *err = note_page(raw, file->pages.items + at, layout);
+			if (err)
+				return cpu_file_locate(file, err);
+		}
+	} while (file->pages.count);
+	return NULL;
+}
+
+/* A thread's birth may be in another CPU's file than its name, so all are read beforehand. */
+static struct error *note_tasks(struct recording_scrubber *scrubber, struct raw_scrubber *raw,
+				ZSTD_DCtx *decompressor)
+{
+	const struct recording *recording = scrubber->recording;
+	VECTOR_EACH(stretch, &recording->stretches)
+		VECTOR_EACH(task, &stretch->tasks)
+			aliases_note_task(&scrubber->aliases, task->tid, task->in_kernel);
+	VECTOR_EACH(cpu, &recording->cpus) {
+		SCOPED(cpu_file_close) struct cpu_file file;
+		TRY(cpu_file_open(&file, recording, cpu, decompressor));
+		TRY(note_cpu(raw, &file, &recording->layout));
+	}
+	return NULL;
+}
+
 struct error *scrub_pages(struct recording_scrubber *scrubber)
 {
 	const struct recording *recording = scrubber->recording;
@@ -57,6 +103,7 @@ struct error *scrub_pages(struct recording_scrubber *scrubber)
 	VECTOR_EACH(format, &recording->formats)
 		raw_scrubber_add_format(raw, span_of(format->text));
 	AUTO(ZSTD_freeDCtx) ZSTD_DCtx *decompressor = memory_require(ZSTD_createDCtx());
+	TRY(note_tasks(scrubber, raw, decompressor));
 	VECTOR_EACH(cpu, &recording->cpus) {
 		SCOPED(cpu_file_close) struct cpu_file file;
 		TRY(cpu_file_open(&file, recording, cpu, decompressor));

@@ -126,3 +126,12 @@ def test_a_failure_leaves_no_half_output(tmp_path):
     whywait("convert", damaged, "--scrub", "-o", tmp_path / "folder", status=1)
     assert set(tmp_path.iterdir()) == {source, earlier, damaged}
     assert earlier.read_bytes() == b"earlier"
+
+
+@pytest.mark.parametrize("name", ["paper", "foreign/pipeline.data.zst"])
+def test_the_kernels_threads_keep_their_names_when_scrubbed(tmp_path, name):
+    def kernels(report):
+        return {(thread["tid"], thread["name"]) for thread in report.json["threads"]
+                if thread["name"].startswith(("kworker/", "ksoftirqd/", "rcu_"))}
+    whywait("convert", FIXTURES / name, "--scrub", "-o", tmp_path / "out")
+    assert kernels(Report(tmp_path / "out")) == kernels(Report(FIXTURES / name)) != set()

@@ -83,3 +83,36 @@ def test_perf_data(here, planted, stacks):
     # Given the running kernel's own symbols, perf would count its modules as part of it.
     options = "--sort", "comm,dso", "--no-children", "-g", "none", "--symfs", here
     assert perf_report("named", *options) == perf_report("perf.data", *options)
+
+
+DISGUISES = ["rcu_SECRET", "irq/SECRET", "swapperSECRET", "kworker/SECRET"]
+SLEEP_IN_DISGUISE = """
+import sys, threading, time
+def sleep(name):
+    with open("/proc/thread-self/comm", "w") as comm:
+        comm.write(name)
+    for _ in range(int(sys.argv[1])):
+        time.sleep(0.01)
+for name in sys.argv[2:]:
+    threading.Thread(target=sleep, args=[name]).start()
+sleep(sys.argv[2])
+"""
+
+
+@pytest.mark.parametrize("tool", ["whywait", "perf"])
+def test_a_kernel_threads_name_is_kept_only_by_a_kernel_thread(here, tool):
+    """One program is older than the recording, and the other is born in it."""
+    program = ["/usr/bin/python3", "-Sc", SLEEP_IN_DISGUISE]
+    command = ["-o", "trace", "--", *program, "10", *DISGUISES]
+    with running(*program, 10000, *DISGUISES) as older:
+        eventually(lambda: "SECRET" in Path(f"/proc/{older.pid}/comm").read_text())
+        if tool == "perf":
+            output_of("perf", "record", "--no-buildid-cache", "-a", "-e", "sched:sched_switch",
+                      "-e", "sched:sched_waking", "-e", "task:task_rename", *command)
+        else:
+            whywait("record", *command)
+    whywait("convert", "trace", "--scrub", "-o", "shared")
+    read = Path.read_bytes if tool == "perf" else all_bytes_of
+    assert all(name.encode() in read(here / "trace") for name in DISGUISES)
+    assert b"SECRET" not in read(here / "shared")
+    assert b"ksoftirqd/0" in read(here / "shared")
