@@ -5,6 +5,28 @@
 #include "analyzer/input/catalog.h"
 #include "analyzer/timeline/states.h"
 
+/* All other kernel threads are its children. */
+enum {
+	KTHREADD_TID = 2
+};
+
+static bool is_kthreadd(struct builder *builder, uint32_t thread)
+{
+	return is_real_thread(thread) && builder_thread(builder, thread)->tid == KTHREADD_TID;
+}
+
+/* A name is only a guess at what a thread is. /proc, its birth and an exec each know better. */
+static void guess_from_name(struct builder *builder, struct thread *thread, const char *name)
+{
+	if (thread->creator != NO_INDEX)
+		return;
+	/* perf prints a name that it does not know as a colon and the tid. */
+	if (strcmp(thread->name, "?") == 0 || thread->name[0] == ':')
+		thread->in_kernel = is_kernel_name(name);
+	else if (!builder->recording)
+		thread->in_kernel = thread->in_kernel && is_kernel_name(name);
+}
+
 static inline void rename_thread(struct builder *builder, uint32_t index, struct span name)
 {
 	struct progress *progress = builder_progress(builder, index);
@@ -14,7 +36,9 @@ static inline void rename_thread(struct builder *builder, uint32_t index, struct
 		return;
 	struct thread *thread = builder_thread(builder, index);
 	if (name.data[0] && !span_equals(name, thread->name)) {
-		thread->name = names_keep(&builder->timeline->names, name);
+		const char *kept = names_keep(&builder->timeline->names, name);
+		guess_from_name(builder, thread, kept);
+		thread->name = kept;
 		progress->raw_name[0] = '\0';
 	}
 	if (is_full)
@@ -150,7 +174,7 @@ static void inherit(struct builder *builder, uint32_t index, uint32_t creator, i
 		is_real_thread(creator) ? builder_thread(builder, creator)->process : NO_INDEX;
 	if (is_real_thread(creator)) {
 		thread->creator = creator;
-		thread->in_kernel = builder_thread(builder, creator)->in_kernel;
+		thread->in_kernel = is_kthreadd(builder, creator);
 		thread->is_recorder = builder_thread(builder, creator)->is_recorder &&
 				      clone_flags != -1 && clone_flags & CLONE_THREAD;
 	}
@@ -235,7 +259,13 @@ void identity_finish(struct builder *builder)
 			states_end_life(builder, index,
 					progress->stretch == builder->stretch ? builder->now_ns
 									      : 0);
-		if (!builder->recording)
-			thread->in_kernel = is_kernel_name(thread->name);
+		/* A kernel thread is a process of its own. */
+		if (thread->process != NO_INDEX &&
+		    timeline_pid_of(builder->timeline, thread) != thread->tid) {
+			thread->in_kernel = false;
+			uint32_t leader =
+				builder->timeline->processes.items[thread->process].leader;
+			builder_thread(builder, leader)->in_kernel = false;
+		}
 	}
 }
