@@ -8,6 +8,7 @@ recorder_sources = files(
   'sampler/descriptors.c', 'sampler/jits.c', 'sampler/objects.c', 'sampler/output.c',
   'sampler/pace.c', 'sampler/perf.c', 'sampler/poller.c', 'sampler/sampler.c', 'sampler/snapshot.c',
   'sampler/sources.c', 'sampler/wakers.c',
+  'devices.c',
 )
 
 # No analysis library, so that the recorder can go alone onto a production host.

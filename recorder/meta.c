@@ -5,6 +5,7 @@
 
 #include "common/files.h"
 #include "common/units.h"
+#include "recorder/devices.h"
 
 enum {
 	TASK_SECTION_BYTES = 256 << 10,
@@ -63,36 +64,12 @@ struct error *meta_add_warning(struct meta *meta, const char *code, const char *
 	return flush(meta, SECTION_WARNING);
 }
 
-static struct error *add_disks(struct meta *meta)
-{
-	AUTO(closedir) DIR *folder = opendir("/sys/class/block");
-	for (const char *name; (name = folder_next(folder));) {
-		AUTO(free) char *numbers = file_text("/sys/class/block/%s/dev", name);
-		if (!numbers || !strchr(numbers, ':'))
-			continue;
-		fields_put_number(&meta->fields, strtoul(numbers, NULL, 10));
-		fields_put_number(&meta->fields, strtoul(strchr(numbers, ':') + 1, NULL, 10));
-		fields_put_text(&meta->fields, name);
-	}
-	return flush(meta, SECTION_DISK);
-}
-
-static struct error *add_interfaces(struct meta *meta)
-{
-	AUTO(closedir) DIR *folder = opendir("/sys/class/net");
-	for (const char *name; (name = folder_next(folder));) {
-		AUTO(free) char *speed = file_text("/sys/class/net/%s/speed", name);
-		long megabits = speed ? strtol(speed, NULL, 10) : 0;
-		fields_put_text(&meta->fields, name);
-		fields_put_number(&meta->fields, GREATER(megabits, 0));
-	}
-	return flush(meta, SECTION_INTERFACE);
-}
-
 struct error *meta_add_devices(struct meta *meta)
 {
-	TRY(add_disks(meta));
-	return add_interfaces(meta);
+	devices_put_disks(&meta->fields);
+	TRY(flush(meta, SECTION_DISK));
+	devices_put_interfaces(&meta->fields);
+	return flush(meta, SECTION_INTERFACE);
 }
 
 struct error *meta_add_target(struct meta *meta, const struct target *target)

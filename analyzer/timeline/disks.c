@@ -10,24 +10,27 @@ struct disk {
 	uint32_t latest_submitter;
 	int64_t latest_completion_ns;
 	interval_vector busy; /* Disjoint, in order. */
+	struct map in_flight; /* The latest request at each sector. */
 };
 
 struct request {
 	uint32_t disk;
-	uint32_t next; /* The next in flight with the same key, or the next free one. */
+	uint32_t next; /* The next in flight at the same sector, or the next free one. */
 	int64_t issued_ns;
 	int64_t sectors; /* -1 while free. */
 };
 
 /* Merged submissions are never issued, so these sit in a table where new ones push out old. */
 struct submission {
-	uint64_t key;
-	uint32_t thread;
+	uint64_t sector;
+	uint32_t source, thread;
+	bool is_used;
 };
 
 struct disks {
 	struct builder *builder;
-	struct map by_device, in_flight;
+	struct map by_device;
+	struct names names; /* Numbered like the disks. */
 	VECTOR(struct disk) disks;
 	VECTOR(struct request) requests;
 	uint32_t first_free;
@@ -44,36 +47,58 @@ struct disks *disks_new(struct builder *builder)
 
 void disks_free(struct disks *disks)
 {
-	VECTOR_EACH(disk, &disks->disks)
+	VECTOR_EACH(disk, &disks->disks) {
 		free(disk->busy.items);
+		map_release(&disk->in_flight);
+	}
 	free(disks->disks.items);
 	free(disks->requests.items);
 	map_release(&disks->by_device);
-	map_release(&disks->in_flight);
+	names_release(&disks->names);
 	free(disks);
 }
 
-static struct disk add_disk(struct builder *builder, uint32_t device)
+/* Returns its disk's index. The several paths to one NVMe namespace are devices of one name. */
+static uint32_t add_device(struct disks *disks, uint32_t device)
 {
+	struct builder *builder = disks->builder;
 	AUTO(free) char *numbers = text_format("%u:%u", device >> 20, device & 0xfffff);
-	const char *name = numbers;
+	struct span name = span_of(numbers);
 	if (builder->recording)
 		VECTOR_EACH(known, &builder->recording->disks)
 			if (known->device == device)
-				name = known->name;
-	return (struct disk){ .source = builder_add_source(builder, KIND_DISK, span_of(name)),
-			      .latest_submitter = NO_INDEX };
+				name = span_of(known->name);
+	uint32_t index = names_number(&disks->names, name);
+	if (index == disks->disks.count)
+		VECTOR_PUSH(&disks->disks,
+			    (struct disk){ .source = builder_add_source(builder, KIND_DISK, name),
+					   .latest_submitter = NO_INDEX });
+	map_set(&disks->by_device, device, index);
+	return index;
 }
 
-/* Requests have no identifier. One without data, a flush, is issued and completed at different
- * sectors. */
-static uint64_t key_of(const struct event *event, int64_t sector)
+/*
+ * Requests have no identifier but their sector. One without data, a flush, is issued and
+ * completed at different sectors.
+ */
+static uint64_t sector_of(const struct event *event)
 {
-	return hash_mix(hash_mix(1, event->number), event->size ? sector : -1) | 1;
+	return event->size ? (uint64_t)event->address : UINT64_MAX;
 }
 
-static void put_in_flight(struct disks *disks, uint64_t key, struct request request)
+static struct submission *slot_of(struct disks *disks, const struct disk *disk, uint64_t sector)
 {
+	return &disks->submissions[hash_mix(hash_mix(1, disk->source), sector) % SUBMISSION_SLOTS];
+}
+
+static bool holds(const struct submission *slot, const struct disk *disk, uint64_t sector)
+{
+	return slot->is_used && slot->source == disk->source && slot->sector == sector;
+}
+
+static void put_in_flight(struct disks *disks, uint64_t sector, struct request request)
+{
+	struct map *in_flight = &disks->disks.items[request.disk].in_flight;
 	uint32_t index = disks->first_free;
 	if (index == NO_INDEX) {
 		index = disks->requests.count;
@@ -81,21 +106,22 @@ static void put_in_flight(struct disks *disks, uint64_t key, struct request requ
 	} else {
 		disks->first_free = disks->requests.items[index].next;
 	}
-	request.next = map_get(&disks->in_flight, key);
+	request.next = map_get(in_flight, sector);
 	disks->requests.items[index] = request;
-	map_set(&disks->in_flight, key, index);
+	map_set(in_flight, sector, index);
 }
 
-static bool take_from_flight(struct disks *disks, uint64_t key, struct request *request_out)
+static bool take_from_flight(struct disks *disks, struct disk *disk, uint64_t sector,
+			     struct request *request_out)
 {
-	uint32_t index = map_get(&disks->in_flight, key);
+	uint32_t index = map_get(&disk->in_flight, sector);
 	if (index == NO_INDEX)
 		return false;
 	*request_out = disks->requests.items[index];
 	if (request_out->next == NO_INDEX)
-		map_remove(&disks->in_flight, key);
+		map_remove(&disk->in_flight, sector);
 	else
-		map_set(&disks->in_flight, key, request_out->next);
+		map_set(&disk->in_flight, sector, request_out->next);
 	disks->requests.items[index] = (struct request){ .next = disks->first_free, .sectors = -1 };
 	disks->first_free = index;
 	return true;
@@ -115,12 +141,13 @@ static void add_busy_time(struct disks *disks, struct disk *disk, int64_t start_
 static void submit(struct disks *disks, struct disk *disk, const struct event *event,
 		   uint32_t thread)
 {
-	uint64_t key = key_of(event, event->address);
-	struct submission *slot = &disks->submissions[(key >> 1) % SUBMISSION_SLOTS];
+	uint64_t sector = sector_of(event);
+	struct submission *slot = slot_of(disks, disk, sector);
 	/* A kworker may do the inserting, so that is only the second-best evidence. */
-	if (!is_real_thread(thread) || (event->type == EVENT_DISK_INSERT && slot->key == key))
+	if (!is_real_thread(thread) ||
+	    (event->type == EVENT_DISK_INSERT && holds(slot, disk, sector)))
 		return;
-	*slot = (struct submission){ key, thread };
+	*slot = (struct submission){ sector, disk->source, thread, true };
 	if ((event->type == EVENT_DISK_SUBMIT || disk->latest_submitter == NO_INDEX) &&
 	    !builder_thread(disks->builder, thread)->is_recorder)
 		disk->latest_submitter = thread;
@@ -129,19 +156,19 @@ static void submit(struct disks *disks, struct disk *disk, const struct event *e
 static void issue(struct disks *disks, struct disk *disk, const struct event *event,
 		  uint32_t thread)
 {
-	uint64_t key = key_of(event, event->address);
-	struct submission *slot = &disks->submissions[(key >> 1) % SUBMISSION_SLOTS];
+	uint64_t sector = sector_of(event);
+	struct submission *slot = slot_of(disks, disk, sector);
 	uint32_t owner = disk->latest_submitter != NO_INDEX ? disk->latest_submitter : thread;
-	bool is_sure = slot->key == key;
+	bool is_sure = holds(slot, disk, sector);
 	if (is_sure) {
 		owner = slot->thread;
-		slot->key = 0;
+		slot->is_used = false;
 	}
 	/* Unrecorded, the disk would not have this to do. */
 	if (is_real_thread(owner) && is_sure && builder_thread(disks->builder, owner)->is_recorder)
 		return;
 	builder_add_work(disks->builder, disk->source, owner, event->size * SECTOR_BYTES);
-	put_in_flight(disks, key,
+	put_in_flight(disks, sector,
 		      (struct request){ .disk = disk - disks->disks.items,
 					.issued_ns = event->time_ns,
 					.sectors = event->size });
@@ -153,13 +180,11 @@ static void complete(struct disks *disks, struct disk *disk, const struct event 
 	/* After its flush, the request that asked for it completes again, with no data. */
 	bool is_echo = !event->size && event->label.length && event->label.data[0] == 'W';
 	struct request request;
-	if (is_echo || !take_from_flight(disks, key_of(event, event->address), &request))
+	if (is_echo || !take_from_flight(disks, disk, sector_of(event), &request))
 		return;
 	if (event->size && event->size < request.sectors) {
 		request.sectors -= event->size;
-		put_in_flight(disks,
-			      key_of(event, (int64_t)((uint64_t)event->address + event->size)),
-			      request);
+		put_in_flight(disks, sector_of(event) + event->size, request);
 	} else {
 		add_busy_time(disks, disk, request.issued_ns);
 		builder_source(disks->builder, disk->source)->operations +=
@@ -171,16 +196,17 @@ static void complete(struct disks *disks, struct disk *disk, const struct event 
 
 uint32_t disks_feed(struct disks *disks, const struct event *event, uint32_t thread)
 {
-	uint32_t device = event->number;
-	struct disk *disk = MAP_ITEM(&disks->by_device, &disks->disks, device,
-				     add_disk(disks->builder, device));
+	uint32_t device = event->number, index = map_get(&disks->by_device, device);
+	if (index == NO_INDEX)
+		index = add_device(disks, device);
+	struct disk *disk = &disks->disks.items[index];
 	struct request requeued;
 	if (event->type == EVENT_DISK_ISSUE)
 		issue(disks, disk, event, thread);
 	else if (event->type == EVENT_DISK_COMPLETE)
 		complete(disks, disk, event);
 	else if (event->type == EVENT_DISK_REQUEUE)
-		take_from_flight(disks, key_of(event, event->address), &requeued);
+		take_from_flight(disks, disk, sector_of(event), &requeued);
 	else
 		submit(disks, disk, event, thread);
 	return actor_of_source(disk->source);
@@ -196,7 +222,8 @@ void disks_forget(struct disks *disks)
 	}
 	disks->requests.count = 0;
 	disks->first_free = NO_INDEX;
-	map_release(&disks->in_flight);
+	VECTOR_EACH(disk, &disks->disks)
+		map_release(&disk->in_flight);
 }
 
 void disks_finish(struct disks *disks)

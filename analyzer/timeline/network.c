@@ -3,15 +3,31 @@
 #include "common/units.h"
 
 enum {
-	PACKET_SLOTS = 1 << 12
+	PACKET_SLOTS = 1 << 12,
+	/* The headers that each segment of a large packet repeats: from bare UDP to a tunnel. */
+	FEWEST_HEADER_BYTES = 28,
+	MOST_HEADER_BYTES = 256,
 };
 /* Unless it is queued, a packet goes from net_dev_queue to net_dev_xmit well within this. */
 #define STRAIGHT_THROUGH_NS (10 * MILLISECOND)
+/* And each of its segments follows the one before within this. */
+#define NEXT_SEGMENT_NS (MILLISECOND / 2)
+/* A card's own queue lets a short recording show a little more than the card can send. */
+#define BEYOND_ITS_SPEED 1.2
+
+/* What has happened at an interface since its queue was last known to be empty. */
+struct backlog {
+	int64_t bytes;    /* Queued less sent. Segments add headers, so it runs low. */
+	int64_t segments; /* Packets sent less packets queued. */
+	int64_t since_ns; /* Counted up to here. */
+	bool has_late;    /* A packet had to wait. */
+	bool has_unseen;  /* More was sent than we saw queued, so the counts tell nothing. */
+};
 
 struct interface {
 	uint32_t source;
-	int64_t queued_bytes;
-	int64_t backlog_since_ns; /* Counted up to here; meaningful while bytes are queued. */
+	bool has_queued; /* Since we gained sight. */
+	struct backlog backlog;
 };
 
 /* A packet on its way between local interfaces. Dropped ones are pushed out by new ones. */
@@ -24,6 +40,10 @@ struct packet {
 /* The latest packet that a CPU queued, or received. */
 struct handling {
 	int64_t queued_address, queued_ns;
+	uint32_t queued_source, queued_bytes;
+	enum context queued_context;
+	int64_t unsent_bytes,
+		segment_ns; /* If it is cut up: at most what is left, and since when. */
 	int64_t received_address;
 };
 
@@ -71,14 +91,44 @@ static void queue(struct network *network, struct interface *interface, const st
 		  uint32_t sender)
 {
 	struct handling *cpu = &network->cpus.items[event->cpu];
-	cpu->queued_address = event->address;
-	cpu->queued_ns = event->time_ns;
-	if (interface->queued_bytes <= 0)
-		interface->backlog_since_ns = event->time_ns;
-	interface->queued_bytes += (uint32_t)event->size;
+	*cpu = (struct handling){ .queued_address = event->address,
+				  .queued_ns = event->time_ns,
+				  .queued_source = interface->source,
+				  .queued_bytes = event->size,
+				  .queued_context = event->context,
+				  .unsent_bytes = (uint32_t)event->size,
+				  .segment_ns = event->time_ns,
+				  .received_address = cpu->received_address };
+	struct backlog *backlog = &interface->backlog;
+	/* Where the count has run out, only a link that goes on sending still has a backlog. */
+	if (backlog->bytes <= 0 &&
+	    (!backlog->has_late || event->time_ns - backlog->since_ns > STRAIGHT_THROUGH_NS))
+		*backlog = (struct backlog){ .since_ns = event->time_ns };
+	backlog->bytes += (uint32_t)event->size;
+	backlog->segments--;
+	interface->has_queued = true;
 	if (sender != NO_INDEX && actor_is_thread(sender) && event->context != CONTEXT_SOFTIRQ)
 		builder_add_work(network->builder, interface->source, actor_index(sender),
 				 (uint32_t)event->size);
+}
+
+/*
+ * Without segmentation offload the kernel cuts a large packet up as it sends it, and the segments
+ * have addresses of their own. They have not waited if the CPU that queued it goes on to send them.
+ */
+static bool take_prompt_segment(struct handling *cpu, const struct interface *interface,
+				const struct event *event)
+{
+	int64_t size = (uint32_t)event->size;
+	/* A queue that holds packets back is run from a softirq. */
+	int64_t most_ns = event->context == CONTEXT_TASK ? STRAIGHT_THROUGH_NS : NEXT_SEGMENT_NS;
+	if (interface->backlog.has_late || cpu->queued_source != interface->source ||
+	    cpu->queued_context != event->context || cpu->unsent_bytes <= 0 ||
+	    size >= cpu->queued_bytes || event->time_ns - cpu->segment_ns > most_ns)
+		return false;
+	cpu->unsent_bytes -= GREATER(size - MOST_HEADER_BYTES, 1);
+	cpu->segment_ns = event->time_ns;
+	return true;
 }
 
 /* A packet that had to wait for its link is late because of the link, whoever pushes it out. */
@@ -90,16 +140,23 @@ static void transmit_late(struct network *network, struct interface *interface,
 	if (packet->address == event->address)
 		packet->cause = link;
 	network->latest_backlogged = link;
-	if (interface->queued_bytes > 0)
+	struct backlog *backlog = &interface->backlog;
+	if (interface->has_queued)
 		builder_source(network->builder, interface->source)->backlog_ns +=
-			builder_clip(network->builder, interface->backlog_since_ns, event->time_ns);
-	interface->backlog_since_ns = event->time_ns;
-	/*
-	 * Cutting a large packet into segments adds headers, so the count runs low.
-	 * It may reach zero only on a packet that is the exact remainder.
-	 */
-	int64_t left = interface->queued_bytes - (uint32_t)event->size;
-	interface->queued_bytes = left < 0 ? 1 : left;
+			builder_clip(network->builder, backlog->since_ns, event->time_ns);
+	backlog->has_late = true;
+	backlog->has_unseen |= -backlog->bytes > GREATER(backlog->segments, 0) * MOST_HEADER_BYTES;
+}
+
+/* Once all is sent, the bytes in excess are one set of headers for each packet in excess. */
+static bool is_drained(const struct backlog *backlog)
+{
+	if (backlog->has_unseen || backlog->segments < 0)
+		return false;
+	if (!backlog->segments)
+		return !backlog->bytes;
+	return -backlog->bytes >= backlog->segments * FEWEST_HEADER_BYTES &&
+	       backlog->bytes % backlog->segments == 0;
 }
 
 static void transmit(struct network *network, struct interface *interface,
@@ -111,11 +168,16 @@ static void transmit(struct network *network, struct interface *interface,
 		source->operations++;
 		source->bytes += (uint32_t)event->size;
 	}
-	if (cpu->queued_address == event->address &&
-	    event->time_ns - cpu->queued_ns < STRAIGHT_THROUGH_NS)
-		interface->queued_bytes = 0;
-	else
+	struct backlog *backlog = &interface->backlog;
+	backlog->bytes -= (uint32_t)event->size;
+	backlog->segments++;
+	bool went_straight = cpu->queued_address == event->address &&
+			     event->time_ns - cpu->queued_ns < STRAIGHT_THROUGH_NS;
+	if (!went_straight && !take_prompt_segment(cpu, interface, event))
 		transmit_late(network, interface, event);
+	if (went_straight || is_drained(backlog))
+		*backlog = (struct backlog){ 0 };
+	backlog->since_ns = event->time_ns;
 }
 
 static uint32_t receive(struct network *network, uint32_t interface, const struct event *event,
@@ -168,17 +230,22 @@ uint32_t network_likeliest_interface(struct network *network, bool sending)
 void network_forget(struct network *network)
 {
 	VECTOR_EACH(interface, &network->interfaces)
-		interface->queued_bytes = 0;
+		*interface = (struct interface){ .source = interface->source };
 	memset(network->packets, 0, sizeof(network->packets));
 }
 
-static double capacity_of(const struct builder *builder, const char *name)
+static double capacity_of(const struct builder *builder, const struct source *link)
 {
+	const char *name = link->name;
 	double bits_per_second = 0;
 	if (builder->recording)
 		VECTOR_EACH(known, &builder->recording->interfaces)
 			if (strcmp(known->name, name) == 0)
 				bits_per_second = 1e6 * (double)known->megabits;
+	/* An emulated card states a speed that nothing holds it to. */
+	if (8e9 * RATIO(link->bytes, builder->timeline->observed_ns) >
+	    BEYOND_ITS_SPEED * bits_per_second)
+		bits_per_second = 0;
 	VECTOR_EACH(given, &builder->options->link_speeds)
 		if (strcmp(given->interface, name) == 0)
 			bits_per_second = given->bits_per_second;
@@ -190,7 +257,7 @@ void network_finish(struct network *network)
 	double observed_ns = (double)network->builder->timeline->observed_ns;
 	VECTOR_EACH(interface, &network->interfaces) {
 		struct source *link = builder_source(network->builder, interface->source);
-		link->bits_per_second = capacity_of(network->builder, link->name);
+		link->bits_per_second = capacity_of(network->builder, link);
 		double sending_ns = 8e9 * RATIO(link->bytes, link->bits_per_second);
 		link->busy_ns =
 			(int64_t)LESSER(GREATER(sending_ns, (double)link->backlog_ns), observed_ns);
