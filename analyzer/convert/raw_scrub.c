@@ -158,7 +158,7 @@ static int64_t tid_at(const struct raw_scrubber *scrubber, const uint8_t *record
 	return (int32_t)load_number(record + offset, 4, scrubber->big_endian);
 }
 
-void raw_note_task(struct raw_scrubber *scrubber, const uint8_t *record, size_t size)
+void raw_note_task(struct raw_scrubber *scrubber, uint8_t *record, size_t size)
 {
 	const struct raw_format *format = format_of(scrubber, record, size);
 	if (!format || (format->type != EVENT_BIRTH && format->type != EVENT_EXEC))

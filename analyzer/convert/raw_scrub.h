@@ -12,6 +12,6 @@ DEFINE_AUTO(struct raw_scrubber, raw_scrubber_free)
 
 void raw_scrubber_add_format(struct raw_scrubber *scrubber, struct span description);
 /* Tells the aliases what a task is, if the record is of its birth or of an exec. */
-void raw_note_task(struct raw_scrubber *scrubber, const uint8_t *record, size_t size);
+void raw_note_task(struct raw_scrubber *scrubber, uint8_t *record, size_t size);
 /* Of a record whose format is not known, only the type is left. */
 void raw_scrub(struct raw_scrubber *scrubber, uint8_t *record, size_t size);

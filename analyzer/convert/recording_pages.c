@@ -4,8 +4,11 @@
 #include "analyzer/convert/recording_scrub.h"
 #include "analyzer/formats/cpu_file.h"
 
-/* Besides its events, a page holds discarded ones, and whatever lay in it before. */
-static struct error *scrub_page(struct raw_scrubber *raw, uint8_t *data,
+typedef void treat_event(struct raw_scrubber *raw, uint8_t *record, size_t size);
+
+/* Besides its events, a page holds discarded ones, and whatever lay in it before. Those are wiped.
+ */
+static struct error *treat_page(struct raw_scrubber *raw, treat_event *treat, uint8_t *data,
 				const struct page_layout *layout)
 {
 	struct page page;
@@ -17,7 +20,7 @@ static struct error *scrub_page(struct raw_scrubber *raw, uint8_t *data,
 		if (!entry.data)
 			break;
 		if (is_event)
-			raw_scrub(raw, data + (entry.data - data), entry.size);
+			treat(raw, data + (entry.data - data), entry.size);
 		else
 			memset(data + (entry.data - data), 0, entry.size);
 	}
@@ -29,18 +32,25 @@ static struct error *scrub_page(struct raw_scrubber *raw, uint8_t *data,
 	return NULL;
 }
 
+/* Loads the file's next pages, of which there are none at its end. */
+static struct error *treat_next_pages(struct raw_scrubber *raw, treat_event *treat,
+				      struct cpu_file *file, const struct page_layout *layout)
+{
+	TRY(cpu_file_load_pages(file));
+	for (size_t at = 0; at < file->pages.count; at += layout->page_size) {
+		struct error *err = treat_page(raw, treat, file->pages.items + at, layout);
+		if (err)
+			return cpu_file_locate(file, err);
+	}
+	return NULL;
+}
+
 static struct error *scrub_cpu(struct recording_scrubber *scrubber, struct raw_scrubber *raw,
 			       struct cpu_file *file)
 {
-	const struct page_layout *layout = &scrubber->recording->layout;
 	for (bool more = true; more;) {
-		TRY(cpu_file_load_pages(file));
+		TRY(treat_next_pages(raw, raw_scrub, file, &scrubber->recording->layout));
 		more = file->pages.count;
-		for (size_t at = 0; at < file->pages.count; at += layout->page_size) {
-			struct error *err = scrub_page(raw, file->pages.items + at, layout);
-			if (err)
-				return cpu_file_locate(file, err);
-		}
 		fields_put_number(&scrubber->fields, file->complete_ns);
 		TRY(scrubber_write_packed(scrubber, SECTION_PAGES, &file->pages));
 	}
@@ -48,36 +58,6 @@ static struct error *scrub_cpu(struct recording_scrubber *scrubber, struct raw_s
 }
 
 DEFINE_AUTO(ZSTD_DCtx, ZSTD_freeDCtx)
-
-static struct error *note_page(struct raw_scrubber *raw, const uint8_t *data,
-			       const struct page_layout *layout)
-{
-	struct page page;
-	TRY(page_open(&page, data, layout));
-	for (;;) {
-		struct raw_record entry;
-		bool is_event = false;
-		TRY(page_next_entry(&page, &entry, &is_event));
-		if (!entry.data)
-			return NULL;
-		if (is_event)
-			raw_note_task(raw, entry.data, entry.size);
-	}
-}
-
-static struct error *note_cpu(struct raw_scrubber *raw, struct cpu_file *file,
-			      const struct page_layout *layout)
-{
-	do {
-		TRY(cpu_file_load_pages(file));
-		for (size_t at = 0; at < file->pages.count; at += layout->page_size) {
-			struct error *err = note_page(raw, file->pages.items + at, layout);
-			if (err)
-				return cpu_file_locate(file, err);
-		}
-	} while (file->pages.count);
-	return NULL;
-}
 
 /* A thread's birth may be in another CPU's file than its name, so all are read beforehand. */
 static struct error *note_tasks(struct recording_scrubber *scrubber, struct raw_scrubber *raw,
@@ -90,7 +70,9 @@ static struct error *note_tasks(struct recording_scrubber *scrubber, struct raw_
 	VECTOR_EACH(cpu, &recording->cpus) {
 		SCOPED(cpu_file_close) struct cpu_file file;
 		TRY(cpu_file_open(&file, recording, cpu, decompressor));
-		TRY(note_cpu(raw, &file, &recording->layout));
+		do
+			TRY(treat_next_pages(raw, raw_note_task, &file, &recording->layout));
+		while (file.pages.count);
 	}
 	return NULL;
 }
