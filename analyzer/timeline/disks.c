@@ -23,8 +23,8 @@ struct request {
 /* Merged submissions are never issued, so these sit in a table where new ones push out old. */
 struct submission {
 	uint64_t sector;
-	uint32_t source, thread;
-	bool is_used;
+	uint32_t source; /* The disk's plus 1, or 0 while free. */
+	uint32_t thread;
 };
 
 struct disks {
@@ -93,7 +93,7 @@ static struct submission *slot_of(struct disks *disks, const struct disk *disk, 
 
 static bool holds(const struct submission *slot, const struct disk *disk, uint64_t sector)
 {
-	return slot->is_used && slot->source == disk->source && slot->sector == sector;
+	return slot->source == disk->source + 1 && slot->sector == sector;
 }
 
 static void put_in_flight(struct disks *disks, uint64_t sector, struct request request)
@@ -147,7 +147,7 @@ static void submit(struct disks *disks, struct disk *disk, const struct event *e
 	if (!is_real_thread(thread) ||
 	    (event->type == EVENT_DISK_INSERT && holds(slot, disk, sector)))
 		return;
-	*slot = (struct submission){ sector, disk->source, thread, true };
+	*slot = (struct submission){ sector, disk->source + 1, thread };
 	if ((event->type == EVENT_DISK_SUBMIT || disk->latest_submitter == NO_INDEX) &&
 	    !builder_thread(disks->builder, thread)->is_recorder)
 		disk->latest_submitter = thread;
@@ -162,7 +162,7 @@ static void issue(struct disks *disks, struct disk *disk, const struct event *ev
 	bool is_sure = holds(slot, disk, sector);
 	if (is_sure) {
 		owner = slot->thread;
-		slot->is_used = false;
+		slot->source = 0;
 	}
 	/* Unrecorded, the disk would not have this to do. */
 	if (is_real_thread(owner) && is_sure && builder_thread(disks->builder, owner)->is_recorder)
