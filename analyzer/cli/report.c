@@ -35,7 +35,8 @@ static const struct usage usage = {
 	.synopsis = "[INPUT] [OPTION...]",
 	.purpose = "Say which wait limits the program. INPUT is a recording "
 		   "(default " FORMAT_DEFAULT_PATH "),\n"
-		   "perf.data, trace.dat or a trace as text; - is standard input.",
+		   "perf.data, trace.dat or a trace as text, also in a tar or zip; - is standard "
+		   "input.",
 	.inputs = 1,
 };
 

@@ -93,6 +93,9 @@ static struct error *unpack_entry(struct unpacking *unpacking, struct archive_en
 	const char *other_name = archive_entry_hardlink(entry);
 	if (!other_name && archive_entry_filetype(entry) != AE_IFREG)
 		return NULL;
+	if (archive_entry_is_encrypted(entry))
+		return error_hint(error_new(ERROR_SYSTEM, "it has a password"),
+				  "unpack the archive, and give the folder");
 	AUTO(free) char *path = path_within(name);
 	AUTO(free) char *original = other_name ? path_within(other_name) : NULL;
 	/* tar writes a file that it was given twice as a link to itself. */

@@ -133,6 +133,15 @@ def test_no_link_brings_in_a_file_of_this_machine(tmp_path, kind):
     assert not whywait("report", archive, status=1).stdout
 
 
+def test_a_password_is_not_called_damage(tmp_path):
+    archive = packed(tmp_path, "zip", [("r/meta", b"x" * 100)])
+    data = bytearray(archive.read_bytes())
+    for flags in 6, data.index(b"PK\1\2") + 8:
+        data[flags] |= 1
+    archive.write_bytes(data)
+    assert "has a password" in whywait("report", archive, status=1).stderr
+
+
 def test_the_limits_hold(tmp_path):
     with open(tmp_path / "hole", "wb") as hole:
         hole.truncate(1 << 30)
