@@ -64,6 +64,7 @@ static bool read_line(struct text_lines *lines)
 	while (length && strchr("\r \t", lines->line[length - 1]))
 		length--;
 	lines->line[length] = '\0';
+	lines->length = length;
 	lines->number += part.length > 0;
 	return part.length;
 }

@@ -21,6 +21,7 @@ struct text_lines {
 	char ending;
 	bool is_cut;      /* The latest line had no ending. */
 	bool is_overlong; /* Only its start is given. */
+	size_t length;    /* Of the latest line, which may hold a NUL. */
 	char line[LONGEST_LINE + 1];
 };
 

@@ -1,8 +1,10 @@
 #include "analyzer/symbols/causes_rules.h"
 
+#include "analyzer/formats/text_lines.h"
 #include "common/units.h"
 
 #define BLANKS " \t\r"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define MOST_BYTES MIB
 #define FORMAT_HINT "'whywait latency --list-causes' prints rules to go by"
 
@@ -122,18 +124,42 @@ struct error *cause_rules_parse(struct cause_rules *rules, const char *source, c
 	return NULL;
 }
 
+/* Rules that were copied from a web page have no-break spaces for blanks. */
+static void append_line(byte_vector *text, const char *line)
+{
+	while (*line) {
+		bool is_blank = text_starts_with(line, NO_BREAK_SPACE);
+		VECTOR_PUSH(text, is_blank ? ' ' : *line);
+		line += is_blank ? strlen(NO_BREAK_SPACE) : 1;
+	}
+	VECTOR_PUSH(text, '\n');
+}
+
+static struct error *read_text(const char *path, byte_vector *text)
+{
+	AUTO(stream_close) struct stream *stream = NULL;
+	struct error *err = stream_open(path, &stream);
+	AUTO(free) struct text_lines *lines = NEW(struct text_lines);
+	if (!err)
+		text_lines_start(lines, stream);
+	for (const char *line; !err && (line = text_lines_next(lines));) {
+		append_line(text, line);
+		if (text->count > MOST_BYTES || lines->is_overlong || strlen(line) != lines->length)
+			return error_hint(error_new(ERROR_USAGE,
+						    "'%s' is not a text file of at most %s", path,
+						    show_size(MOST_BYTES).text),
+					  FORMAT_HINT);
+	}
+	VECTOR_PUSH(text, '\0');
+	err = err ?: stream_take_failure(stream);
+	return err ? error_wrap(err, "cannot read the rules in '%s'", path) : NULL;
+}
+
 struct error *cause_rules_read(struct cause_rules *rules, const char *path)
 {
-	AUTO(fclose) FILE *file = fopen(path, "re");
-	AUTO(free) char *text = NEW_ARRAY(char, MOST_BYTES + 2);
-	size_t length = file ? fread(text, 1, MOST_BYTES + 1, file) : 0;
-	if (!file || ferror(file))
-		return error_from_errno("cannot read the rules in '%s'", path);
-	if (length > MOST_BYTES || strlen(text) != length)
-		return error_hint(error_new(ERROR_USAGE, "'%s' is not a text file of at most %s",
-					    path, show_size(MOST_BYTES).text),
-				  FORMAT_HINT);
-	return cause_rules_parse(rules, path, text);
+	SCOPED(vector_release) byte_vector text = { 0 };
+	TRY(read_text(path, &text));
+	return cause_rules_parse(rules, path, (const char *)text.items);
 }
 
 void cause_rules_release(struct cause_rules *rules)

@@ -1,5 +1,6 @@
 """The table of causes, from traces without stacks, and the rules' files."""
 import json
+import re
 
 import pytest
 from pytest import approx
@@ -148,6 +149,23 @@ def test_a_bad_rule_is_named_by_file_and_line(tmp_path, rules, words):
     path = tmp_path / "rules"
     path.write_text(rules)
     assert f"{path}{words}" in whywait("latency", "-", "--causes", path, input="", status=2).stderr
+
+
+RULES = "# Ours.\ncause our café\n  kernel do_nanosleep\n"
+
+
+@pytest.mark.parametrize("data", [
+    RULES.encode("utf-8-sig"), RULES.encode("utf-16"), RULES.replace("\n", "\r").encode(),
+    RULES.replace("\n", "\r\n").encode(), RULES.replace(" ", "\xa0").encode()],
+    ids=["BOM", "UTF-16", "CR", "CRLF", "no-break spaces"])
+def test_rules_are_read_however_they_were_saved(tmp_path, data):
+    story = Story("napper")
+    for ms in range(0, 100, 10):
+        story.sleep(ms + 1, ms + 10, "napper")
+    text = re.sub("prev_state=S.*\n", r"\g<0> => schedule\n => do_nanosleep\n", str(story))
+    (tmp_path / "rules").write_bytes(data)
+    listed = rows(table(text, "--causes", tmp_path / "rules"))
+    assert listed["our café"]["total_s"] == approx(0.09)
 
 
 def test_bad_options_say_what_is_wrong(tmp_path):
