@@ -110,3 +110,39 @@ class PerfForgery(Forgery):
                          len(attrs), start, len(data), 0, 0, 2, 0, 0, 0)
         return (head + ids + attrs + data + self.pack("QQ", start + len(data) + 16, len(formats))
                 + formats)
+
+
+class KilledPerf(PerfForgery):
+    """What a killed perf leaves: records in a 64-bit kernel's own layout, and no formats."""
+
+    def __init__(self, ids, has_success=False):
+        """ids has the kernel's number for each event that is traced."""
+        super().__init__()
+        self.ids, self.has_success = ids, has_success
+
+    def trace(self, name, ms, cpu, current, body):
+        if name in self.ids:
+            self.event(ms, cpu, self.pack("HBBi", self.ids[name], 1, 0, current) + body, 0)
+
+    def switch(self, ms, cpu, old, state, new):
+        self.trace("switch", ms, cpu, old, self.pack("16siiq16sii", b"t%d" % old, old, 120, state,
+                                                     b"t%d" % new, new, 120))
+
+    def waking(self, ms, cpu, waker, tid):
+        """The thread slept on CPU 0, where its sched_wakeup is logged."""
+        def task(number, *rest):
+            return self.pack(f"16sii{len(rest)}i", b"t%d" % number, number, 120, *rest)
+        target = (1, 0) if self.has_success else (0,)
+        self.trace("exit", ms - 0.001, cpu, waker, task(waker))
+        self.trace("waking", ms, cpu, waker, task(tid, *target))
+        self.trace("migrate", ms + 0.001, cpu, waker, task(tid, 0, 0))
+        self.trace("wakeup", ms + 0.002, 0, 0, task(tid, *target))
+
+    def as_file(self):
+        numbers = list(self.ids.values())
+        attrs = b"".join(self.pack("IIQ", TRACEPOINT, self.attr_size, number) + self.attr(1)[16:]
+                         + self.pack("QQ", 104 + 8 * i, 8) for i, number in enumerate(numbers))
+        ids = self.pack(f"{len(numbers)}Q", *numbers)
+        head = self.pack("13Q", 0x32454c4946524550, 104, self.attr_size + 16, 104 + len(ids),
+                         len(attrs), 104 + len(ids) + len(attrs), *[0] * 7)
+        return head + ids + attrs + b"".join(self.records)

@@ -1,6 +1,7 @@
 #include "analyzer/diagnose/diagnose.h"
 
 #include "analyzer/diagnose/coverage.h"
+#include "analyzer/diagnose/gaps.h"
 #include "analyzer/diagnose/location.h"
 #include "analyzer/diagnose/stopped.h"
 #include "common/units.h"
@@ -195,7 +196,10 @@ struct error *diagnose(const struct graph *graph, const struct selection *select
 				  graph->vertices.count);
 
 	struct finding whole = { .from_ns = timeline->from_ns, .to_ns = timeline->to_ns };
-	if (coverage_rules_out_answer(timeline, selection, &whole)) {
+	if (gaps_rule_out(timeline, &whole.summary, &whole.advice)) {
+		whole.verdict = VERDICT_UNDECIDED;
+		VECTOR_PUSH(&result->findings, whole);
+	} else if (coverage_rules_out_answer(timeline, selection, &whole)) {
 		if (!timeline->facts->wakeups)
 			note_busiest(result, &whole);
 		VECTOR_PUSH(&result->findings, whole);

@@ -1,5 +1,6 @@
 #include "analyzer/diagnose/latency.h"
 
+#include "analyzer/diagnose/gaps.h"
 #include "analyzer/diagnose/latency_waits.h"
 #include "analyzer/graph/sites.h"
 #include "analyzer/symbols/samples.h"
@@ -250,6 +251,8 @@ struct latency *latency_make(const struct graph *graph, const bool *in_scope, st
 	const struct timeline *timeline = graph->timeline;
 	struct latency *latency = NEW(struct latency);
 	latency->observed_ns = timeline->observed_ns;
+	if (gaps_rule_out(timeline, &latency->undecided, &latency->advice))
+		return latency;
 	SCOPED(counting_release)
 	struct counting counting = { .graph = graph, .causes = causes, .latency = latency };
 	counting.cpu_cursors = NEW_ARRAY(struct cursor, timeline->cpus.count);
@@ -275,6 +278,8 @@ void latency_free(struct latency *latency)
 		free(process->rows.items);
 	free(latency->processes.items);
 	free(latency->rows.items);
+	free(latency->undecided);
+	free(latency->advice);
 	warnings_release(&latency->warnings);
 	names_release(&latency->names);
 	free(latency);

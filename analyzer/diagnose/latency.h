@@ -37,7 +37,8 @@ struct latency_process {
 /* It borrows nothing, so it may outlive the graph and the causes. */
 struct latency {
 	int64_t observed_ns;
-	latency_row_vector rows; /* For the whole scope. */
+	char *undecided, *advice; /* Why the trace allows no rows, and what to do; or NULL. */
+	latency_row_vector rows;  /* For the whole scope. */
 	VECTOR(struct latency_process) processes;
 	bool has_stacks;
 	double sampled_share, inferred_share; /* Of the time spent blocked. */

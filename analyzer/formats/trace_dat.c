@@ -52,8 +52,6 @@ static void add_cpu(struct trace_dat *file, struct bytes *bytes, struct dat_cpu 
 
 static void read_common_option(struct trace_dat *file, uint32_t id, struct bytes *option)
 {
-	if (id == OPTION_CPU_COUNT)
-		file->cpu_count = bytes_number(option, 4) % (FORMAT_MAX_CPUS + 1);
 	if (id != OPTION_TSC_TO_NS)
 		return;
 	file->tick_multiplier = bytes_number(option, 4);
@@ -169,6 +167,10 @@ static struct error *read_v7_option(struct trace_dat *file, uint32_t id, struct 
 	if (id == OPTION_BUFFER)
 		read_v7_buffer(file, option);
 	read_common_option(file, id, option);
+	/* In version 6 the header has the count, and old files use this number for something else.
+	 */
+	if (id == OPTION_CPU_COUNT)
+		file->cpu_count = bytes_number(option, 4) % (FORMAT_MAX_CPUS + 1);
 	if (id == OPTION_BUFFER_TEXT)
 		file->latency_text = span_of("?");
 	if (id < OPTION_HEADERS || id > OPTION_EVENT_FORMATS)

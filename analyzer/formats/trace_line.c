@@ -6,6 +6,9 @@
 #include "common/format.h"
 #include "common/units.h"
 
+#define BUFFER_START "##### CPU "
+#define PERF_RECORD "PERF_RECORD_"
+
 static const char *skip_spaces(const char *at)
 {
 	while (*at == ' ' || *at == '\t')
@@ -102,7 +105,7 @@ static bool parse_task(const char *start, const char *end, struct trace_line *li
 {
 	line->pid = -1;
 	end = back_over_spaces(start, end);
-	line->is_perfs = !line->flags.length && parse_perfs_task(start, end, line);
+	line->is_perfs = line->flags.length < LEAST_FLAGS && parse_perfs_task(start, end, line);
 	if (line->is_perfs)
 		return true;
 	if (end > start && end[-1] == ')') {
@@ -130,7 +133,7 @@ static bool parse_latency_form(const char *start, struct trace_line *line)
 	for (const char *dash = start; (dash = strchr(dash, '-')); dash++) {
 		const char *end = dash + 1 + strspn(dash + 1, "0123456789");
 		const char *flags = *end == ' ' ? parse_cpu(skip_spaces(end), line) : NULL;
-		if (flags && strcspn(flags, " ") >= 4 && parse_from_flags(flags, line) &&
+		if (flags && strcspn(flags, " ") >= LEAST_FLAGS && parse_from_flags(flags, line) &&
 		    line->flags.length && parse_task(start, end, line))
 			return true;
 	}
@@ -148,10 +151,32 @@ static bool parse_loss(const char *text, struct trace_line *line)
 	return true;
 }
 
+static bool parse_buffer_start(const char *text, struct trace_line *line)
+{
+	const char *end = text_starts_with(text, BUFFER_START)
+				  ? parse_cpu(text + strlen(BUFFER_START), line)
+				  : NULL;
+	return end && text_starts_with(end, " buffer started");
+}
+
+/*
+ * perf script --show-task-events and its like print perf's own records in the form of events.
+ * Those for what was there before the trace began have the time 0.
+ */
+static enum trace_line_kind classify_event(struct trace_line *line)
+{
+	if (!line->is_perfs || !text_starts_with(line->event.data, PERF_RECORD))
+		return LINE_EVENT;
+	if (!span_equals(line->event, PERF_RECORD "LOST"))
+		return LINE_NOTHING;
+	line->lost = strtoull(line->body + strcspn(line->body, "0123456789"), NULL, 10);
+	return LINE_LOSS;
+}
+
 static bool is_heading(const char *start)
 {
-	static const char *const headings[] = { "#", "cpus=", "version = ", "TRACE:",
-						"capturing trace" };
+	static const char *const headings[] = { "#",      "cpus=",           "version = ",
+						"TRACE:", "capturing trace", PERF_RECORD };
 	ARRAY_EACH(heading, headings)
 		if (text_starts_with(start, *heading))
 			return true;
@@ -164,7 +189,9 @@ static enum trace_line_kind classify(const char *text, struct trace_line *line)
 	for (const char *bracket = start; (bracket = strchr(bracket, '[')); bracket++)
 		if (parse_from_cpu(bracket, line) && parse_task(start, bracket, line) &&
 		    (*text != '#' || line->is_perfs))
-			return LINE_EVENT;
+			return classify_event(line);
+	if (parse_buffer_start(start, line))
+		return LINE_BUFFER_START;
 	if (is_heading(start))
 		return LINE_NOTHING;
 	if (parse_latency_form(start, line))

@@ -11,7 +11,14 @@ enum trace_line_kind {
 	LINE_NOTHING, /* Blank, a comment, or a heading. */
 	LINE_EVENT,
 	LINE_LOSS,
+	LINE_BUFFER_START, /* The kernel's note above a CPU's first event, once buffers have
+			      wrapped. */
 	LINE_FRAME,
+};
+
+/* A shorter column is not the kernel's flags: perf has one for the CPU's mode. */
+enum {
+	LEAST_FLAGS = 4
 };
 
 /* One frame of the stack below an event. */

@@ -57,6 +57,11 @@ static inline void event_make_loss(struct event *event, uint64_t count, int64_t 
 	event->number = until_ns;
 }
 
+static inline void event_make_late_start(struct event *event)
+{
+	event_make_note(event, EVENT_LATE_START, "buffer_started");
+}
+
 /* Whether it is one of perf's events that tick while a thread runs. */
 bool event_name_is_clock(const char *name);
 /* What a stack that was taken at this event shows. False if it is of no use. */

@@ -12,6 +12,7 @@ struct lane {
 	struct dat_reader reader;
 	struct raw_record record; /* The next to deliver. */
 	int64_t previous_ns;
+	bool starts_late; /* Its buffer had wrapped, and that has yet to be told. */
 };
 
 struct dat_input {
@@ -48,7 +49,10 @@ static struct error *take_top(struct dat_input *dat, struct lane *lane, struct e
 {
 	struct input_facts *facts = &dat->input.facts;
 	facts->duration_ns = GREATER(facts->duration_ns, due_ns(lane) - facts->origin_ns);
-	if (lane->reader.losses.happened) {
+	if (lane->starts_late) {
+		event_make_late_start(event);
+		lane->starts_late = false;
+	} else if (lane->reader.losses.happened) {
 		event_make_loss(event, lane->reader.losses.count,
 				lane->record.time_ns - facts->origin_ns);
 		lane->reader.losses = (struct page_losses){ 0 };
@@ -132,6 +136,8 @@ static struct error *open_lanes(struct dat_input *dat)
 		TRY(advance(dat, lane));
 		if (!lane->record.data)
 			continue;
+		lane->starts_late = lane->reader.losses.happened;
+		lane->reader.losses = (struct page_losses){ 0 };
 		clock = cpu->clock;
 		heap_push(&dat->queue, due_ns(lane), dat->lanes.count - 1);
 		facts->origin_ns = LESSER(facts->origin_ns, lane->record.time_ns);
@@ -161,7 +167,9 @@ struct error *dat_input_open(struct stream *stream, bool salvage, struct input *
 	struct dat_input *dat = NEW(struct dat_input);
 	AUTO(input_close) struct input *input = &dat->input;
 	*dat = (struct dat_input){
-		.input = { .facts.complete = true, .next = next, .release = release },
+		.input = { .facts = { .complete = true, .capture_command = CAPTURE_WITH_TRACE_CMD },
+			   .next = next,
+			   .release = release },
 		.salvage = salvage,
 		.end_ns = INT64_MAX
 	};

@@ -71,6 +71,8 @@ enum event_type {
 	EVENT_LOSS,
 	EVENT_PAUSE,
 	EVENT_RESUME, /* number indexes the recording's stretches. */
+	/* This CPU's events up to here were overwritten, so all that came before is partial. */
+	EVENT_LATE_START,
 };
 
 /* Spans are borrowed until the next event is read. Absent numbers are -1, absent spans empty. */

@@ -8,13 +8,24 @@
 #include "analyzer/input/recording_input.h"
 #include "analyzer/input/text_input.h"
 #include "common/files.h"
+#include "common/units.h"
 
 #define RECORD_HINT "make a recording with: sudo whywait record -- COMMAND"
 
 void warnings_add(warning_vector *warnings, const char *code, const char *format, ...)
 {
 	char *message = TEXT_FORMAT_ARGUMENTS(format);
-	VECTOR_PUSH(warnings, (struct warning){ text_copy(code), message });
+	size_t length = strlen(message);
+	VECTOR_EACH(earlier, warnings) {
+		if (earlier->length != length || strcmp(earlier->code, code) != 0 ||
+		    memcmp(earlier->message, message, length) != 0)
+			continue;
+		text_append(&message, " (%s times)", show_count(++earlier->count).text);
+		free(earlier->message);
+		earlier->message = message;
+		return;
+	}
+	VECTOR_PUSH(warnings, (struct warning){ text_copy(code), message, length, 1 });
 }
 
 void warnings_release(warning_vector *warnings)

@@ -9,10 +9,13 @@
 /* Something that makes a report less sure. Scripts go by the code. */
 struct warning {
 	char *code, *message;
+	size_t length; /* Of the message, without the count that a repeated one ends with. */
+	uint64_t count;
 };
 
 typedef VECTOR(struct warning) warning_vector;
 
+/* One that is there already is only counted. */
 void warnings_add(warning_vector *warnings, const char *code, const char *format, ...) PRINTF(3);
 void warnings_release(warning_vector *warnings);
 
@@ -23,14 +26,27 @@ struct input_facts {
 	int64_t duration_ns;
 	uint32_t cpus;
 	bool complete;
-	bool marks_cut_short, is_from_perf;
+	bool marks_cut_short;
+	/* The start of the command that captures such an input; NULL for 'whywait record'. */
+	const char *capture_command;
+	bool warns_of_missing_events; /* So a type of event that is absent did not happen. */
 	bool lacks_context; /* Its wake-ups do not say whether they were in an interrupt. */
 	uint64_t traced;    /* A bit for each type of event that it has, or was asked to have. */
 	const char *kernel; /* Its release, or NULL. */
 	uint64_t events, switches, wakeups, lost;
+	uint64_t disordered; /* Events that went back in time, and took the time of the one before.
+			      */
 	VECTOR(uint64_t) lost_by_cpu;
 	warning_vector warnings;
 };
+
+#define CAPTURE_WITH_PERF "perf record -a"
+#define CAPTURE_WITH_TRACE_CMD "trace-cmd record"
+
+static inline bool input_traces(const struct input_facts *facts, enum event_type type)
+{
+	return facts->traced >> type & 1;
+}
 
 struct code_address {
 	uint64_t address;

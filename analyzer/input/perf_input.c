@@ -151,11 +151,12 @@ struct error *perf_input_open(struct stream *stream, bool is_proto, bool salvage
 {
 	struct perf_input *perf = NEW(struct perf_input);
 	AUTO(input_close) struct input *input = &perf->input;
-	*input = (struct input){ .facts = { .complete = true, .is_from_perf = true },
-				 .next = next,
-				 .release = release,
-				 .describe = describe,
-				 .open_stacks = open_stacks };
+	*input =
+		(struct input){ .facts = { .complete = true, .capture_command = CAPTURE_WITH_PERF },
+				.next = next,
+				.release = release,
+				.describe = describe,
+				.open_stacks = open_stacks };
 	TRY(perf_file_read(stream, is_proto, salvage, &perf->file));
 	TRY(input_meet_damage(input, salvage, TAKE(perf->file->damage)));
 	TRY(perf_formats_load(perf->file, &input->facts.warnings, &perf->decoder));

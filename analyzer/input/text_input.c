@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyzer/formats/printouts.h"
 #include "analyzer/formats/text_lines.h"
 #include "analyzer/formats/trace_line.h"
 #include "analyzer/input/text_fields.h"
@@ -9,7 +10,6 @@
 #include "common/units.h"
 
 enum {
-
 	QUOTED_BYTES = 80
 };
 /* Clocks of different CPUs may disagree by a little. */
@@ -22,9 +22,11 @@ struct text_input {
 	bool salvage;
 	struct names event_names;
 
-	bool started;
+	char *head; /* To tell what else it is, should it hold no event. */
+	bool started, has_real_flags;
+	bool has_events[FORMAT_MAX_CPUS];
 	int64_t now_ns;
-	uint64_t unreadable, disordered;
+	uint64_t unreadable;
 	char *first_unreadable;
 };
 
@@ -43,13 +45,29 @@ static void read_comment(struct text_input *text, const char *line)
 		text->input.facts.cpus = GREATER(text->input.facts.cpus, count);
 }
 
-static enum context context_of(struct span flags)
+static bool has_any(struct span flags, const char *letters)
 {
-	if (flags.length < 4)
+	for (size_t i = 0; i < flags.length; i++)
+		if (strchr(letters, flags.data[i]))
+			return true;
+	return false;
+}
+
+/*
+ * Kernels print from four to seven flags, but the letters for interrupts are the same in all and
+ * have no other use. Converters fill the column with dots. A real one soon shows, since every
+ * scheduler event is logged with interrupts off.
+ */
+static enum context context_of(struct text_input *text, struct span flags)
+{
+	if (flags.length < LEAST_FLAGS)
 		return CONTEXT_UNKNOWN;
-	if (strchr("hHzZ", flags.data[2]))
+	text->has_real_flags = text->has_real_flags || has_any(flags, "dDXhHzZs");
+	if (!text->has_real_flags)
+		return CONTEXT_UNKNOWN;
+	if (has_any(flags, "hHzZ"))
 		return CONTEXT_HARDIRQ;
-	return flags.data[2] == 's' ? CONTEXT_SOFTIRQ : CONTEXT_TASK;
+	return has_any(flags, "s") ? CONTEXT_SOFTIRQ : CONTEXT_TASK;
 }
 
 static void keep_time(struct text_input *text, int64_t time_ns)
@@ -58,7 +76,7 @@ static void keep_time(struct text_input *text, int64_t time_ns)
 	if (!text->started)
 		facts->origin_ns = text->now_ns = time_ns;
 	text->started = true;
-	text->disordered += time_ns < text->now_ns - TOLERATED_DISORDER_NS;
+	facts->disordered += time_ns < text->now_ns - TOLERATED_DISORDER_NS;
 	text->now_ns = GREATER(text->now_ns, time_ns);
 	facts->duration_ns = text->now_ns - facts->origin_ns;
 }
@@ -69,7 +87,7 @@ static bool make_event(struct text_input *text, const struct trace_line *line, s
 	*event = (struct event){
 		.type = spec ? spec->type : EVENT_OTHER,
 		.name = spec ? spec->name : names_keep(&text->event_names, line->event),
-		.context = context_of(line->flags),
+		.context = context_of(text, line->flags),
 		.cpu = line->cpu,
 		.tid = line->tid,
 		.pid = line->pid,
@@ -80,7 +98,9 @@ static bool make_event(struct text_input *text, const struct trace_line *line, s
 		     (text->lines.is_cut && !text_fields_are_whole(spec, line->body))))
 		return false;
 	event->is_aside = line->is_perfs && !spec;
-	text->input.facts.is_from_perf |= line->is_perfs;
+	if (line->is_perfs)
+		text->input.facts.capture_command = CAPTURE_WITH_PERF;
+	text->has_events[line->cpu] = true;
 	text->input.facts.lacks_context |=
 		event->context == CONTEXT_UNKNOWN &&
 		(event->type == EVENT_WAKING || event->type == EVENT_WAKEUP);
@@ -91,13 +111,36 @@ static bool make_event(struct text_input *text, const struct trace_line *line, s
 	return true;
 }
 
-/* The kernel prints a loss just before the first event after it, so its end is not known yet. */
-static void make_loss(const struct text_input *text, const struct trace_line *line,
-		      struct event *event)
+/*
+ * The kernel prints a loss just before the first event after it, so its end is not known yet. One
+ * before a CPU's first event means that its buffer had wrapped.
+ */
+static bool make_gap(const struct text_input *text, const struct trace_line *line,
+		     struct event *event)
 {
-	event_make_loss(event, line->lost, -1);
+	if (!text->has_events[line->cpu])
+		event_make_late_start(event);
+	else if (line->kind == LINE_LOSS)
+		event_make_loss(event, line->lost, -1);
+	else
+		return false;
 	event->cpu = line->cpu;
 	event->time_ns = text->input.facts.duration_ns;
+	return true;
+}
+
+static struct error *refuse(const struct text_input *text)
+{
+	TRY(printout_refuse(text->head));
+	if (text->lines.is_overlong && text->lines.place == NO_PAGE)
+		return error_new(ERROR_BAD_TRACE,
+				 "line %" PRIu64 " is over 64 KiB: this is no trace text",
+				 text->lines.number);
+	if (text->unreadable)
+		return error_new(ERROR_BAD_TRACE, "it is in no format that whywait reads (%s)",
+				 text->first_unreadable);
+	return error_new(ERROR_BAD_TRACE,
+			 text->lines.number ? "it holds no events" : "it is empty");
 }
 
 static struct error *conclude(struct text_input *text)
@@ -105,22 +148,18 @@ static struct error *conclude(struct text_input *text)
 	warning_vector *warnings = &text->input.facts.warnings;
 	TRY(input_meet_damage(&text->input, text->salvage,
 			      stream_take_failure(text->lines.stream)));
-	if (!text->lines.number)
-		return error_new(ERROR_BAD_TRACE, "it is empty");
-	if (!text->started && text->unreadable)
-		return error_new(ERROR_BAD_TRACE, "it is in no format that whywait reads (%s)",
-				 text->first_unreadable);
 	if (!text->started)
-		return error_new(ERROR_BAD_TRACE, "it holds no events");
+		return refuse(text);
 	if (text->unreadable)
 		warnings_add(warnings, "unreadable_lines",
 			     "%s line%s could not be read; the first is %s",
 			     show_count(text->unreadable).text, plural(text->unreadable),
 			     text->first_unreadable);
-	if (text->disordered)
+	uint64_t disordered = text->input.facts.disordered;
+	if (disordered)
 		warnings_add(warnings, "out_of_order",
 			     "%s event%s went back in time, and took the time of the line above",
-			     show_count(text->disordered).text, plural(text->disordered));
+			     show_count(disordered).text, plural(disordered));
 	return NULL;
 }
 
@@ -129,21 +168,18 @@ static struct error *next(struct input *input, struct event *event, bool *more_o
 	struct text_input *text = (struct text_input *)input;
 	for (const char *characters; (*more_out = (characters = text_lines_next(&text->lines)));) {
 		if (text->lines.is_overlong && !text->started && text->lines.place == NO_PAGE)
-			return error_new(ERROR_BAD_TRACE,
-					 "line %" PRIu64 " is over 64 KiB: this is no trace text",
-					 text->lines.number);
+			return refuse(text);
 		struct trace_line line;
 		trace_line_parse(characters, &line);
-		if (line.kind == LINE_LOSS)
-			make_loss(text, &line, event);
-		if (line.kind == LINE_LOSS ||
+		bool is_gap = line.kind == LINE_LOSS || line.kind == LINE_BUFFER_START;
+		if ((is_gap && make_gap(text, &line, event)) ||
 		    (line.kind == LINE_EVENT && make_event(text, &line, event)))
 			return NULL;
 		if (line.kind == LINE_FRAME)
 			text_stacks_add_frame(text->stacks, &line.frame);
 		else if (line.kind == LINE_NOTHING)
 			read_comment(text, characters);
-		else
+		else if (!is_gap)
 			note_unreadable(text, characters);
 	}
 	return conclude(text);
@@ -161,12 +197,14 @@ static void release(struct input *input)
 	text_stacks_free(text->stacks);
 	names_release(&text->event_names);
 	free(text->first_unreadable);
+	free(text->head);
 }
 
 struct input *text_input_new(struct stream *stream, bool salvage)
 {
 	struct text_input *text = NEW(struct text_input);
-	text->input = (struct input){ .facts.complete = true,
+	text->input = (struct input){ .facts = { .complete = true,
+						 .capture_command = CAPTURE_WITH_TRACE_CMD },
 				      .next = next,
 				      .release = release,
 				      .open_stacks = open_stacks,
@@ -174,5 +212,8 @@ struct input *text_input_new(struct stream *stream, bool salvage)
 	text->salvage = salvage;
 	text->stacks = text_stacks_new();
 	text_lines_start(&text->lines, stream);
+	struct span head = stream_peek(stream, PRINTOUT_HEAD_BYTES);
+	text->head =
+		span_copy((struct span){ head.data, LESSER(head.length, PRINTOUT_HEAD_BYTES) });
 	return &text->input;
 }

@@ -23,7 +23,7 @@ struct text_stacks {
 	uint32_t cpu;
 	index_vector members;
 	VECTOR(struct recorded_frame) frames; /* The kernel's have no object. */
-	struct map frame_by_key;
+	struct keys frame_keys;
 	struct names names;
 	size_t next;
 	const char *kernel_functions[MOST_FRAMES];
@@ -41,7 +41,7 @@ void text_stacks_free(struct text_stacks *stacks)
 	free(stacks->samples.items);
 	free(stacks->members.items);
 	free(stacks->frames.items);
-	map_release(&stacks->frame_by_key);
+	keys_release(&stacks->frame_keys);
 	names_release(&stacks->names);
 	free(stacks);
 }
@@ -90,11 +90,10 @@ void text_stacks_add_frame(struct text_stacks *stacks, const struct line_frame *
 	}
 	if (VECTOR_LAST(&stacks->samples)->first != latest->first)
 		return;
-	uint64_t key = hash_mix(hash_mix(1, frame->address),
-				map_pair(names_number(&stacks->names, frame->function),
-					 names_number(&stacks->names, frame->object)));
+	struct key key = KEY(frame->address, names_number(&stacks->names, frame->function),
+			     names_number(&stacks->names, frame->object));
 	uint32_t number =
-		MAP_ITEM(&stacks->frame_by_key, &stacks->frames, key, frame_of(stacks, frame))
+		KEYED_ITEM(&stacks->frame_keys, &stacks->frames, key, frame_of(stacks, frame))
 			->number;
 	VECTOR_PUSH(&stacks->members, number);
 	VECTOR_LAST(&stacks->samples)->depth = ++latest->depth;

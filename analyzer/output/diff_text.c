@@ -31,6 +31,11 @@ static void write_answer(const struct comparison *comparison, FILE *out)
 	fputc('\n', out);
 }
 
+static bool is_unusable(const struct result *result)
+{
+	return result->graph->timeline->trust.level == TRUST_UNUSABLE;
+}
+
 static void write_side(const struct result *result, enum side side, FILE *out)
 {
 	const struct finding *finding = &result->findings.items[0];
@@ -39,6 +44,8 @@ static void write_side(const struct result *result, enum side side, FILE *out)
 			verdict_name(finding->verdict), finding->summary);
 	for (size_t i = 0; i < result->grave_warnings; i++)
 		prose_paragraph(out, "        Warning: ", "%s.", result->warnings.items[i].message);
+	if (is_unusable(result))
+		prose_paragraph(out, "        Next: ", "%s", finding->advice);
 }
 
 struct table {
@@ -72,6 +79,8 @@ void write_diff_text(const struct comparison *comparison, FILE *out)
 	write_answer(comparison, out);
 	for (enum side side = BEFORE; side < SIDES; side++)
 		write_side(comparison->results[side], side, out);
+	if (is_unusable(comparison->results[BEFORE]) || is_unusable(comparison->results[AFTER]))
+		return;
 	struct table path = { out, "Share of the critical path", true, 0 };
 	VECTOR_EACH(change, &comparison->limits)
 		write_row(&path, change->share,

@@ -6,18 +6,25 @@ enum {
 	SCHEMA = 1
 };
 
+static const char *const trust_names[] = {
+	[TRUST_WHOLE] = "whole",
+	[TRUST_DOUBTFUL] = "doubtful",
+	[TRUST_UNUSABLE] = "unusable",
+};
+
 static json_t *recording_of(const struct timeline *timeline)
 {
 	const struct input_facts *facts = timeline->facts;
 	json_t *lost_by_cpu = json_array();
 	VECTOR_EACH(lost, &facts->lost_by_cpu)
 		json_array_append_new(lost_by_cpu, json_integer((json_int_t)*lost));
-	return json_pack("{so so si sb so s{sI sI sI so}}", "duration_s",
+	return json_pack("{so so si sb ss so s{sI sI sI so}}", "duration_s",
 			 json_of_seconds(facts->duration_ns), "observed_s",
 			 json_of_seconds(timeline->observed_ns), "cpus", facts->cpus, "complete",
-			 facts->complete, "kernel", json_of_text(facts->kernel), "events", "total",
-			 (json_int_t)facts->events, "switch", (json_int_t)facts->switches, "lost",
-			 (json_int_t)facts->lost, "lost_by_cpu", lost_by_cpu);
+			 facts->complete, "trust", trust_names[timeline->trust.level], "kernel",
+			 json_of_text(facts->kernel), "events", "total", (json_int_t)facts->events,
+			 "switch", (json_int_t)facts->switches, "lost", (json_int_t)facts->lost,
+			 "lost_by_cpu", lost_by_cpu);
 }
 
 static json_t *thread_of(const struct result *result, uint32_t index)

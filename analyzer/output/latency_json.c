@@ -46,6 +46,8 @@ void write_latency_json(const struct latency *latency, const struct result *resu
 {
 	fprintf(out, "{\"schema\": %d", SCHEMA);
 	write_member("observed_s", json_of_seconds(latency->observed_ns), out);
+	write_member("undecided", json_of_text(latency->undecided), out);
+	write_member("advice", json_of_text(latency->advice), out);
 	write_member("has_stacks", json_boolean(latency->has_stacks), out);
 	write_member("sampled", json_real(latency->sampled_share), out);
 	write_member("inferred", json_real(latency->inferred_share), out);

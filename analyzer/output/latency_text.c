@@ -147,6 +147,11 @@ void write_latency_text(const struct latency *latency, const struct result *resu
 	write_warnings(&result->warnings, out);
 	write_warnings(&latency->warnings, out);
 	fputc('\n', out);
+	if (latency->undecided) {
+		prose_paragraph(out, "UNDECIDED: ", "%s", latency->undecided);
+		prose_paragraph(out, "Next: ", "%s", latency->advice);
+		return;
+	}
 	if (!latency->rows.count) {
 		fputs("No thread in the scope was seen to wait.\n", out);
 		return;

@@ -33,6 +33,8 @@ char *text_of_conditions(const struct timeline *timeline)
 		text_append(&length, " from %.2f s", to_seconds(timeline->from_ns));
 	if (window_ns - timeline->observed_ns > window_ns / 100)
 		text_append(&length, " (%s seen)", show_duration(timeline->observed_ns).text);
+	if (timeline->trust.level == TRUST_UNUSABLE || !facts->switches)
+		return text_format("%s, %u CPU%s", length, facts->cpus, plural(facts->cpus));
 	return text_format(
 		"%s, %u CPU%s %.0f%% busy, %s event%s lost", length, facts->cpus,
 		plural(facts->cpus),
@@ -262,6 +264,8 @@ struct error *write_text(const struct report *report, FILE *out)
 	write_warnings(result, result->grave_warnings, result->warnings.count, out);
 	write_stacks(result->graph, &result->findings.items[0], out);
 	write_idlers(result, out);
-	write_next_step(&report->next_step, out);
+	/* No other command makes more of such a trace. */
+	if (result->graph->timeline->trust.level != TRUST_UNUSABLE)
+		write_next_step(&report->next_step, out);
 	return NULL;
 }

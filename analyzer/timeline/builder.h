@@ -16,6 +16,12 @@ enum phase {
 	PHASE_ENDED,
 };
 
+/* Whether a thread's entries to a CPU were followed by its leaving it. */
+struct pairing {
+	uint32_t unpaired_entries;
+	bool has_left; /* Ever. */
+};
+
 /* What a thread is in the middle of. */
 struct progress {
 	enum phase phase;
@@ -29,6 +35,7 @@ struct progress {
 	bool may_retry;    /* It has woken nobody since its last wait. */
 	bool woke_in_vain; /* By its own mark. */
 
+	struct pairing pairing;
 	int64_t first_seen_ns;
 	uint32_t stretch;  /* The latest in which it is known to have existed. */
 	char raw_name[16]; /* As the latest event had it, if that was in full: quick to compare. */
@@ -38,6 +45,9 @@ struct progress {
 
 struct cpu_progress {
 	uint32_t current;
+	uint32_t entered; /* At its latest switch, or unseen since; or NO_INDEX. */
+	int64_t left_tid; /* At its latest switch; or -1. */
+	bool has_switched;
 	int64_t since_ns, latest_event_ns;
 	uint32_t interrupt_depth;
 	int64_t interrupted_ns; /* When the outermost began. */
@@ -45,13 +55,15 @@ struct cpu_progress {
 
 struct builder {
 	struct timeline *timeline;
-	const struct timeline_options *options;
+	struct timeline_options *options;  /* A copy: a late start narrows the window. */
 	const struct recording *recording; /* Or NULL. */
 	int64_t now_ns;
 
 	VECTOR(struct progress) progress; /* Parallel to the timeline's threads. */
 	VECTOR(struct cpu_progress) cpus;
 	struct map thread_by_tid, process_by_pid, work_by_pair;
+	struct pairing idle_pairing;
+	struct wakers *wakers;
 	struct marks *marks;
 	patch_vector patches;
 	index_vector tracked; /* Threads whose state a gap would end. */

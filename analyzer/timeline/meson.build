@@ -1,4 +1,5 @@
 stage_sources += files(
-  'builder.c', 'disks.c', 'identity.c', 'interrupts.c', 'marks.c', 'network.c', 'patches.c',
-  'sightings.c', 'site_table.c', 'states.c', 'timeline.c', 'track.c', 'wakers.c',
+  'builder.c', 'checks.c', 'disks.c', 'identity.c', 'interrupts.c', 'marks.c', 'network.c',
+  'patches.c', 'sightings.c', 'site_table.c', 'states.c', 'timeline.c', 'track.c', 'trust.c',
+  'wakers.c',
 )

@@ -1,5 +1,6 @@
 #include "analyzer/timeline/states.h"
 
+#include "analyzer/timeline/checks.h"
 #include "common/units.h"
 
 #define RETRY_RUN_LIMIT_NS (100 * MICROSECOND)
@@ -118,6 +119,7 @@ static void begin_run(struct builder *builder, uint32_t thread, uint32_t cpu)
 static void find_running(struct builder *builder, uint32_t thread, uint32_t cpu, int64_t since_ns)
 {
 	struct progress *progress = builder_progress(builder, thread);
+	checks_arrival(builder, thread);
 	if (progress->phase == PHASE_WOKEN) {
 		/* A waking is no proof of a wait: it may have been on the CPU all along. */
 		bool never_slept =
@@ -182,6 +184,7 @@ static void switch_in(struct builder *builder, uint32_t thread, uint32_t cpu)
 {
 	struct progress *progress = builder_progress(builder, thread);
 	int64_t now_ns = builder->now_ns;
+	checks_arrival(builder, thread);
 	if (progress->phase == PHASE_WOKEN) {
 		end_wait(builder, thread, progress->woken_ns, progress->waker);
 	} else if (progress->phase == PHASE_BLOCKED) {
@@ -224,6 +227,7 @@ void states_wake(struct builder *builder, uint32_t thread, uint32_t waker)
 	if (actor_is_thread(waker))
 		builder_progress(builder, actor_index(waker))->may_retry = false;
 	struct progress *progress = builder_progress(builder, thread);
+	checks_waking(builder, thread);
 	if (progress->phase == PHASE_UNSEEN)
 		begin_open_wait(builder, thread);
 	if (progress->phase != PHASE_BLOCKED && progress->phase != PHASE_RUNNING)

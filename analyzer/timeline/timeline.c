@@ -4,6 +4,7 @@
 
 #include "analyzer/input/catalog.h"
 #include "analyzer/input/read_ahead.h"
+#include "analyzer/timeline/checks.h"
 #include "analyzer/timeline/identity.h"
 #include "analyzer/timeline/interrupts.h"
 #include "analyzer/timeline/marks.h"
@@ -16,8 +17,28 @@ enum {
 	MOST_THREADS = 4 << 20
 };
 
+static void builder_start(struct builder *builder, const struct input_facts *facts,
+			  struct timeline_options *options)
+{
+	const struct recording *recording = facts->recording;
+	*builder = (struct builder){
+		.timeline = NEW(struct timeline),
+		.options = options,
+		.recording = recording,
+		/* A recording says when tracing came on. */
+		.is_blind = recording != NULL,
+		.is_paused = recording != NULL,
+	};
+	builder->timeline->facts = facts;
+	builder->marks = marks_new(builder);
+	builder_add_source(builder, KIND_UNKNOWN, span_of("unknown"));
+	builder_add_source(builder, KIND_TIMER, span_of("timer"));
+	builder->wakers = wakers_new(builder);
+}
+
 static void builder_release(struct builder *builder)
 {
+	wakers_free(builder->wakers);
 	timeline_free(builder->timeline);
 	free(builder->progress.items);
 	free(builder->cpus.items);
@@ -29,7 +50,18 @@ static void builder_release(struct builder *builder)
 	map_release(&builder->work_by_pair);
 }
 
-static void lose_sight(struct builder *builder, struct wakers *wakers, int64_t from_ns)
+/* All that was built lacks a CPU's events, and so has waits that nothing ends. */
+static void start_afresh(struct builder *builder, int64_t at_ns)
+{
+	const struct input_facts *facts = builder->timeline->facts;
+	struct timeline_options *options = builder->options;
+	options->from_ns = LESSER(GREATER(options->from_ns, at_ns), options->to_ns);
+	builder_release(builder);
+	builder_start(builder, facts, options);
+	builder->now_ns = builder->sighted_ns = builder->timeline->trust.whole_from_ns = at_ns;
+}
+
+static void lose_sight(struct builder *builder, int64_t from_ns)
 {
 	if (builder->is_blind)
 		return;
@@ -41,7 +73,8 @@ static void lose_sight(struct builder *builder, struct wakers *wakers, int64_t f
 	marks_forget(builder->marks, builder->blind_from_ns);
 	VECTOR_PUSH(&builder->timeline->observed,
 		    (struct interval){ builder->sighted_ns, builder->blind_from_ns });
-	wakers_forget(wakers);
+	wakers_forget(builder->wakers);
+	checks_forget(builder);
 }
 
 static void regain_sight(struct builder *builder, int64_t at_ns)
@@ -50,7 +83,7 @@ static void regain_sight(struct builder *builder, int64_t at_ns)
 	builder->sighted_ns = at_ns;
 }
 
-static void note_loss(struct builder *builder, struct wakers *wakers, const struct event *event)
+static void note_loss(struct builder *builder, const struct event *event)
 {
 	bool lies_behind = event->number < 0;
 	int64_t from_ns =
@@ -60,18 +93,22 @@ static void note_loss(struct builder *builder, struct wakers *wakers, const stru
 		builder_clip(builder, GREATER(from_ns, builder->loss_until_ns), until_ns);
 	builder->loss_until_ns = GREATER(builder->loss_until_ns, until_ns);
 	builder->loss_is_open = lies_behind;
-	lose_sight(builder, wakers, from_ns);
+	lose_sight(builder, from_ns);
 }
 
-static void feed_note(struct builder *builder, struct wakers *wakers, const struct event *event)
+static void feed_note(struct builder *builder, const struct event *event)
 {
 	if (event->type == EVENT_LOSS) {
-		note_loss(builder, wakers, event);
+		note_loss(builder, event);
+		return;
+	}
+	if (event->type == EVENT_LATE_START) {
+		start_afresh(builder, event->time_ns);
 		return;
 	}
 	builder->is_paused = event->type == EVENT_PAUSE;
 	if (builder->is_paused) {
-		lose_sight(builder, wakers, event->time_ns);
+		lose_sight(builder, event->time_ns);
 		return;
 	}
 	builder->stretch = event->number;
@@ -92,15 +129,17 @@ static void feed_switch(struct builder *builder, const struct event *event)
 {
 	uint32_t previous = identity_current(builder, event, event->subject, event->subject_name);
 	uint32_t next = identity_find(builder, event->other, event->other_name);
-	if (!builder->is_blind)
+	builder->cpus.items[event->cpu].left_tid = event->subject;
+	if (!builder->is_blind) {
+		checks_switch(builder, event, previous, next);
 		states_switch(builder, event->cpu, previous, event->state, next);
+	}
 	if (is_real_thread(previous) && previous != next &&
 	    is_last_switch(builder, event, previous))
 		identity_death(builder, previous);
 }
 
-static void feed_wake(struct builder *builder, struct wakers *wakers, const struct event *event,
-		      uint32_t current)
+static void feed_wake(struct builder *builder, const struct event *event, uint32_t current)
 {
 	uint32_t thread = identity_find(builder, event->subject, event->subject_name);
 	builder->timeline->saw_sched_waking |= event->type == EVENT_WAKING;
@@ -110,20 +149,23 @@ static void feed_wake(struct builder *builder, struct wakers *wakers, const stru
 		states_complete_wake(builder, thread);
 	else if (event->type == EVENT_WAKING ||
 		 builder_progress(builder, thread)->phase != PHASE_RUNNING)
-		states_wake(builder, thread, wakers_identify(wakers, event, current, thread));
+		states_wake(builder, thread,
+			    wakers_identify(builder->wakers, event, current, thread));
 }
 
-static void feed_other(struct builder *builder, struct wakers *wakers, const struct event *event)
+static void feed_other(struct builder *builder, const struct event *event)
 {
 	if (event->type == EVENT_EXEC)
 		identity_exec(builder, event);
 	uint32_t current = identity_current(builder, event, event->tid, event->task_name);
-	if (!builder->is_blind && current != NO_INDEX)
+	if (!builder->is_blind && current != NO_INDEX) {
+		checks_event(builder, event, current);
 		states_observe(builder, event->cpu, current);
+	}
 	switch (event->type) {
 	case EVENT_WAKING:
 	case EVENT_WAKEUP:
-		feed_wake(builder, wakers, event, current);
+		feed_wake(builder, event, current);
 		break;
 	case EVENT_BIRTH:
 		identity_birth(builder, event, current);
@@ -144,15 +186,26 @@ static void feed_other(struct builder *builder, struct wakers *wakers, const str
 		if (event->type < EVENT_IRQ_ENTRY || builder->is_blind)
 			break;
 		interrupts_feed(builder, event, current);
-		wakers_feed(wakers, event, current);
+		wakers_feed(builder->wakers, event, current);
 	}
 }
 
-static void feed(struct builder *builder, struct wakers *wakers, const struct event *event)
+/*
+ * A switch is logged before it happens. What follows in the name of the thread that left, such as
+ * its stack or a TLB flush, does not show that it is back.
+ */
+static bool trails_switch(const struct builder *builder, const struct event *event)
+{
+	return event->type == EVENT_OTHER && event->tid == builder->cpus.items[event->cpu].left_tid;
+}
+
+static void feed(struct builder *builder, const struct event *event)
 {
 	builder->now_ns = event->time_ns;
 	while (builder->cpus.count <= event->cpu) {
-		VECTOR_PUSH(&builder->cpus, (struct cpu_progress){ .current = NO_INDEX });
+		VECTOR_PUSH(&builder->cpus, (struct cpu_progress){ .current = NO_INDEX,
+								   .entered = NO_INDEX,
+								   .left_tid = -1 });
 		VECTOR_PUSH(&builder->timeline->cpus, (struct track){ 0 });
 	}
 	if (builder->loss_is_open && event->type != EVENT_LOSS) {
@@ -166,10 +219,10 @@ static void feed(struct builder *builder, struct wakers *wakers, const struct ev
 		regain_sight(builder, builder->loss_until_ns);
 
 	if (event->type >= EVENT_LOSS) {
-		feed_note(builder, wakers, event);
+		feed_note(builder, event);
 		return;
 	}
-	if (event->is_aside)
+	if (event->is_aside || trails_switch(builder, event))
 		return;
 	if (event_is_mark(event)) {
 		marks_feed(builder->marks, event);
@@ -177,14 +230,14 @@ static void feed(struct builder *builder, struct wakers *wakers, const struct ev
 	}
 	if (event->type == EVENT_SWITCH) {
 		feed_switch(builder, event);
-		wakers_feed(wakers, event, NO_INDEX);
+		wakers_feed(builder->wakers, event, NO_INDEX);
 	} else {
-		feed_other(builder, wakers, event);
+		feed_other(builder, event);
 	}
 	builder->cpus.items[event->cpu].latest_event_ns = event->time_ns;
 }
 
-static struct error *feed_all(struct builder *builder, struct wakers *wakers, struct input *input)
+static struct error *feed_all(struct builder *builder, struct input *input)
 {
 	AUTO(read_ahead_stop) struct read_ahead *ahead = read_ahead_start(input);
 	for (;;) {
@@ -194,7 +247,7 @@ static struct error *feed_all(struct builder *builder, struct wakers *wakers, st
 		if (!count)
 			return NULL;
 		for (size_t i = 0; i < count; i++)
-			feed(builder, wakers, &events[i]);
+			feed(builder, &events[i]);
 		if (builder->timeline->threads.count > MOST_THREADS)
 			return error_hint(
 				error_new(ERROR_BAD_TRACE,
@@ -221,13 +274,14 @@ static void add_up(struct timeline *timeline, struct thread *thread)
 	}
 }
 
-static void finish(struct builder *builder, struct wakers *wakers)
+static void finish(struct builder *builder)
 {
 	struct timeline *timeline = builder->timeline;
 	builder->now_ns = timeline->facts->duration_ns;
-	lose_sight(builder, wakers, builder->now_ns);
+	lose_sight(builder, builder->now_ns);
 	identity_finish(builder);
-	wakers_finish(wakers);
+	checks_finish(builder);
+	wakers_finish(builder->wakers);
 	patches_apply(&builder->patches, timeline);
 	timeline->from_ns = builder->options->from_ns;
 	timeline->to_ns = LESSER(builder->options->to_ns, builder->now_ns);
@@ -238,22 +292,11 @@ static void finish(struct builder *builder, struct wakers *wakers)
 struct error *timeline_build(struct input *input, const struct timeline_options *options,
 			     struct timeline **timeline_out)
 {
-	SCOPED(builder_release)
-	struct builder builder = {
-		.timeline = NEW(struct timeline),
-		.options = options,
-		.recording = input->facts.recording,
-		/* A recording says when tracing came on. */
-		.is_blind = input->facts.recording != NULL,
-		.is_paused = input->facts.recording != NULL,
-	};
-	builder.timeline->facts = &input->facts;
-	builder.marks = marks_new(&builder);
-	builder_add_source(&builder, KIND_UNKNOWN, span_of("unknown"));
-	builder_add_source(&builder, KIND_TIMER, span_of("timer"));
-	AUTO(wakers_free) struct wakers *wakers = wakers_new(&builder);
-	TRY(feed_all(&builder, wakers, input));
-	finish(&builder, wakers);
+	struct timeline_options own_options = *options;
+	SCOPED(builder_release) struct builder builder;
+	builder_start(&builder, &input->facts, &own_options);
+	TRY(feed_all(&builder, input));
+	finish(&builder);
 	*timeline_out = TAKE(builder.timeline);
 	return NULL;
 }

@@ -6,6 +6,7 @@
 
 #include "analyzer/input/input.h"
 #include "analyzer/timeline/track.h"
+#include "analyzer/timeline/trust.h"
 
 /* Whatever can end a wait. */
 enum kind {
@@ -119,6 +120,7 @@ struct timeline_options {
 
 struct timeline {
 	const struct input_facts *facts;
+	struct trust trust; /* Of the whole input, whatever the window. */
 	int64_t from_ns, to_ns;
 	int64_t observed_ns; /* The window, less pauses and losses. */
 	int64_t lost_ns;

@@ -11,7 +11,8 @@ enum {
 
 struct loader {
 	struct perf_code *code;
-	struct map build_id_by_path, object_by_key;
+	struct map build_id_by_path;
+	struct keys objects;
 };
 
 static const char *keep_hexadecimal(struct perf_code *code, const char *bytes, size_t length)
@@ -73,10 +74,10 @@ static uint32_t object_of(struct loader *loader, const struct perf_record *recor
 						   (uint8_t)mapping->identity.data[0]);
 	else
 		object.inode = bytes_number(&inode, 8);
-	uint64_t key =
-		hash_mix(hash_mix(hash_mix(1, path), object.inode), (uintptr_t)object.build_id);
+	struct key key =
+		KEY(path, object.inode, names_number(&code->strings, span_of(object.build_id)));
 	const struct recorded_object *kept =
-		MAP_ITEM(&loader->object_by_key, &code->table.objects, key, object);
+		KEYED_ITEM(&loader->objects, &code->table.objects, key, object);
 	return kept - code->table.objects.items;
 }
 
@@ -141,7 +142,7 @@ void perf_code_load(struct perf_code *code, const struct perf_file *file)
 		add_change(&loader, &record);
 	}
 	map_release(&loader.build_id_by_path);
-	map_release(&loader.object_by_key);
+	keys_release(&loader.objects);
 	spaces_init(&code->spaces, &code->table);
 	VECTOR_EACH(change, &code->table.changes)
 		if (change->kind == CHANGE_MAP &&
