@@ -222,7 +222,7 @@ struct error *folder_verify(const struct folder *folder)
 	AUTO(free) char *link = text_format("/proc/self/fd/%d", folder->fd);
 	AUTO(free) char *now = realpath(link, NULL);
 	struct error *err = error_new(ERROR_SYSTEM, "'%s' was moved while recording", folder->path);
-	return now ? error_hint(err, "the recording is in '%s'", now) : err;
+	return now && folder->is_published ? error_hint(err, "the recording is in '%s'", now) : err;
 }
 
 static struct error *add_plain_file(const struct folder *folder, const char *name, int *fd_out)

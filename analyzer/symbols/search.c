@@ -68,21 +68,22 @@ static bool is_the_binary(const struct object *object, const struct binary *foun
 			    modified.tv_nsec == recorded->modified_ns % SECOND));
 }
 
-/* A copy in the recording can bear the number of any of them. */
-static const struct object *next_duplicate(const struct object *object)
+/* A copy in the recording can bear the number of any of the object's duplicates. */
+static void try_copies(const struct search *search, bool of_debug_file)
 {
-	uint32_t next = object->next_duplicate;
-	return next == NO_INDEX ? NULL : &object->owner->all.items[next];
+	const struct object *all = search->object->owner->all.items;
+	for (uint32_t i = search->object->number; i != NO_INDEX; i = all[i].next_duplicate) {
+		if (!of_debug_file)
+			try_copy(search, "%s", all[i].recorded->copy);
+		try_copy(search, of_debug_file ? FORMAT_DEBUG_FILE : FORMAT_OBJECT_FILE, i);
+	}
 }
 
 void search_binary(struct object *object)
 {
 	const struct search search = { object, &object->code, is_the_binary };
 	const char *path = object->recorded->path;
-	for (const struct object *same = object; same; same = next_duplicate(same)) {
-		try_copy(&search, "%s", same->recorded->copy);
-		try_copy(&search, FORMAT_OBJECT_FILE, same->number);
-	}
+	try_copies(&search, false);
 	errno = ENOENT;
 	object->has_changed =
 		*path == '/' && consider(&search, path, false) && !object->code.binary;
@@ -141,8 +142,7 @@ static void try_debug_link(const struct search *search)
 void search_debug_file(struct object *object)
 {
 	const struct search search = { object, &object->debug, is_the_debug_file };
-	for (const struct object *same = object; same; same = next_duplicate(same))
-		try_copy(&search, FORMAT_DEBUG_FILE, same->number);
+	try_copies(&search, true);
 	VECTOR_EACH(folder, object->owner->folders) {
 		try_build_id(&search, *folder, ".debug");
 		try_path(&search, "%s/%s.debug", *folder, object->name);

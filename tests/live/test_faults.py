@@ -11,10 +11,11 @@ import time
 
 import pytest
 
-from product import WHYWAIT, Report, whywait
+from product import FIXTURES, WHYWAIT, Report, whywait
 from recorder import contents, eventually, instances_of, recorder, running, workload
 
 MOMENTS = range(int(os.environ.get("WHYWAIT_MOMENTS", 3)))
+PERF_DATA = FIXTURES / "foreign/pipeline.data.zst"
 EXT4_SHUTDOWN = 0x8004587d
 MACHINE_SECTION_BYTES = 128
 
@@ -132,6 +133,32 @@ def test_saving_a_ring_to_a_full_disk(moment, small_disk):
         started.send(signal.SIGUSR1, "whywait: saved")
         started.finish()
     assert Report(small_disk / "r").recording["complete"]
+
+
+def outputs_to(disk):
+    """Each command, by what it writes. None fits in less than two blocks."""
+    reports = {name: ("report", disk / "r", "--all", "-o", disk / name)
+               for name in ("kept.json", "kept.html")}
+    return {**reports,
+            "kept.data": ("convert", PERF_DATA, "-o", disk / "kept.data"),
+            "kept.pb": ("convert", PERF_DATA, "--to", "proto", "-o", disk / "kept.pb")}
+
+
+@pytest.mark.parametrize("moment", MOMENTS)
+def test_outputs_that_do_not_fit_leave_the_files_as_they_were(moment, small_disk):
+    for name in outputs_to(small_disk):
+        (small_disk / name).write_text("mine")
+    fill(small_disk, leaving=moment % 2 * 4096)
+    before = contents(small_disk)
+    for command in (*outputs_to(small_disk).values(), ("bundle", small_disk / "r"),
+                    ("convert", small_disk / "r", "--scrub", "-o", small_disk / "new"),
+                    ("report", small_disk / "r", "-o", small_disk / "new.html")):
+        assert "No space left" in whywait(*command, status=1).stderr, command
+        assert contents(small_disk) == before, command
+    (small_disk / "filler").unlink()
+    for name, command in outputs_to(small_disk).items():
+        whywait(*command)
+        assert (small_disk / name).stat().st_size > 4096
 
 
 @pytest.mark.parametrize("moment", MOMENTS)

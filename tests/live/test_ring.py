@@ -1,4 +1,6 @@
 """The flight recorder."""
+import contextlib
+import filecmp
 import os
 import re
 import signal
@@ -95,21 +97,39 @@ def test_no_event_is_lost_or_doubled_and_no_wait_cut_where_its_parts_meet(here, 
     assert Report(here / "scrubbed").verdict == report.verdict
 
 
-def test_a_wait_is_one_row_across_its_parts_as_in_a_plain_recording(here, data):
-    with workload("mutex") as target, recorder("-p", target.pid, "--ring", "6M") as ring:
+def sleep_under_lock(recording):
+    [limit] = [limit for limit in Report(recording).first["limits"] if limit["resource"] == "timer"]
+    assert "work_under_lock" in limit["stack"]
+    return limit
+
+
+def test_its_parts_give_the_answer_of_a_plain_recording(here, data):
+    program = here / "program"
+    program.write_bytes(WORKLOAD.read_bytes() + b"unlike the one that floods the ring")
+    program.chmod(0o755)
+    with running(program, "mutex", 120) as target, \
+            recorder("-p", target.pid, "--ring", "6M") as ring:
         with recorder("-p", target.pid, "-o", "plain") as plain:
+            time.sleep(1)
             await_new_part(ring)
             time.sleep(1)
             save(ring)
             plain.finish()
         ring.finish()
-    assert parts_of(data) > 1
+    ours, theirs = sleep_under_lock(data), sleep_under_lock(here / "plain")
+    assert parts_of(data) > 1 and ours["stack"] == theirs["stack"]
+    assert ours["gain"] == pytest.approx(theirs["gain"], rel=0.07)
 
-    def sleeps(report):
-        return [limit for limit in report.first["limits"] if limit["resource"] == "timer"]
-    [ours], [theirs] = sleeps(Report(data)), sleeps(Report(here / "plain"))
-    assert ours["stack"] == theirs["stack"] and "work_under_lock" in ours["stack"]
-    assert ours["share"] == pytest.approx(theirs["share"], abs=0.1)
+    # Each part numbers the program anew, and its copy may bear only a later one of those numbers.
+    whywait("bundle")
+    [copy] = [path for path in data.glob("object-*") if filecmp.cmp(path, program, shallow=False)]
+    first = int(copy.name.removeprefix("object-"))
+    for number in range(first + 1, first + 5000):
+        with contextlib.suppress(FileExistsError):
+            os.link(copy, data / f"object-{number}")
+    copy.unlink()
+    program.unlink()
+    assert sleep_under_lock(data) == ours
 
 
 def test_saving_costs_no_history(data):
