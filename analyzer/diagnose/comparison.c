@@ -203,7 +203,9 @@ struct comparison *comparison_make(const struct result *before, const struct res
 	comparison->results[BEFORE] = before;
 	comparison->results[AFTER] = after;
 	struct matcher matcher = { .comparison = comparison };
-	for (enum side side = BEFORE; side < SIDES; side++) {
+	bool is_usable = before->graph->timeline->trust.level != TRUST_UNUSABLE &&
+			 after->graph->timeline->trust.level != TRUST_UNUSABLE;
+	for (enum side side = BEFORE; is_usable && side < SIDES; side++) {
 		match_names(&matcher, side);
 		add_limits(&matcher, side);
 		add_groups(&matcher, side);

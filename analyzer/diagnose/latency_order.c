@@ -15,7 +15,7 @@ const char *latency_order_name(enum latency_order order)
 struct error *option_latency_order(const char *text, void *field)
 {
 	for (enum latency_order order = 0; order < LATENCY_ORDER_COUNT; order++) {
-		if (strcmp(latency_order_name(order), text) == 0) {
+		if (strcasecmp(latency_order_name(order), text) == 0) {
 			*(enum latency_order *)field = order;
 			return NULL;
 		}

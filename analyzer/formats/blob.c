@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "common/files.h"
 #include "common/units.h"
 
 #define ROOM_HINT "set TMPDIR to a folder with more room"
@@ -34,9 +35,7 @@ void blob_release(struct span *blob)
 
 struct error *spool_open(FILE **spool_out)
 {
-	const char *folder = getenv("TMPDIR")
-				     ?: access("/var/tmp", W_OK) == 0 ? "/var/tmp"
-								      : "/tmp";
+	const char *folder = path_for_temporaries();
 	AUTO(free) char *path = text_format("%s/whywait-XXXXXX", folder);
 	int fd = mkostemp(path, O_CLOEXEC);
 	if (fd < 0)

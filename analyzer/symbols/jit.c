@@ -47,6 +47,8 @@ static void add_line(struct jit_maps *maps, struct jit_map *map, const char *lin
 		return;
 	name += strspn(name, " ");
 	size_t length = strcspn(name, "\r\n");
+	while (length && name[length - 1] == ' ')
+		length--;
 	if (!length)
 		return;
 	function.name = names_keep(maps->names, (struct span){ name, length });

@@ -122,7 +122,7 @@ static bool is_last_switch(struct builder *builder, const struct event *event, u
 {
 	return event->state & (TASK_DEAD | TASK_ZOMBIE) ||
 	       (event->state & TASK_PARKED && !builder->recording &&
-		!is_kernel_name(builder_thread(builder, thread)->name));
+		!builder_thread(builder, thread)->in_kernel);
 }
 
 static void feed_switch(struct builder *builder, const struct event *event)

@@ -179,7 +179,7 @@ void wakers_feed(struct wakers *wakers, const struct event *event, uint32_t curr
 static bool acts_for_device(struct wakers *wakers, const struct level *level, uint32_t current)
 {
 	const char *name = builder_thread(wakers->builder, current)->name;
-	return level->cause != NO_INDEX &&
+	return level->cause != NO_INDEX && builder_thread(wakers->builder, current)->in_kernel &&
 	       wakers->builder->now_ns - level->cause_ns < WORK_ITEM_NS &&
 	       (text_starts_with(name, "irq/") || text_starts_with(name, "kworker/"));
 }
@@ -191,7 +191,7 @@ static bool acts_for_device(struct wakers *wakers, const struct level *level, ui
 static bool serves_softirqs(struct wakers *wakers, uint32_t index)
 {
 	const char *name = builder_thread(wakers->builder, index)->name;
-	return name[0] == 'k' &&
+	return builder_thread(wakers->builder, index)->in_kernel &&
 	       (text_starts_with(name, "ksoftirqd/") || text_starts_with(name, "ktimers/"));
 }
 

@@ -46,3 +46,10 @@ def test_a_program_that_takes_a_kernel_threads_name_stays_a_program():
     story.log(1, "server", "task_rename: pid=101 oldcomm=server newcomm=rcu_x oom_score_adj=0")
     story.tids["rcu_x"], story.pids["rcu_x"] = 101, None
     assert is_taken_for_a_program(story, "rcu_x")
+
+
+def test_a_program_called_ksoftirqd_is_woken_by_its_waker():
+    story = Story("client")
+    story.create(1, "client", "ksoftirqd/x")
+    story.wait(2, 10, "ksoftirqd/x", "client")
+    assert Report(story.end(20)).wakers("ksoftirqd/x") == {"client"}
