@@ -1,18 +1,21 @@
 stage_sources = []
+subdir('policy')
 subdir('formats')
 subdir('input')
 subdir('symbols')
 subdir('timeline')
+subdir('waits')
 subdir('graph')
-subdir('diagnose')
-subdir('pictures')
-subdir('output')
+subdir('path')
+subdir('predict')
+subdir('findings')
+subdir('report')
 subdir('convert')
 subdir('cli')
 
 protoc = find_program('protoc-c')
 generated = []
-foreach folder, names : {'formats/perf': ['perf_data'], 'output': ['pprof', 'perfetto']}
+foreach folder, names : {'formats/perf': ['perf_data'], 'report': ['pprof', 'perfetto']}
   foreach name : names
     generated += custom_target(
       input: folder / name + '.proto',
@@ -27,12 +30,12 @@ install_data('formats/perf/perf_data.proto', install_dir: get_option('datadir') 
 page_files = []
 foreach name : ['head.html', 'style.css', 'body.html', 'data.js', 'elements.js', 'findings.js',
     'details.js', 'viewport.js', 'graph.js', 'timeline.js', 'flame.js', 'main.js']
-  page_files += files('output/page' / name)
+  page_files += files('report/page' / name)
 endforeach
 generated += custom_target(
   input: page_files,
   output: 'page_files.h',
-  command: [find_program('output/page/embed'), '@INPUT@'],
+  command: [find_program('report/page/embed'), '@INPUT@'],
   capture: true,
 )
 

@@ -50,12 +50,14 @@ const struct option_spec scope_specs[] = {
 const struct option_spec graph_specs[] = {
 	{ "group", 0, "auto|none", option_grouping, FIELD(grouping),
 	  "whether like threads share a vertex" },
-	{ "min-edge", 0, "PERCENT", option_percent, FIELD(diagnose.thresholds.drop_below),
+	{ "min-edge", 0, "PERCENT", option_percent, FIELD(result.drop_below),
 	  "knots ignore edges lighter than this (default 1)" },
-	{ "refine-to", 0, "PERCENT", option_percent, FIELD(diagnose.thresholds.refine_up_to),
+	{ "refine-to", 0, "PERCENT", option_percent, FIELD(result.refine_up_to),
 	  "knots keep edges heavier than this (default 20)" },
-	{ "what-if", 0, "GROUP[:WHAT]=F", option_change, FIELD(diagnose.changes),
+	{ "what-if", 0, "GROUP[:WHAT]=F", option_change, FIELD(result.changes),
 	  "predict the gain if that took F of its time" },
+	{ "policy", 0, "NAME=VALUE", option_policy, FIELD(policy),
+	  "move one of the thresholds of --list-policy" },
 	{ "link-speed", 0, "NAME=MBIT", option_link_speed, FIELD(timeline),
 	  "an interface's capacity, in Mbit/s" },
 	{ 0 },
@@ -67,7 +69,7 @@ void analysis_options_release(struct analysis_options *options)
 	free(options->scope.comms.items);
 	free(options->scope.focus.items);
 	free(options->scope.exclude.items);
-	changes_release(&options->diagnose.changes);
+	changes_release(&options->result.changes);
 	free(options->symbols.folders.items);
 	VECTOR_EACH(speed, &options->timeline.link_speeds)
 		free(speed->interface);
@@ -129,9 +131,10 @@ static struct error *read_input(const struct analysis_options *options, struct m
 	if (!analysis->input->stacks_come_last)
 		side_task_start(&unwinding, load_samples, analysis);
 	const struct input_facts *facts = &analysis->input->facts;
-	if (facts->recording && facts->recording->complete)
-		meter->length_ns = facts->recording->end_ns - facts->origin_ns;
+	if (facts->metadata->complete)
+		meter->length_ns = facts->metadata->end_ns - facts->origin_ns;
 	struct timeline_options watched = options->timeline;
+	watched.policy = &options->policy;
 	watched.on_progress = meter_show_reading;
 	watched.observer = meter;
 	TRY(timeline_build(analysis->input, &watched, &analysis->timeline));
@@ -161,20 +164,27 @@ struct error *analysis_run(const char *path, const struct analysis_options *opti
 				  "times count from the start of the recording");
 	TRY(selection_make(analysis->timeline, &options->scope, &analysis->selection));
 	meter_show_stage(&meter, "weighing the waits");
-	analysis->sightings = sightings_find(analysis->timeline, analysis->samples);
-	analysis->graph = graph_build(analysis->timeline, analysis->sightings, &analysis->selection,
-				      options->grouping);
+	if (!options->causes)
+		TRY(causes_load(&(word_vector){ 0 }, &analysis->causes));
+	analysis->index = sample_index_make(analysis->timeline, analysis->samples,
+					    options->causes ?: analysis->causes);
+	analysis->groups = groups_assign(analysis->index, &analysis->selection, options->grouping);
+	analysis->waits = waits_classify(analysis->index, &analysis->groups);
+	analysis->graph = graph_build(analysis->waits, &analysis->selection, options->grouping);
 	meter_show_stage(&meter, "following the critical path");
-	return diagnose(analysis->graph, &analysis->selection, &options->diagnose,
-			&analysis->result);
+	return result_make(analysis->graph, &analysis->selection, &options->result,
+			   &analysis->result);
 }
 
 void analysis_release(struct analysis *analysis)
 {
 	result_free(analysis->result);
 	graph_free(analysis->graph);
+	waits_free(analysis->waits);
+	groups_release(&analysis->groups);
+	causes_free(analysis->causes);
 	selection_release(&analysis->selection);
-	sightings_free(analysis->sightings);
+	sample_index_free(analysis->index);
 	samples_free(analysis->samples);
 	error_free(analysis->samples_error);
 	timeline_free(analysis->timeline);

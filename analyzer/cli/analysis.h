@@ -1,21 +1,24 @@
 /* The options that analysing commands share, and the run through the stages. */
 #pragma once
 
-#include "analyzer/diagnose/diagnose.h"
+#include "analyzer/findings/result.h"
 
 struct analysis_options {
 	struct scope scope;
 	struct timeline_options timeline;
 	enum grouping grouping;
-	struct diagnose_options diagnose;
+	struct result_options result;
+	struct policy policy;
+	struct causes *causes; /* Borrowed; NULL for the built-in rules. */
 	struct symbol_options symbols;
 	bool salvage;
 	bool is_quiet; /* Shows no progress. */
 };
 
-#define DEFAULT_ANALYSIS_OPTIONS                                                            \
-	{                                                                                   \
-		.timeline.to_ns = INT64_MAX, .diagnose.thresholds = DEFAULT_KNOT_THRESHOLDS \
+#define DEFAULT_ANALYSIS_OPTIONS                                                                 \
+	{                                                                                        \
+		.timeline.to_ns = INT64_MAX,                                                     \
+		.result = { .drop_below = 0.01, .refine_up_to = 0.20 }, .policy = DEFAULT_POLICY \
 	}
 
 /* Both fill a struct analysis_options. */
@@ -31,8 +34,11 @@ struct analysis {
 	struct symbol_options symbol_options;
 	struct samples *samples;
 	struct error *samples_error;
-	struct sightings *sightings;
+	struct causes *causes;
+	struct sample_index *index;
 	struct selection selection;
+	struct groups groups;
+	struct waits *waits;
 	struct graph *graph;
 	struct result *result;
 };

@@ -1,4 +1,4 @@
-#include "analyzer/output/diff.h"
+#include "analyzer/report/diff.h"
 
 #include <string.h>
 

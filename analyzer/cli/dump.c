@@ -1,4 +1,4 @@
-#include "analyzer/output/dump.h"
+#include "analyzer/report/dump.h"
 
 #include "analyzer/cli/analysis.h"
 #include "analyzer/cli/commands.h"

@@ -1,4 +1,4 @@
-#include "analyzer/output/latency.h"
+#include "analyzer/report/latency.h"
 
 #include "analyzer/cli/analysis.h"
 #include "analyzer/cli/commands.h"
@@ -54,10 +54,11 @@ struct error *command_latency(int argc, char **argv)
 		return NULL;
 	}
 
+	shared.causes = causes;
 	SCOPED(analysis_release) struct analysis analysis = { 0 };
 	TRY(analysis_run(path, &shared, &analysis));
 	AUTO(latency_free)
-	struct latency *latency = latency_make(analysis.graph, analysis.result->in_scope, causes);
+	struct latency *latency = latency_make(analysis.graph, analysis.result->in_scope);
 	latency_sort(latency, options.order);
 	(options.as_json ? write_latency_json : write_latency_text)(latency, analysis.result,
 								    stdout);

@@ -7,6 +7,7 @@ struct report_options {
 	const struct report_format *format;
 	const char *output; /* NULL for standard output. */
 	enum profile_kind profile;
+	bool lists_policy;
 };
 
 static struct error *option_profile(const char *text, void *field)
@@ -27,6 +28,8 @@ static const struct option_spec specs[] = {
 	  "write there, in the format of its extension" },
 	{ "profile", 0, "path|waits", option_profile, FIELD(profile),
 	  "for folded and pprof: the critical path, or all waits" },
+	{ "list-policy", 0, NULL, option_switch, FIELD(lists_policy),
+	  "print the thresholds that the answer goes by" },
 	{ 0 },
 };
 
@@ -87,20 +90,19 @@ static struct error *present(const struct report_options *options, const struct 
 			     const char *same)
 {
 	AUTO(latency_free) struct latency *latency = NULL;
-	if (options->format->lists_causes) {
-		AUTO(causes_free) struct causes *causes = NULL;
-		TRY(causes_load(&(word_vector){ 0 }, &causes));
-		latency = latency_make(result->graph, result->in_scope, causes);
-	}
-	SCOPED(next_step_release) struct next_step next_step = next_step_after(result, same);
+	if (options->format->lists_causes)
+		latency = latency_make(result->graph, result->in_scope);
+	SCOPED(next_step_release) struct next_step next_step = words_next_step(result, same);
 	TRY(write_report(options,
 			 &(struct report){ result, next_step, options->profile, latency }));
 	if (!options->format->hides_warnings)
 		return NULL;
-	VECTOR_EACH(warning, &result->warnings)
+	SCOPED(warnings_release) warning_vector warnings = words_warnings(result, NULL);
+	VECTOR_EACH(warning, &warnings)
 		say("warning: %s", warning->message);
+	AUTO(free) char *summary = words_summary(result, result->findings.items);
 	if (options->profile == PROFILE_PATH && !result->findings.items[0].limits.count)
-		say("warning: %s Try --profile waits.", result->findings.items[0].summary);
+		say("warning: %s Try --profile waits.", summary);
 	return NULL;
 }
 
@@ -113,7 +115,9 @@ struct error *command_report(int argc, char **argv)
 	};
 	struct operands operands;
 	TRY(options_parse(&usage, tables, argc, argv, &operands));
-	if (operands.helped)
+	if (options.lists_policy)
+		policy_write(&shared.policy, stdout);
+	if (operands.helped || options.lists_policy)
 		return NULL;
 	const char *path = NULL;
 	TRY(analysis_input_path(&operands, &path));
@@ -122,7 +126,7 @@ struct error *command_report(int argc, char **argv)
 	if (options.output)
 		TRY(protect_input(path, options.output));
 	options.format = options.format ?: report_format_for(options.output);
-	shared.diagnose.route = options.format->route;
+	shared.result.route = options.format->route;
 
 	SCOPED(analysis_release) struct analysis analysis = { 0 };
 	TRY(analysis_run(path, &shared, &analysis));

@@ -18,7 +18,7 @@ static const struct report_format formats[] = {
 	{ "perfetto",
 	  { ".perfetto", ".pftrace", ".perfetto-trace" },
 	  write_perfetto,
-	  ROUTE_STRETCHES,
+	  ROUTE_STEPS,
 	  .is_binary = true },
 };
 

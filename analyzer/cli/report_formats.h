@@ -1,7 +1,7 @@
 /* The formats of a report, and how one is chosen. */
 #pragma once
 
-#include "analyzer/output/formats.h"
+#include "analyzer/report/formats.h"
 
 #define REPORT_FORMAT_NAMES "text, json, html, dot, svg, png, pdf, folded, pprof or perfetto"
 

@@ -86,5 +86,6 @@ struct error *command_top(int argc, char **argv)
 	TRY(causes_load(&options.cause_files, &causes));
 	prctl(PR_SET_NAME, OWN_NAME);
 	VECTOR_PUSH(&shared.scope.exclude, OWN_NAME);
-	return watch_run(&options.watch, &shared, causes);
+	shared.causes = causes;
+	return watch_run(&options.watch, &shared);
 }

@@ -13,14 +13,14 @@ struct sweep {
 	const struct timeline *timeline;
 	struct forest *forest;
 	struct waiter *waiters;
-	struct activities *activities;
+	const struct waits *waits;
+	int64_t *weights_ns;
 };
 
 static void add_weight(struct sweep *sweep, uint32_t thread, int64_t weight_ns)
 {
-	struct activities *activities = sweep->activities;
-	size_t wait = activities->first_wait[thread] + sweep->waiters[thread].cursor.waits_before;
-	activities->all.items[activities->of_wait[wait]].weight_ns += weight_ns;
+	sweep->weights_ns[waits_at(sweep->waits, thread, &sweep->waiters[thread].cursor)
+				  ->activity] += weight_ns;
 }
 
 /* Moves to the thread's next wait that the forest has to know of, weighing those on the way. */
@@ -66,12 +66,13 @@ static int64_t next_step(const struct waiter *waiter)
 	return waiter->is_waiting ? 2 * segment->end_ns : 2 * segment->start_ns + 1;
 }
 
-void cascade_run(struct graph *graph)
+int64_t *cascade_weigh(const struct waits *waits)
 {
-	const struct timeline *timeline = graph->timeline;
+	const struct timeline *timeline = waits->timeline;
 	AUTO(forest_free) struct forest *forest = forest_new(timeline->threads.count);
 	AUTO(free) struct waiter *waiters = NEW_ARRAY(struct waiter, timeline->threads.count);
-	struct sweep sweep = { timeline, forest, waiters, &graph->activities };
+	struct sweep sweep = { timeline, forest, waiters, waits,
+			       NEW_ARRAY(int64_t, waits->activities.count) };
 	SCOPED(vector_release) heap steps = { 0 };
 	for (uint32_t thread = 0; thread < timeline->threads.count; thread++)
 		if (find_next_wait(&sweep, thread))
@@ -90,4 +91,5 @@ void cascade_run(struct graph *graph)
 		else
 			heap_pop(&steps);
 	}
+	return sweep.weights_ns;
 }

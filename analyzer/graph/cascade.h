@@ -6,5 +6,5 @@
 
 #include "analyzer/graph/graph.h"
 
-/* Adds each wait's weight to its activity. */
-void cascade_run(struct graph *graph);
+/* The sum for each activity. The caller frees them. */
+int64_t *cascade_weigh(const struct waits *waits);

@@ -35,26 +35,22 @@ const struct edge *graph_find_edge(const struct graph *graph, uint32_t from, uin
 	return index == NO_INDEX ? NULL : &graph->edges.items[index];
 }
 
-static void add_threads(struct graph *graph, const struct selection *selection,
-			enum grouping grouping)
+static void add_threads(struct graph *graph, const struct selection *selection)
 {
 	const struct timeline *timeline = graph->timeline;
-	AUTO(free)
-	uint32_t *group_of = groups_assign(timeline, graph->sightings, selection, grouping);
-	SCOPED(map_release) struct map vertex_by_group = { 0 };
 	for (uint32_t i = 0; i < timeline->threads.count; i++) {
-		if (group_of[i] == NO_INDEX)
+		if (graph->vertex_of_thread[i] == NO_INDEX)
 			continue;
 		const struct thread *thread = &timeline->threads.items[i];
-		struct vertex *vertex =
-			MAP_ITEM(&vertex_by_group, &graph->vertices, group_of[i],
-				 (struct vertex){ .kind = KIND_THREADS,
-						  .roles = selection->roles[i],
-						  .in_kernel = thread->in_kernel,
-						  .is_recorder = thread->is_recorder,
-						  .is_short_lived = groups_is_short_lived(
-							  timeline, thread) });
-		graph->vertex_of_thread[i] = vertex - graph->vertices.items;
+		if (graph->vertex_of_thread[i] == graph->vertices.count)
+			VECTOR_PUSH(&graph->vertices,
+				    (struct vertex){ .kind = KIND_THREADS,
+						     .roles = selection->roles[i],
+						     .in_kernel = thread->in_kernel,
+						     .is_recorder = thread->is_recorder,
+						     .is_short_lived = groups_is_short_lived(
+							     timeline, thread) });
+		struct vertex *vertex = &graph->vertices.items[graph->vertex_of_thread[i]];
 		VECTOR_PUSH(&vertex->threads, i);
 		vertex->life_ns += thread_observed_ns(thread);
 		vertex->running_ns += thread->state_ns[STATE_RUNNING];
@@ -71,7 +67,7 @@ static const char *command_of(const struct graph *graph, const struct vertex *ve
 	VECTOR_EACH(thread, &vertex->threads)
 		if (threads[*thread].process != process)
 			return NULL;
-	return process == NO_INDEX ? NULL : graph->sightings->command_of[process];
+	return process == NO_INDEX ? NULL : graph->waits->index->command_of[process];
 }
 
 static void describe_group(const struct graph *graph, struct vertex *vertex)
@@ -100,36 +96,42 @@ static struct edge_part *part_of(struct graph *graph, struct edge *edge, uint32_
 	return part;
 }
 
-static void add_waits(struct graph *graph, const struct activity *waits)
+/* The graph goes by the wakers that were logged, so that it stays exact. */
+static void add_waits(struct graph *graph, const struct activity *waits, int64_t weight_ns)
 {
-	struct edge *edge = graph_add_edge(graph, waits->vertex, waits->waker);
+	if (!actor_is_thread(waits->logged_waker))
+		graph_add_source(graph, actor_index(waits->logged_waker));
+	struct edge *edge = graph_add_edge(graph, waits->group,
+					   graph_vertex_of_waker(graph, waits->logged_waker));
 	edge->count += waits->count;
 	edge->open_count += waits->open_count;
 	edge->wait_ns += waits->wait_ns;
-	edge->weight_ns += waits->weight_ns;
-	edge->spin_ns += waits->spin_ns;
-	edge->retry_ns += waits->retry_ns;
-	edge->spread |= waits->spread;
+	edge->weight_ns += weight_ns;
+	edge->spin_ns += waits->flags & SEGMENT_SPIN ? waits->wait_ns : 0;
 	if (waits->place.site == NO_INDEX)
 		return;
 	struct edge_part *part = part_of(graph, edge, waits->place.site);
 	part->count += waits->count;
 	part->open_count += waits->open_count;
 	part->wait_ns += waits->wait_ns;
-	part->weight_ns += waits->weight_ns;
+	part->weight_ns += weight_ns;
 	part->sampled_ns += waits->place.is_sampled ? waits->wait_ns : 0;
 	tally_add(&part->stacks, waits->place.stack, waits->wait_ns);
 }
 
 static void add_wakers(struct graph *graph)
 {
-	VECTOR_EACH(seen, &graph->sightings->wakers) {
-		struct placement place;
-		sites_place(graph->sites, seen->thread, &seen->wait, &place);
+	VECTOR_EACH(seen, &graph->waits->index->wakers) {
+		struct cursor cursor = { 0 };
+		if (!track_seek(&graph->timeline->threads.items[seen->thread].track, &cursor,
+				seen->wait.end_ns) ||
+		    cursor.segment.state != STATE_BLOCKED)
+			continue;
+		struct placement place = waits_activity(graph->waits, seen->thread, &cursor)->place;
 		if (place.site == NO_INDEX)
 			continue;
 		struct edge *edge = graph_add_edge(graph, graph->vertex_of_thread[seen->thread],
-						   graph_vertex_of(graph, seen->wait.other));
+						   graph_vertex_of(graph, cursor.segment.other));
 		tally_add(&part_of(graph, edge, place.site)->waker_stacks, seen->stack,
 			  segment_ns(&seen->wait));
 	}
@@ -175,24 +177,22 @@ static int heaviest_first(const void *left, const void *right)
 		       ?: COMPARE(map_pair(a->from, a->to), map_pair(b->from, b->to));
 }
 
-struct graph *graph_build(const struct timeline *timeline, const struct sightings *sightings,
-			  const struct selection *selection, enum grouping grouping)
+struct graph *graph_build(const struct waits *waits, const struct selection *selection,
+			  enum grouping grouping)
 {
 	struct graph *graph = NEW(struct graph);
-	graph->timeline = timeline;
-	graph->sightings = sightings;
+	graph->timeline = waits->timeline;
+	graph->waits = waits;
 	graph->grouping = grouping;
-	graph->vertex_of_thread = new_index_table(timeline->threads.count);
-	graph->vertex_of_source = new_index_table(timeline->sources.count);
-	add_threads(graph, selection, grouping);
+	graph->vertex_of_thread = waits->groups->of;
+	graph->vertex_of_source = new_index_table(graph->timeline->sources.count);
+	add_threads(graph, selection);
 	VECTOR_EACH(vertex, &graph->vertices)
 		describe_group(graph, vertex);
-	graph->sites = sites_learn(graph);
-	activities_sort(graph);
-	cascade_run(graph);
-	VECTOR_EACH(activity, &graph->activities.all)
+	AUTO(free) int64_t *weights_ns = cascade_weigh(waits);
+	VECTOR_EACH(activity, &waits->activities)
 		if (activity->count)
-			add_waits(graph, activity);
+			add_waits(graph, activity, weights_ns[activity - waits->activities.items]);
 	add_wakers(graph);
 	map_release(&graph->part_by_key);
 	idle_add_edges(graph);
@@ -221,11 +221,8 @@ void graph_free(struct graph *graph)
 		tally_release(&part->waker_stacks);
 	}
 	free(graph->parts.items);
-	sites_free(graph->sites);
-	activities_release(&graph->activities);
 	free(graph->vertices.items);
 	free(graph->edges.items);
-	free(graph->vertex_of_thread);
 	free(graph->vertex_of_source);
 	map_release(&graph->edge_by_ends);
 	free(graph);

@@ -1,9 +1,8 @@
 /* The wait-for graph. An edge points from the waiter to what it waits for. */
 #pragma once
 
-#include "analyzer/graph/activities.h"
 #include "analyzer/graph/groups.h"
-#include "analyzer/graph/sites.h"
+#include "analyzer/waits/waits.h"
 #include "common/tally.h"
 
 struct vertex {
@@ -26,11 +25,8 @@ struct edge {
 	uint64_t count;
 	uint64_t open_count; /* Waits whose start or end we did not see. */
 	int64_t wait_ns, weight_ns;
-	int64_t idle_ns;  /* The part of both that is a pseudo thread's idling. */
-	int64_t spin_ns;  /* The part of wait_ns that is marked spinning. */
-	int64_t retry_ns; /* Timeouts that led up to these waits; they are on the edge to the timer.
-			   */
-	uint64_t spread;  /* One bit for each 64th of the window in which such a wait ended. */
+	int64_t idle_ns;    /* The part of both that is a pseudo thread's idling. */
+	int64_t spin_ns;    /* The part of wait_ns that is marked spinning. */
 	index_vector parts; /* Those of its waits that have a site. */
 };
 
@@ -44,20 +40,19 @@ struct edge_part {
 
 struct graph {
 	const struct timeline *timeline;
-	const struct sightings *sightings;
-	struct sites *sites;
-	struct activities activities;
+	const struct waits *waits;
 	enum grouping grouping;
-	VECTOR(struct vertex) vertices;
-	VECTOR(struct edge) edges;                     /* Heaviest first. */
-	uint32_t *vertex_of_thread, *vertex_of_source; /* NO_INDEX for those that have none. */
+	VECTOR(struct vertex) vertices; /* The groups lead, in their own order. */
+	VECTOR(struct edge) edges;      /* Heaviest first. */
+	const uint32_t *vertex_of_thread;
+	uint32_t *vertex_of_source; /* Both: NO_INDEX for those that have none. */
 	VECTOR(struct edge_part) parts;
 	struct map edge_by_ends, part_by_key;
 };
 
-/* The timeline and the sightings must outlive the graph. */
-struct graph *graph_build(const struct timeline *timeline, const struct sightings *sightings,
-			  const struct selection *selection, enum grouping grouping);
+/* The waits must outlive the graph. */
+struct graph *graph_build(const struct waits *waits, const struct selection *selection,
+			  enum grouping grouping);
 void graph_free(struct graph *graph);
 DEFINE_AUTO(struct graph, graph_free)
 
@@ -75,17 +70,10 @@ static inline uint32_t graph_vertex_of(const struct graph *graph, uint32_t actor
 				       : graph->vertex_of_source)[actor_index(actor)];
 }
 
-/* What the thread is doing where the cursor stands. */
-static inline const struct activity *graph_activity(const struct graph *graph, uint32_t thread,
-						    const struct cursor *cursor)
+/* The same for one of an activity's wakers. */
+static inline uint32_t graph_vertex_of_waker(const struct graph *graph, uint32_t waker)
 {
-	const struct activities *activities = &graph->activities;
-	enum state state = cursor->segment.state;
-	return &activities->all
-			.items[state == STATE_BLOCKED
-				       ? activities->of_wait[activities->first_wait[thread] +
-							     cursor->waits_before]
-				       : graph->vertex_of_thread[thread] * STATE_COUNT + state];
+	return actor_is_thread(waker) ? actor_index(waker) : graph_vertex_of(graph, waker);
 }
 
 /* For this folder: these add what is missing. */

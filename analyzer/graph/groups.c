@@ -90,8 +90,8 @@ static void list_members(const struct timeline *timeline, const struct selection
 	}
 }
 
-/* Splits by where threads block if there are sightings, and otherwise by how they behave. */
-static void split_namesakes(const struct timeline *timeline, const struct sightings *sightings,
+/* Splits by where threads block if there are samples, and otherwise by how they behave. */
+static void split_namesakes(const struct timeline *timeline, const struct sample_index *index,
 			    struct keys *keys, member_vector *members)
 {
 	VECTOR_SORT(members, by_key);
@@ -101,31 +101,47 @@ static void split_namesakes(const struct timeline *timeline, const struct sighti
 		/* A short life shows too little of a job to tell jobs apart. */
 		if (groups_is_short_lived(timeline, members->items[first].thread))
 			continue;
-		if (sightings)
-			job_sites_split(sightings, keys, members->items + first, end - first);
+		if (index)
+			job_sites_split(index, keys, members->items + first, end - first);
 		else
 			jobs_split(keys, members->items + first, end - first);
 	}
 }
 
-uint32_t *groups_assign(const struct timeline *timeline, const struct sightings *sightings,
-			const struct selection *selection, enum grouping grouping)
+static int by_index(const void *left, const void *right)
 {
+	return COMPARE(((const struct member *)left)->index, ((const struct member *)right)->index);
+}
+
+struct groups groups_assign(const struct sample_index *index, const struct selection *selection,
+			    enum grouping grouping)
+{
+	const struct timeline *timeline = index->timeline;
 	SCOPED(vector_release) member_vector members = { 0 };
 	SCOPED(keys_release) struct keys keys = { 0 };
 	list_members(timeline, selection, &keys, &members);
 	if (grouping == GROUPING_AUTO) {
-		split_namesakes(timeline, sightings, &keys, &members);
+		split_namesakes(timeline, index, &keys, &members);
 		split_namesakes(timeline, NULL, &keys, &members);
+		VECTOR_SORT(&members, by_index);
 	}
 
-	uint32_t *group_of = NEW_ARRAY(uint32_t, timeline->threads.count);
-	memset(group_of, 0xff, timeline->threads.count * sizeof(*group_of));
+	struct groups groups = { 0, NEW_ARRAY(uint32_t, timeline->threads.count),
+				 NEW_ARRAY(uint32_t, members.count) };
+	memset(groups.of, 0xff, timeline->threads.count * sizeof(*groups.of));
 	SCOPED(map_release) struct map group_by_key = { 0 };
-	VECTOR_EACH(member, &members)
-		group_of[member->index] =
-			grouping == GROUPING_NONE
-				? member->index
-				: map_intern(&group_by_key, member->key, member->index);
-	return group_of;
+	VECTOR_EACH(member, &members) {
+		groups.of[member->index] = map_intern(
+			&group_by_key, grouping == GROUPING_NONE ? member->index : member->key,
+			groups.count);
+		if (groups.of[member->index] == groups.count)
+			groups.first[groups.count++] = member->index;
+	}
+	return groups;
+}
+
+void groups_release(struct groups *groups)
+{
+	free(groups->of);
+	free(groups->first);
 }

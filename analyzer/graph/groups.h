@@ -2,20 +2,17 @@
 #pragma once
 
 #include "analyzer/graph/selection.h"
-#include "analyzer/timeline/sightings.h"
+#include "analyzer/waits/inference.h"
 
 enum grouping {
 	GROUPING_AUTO,
 	GROUPING_NONE,
 };
 
-/*
- * Gives each thread a group number, or NO_INDEX if it plays no part in the
- * window. Threads with different roles never share a group. The caller frees it.
- */
-uint32_t *groups_assign(const struct timeline *timeline, const struct sightings *sightings,
-			const struct selection *selection, enum grouping grouping);
-
+/* Threads with different roles never share a group. */
+struct groups groups_assign(const struct sample_index *index, const struct selection *selection,
+			    enum grouping grouping);
+void groups_release(struct groups *groups);
 /* The length of a name without its trailing index. */
 size_t groups_stem_length(const char *name);
 /* Whether it came or went within a small part of the window. */

@@ -12,8 +12,8 @@ enum {
 #define HABIT_SHARE 0.05
 
 struct clustering {
-	const struct sightings *sightings;
-	const struct member *members;
+	const struct sample_index *index;
+	struct member *members;
 	uint32_t *parents;
 	bool *is_telling;
 	struct map member_by_stack, member_by_thread;
@@ -25,33 +25,40 @@ static void unite(struct clustering *clustering, uint32_t a, uint32_t b)
 	clustering->parents[set_root(clustering->parents, b)] = root;
 }
 
+static bool is_at_lock(const struct sample_index *index, const struct wait_sample *seen)
+{
+	return sample_index_cause(index, seen->stack).kind == WAIT_LOCK &&
+	       !(seen->wait.flags & SEGMENT_UNINTERRUPTIBLE);
+}
+
 /*
  * Under an unfair lock one worker may only ever hold it and its peers only wait
  * for it, so they have no site in common. Its waker shows whose peer each one is.
  */
-static uint32_t rival_behind(const struct clustering *clustering, const struct sighting *seen)
+static uint32_t rival_behind(const struct clustering *clustering, const struct wait_sample *seen)
 {
-	if (!actor_is_thread(seen->wait.other) ||
-	    !sightings_is_lock_wait(clustering->sightings, seen))
+	if (!actor_is_thread(seen->wait.other) || !is_at_lock(clustering->index, seen))
 		return NO_INDEX;
 	return map_get(&clustering->member_by_thread, actor_index(seen->wait.other));
 }
 
-static void join_kin(struct clustering *clustering, uint32_t index)
+static void join_kin(struct clustering *clustering, uint32_t own)
 {
-	const struct sightings *sightings = clustering->sightings;
-	const struct member *member = &clustering->members[index];
-	struct range range = sightings->waiters_of[member->index];
+	const struct sample_index *index = clustering->index;
+	const struct member *member = &clustering->members[own];
+	struct range range = index->waiters_of[member->index];
 	SCOPED(tally_release) struct tally rivals = { 0 };
 	SCOPED(tally_release) struct tally times = { 0 };
 	SCOPED(tally_release) struct tally counts = { 0 };
+	int64_t queued_ns = 0;
 	for (uint32_t i = range.first; i < range.end; i++) {
-		const struct sighting *seen = &sightings->waiters.items[i];
-		uint32_t stack = sightings->sites.items[seen->site].user_stack;
+		const struct wait_sample *seen = &index->waiters.items[i];
+		uint32_t stack = index->sites.items[seen->site].user_stack;
 		if (stack == NO_INDEX)
 			continue;
 		tally_add(&times, stack, segment_ns(&seen->wait));
 		tally_add(&counts, stack, 1);
+		queued_ns += is_at_lock(index, seen) ? segment_ns(&seen->wait) : 0;
 		tally_add(&rivals, rival_behind(clustering, seen), segment_ns(&seen->wait));
 	}
 	/* Any two threads may block at the same place once, while they start. */
@@ -59,24 +66,29 @@ static void join_kin(struct clustering *clustering, uint32_t index)
 		if (RATIO(tally_sum(&times, stack->key), times.total) >= HABIT_SHARE ||
 		    (stack->sum >= TELLING_SAMPLES &&
 		     RATIO(stack->sum, counts.total) >= HABIT_SHARE))
-			unite(clustering, index,
-			      map_intern(&clustering->member_by_stack, stack->key, index));
+			unite(clustering, own,
+			      map_intern(&clustering->member_by_stack, stack->key, own));
 	int64_t locked_ns = rivals.total - tally_sum(&rivals, NO_INDEX);
 	VECTOR_EACH(rival, &rivals.entries)
 		if (rival->key != NO_INDEX && RATIO(locked_ns, rivals.total) >= RIVAL_SHARE &&
-		    RATIO(rival->sum, locked_ns) >= HABIT_SHARE)
-			unite(clustering, index, rival->key);
-	clustering->is_telling[index] =
+		    RATIO(rival->sum, locked_ns) >= HABIT_SHARE) {
+			unite(clustering, own, rival->key);
+			clustering->members[own].takes_turns =
+				clustering->members[rival->key].takes_turns = true;
+		}
+	clustering->members[own].takes_turns |=
+		RATIO(queued_ns, thread_observed_ns(member->thread)) >= TELLING_SHARE;
+	clustering->is_telling[own] =
 		counts.total >= TELLING_SAMPLES ||
 		RATIO(rivals.total, thread_observed_ns(member->thread)) >= TELLING_SHARE;
 }
 
-void job_sites_split(const struct sightings *sightings, struct keys *keys, struct member *members,
+void job_sites_split(const struct sample_index *index, struct keys *keys, struct member *members,
 		     size_t count)
 {
 	AUTO(free) uint32_t *parents = NEW_ARRAY(uint32_t, count);
 	AUTO(free) bool *is_telling = NEW_ARRAY(bool, count);
-	struct clustering clustering = { sightings, members, parents, is_telling, { 0 }, { 0 } };
+	struct clustering clustering = { index, members, parents, is_telling, { 0 }, { 0 } };
 	for (uint32_t i = 0; i < count; i++) {
 		parents[i] = i;
 		map_set(&clustering.member_by_thread, members[i].index, i);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analyzer/graph/jobs.h"
-#include "analyzer/timeline/sightings.h"
+#include "analyzer/waits/sample_index.h"
 
 /* Takes members with one key, and gives each job a key of its own. */
-void job_sites_split(const struct sightings *sightings, struct keys *keys, struct member *members,
+void job_sites_split(const struct sample_index *index, struct keys *keys, struct member *members,
 		     size_t count);

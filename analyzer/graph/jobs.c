@@ -56,9 +56,11 @@ static void split_by_manner(struct keys *keys, struct member *members, size_t co
 		most_busy = GREATER(most_busy, busy_share(members[i].thread));
 	}
 	for (size_t i = 0; i < count; i++)
-		members[i].key =
-			keys_number(keys, KEY(members[i].key,
-					      manner_of(members[i].thread, most_waits, most_busy)));
+		members[i].key = keys_number(
+			keys, KEY(members[i].key,
+				  members[i].takes_turns
+					  ? MANNER_WORKING
+					  : manner_of(members[i].thread, most_waits, most_busy)));
 }
 
 static int by_key_and_measure(const void *left, const void *right)
@@ -72,7 +74,7 @@ static void split_at_gaps(struct keys *keys, struct member *members, size_t coun
 			  double step)
 {
 	for (size_t i = 0; i < count; i++)
-		members[i].measure = measure(members[i].thread);
+		members[i].measure = members[i].takes_turns ? 0 : measure(members[i].thread);
 	qsort(members, count, sizeof(*members), by_key_and_measure);
 	uint64_t gaps = 0;
 	for (size_t i = 0; i < count; i++) {

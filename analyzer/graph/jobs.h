@@ -6,7 +6,9 @@
 struct member {
 	const struct thread *thread;
 	uint32_t index;
-	uint32_t key; /* Its number among the keys. Equal within a group. */
+	uint32_t key;     /* Its number among the keys. Equal within a group. */
+	bool takes_turns; /* At a lock. How much it then gets done is luck, and no sign of its job.
+			   */
 	double measure;
 };
 

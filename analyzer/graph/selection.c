@@ -105,12 +105,12 @@ static struct error *mark_targets(struct marking *marking, const struct scope *s
 				  struct selection *selection)
 {
 	const struct timeline *timeline = marking->timeline;
-	const struct recording *recording = timeline->facts->recording;
+	const struct recording *recording = timeline->facts->metadata;
 	VECTOR_EACH(pid, &scope->pids)
 		TRY(mark_pid(marking, *pid));
 	TRY(mark_all_named(marking, &scope->comms, ROLE_TARGET));
 	bool replaced = scope->pids.count || scope->comms.count;
-	bool saved = recording && recording->target_kind != TARGET_EVERYTHING;
+	bool saved = recording->target_kind != TARGET_EVERYTHING;
 	selection->is_everything = scope->all || (!replaced && !saved);
 	if (selection->is_everything)
 		for (uint32_t i = 0; i < timeline->threads.count; i++)

@@ -70,6 +70,8 @@ struct error *input_open(const char *path, bool salvage, struct input **input_ou
 		input_source_open(path, salvage, &source) ?: open_any(source, salvage, input_out);
 	if (err)
 		return explain(err, path);
+	static const struct recording no_metadata = { .target_kind = TARGET_EVERYTHING };
+	(*input_out)->facts.metadata = (*input_out)->facts.metadata ?: &no_metadata;
 	(*input_out)->path = text_copy(path);
 	(*input_out)->source = TAKE(source);
 	return input_meet_damage(*input_out, salvage, TAKE((*input_out)->source->damage));

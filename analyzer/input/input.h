@@ -19,17 +19,27 @@ typedef VECTOR(struct warning) warning_vector;
 void warnings_add(warning_vector *warnings, const char *code, const char *format, ...) PRINTF(3);
 void warnings_release(warning_vector *warnings);
 
-/* What is known about an input. All but recording and origin_ns is final only at its end. */
+/* What an input can tell. The later stages go by these, and never by its format. */
+enum capability {
+	CAN_LIST_THREADS =
+		1, /* It names every thread, also those that never ran, and says what each is. */
+	CAN_MARK_PAUSES = 2, /* It says when tracing came on and went off, so a silence is real. */
+	CAN_NAME_MISSING_EVENTS =
+		4, /* It warns of them, so an event that is absent did not happen. */
+};
+
+/* What is known about an input. All that follows origin_ns is final only at its end. */
 struct input_facts {
-	const struct recording *recording; /* NULL for another tool's trace. */
-	int64_t origin_ns;                 /* The start, on the input's own clock. */
+	uint32_t capabilities;
+	const struct recording *recording; /* For reading and copying its files; or NULL. */
+	const struct recording *metadata; /* Its devices, target and so on; empty if it has none. */
+	int64_t origin_ns;                /* The start, on the input's own clock. */
 	int64_t duration_ns;
 	uint32_t cpus;
 	bool complete;
 	bool marks_cut_short;
 	/* The start of the command that captures such an input; NULL for 'whywait record'. */
 	const char *capture_command;
-	bool warns_of_missing_events; /* So a type of event that is absent did not happen. */
 	bool lacks_context; /* Its wake-ups do not say whether they were in an interrupt. */
 	uint64_t traced;    /* A bit for each type of event that it has, or was asked to have. */
 	const char *kernel; /* Its release, or NULL. */
@@ -42,6 +52,11 @@ struct input_facts {
 
 #define CAPTURE_WITH_PERF "perf record -a"
 #define CAPTURE_WITH_TRACE_CMD "trace-cmd record"
+
+static inline bool input_can(const struct input_facts *facts, enum capability capability)
+{
+	return facts->capabilities & capability;
+}
 
 static inline bool input_traces(const struct input_facts *facts, enum event_type type)
 {

@@ -214,8 +214,8 @@ static struct error *start(struct merge *merge)
 {
 	struct recording *recording = merge->recording;
 	struct input_facts *facts = &merge->input.facts;
-	facts->recording = recording;
-	facts->warns_of_missing_events = true;
+	facts->recording = facts->metadata = recording;
+	facts->capabilities = CAN_LIST_THREADS | CAN_MARK_PAUSES | CAN_NAME_MISSING_EVENTS;
 	facts->kernel = recording->kernel;
 	facts->cpus = recording->online_cpus;
 	facts->complete = recording->complete && recording->end_reason != END_IO_ERROR;

@@ -32,8 +32,9 @@ struct progress {
 	uint32_t waker; /* NO_INDEX, or the actor behind a waking not yet acted on. */
 	int64_t woken_ns;
 	int64_t ran_since_wait_ns;
-	bool may_retry;    /* It has woken nobody since its last wait. */
-	bool woke_in_vain; /* By its own mark. */
+	int64_t burst_until_ns; /* On that same clock; 0 if it has woken nobody. */
+	bool may_retry;         /* It has woken nobody since its last wait. */
+	bool woke_in_vain;      /* By its own mark. */
 
 	struct pairing pairing;
 	int64_t first_seen_ns;
@@ -55,8 +56,8 @@ struct cpu_progress {
 
 struct builder {
 	struct timeline *timeline;
-	struct timeline_options *options;  /* A copy: a late start narrows the window. */
-	const struct recording *recording; /* Or NULL. */
+	struct timeline_options *options; /* A copy: a late start narrows the window. */
+	const struct recording *metadata;
 	int64_t now_ns;
 
 	VECTOR(struct progress) progress; /* Parallel to the timeline's threads. */

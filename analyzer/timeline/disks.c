@@ -64,10 +64,9 @@ static uint32_t add_device(struct disks *disks, uint32_t device)
 	struct builder *builder = disks->builder;
 	AUTO(free) char *numbers = text_format("%u:%u", device >> 20, device & 0xfffff);
 	struct span name = span_of(numbers);
-	if (builder->recording)
-		VECTOR_EACH(known, &builder->recording->disks)
-			if (known->device == device)
-				name = span_of(known->name);
+	VECTOR_EACH(known, &builder->metadata->disks)
+		if (known->device == device)
+			name = span_of(known->name);
 	uint32_t index = names_number(&disks->names, name);
 	if (index == disks->disks.count)
 		VECTOR_PUSH(&disks->disks,

@@ -23,7 +23,7 @@ static void guess_from_name(struct builder *builder, struct thread *thread, cons
 	/* perf prints a name that it does not know as a colon and the tid. */
 	if (strcmp(thread->name, "?") == 0 || thread->name[0] == ':')
 		thread->in_kernel = is_kernel_name(name);
-	else if (!builder->recording)
+	else if (!input_can(builder->timeline->facts, CAN_LIST_THREADS))
 		thread->in_kernel = thread->in_kernel && is_kernel_name(name);
 }
 
@@ -162,7 +162,8 @@ static bool is_same_birth(struct builder *builder, uint32_t thread)
 	const struct progress *progress = builder_progress(builder, thread);
 	if (builder_thread(builder, thread)->born)
 		return !progress->has_run;
-	return progress->phase == PHASE_UNSEEN && builder->recording &&
+	return progress->phase == PHASE_UNSEEN &&
+	       input_can(builder->timeline->facts, CAN_LIST_THREADS) &&
 	       progress->stretch == builder->stretch &&
 	       !builder_thread(builder, thread)->track.count;
 }
@@ -231,8 +232,7 @@ static void list_task(struct builder *builder, const struct recorded_task *task)
 		return;
 	join_process(builder, thread, task->pid);
 	builder_thread(builder, thread)->in_kernel = task->in_kernel;
-	builder_thread(builder, thread)->is_recorder =
-		task->pid == builder->recording->recorder_pid;
+	builder_thread(builder, thread)->is_recorder = task->pid == builder->metadata->recorder_pid;
 	states_presume(builder, thread, task->state);
 }
 

@@ -1,5 +1,4 @@
 stage_sources += files(
   'builder.c', 'checks.c', 'disks.c', 'identity.c', 'interrupts.c', 'marks.c', 'network.c',
-  'patches.c', 'sightings.c', 'site_table.c', 'states.c', 'timeline.c', 'track.c', 'trust.c',
-  'wakers.c',
+  'patches.c', 'states.c', 'timeline.c', 'track.c', 'trust.c', 'wakers.c',
 )

@@ -238,10 +238,9 @@ static double capacity_of(const struct builder *builder, const struct source *li
 {
 	const char *name = link->name;
 	double bits_per_second = 0;
-	if (builder->recording)
-		VECTOR_EACH(known, &builder->recording->interfaces)
-			if (strcmp(known->name, name) == 0)
-				bits_per_second = 1e6 * (double)known->megabits;
+	VECTOR_EACH(known, &builder->metadata->interfaces)
+		if (strcmp(known->name, name) == 0)
+			bits_per_second = 1e6 * (double)known->megabits;
 	/* An emulated card states a speed that nothing holds it to. */
 	if (8e9 * RATIO(link->bytes, builder->timeline->observed_ns) >
 	    BEYOND_ITS_SPEED * bits_per_second)

@@ -3,7 +3,6 @@
 #include "analyzer/timeline/checks.h"
 #include "common/units.h"
 
-#define RETRY_RUN_LIMIT_NS (100 * MICROSECOND)
 #define DYING_RUN_LIMIT_NS (5 * MILLISECOND)
 #define DYING_DELAY_LIMIT_NS (50 * MILLISECOND)
 #define DYING_WAIT_RATIO 20
@@ -42,7 +41,7 @@ static void end_wait(struct builder *builder, uint32_t thread, int64_t end_ns, u
 	if (waker == NO_INDEX)
 		progress->flags |= SEGMENT_OPEN_END;
 	extend(builder, thread, end_ns, STATE_BLOCKED, waker == NO_INDEX ? ACTOR_UNKNOWN : waker);
-	progress->ran_since_wait_ns = 0;
+	progress->ran_since_wait_ns = progress->burst_until_ns = 0;
 	progress->woke_in_vain = false;
 	progress->may_retry = waker != NO_INDEX;
 	progress->waker = NO_INDEX;
@@ -170,7 +169,8 @@ static void switch_out(struct builder *builder, uint32_t thread, int64_t state)
 	}
 	if (state & TASK_UNINTERRUPTIBLE)
 		progress->flags |= SEGMENT_UNINTERRUPTIBLE;
-	if (progress->may_retry && progress->ran_since_wait_ns < RETRY_RUN_LIMIT_NS)
+	if (progress->may_retry &&
+	    (double)progress->ran_since_wait_ns < builder->timeline->policy->brief_run_ns)
 		progress->flags |= SEGMENT_RETRY;
 	/* One that woke another in between is on that one's path, so its run must stay. */
 	if (progress->woke_in_vain && progress->may_retry)
@@ -196,7 +196,7 @@ static void switch_in(struct builder *builder, uint32_t thread, uint32_t cpu)
 		end_run(builder, thread, now_ns);
 	} else if (progress->phase == PHASE_UNSEEN) {
 		/* No waking was seen, so only /proc can say that it was runnable all along. */
-		bool was_runnable = builder->recording && progress->listed_state == 'R';
+		bool was_runnable = progress->listed_state == 'R';
 		extend_unknown(builder, thread, was_runnable ? builder->sighted_ns : now_ns);
 	}
 	/* A preempted thread queues where it was; for a woken one we know only where it ended up.
@@ -220,12 +220,23 @@ void states_switch(struct builder *builder, uint32_t cpu, uint32_t previous, int
 		switch_in(builder, next, cpu);
 }
 
+/* Returns whether the waker had woken another just before. */
+static bool note_waker(struct builder *builder, uint32_t waker)
+{
+	struct progress *progress = builder_progress(builder, waker);
+	int64_t ran_ns =
+		progress->ran_since_wait_ns + GREATER(builder->now_ns - progress->since_ns, 0);
+	bool in_burst = ran_ns < progress->burst_until_ns;
+	progress->burst_until_ns = ran_ns + (int64_t)builder->timeline->policy->brief_run_ns;
+	progress->may_retry = false;
+	return in_burst;
+}
+
 void states_wake(struct builder *builder, uint32_t thread, uint32_t waker)
 {
 	if (waker == actor_of_thread(thread))
 		return;
-	if (actor_is_thread(waker))
-		builder_progress(builder, actor_index(waker))->may_retry = false;
+	bool in_burst = actor_is_thread(waker) && note_waker(builder, actor_index(waker));
 	struct progress *progress = builder_progress(builder, thread);
 	checks_waking(builder, thread);
 	if (progress->phase == PHASE_UNSEEN)
@@ -234,8 +245,10 @@ void states_wake(struct builder *builder, uint32_t thread, uint32_t waker)
 		return;
 	progress->waker = waker;
 	progress->woken_ns = builder->now_ns;
-	if (progress->phase == PHASE_BLOCKED)
-		progress->phase = PHASE_WOKEN;
+	if (progress->phase != PHASE_BLOCKED)
+		return;
+	progress->phase = PHASE_WOKEN;
+	progress->flags |= in_burst ? SEGMENT_BURST : 0;
 }
 
 void states_complete_wake(struct builder *builder, uint32_t thread)
@@ -295,6 +308,7 @@ void states_kill(struct builder *builder, uint32_t index)
 		return;
 	track_disown_wait(&thread->track, wait);
 	thread->killed_ns = wait.segment.start_ns;
+	thread->killer = wait.segment.other;
 }
 
 void states_presume(struct builder *builder, uint32_t thread, char state)

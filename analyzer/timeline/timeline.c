@@ -20,16 +20,15 @@ enum {
 static void builder_start(struct builder *builder, const struct input_facts *facts,
 			  struct timeline_options *options)
 {
-	const struct recording *recording = facts->recording;
 	*builder = (struct builder){
 		.timeline = NEW(struct timeline),
 		.options = options,
-		.recording = recording,
-		/* A recording says when tracing came on. */
-		.is_blind = recording != NULL,
-		.is_paused = recording != NULL,
+		.metadata = facts->metadata,
+		.is_blind = input_can(facts, CAN_MARK_PAUSES),
+		.is_paused = input_can(facts, CAN_MARK_PAUSES),
 	};
 	builder->timeline->facts = facts;
+	builder->timeline->policy = options->policy;
 	builder->marks = marks_new(builder);
 	builder_add_source(builder, KIND_UNKNOWN, span_of("unknown"));
 	builder_add_source(builder, KIND_TIMER, span_of("timer"));
@@ -114,14 +113,15 @@ static void feed_note(struct builder *builder, const struct event *event)
 	builder->stretch = event->number;
 	if (builder->loss_until_ns <= event->time_ns)
 		regain_sight(builder, event->time_ns);
-	identity_list(builder, &builder->recording->stretches.items[event->number]);
+	identity_list(builder, &builder->metadata->stretches.items[event->number]);
 }
 
 /* Before Linux 4.14 the bit for parked meant dead, and only kernel threads are ever parked. */
 static bool is_last_switch(struct builder *builder, const struct event *event, uint32_t thread)
 {
 	return event->state & (TASK_DEAD | TASK_ZOMBIE) ||
-	       (event->state & TASK_PARKED && !builder->recording &&
+	       (event->state & TASK_PARKED &&
+		!input_can(builder->timeline->facts, CAN_LIST_THREADS) &&
 		!builder_thread(builder, thread)->in_kernel);
 }
 

@@ -5,8 +5,10 @@
 #pragma once
 
 #include "analyzer/input/input.h"
+#include "analyzer/policy/policy.h"
 #include "analyzer/timeline/track.h"
 #include "analyzer/timeline/trust.h"
+#include "common/units.h"
 
 /* Whatever can end a wait. */
 enum kind {
@@ -69,6 +71,16 @@ struct interval {
 
 typedef VECTOR(struct interval) interval_vector;
 
+static inline int64_t interval_ns(struct interval interval)
+{
+	return interval.end_ns - interval.start_ns;
+}
+
+static inline int64_t interval_overlap(struct interval interval, int64_t start_ns, int64_t end_ns)
+{
+	return GREATER(LESSER(end_ns, interval.end_ns) - GREATER(start_ns, interval.start_ns), 0);
+}
+
 /* One life: a reused tid is another thread. */
 struct thread {
 	int32_t tid;
@@ -77,6 +89,7 @@ struct thread {
 	bool born, died;           /* We saw it happen. */
 	bool in_kernel, is_recorder;
 	int64_t killed_ns;  /* All that it did after this was die of a signal; or INT64_MAX. */
+	uint32_t killer;    /* The actor that woke it to die, if it was waiting. */
 	struct track track; /* Empty if it lived outside the window. */
 
 	int64_t state_ns[STATE_COUNT];
@@ -112,6 +125,7 @@ struct link_speed {
 };
 
 struct timeline_options {
+	const struct policy *policy;
 	int64_t from_ns, to_ns;
 	VECTOR(struct link_speed) link_speeds;
 	void (*on_progress)(void *observer, int64_t reached_ns); /* Or NULL. */
@@ -120,6 +134,7 @@ struct timeline_options {
 
 struct timeline {
 	const struct input_facts *facts;
+	const struct policy *policy;
 	struct trust trust; /* Of the whole input, whatever the window. */
 	int64_t from_ns, to_ns;
 	int64_t observed_ns; /* The window, less pauses and losses. */
@@ -167,6 +182,11 @@ static inline const char *timeline_program_of(const struct timeline *timeline,
 static inline int32_t timeline_pid_of(const struct timeline *timeline, const struct thread *thread)
 {
 	return thread->process == NO_INDEX ? -1 : timeline->processes.items[thread->process].pid;
+}
+
+static inline bool timeline_saturates(const struct timeline *timeline, const struct source *device)
+{
+	return RATIO(device->busy_ns, timeline->observed_ns) >= timeline->policy->saturated_share;
 }
 
 /* Its life, as far as its state is known. */

@@ -23,6 +23,8 @@ enum {
 	SEGMENT_RETRY = 8,
 	SEGMENT_PREEMPTED = 16, /* Runnable because the CPU was taken from it. */
 	SEGMENT_SPIN = 32,      /* Marked as a wait, though the thread kept its CPU. */
+	SEGMENT_BURST = 64,     /* Its waker had woken another thread just before. */
+	SEGMENT_OPEN = SEGMENT_OPEN_START | SEGMENT_OPEN_END,
 };
 
 struct segment {
@@ -73,7 +75,7 @@ void track_release(struct track *track);
  */
 enum {
 	TRACK_STATE_BITS = 2,
-	TRACK_FLAG_BITS = 6,
+	TRACK_FLAG_BITS = 7,
 	TRACK_CHECKPOINT_EVERY = 32,
 	TRACK_NEAR_STEPS = 8
 };

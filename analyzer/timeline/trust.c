@@ -46,7 +46,7 @@ static enum trust_reason reason_of(const struct trust *trust, const struct input
 
 void trust_judge(struct trust *trust, const struct input_facts *facts)
 {
-	if (!input_traces(facts, EVENT_SWITCH) && !facts->warns_of_missing_events) {
+	if (!input_traces(facts, EVENT_SWITCH) && !input_can(facts, CAN_NAME_MISSING_EVENTS)) {
 		trust->level = TRUST_UNUSABLE;
 		trust->reason = REASON_NO_SWITCHES;
 		return;

@@ -1,4 +1,4 @@
-#include "analyzer/symbols/causes.h"
+#include "analyzer/waits/causes.h"
 
 #include "tests/suite.h"
 

@@ -1,6 +1,6 @@
-#include "analyzer/diagnose/counters.h"
+#include "analyzer/findings/counters.h"
 
-#include "analyzer/timeline/sightings.h"
+#include "analyzer/waits/sample_index.h"
 #include "common/units.h"
 #include "tests/suite.h"
 
@@ -52,7 +52,7 @@ static void a_sum_keeps_to_the_group_and_the_window(void)
 	struct samples_file file = { .readings = { .items = readings,
 						   .count = ARRAY_SIZE(readings) } };
 	struct samples samples = { .file = &file };
-	struct sightings sightings = { .samples = &samples };
+	struct sample_index index = { .samples = &samples };
 	struct input_facts facts = { .origin_ns = 1000, .duration_ns = 300 };
 	struct thread thread = { .tid = 7, .track = { .start_ns = 50, .end_ns = 200 } };
 	struct timeline timeline = {
@@ -60,7 +60,7 @@ static void a_sum_keeps_to_the_group_and_the_window(void)
 	};
 	struct vertex vertex = { .threads = { &(uint32_t){ 0 }, 1, 1 } };
 	struct graph graph = { .timeline = &timeline,
-			       .sightings = &sightings,
+			       .waits = &(struct waits){ .index = &index },
 			       .vertices = { &vertex, 1, 1 } };
 	struct counter_total totals[COUNTER_COUNT];
 	counters_sum(&graph, 0, totals);

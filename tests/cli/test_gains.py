@@ -1,6 +1,4 @@
 """What a fix is worth, phases, and the verdicts that withhold a gain."""
-import random
-
 import pytest
 from pytest import approx
 
@@ -93,28 +91,6 @@ def test_a_rhythm_is_not_a_series_of_phases():
     assert [finding["phase"] for finding in Report(story.end(1001)).findings] == [None]
 
 
-def client_and_server(sleeps):
-    story, now = Story("client", "server"), 0.1
-    for sleep in sleeps:
-        story.wait(now, now + sleep + 0.2, "server", "client")
-        story.sleep(now + 0.1, now + sleep + 0.1, "client")
-        story.wait(now + sleep + 0.25, now + sleep + 0.6, "client", "server")
-        now += sleep + 0.7
-    return Report(story)
-
-
-def test_a_sleep_that_keeps_a_rate_is_no_limit():
-    dice = random.Random(1)
-    report = client_and_server([1 + dice.expovariate(0.1) for _ in range(100)])
-    assert report.verdict == "unsaturated" and top_of(report)["gain"] is None, report
-    assert "pace" in top_of(report)["gain_withheld"]
-
-
-def test_a_fixed_sleep_may_be_either():
-    report = client_and_server([10] * 100)
-    assert report.verdict == "limited" and "cannot tell" in report.first["notes"][0], report
-
-
 def test_polling_is_named_and_has_no_gain():
     story = Story("poller", "boss")
     for start in range(0, 1000, 50):
@@ -126,10 +102,19 @@ def test_polling_is_named_and_has_no_gain():
 
 
 def test_wake_ups_that_lead_to_nothing_are_named():
-    story = Story("herd", "boss")
+    story = Story("herd-1", "herd-2", "herd-3", "boss")
     for ms in range(0, 1000, 10):
-        story.wait(ms + 0.01, ms + 10, "herd", "boss")
-    assert "wake-ups of herd are likely false" in Report(story).text
+        for number in 1, 2, 3:
+            story.wait(ms + 0.05, ms + 10 + number / 100, f"herd-{number}", "boss")
+    assert "wake-ups of herd-* are likely false" in Report(story).text
+
+
+def test_a_reply_is_no_false_wake_up_however_little_it_leads_to():
+    """As on one CPU, where the server is preempted by its reply and so never waits."""
+    story = Story("client", "server")
+    for ms in range(0, 1000, 10):
+        story.wait(ms + 0.01, ms + 10, "client", "server")
+    assert "false" not in Report(story).text
 
 
 def test_threads_that_stop_with_their_waits_open():

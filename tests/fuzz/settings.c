@@ -2,9 +2,9 @@
 #include <fcntl.h>
 
 #include "analyzer/cli/analysis.h"
-#include "analyzer/symbols/causes.h"
 #include "analyzer/symbols/jit.h"
 #include "analyzer/symbols/symbol_table.h"
+#include "analyzer/waits/causes.h"
 #include "recorder/config.h"
 #include "tests/fuzz/targets.h"
 

@@ -10,7 +10,6 @@
 
 struct analyst {
 	const struct analysis_options *options;
-	struct causes *causes;
 	struct carry carry;
 	int done_fd;
 
@@ -20,15 +19,13 @@ struct analyst {
 	struct top_view *view;
 };
 
-struct error *analyst_new(const struct analysis_options *options, struct causes *causes,
-			  struct analyst **analyst_out)
+struct error *analyst_new(const struct analysis_options *options, struct analyst **analyst_out)
 {
 	int done_fd = eventfd(0, EFD_CLOEXEC);
 	if (done_fd < 0)
 		return error_from_errno("cannot make an eventfd");
 	*analyst_out = NEW(struct analyst);
-	**analyst_out =
-		(struct analyst){ .options = options, .causes = causes, .done_fd = done_fd };
+	**analyst_out = (struct analyst){ .options = options, .done_fd = done_fd };
 	return NULL;
 }
 
@@ -49,8 +46,8 @@ static struct top_view *analyse(struct analyst *analyst)
 	if (err)
 		return top_view_of_trouble(err->message);
 	const bool *in_scope = analysis.result->in_scope;
-	struct latency *latency = latency_make(analysis.graph, in_scope, analyst->causes);
-	carry_over(&analyst->carry, analysis.graph, in_scope, analyst->causes, latency);
+	struct latency *latency = latency_make(analysis.graph, in_scope);
+	carry_over(&analyst->carry, analysis.graph, in_scope, latency);
 
 	return top_view_make(analysis.result, latency);
 }

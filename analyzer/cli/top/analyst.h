@@ -2,13 +2,13 @@
 #pragma once
 
 #include "analyzer/cli/analysis.h"
-#include "analyzer/output/top.h"
+#include "analyzer/report/top.h"
 
 struct analyst;
 
-/* The options and the causes must outlive the analyst, and are its alone. */
-struct error *analyst_new(const struct analysis_options *options, struct causes *causes,
-			  struct analyst **analyst_out) MUST_CHECK;
+/* The options, with their causes, must outlive the analyst, and are its alone. */
+struct error *analyst_new(const struct analysis_options *options, struct analyst **analyst_out)
+	MUST_CHECK;
 /* Waits for the window in hand. */
 void analyst_free(struct analyst *analyst);
 DEFINE_AUTO(struct analyst, analyst_free)

@@ -1,15 +1,10 @@
 #include "analyzer/cli/top/carry.h"
 
 /* Finds the wait that the thread was in when the window began. */
-static bool first_wait(const struct thread *thread, struct segment *wait_out)
+static bool first_wait(const struct thread *thread, struct cursor *cursor)
 {
-	struct cursor cursor = { 0 };
-	while (track_next(&thread->track, &cursor) && cursor.segment.start_ns == 0) {
-		*wait_out = cursor.segment;
-		if (wait_out->state == STATE_BLOCKED && wait_out->flags & SEGMENT_OPEN_START)
-			return true;
-	}
-	return false;
+	return track_next_wait(&thread->track, cursor) && cursor->segment.start_ns == 0 &&
+	       cursor->segment.flags & SEGMENT_OPEN_START;
 }
 
 /* Finds the wait that the thread was in when the window ended. */
@@ -36,32 +31,6 @@ static struct carried_wait whole_of(const struct carry *carry, int32_t tid,
 	return whole;
 }
 
-/*
- * The table of a timeline in which each thread is a process of its own, and has only its
- * first wait. That gives each such wait the very cause that it has in the whole table.
- */
-static struct latency *table_of_first_waits(const struct graph *graph, const bool *in_scope,
-					    struct causes *causes)
-{
-	struct timeline timeline = *graph->timeline;
-	AUTO(free) struct thread *threads = NEW_ARRAY(struct thread, timeline.threads.count);
-	for (size_t i = 0; i < timeline.threads.count; i++) {
-		threads[i] = timeline.threads.items[i];
-		threads[i].process = NO_INDEX;
-		threads[i].track = (struct track){ 0 };
-		struct segment wait;
-		if (first_wait(&timeline.threads.items[i], &wait))
-			track_append(&threads[i].track, &wait);
-	}
-	timeline.threads.items = threads;
-	struct graph reduced = *graph;
-	reduced.timeline = &timeline;
-	struct latency *table = latency_make(&reduced, in_scope, causes);
-	VECTOR_EACH(thread, &timeline.threads)
-		track_release(&thread->track);
-	return table;
-}
-
 static void raise_maximum(struct latency_row *row, const struct latency_row *wait)
 {
 	if (wait->max_ns <= row->max_ns)
@@ -85,21 +54,23 @@ static struct map index_by_pid(const struct latency *latency)
 	return by_pid;
 }
 
-static void raise_maxima(const struct carry *carry, const struct timeline *timeline,
-			 const struct latency *first_waits, struct latency *latency)
+static void raise_maxima(const struct carry *carry, const struct graph *graph, const bool *in_scope,
+			 struct latency *latency)
 {
-	SCOPED(map_release) struct map first_by_tid = index_by_pid(first_waits);
+	const struct timeline *timeline = graph->timeline;
 	SCOPED(map_release) struct map process_by_pid = index_by_pid(latency);
-	VECTOR_EACH(thread, &timeline->threads) {
-		uint32_t first = map_get(&first_by_tid, thread->tid);
+	for (uint32_t i = 0; i < timeline->threads.count; i++) {
+		const struct thread *thread = &timeline->threads.items[i];
 		uint32_t index = map_get(&process_by_pid, timeline_pid_of(timeline, thread));
-		struct segment wait;
-		if (first == NO_INDEX || index == NO_INDEX || !first_wait(thread, &wait))
+		struct cursor cursor = { 0 };
+		if (index == NO_INDEX || !first_wait(thread, &cursor) ||
+		    !in_scope[graph->vertex_of_thread[i]])
 			continue;
-		struct carried_wait whole = whole_of(carry, thread->tid, &wait);
-		struct latency_row row = first_waits->processes.items[first].rows.items[0];
-		row.max_ns = whole.length_ns;
-		row.max_is_open = whole.start_is_unseen || wait.flags & SEGMENT_OPEN_END;
+		struct carried_wait whole = whole_of(carry, thread->tid, &cursor.segment);
+		struct cause cause = waits_activity(graph->waits, i, &cursor)->cause;
+		struct latency_row row = { cause.words, cause.is_idle, .max_ns = whole.length_ns,
+					   .max_is_open = whole.start_is_unseen ||
+							  cursor.segment.flags & SEGMENT_OPEN_END };
 		struct latency_process *process = &latency->processes.items[index];
 		raise_among(&latency->rows, &row);
 		raise_among(&process->rows, &row);
@@ -122,15 +93,13 @@ static struct carry waits_left_open(const struct carry *earlier, const struct ti
 }
 
 void carry_over(struct carry *carry, const struct graph *graph, const bool *in_scope,
-		struct causes *causes, struct latency *latency)
+		struct latency *latency)
 {
 	const struct timeline *timeline = graph->timeline;
 	/* In a window that we skipped, any of the waits may have ended. */
 	if (carry->end_ns != timeline->facts->origin_ns)
 		carry_release(carry);
-	AUTO(latency_free)
-	struct latency *first_waits = table_of_first_waits(graph, in_scope, causes);
-	raise_maxima(carry, timeline, first_waits, latency);
+	raise_maxima(carry, graph, in_scope, latency);
 	struct carry next = waits_left_open(carry, timeline);
 	carry_release(carry);
 	*carry = next;

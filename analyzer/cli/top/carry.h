@@ -1,7 +1,7 @@
 /* Follows waits from one window into the next, so that a long one shows its whole length. */
 #pragma once
 
-#include "analyzer/diagnose/latency.h"
+#include "analyzer/findings/latency.h"
 
 struct carried_wait {
 	int64_t length_ns;
@@ -17,5 +17,5 @@ struct carry {
 
 /* Raises the maxima of the latency made from the other arguments, and moves on to its window. */
 void carry_over(struct carry *carry, const struct graph *graph, const bool *in_scope,
-		struct causes *causes, struct latency *latency);
+		struct latency *latency);
 void carry_release(struct carry *carry);

@@ -1,7 +1,7 @@
 #include "analyzer/cli/top/screen.h"
 
 #include "analyzer/cli/top/terminal.h"
-#include "analyzer/output/latency.h"
+#include "analyzer/report/latency.h"
 
 enum {
 	MOST_BOTTLENECK_ROWS = 4,

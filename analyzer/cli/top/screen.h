@@ -1,7 +1,7 @@
 /* What is where on the screen, and what the keys do. */
 #pragma once
 
-#include "analyzer/output/top.h"
+#include "analyzer/report/top.h"
 
 /* Zeroed, it shows the causes of the whole scope. */
 struct screen {

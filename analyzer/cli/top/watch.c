@@ -114,7 +114,7 @@ static struct error *await_event(struct watch *watch)
 }
 
 struct error *watch_run(const struct watch_options *options,
-			const struct analysis_options *analysis_options, struct causes *causes)
+			const struct analysis_options *analysis_options)
 {
 	SCOPED(watch_release)
 	struct watch watch = { .options = options,
@@ -122,7 +122,7 @@ struct error *watch_run(const struct watch_options *options,
 			       .screen.order = options->order };
 	TRY(feed_start(options->interval_ns, options->no_stacks, &watch.feed));
 	TRY(capture_signals(&watch));
-	TRY(analyst_new(analysis_options, causes, &watch.analyst));
+	TRY(analyst_new(analysis_options, &watch.analyst));
 	watch.view = top_view_of_trouble("the first window is still being recorded");
 	top_view_stamp(watch.view, 0);
 	watch.terminal = terminal_open();

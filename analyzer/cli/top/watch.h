@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/cli/analysis.h"
-#include "analyzer/diagnose/latency.h"
+#include "analyzer/findings/latency.h"
 
 struct watch_options {
 	int64_t interval_ns;
@@ -12,5 +12,4 @@ struct watch_options {
 };
 
 struct error *watch_run(const struct watch_options *options,
-			const struct analysis_options *analysis_options, struct causes *causes)
-	MUST_CHECK;
+			const struct analysis_options *analysis_options) MUST_CHECK;

@@ -1,0 +1,59 @@
+/* What differs between two results. Groups are matched by name. Texts are not escaped. */
+#pragma once
+
+#include "analyzer/findings/result.h"
+
+enum side {
+	BEFORE,
+	AFTER,
+	SIDES,
+};
+
+enum shift {
+	SHIFT_UNKNOWN, /* A side has no answer. */
+	SHIFT_NONE,
+	SHIFT_MOVED,
+};
+
+struct throughput_change {
+	const char *name; /* Of a progress point that both sides have. */
+	double per_second[SIDES];
+};
+
+/* One item of the first finding's path. */
+struct limit_change {
+	const char *group;
+	const struct limit *limit; /* From the later side that has it. */
+	const struct graph *graph; /* Likewise. */
+	const char *on;            /* Or NULL. */
+	double share[SIDES];
+};
+
+/* The times of this and the next are in threads: seconds for each second observed. */
+struct group_change {
+	const char *name;
+	uint64_t threads[SIDES];
+	double running[SIDES], runnable[SIDES], blocked[SIDES];
+};
+
+struct wait_change {
+	const char *from, *to;
+	double waiting[SIDES], per_second[SIDES];
+};
+
+/* Each list has the largest change first. */
+struct comparison {
+	const struct result *results[SIDES];
+	enum shift shift;
+	const struct limit_change *bottlenecks[SIDES]; /* NULL where nothing limits. */
+	VECTOR(struct throughput_change) throughputs;  /* The most frequent first. */
+	VECTOR(struct limit_change) limits;
+	VECTOR(struct group_change) groups;
+	VECTOR(struct wait_change) waits;
+	struct names names;
+};
+
+/* The results must outlive the comparison. */
+struct comparison *comparison_make(const struct result *before, const struct result *after);
+void comparison_free(struct comparison *comparison);
+DEFINE_AUTO(struct comparison, comparison_free)

@@ -1,0 +1,31 @@
+/* The parts that make a finding. Private to this folder. */
+#pragma once
+
+#include "analyzer/findings/result.h"
+
+/* Appends a finding for each of the flow's phases, best first. */
+struct error *findings_of_flow(const struct flows *flows, const struct flow *flow,
+			       struct walker *walker, const struct result_options *options,
+			       finding_vector *findings) MUST_CHECK;
+void finding_release(struct finding *finding);
+
+/* Limit n is made from item n. */
+void limits_list(const struct costs *costs, struct finding *finding);
+/* From the limits. It names no code, so it may run beside what does. */
+void verdict_judge(const struct path *path, struct finding *finding);
+struct pacing pacing_judge(const struct path *path, const struct limit *sleep);
+/* Sets the knot and its edges. The limits must be known. */
+struct error *knot_find(const struct path *path, const struct result_options *options,
+			struct finding *finding) MUST_CHECK;
+/* Divides the edges by place, and adds up the evidence. */
+void edges_divide(const struct graph *graph, struct finding *finding);
+/* Adds a finding if any threads stopped. It goes first unless they seem to have run out of work. */
+void stopped_add_finding(const struct flows *flows, struct result *result);
+
+#define NO_SUSPECT ((struct suspect){ .vertex = NO_INDEX })
+
+static inline struct finding finding_start(enum verdict verdict, struct interval span)
+{
+	return (struct finding){ verdict, span, .falsely_woken = NO_SUSPECT,
+				 .neighbour = NO_SUSPECT };
+}

@@ -1,0 +1,173 @@
+/* Runs the knot search over one flow and what serves it, as a second opinion. */
+#include "analyzer/findings/finding.h"
+
+#include "analyzer/graph/knots.h"
+
+/* The flow's part of the graph, numbered from 0. */
+struct subgraph {
+	index_vector vertices, edges;
+	VECTOR(struct arc) arcs; /* Parallel to edges. */
+	size_t members;          /* The first so many vertices; the rest are services. */
+	bool *is_background;
+};
+
+static void subgraph_release(struct subgraph *subgraph)
+{
+	free(subgraph->vertices.items);
+	free(subgraph->edges.items);
+	free(subgraph->arcs.items);
+	free(subgraph->is_background);
+}
+
+static double busy_share(const struct graph *graph, const struct vertex *vertex)
+{
+	if (vertex->source)
+		return RATIO(vertex->source->busy_ns, graph->timeline->observed_ns);
+	return RATIO(vertex->running_ns, graph->timeline->observed_ns) / vertex->size;
+}
+
+static void add_arcs_from(const struct flows *flows, uint32_t from, const struct map *numbers,
+			  struct subgraph *subgraph)
+{
+	const struct graph *graph = flows->graph;
+	const struct standing *standing = &flows->dependencies->of[subgraph->vertices.items[from]];
+	const struct vertex *waiter = graph_vertex(graph, subgraph->vertices.items[from]);
+	/* A kernel thread that has little to do spends its life waiting, and holds nobody up. */
+	bool its_waits_matter =
+		standing->is_active && (from < subgraph->members || !subgraph->is_background[from]);
+	VECTOR_EACH(index, &standing->edges_out) {
+		const struct edge *edge = &graph->edges.items[*index];
+		uint32_t to = map_get(numbers, edge->to);
+		if (to == NO_INDEX)
+			continue;
+		double weight_ns = (double)(edge->weight_ns - edge->idle_ns) / waiter->size +
+				   (double)edge->idle_ns;
+		VECTOR_PUSH(&subgraph->edges, *index);
+		VECTOR_PUSH(&subgraph->arcs, (struct arc){ from, to, weight_ns });
+		if (its_waits_matter && RATIO(edge->wait_ns - edge->idle_ns, waiter->life_ns) >=
+						graph->timeline->policy->dependency_share)
+			subgraph->is_background[to] = false;
+	}
+}
+
+static void extract(const struct flows *flows, const struct flow *flow, double least_share,
+		    struct subgraph *subgraph)
+{
+	VECTOR_EACH(member, &flow->members)
+		VECTOR_PUSH(&subgraph->vertices, *member);
+	subgraph->members = flow->members.count;
+	flows_list_services(flows, flow, least_share, &subgraph->vertices);
+	subgraph->is_background = NEW_ARRAY(bool, subgraph->vertices.count);
+	SCOPED(map_release) struct map numbers = { 0 };
+	for (uint32_t i = 0; i < subgraph->vertices.count; i++) {
+		const struct vertex *vertex =
+			graph_vertex(flows->graph, subgraph->vertices.items[i]);
+		map_set(&numbers, subgraph->vertices.items[i], i);
+		subgraph->is_background[i] = busy_share(flows->graph, vertex) <
+					     flows->graph->timeline->policy->active_share;
+	}
+	for (uint32_t i = 0; i < subgraph->vertices.count; i++)
+		add_arcs_from(flows, i, &numbers, subgraph);
+}
+
+/* Puts a cycle's vertices in order, starting with the one that the path spends most on. */
+static void order_cycle(const struct graph *graph, struct finding *finding)
+{
+	SCOPED(map_release) struct map next = { 0 };
+	VECTOR_EACH(index, &finding->edges)
+		map_set(&next, graph->edges.items[*index].from, graph->edges.items[*index].to);
+	uint32_t vertex = finding->knot.items[0];
+	if (finding->limits.count &&
+	    map_get(&next, finding->limits.items[0].item.vertex) != NO_INDEX)
+		vertex = finding->limits.items[0].item.vertex;
+	VECTOR_EACH(place, &finding->knot) {
+		*place = vertex;
+		vertex = map_get(&next, vertex);
+	}
+}
+
+static int ascending(const void *left, const void *right)
+{
+	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+static void adopt(const struct graph *graph, const struct subgraph *subgraph,
+		  const struct knot *knot, struct finding *finding)
+{
+	VECTOR_EACH(vertex, &knot->vertices)
+		VECTOR_PUSH(&finding->knot, subgraph->vertices.items[*vertex]);
+	VECTOR_EACH(arc, &knot->arcs)
+		VECTOR_PUSH(&finding->edges, subgraph->edges.items[*arc]);
+	/* The graph's edges stand heaviest first. */
+	VECTOR_SORT(&finding->edges, ascending);
+	finding->knot_is_sink = knot->is_sink;
+	finding->knot_is_cycle = !knot->is_sink && knot->arcs.count == knot->vertices.count;
+	if (finding->knot_is_cycle)
+		order_cycle(graph, finding);
+}
+
+/* Kernel workers that idle until another wakes them make a heavy knot that holds nobody up. */
+static const struct knot *heaviest_of_flow(const struct subgraph *subgraph,
+					   const knot_vector *knots)
+{
+	VECTOR_EACH(knot, knots)
+		VECTOR_EACH(arc, &knot->arcs)
+			if (subgraph->arcs.items[*arc].from < subgraph->members)
+				return knot;
+	return &knots->items[0];
+}
+
+/* Threads that only pass a wait on, as one does that is last to die, are no opinion. */
+static bool spends_time(const struct graph *graph, const struct finding *finding)
+{
+	VECTOR_EACH(index, &finding->knot) {
+		const struct vertex *vertex = graph_vertex(graph, *index);
+		const struct edge *sleep =
+			graph_find_edge(graph, *index, graph_vertex_of(graph, ACTOR_TIMER));
+		if (!vertex->in_kernel &&
+		    busy_share(graph, vertex) +
+				    RATIO(sleep ? sleep->wait_ns : 0, vertex->life_ns) >=
+			    graph->timeline->policy->active_share)
+			return true;
+	}
+	return false;
+}
+
+static bool points_where_the_path_does(const struct graph *graph, const struct finding *finding)
+{
+	VECTOR_EACH(vertex, &finding->knot) {
+		if (finding->queue.wait && *vertex == finding->queue.wait->group)
+			return true;
+		VECTOR_EACH(limit, &finding->limits)
+			if ((limit == finding->limits.items ||
+			     limit->share >= graph->timeline->policy->leading_share) &&
+			    (*vertex == limit->item.vertex || *vertex == limit->item.on))
+				return true;
+	}
+	return false;
+}
+
+struct error *knot_find(const struct path *path, const struct result_options *options,
+			struct finding *finding)
+{
+	const struct flows *flows = path->flows;
+	SCOPED(subgraph_release) struct subgraph subgraph = { 0 };
+	extract(flows, path->flow, options->drop_below, &subgraph);
+	double observed_ns = (double)flows->graph->timeline->observed_ns;
+	const struct knot_search search = {
+		.vertex_count = subgraph.vertices.count,
+		.arcs = subgraph.arcs.items,
+		.arc_count = subgraph.arcs.count,
+		.drop_below = options->drop_below * observed_ns,
+		.refine_up_to = options->refine_up_to * observed_ns,
+		.is_background = subgraph.is_background,
+	};
+	SCOPED(knots_release) knot_vector knots = { 0 };
+	TRY(knots_find(&search, &knots));
+	if (knots.count)
+		adopt(flows->graph, &subgraph, heaviest_of_flow(&subgraph, &knots), finding);
+	finding->knot_disagrees = finding->verdict <= VERDICT_SERIALISED &&
+				  spends_time(flows->graph, finding) &&
+				  !points_where_the_path_does(flows->graph, finding);
+	return NULL;
+}

@@ -1,0 +1,107 @@
+/* Turns a path's items into limits, each with its place in the code. */
+#include "analyzer/findings/finding.h"
+#include "analyzer/waits/places.h"
+
+/* With fewer samples, whichever function comes first is chance. */
+enum {
+	LEAST_SAMPLES = 5,
+	MOST_FUNCTIONS = 8
+};
+
+struct location location_of(const struct graph *graph, const struct site *site, uint32_t stack)
+{
+	if (stack == NO_INDEX)
+		return (struct location){ 0 };
+	const frame_vector *frames = stacks_detail(graph->waits->stacks, stack);
+	return (struct location){ stacks_call(graph->waits->stacks, stack), frames,
+				  places_own_frame(frames), site };
+}
+
+struct location location_of_wait(const struct graph *graph, const struct activity *wait)
+{
+	return location_of(graph, waits_site(graph->waits, wait), wait->place.stack);
+}
+
+/* A program can change which system calls it makes, but not what the kernel does in them. */
+static struct hot_function function_of(struct stacks *stacks, uint32_t stack)
+{
+	const frame_vector *frames = stacks_outline(stacks, stack);
+	if (!frames->count)
+		return (struct hot_function){ .name = "unknown" };
+	const struct frame *leaf = &frames->items[0];
+	const char *call = leaf->in_kernel ? stacks_call(stacks, stack) : NULL;
+	return (struct hot_function){ .name = call ?: leaf->function,
+				      .in_kernel = leaf->in_kernel };
+}
+
+static int hottest_first(const void *left, const void *right)
+{
+	const struct hot_function *a = left, *b = right;
+	return COMPARE(b->samples, a->samples) ?: strcmp(a->name, b->name);
+}
+
+static void locate_running(const struct graph *graph, const struct tally *samples,
+			   struct limit *limit)
+{
+	struct stacks *stacks = graph->waits->stacks;
+	SCOPED(map_release) struct map by_name = { 0 };
+	VECTOR_EACH(entry, &samples->entries) {
+		struct hot_function found = function_of(stacks, entry->key);
+		struct hot_function *function = MAP_ITEM(
+			&by_name, &limit->hot, (uintptr_t)found.name << 1 | found.in_kernel, found);
+		function->samples += entry->sum;
+		function->share = RATIO(function->samples, samples->total);
+	}
+	VECTOR_SORT(&limit->hot, hottest_first);
+	limit->hot.count = LESSER(limit->hot.count, MOST_FUNCTIONS);
+	const struct tally_entry *best = NULL;
+	VECTOR_EACH(entry, &samples->entries)
+		if (function_of(stacks, entry->key).name == limit->hot.items[0].name &&
+		    (!best || entry->sum > best->sum))
+			best = entry;
+	limit->where = location_of(graph, NULL, best ? best->key : NO_INDEX);
+	if (best && limit->hot.items[0].share < graph->timeline->policy->dominant_share)
+		limit->where.call = NULL;
+}
+
+/* The heaviest wait that has a stack, or else the heaviest. */
+static const struct activity *main_wait_of(const struct waits *waits, const struct cost *cost)
+{
+	const struct activity *best = NULL;
+	int64_t best_ns = 0;
+	VECTOR_EACH(entry, &cost->waits.entries) {
+		const struct activity *wait = &waits->activities.items[entry->key];
+		if (best && (COMPARE(wait->place.stack != NO_INDEX, best->place.stack != NO_INDEX)
+				     ?: COMPARE(entry->sum, best_ns)) <= 0)
+			continue;
+		best = wait;
+		best_ns = entry->sum;
+	}
+	return best;
+}
+
+void limits_list(const struct costs *costs, struct finding *finding)
+{
+	const struct graph *graph = costs->graph;
+	VECTOR_EACH(cost, &costs->items) {
+		struct limit limit = { cost->item,
+				       main_wait_of(graph->waits, cost),
+				       .time_ns = cost->time_ns,
+				       .waited_ns = cost->waited_ns,
+				       .share = RATIO(cost->time_ns, costs->total_ns),
+				       .count = cost->count,
+				       .evidence = { cost->sampled_ns, cost->inferred_ns } };
+		if (limit.share < graph->timeline->policy->negligible_share &&
+		    finding->limits.count)
+			break;
+		if (limit.wait) {
+			limit.where = location_of_wait(graph, limit.wait);
+			limit.cause = limit.wait->cause.name;
+		} else if (cost->cpu_samples.total >= LEAST_SAMPLES) {
+			locate_running(graph, &cost->cpu_samples, &limit);
+		} else if (cost->item.resource == RESOURCE_THROTTLED) {
+			limit.cause = CAUSE_NAME_OF_QUOTA;
+		}
+		VECTOR_PUSH(&finding->limits, limit);
+	}
+}

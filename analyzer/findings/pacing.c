@@ -1,0 +1,181 @@
+/*
+ * The test of pacing: do a sleeper's wake-ups follow a clock of their own, or its previous
+ * completion? One with a clock makes up for a long cycle by a short sleep. A sleep between
+ * receiving a request and answering it is never pacing, so it also matters who serves whom.
+ */
+#include <math.h>
+
+#include "analyzer/findings/finding.h"
+
+/* One sleep, and the time since the one before it began. */
+struct cycle {
+	double cycle_ns, sleep_ns;
+};
+
+typedef VECTOR(struct cycle) cycle_vector;
+
+struct statistics {
+	double correlations, weight; /* Of cycle with sleep, weighted by their number. */
+	double count, sum, squares;  /* Of the sleeps. */
+	uint64_t steady, in_event_loop, woken;
+};
+
+static int by_cycle(const void *left, const void *right)
+{
+	return COMPARE(((const struct cycle *)left)->cycle_ns,
+		       ((const struct cycle *)right)->cycle_ns);
+}
+
+/* By ranks, since one stall would otherwise decide it. Equal values have no order. */
+static double rank_correlation(cycle_vector *cycles)
+{
+	double middle = ((double)cycles->count - 1) / 2, products = 0, squares[2] = { 0 };
+	for (int column = 0; column < 2; column++) {
+		VECTOR_SORT(cycles, by_cycle);
+		for (size_t first = 0, end = 0; first < cycles->count; first = end) {
+			while (end < cycles->count &&
+			       cycles->items[end].cycle_ns == cycles->items[first].cycle_ns)
+				end++;
+			double rank = (double)(first + end - 1) / 2 - middle;
+			for (struct cycle *at = cycles->items + first; at < cycles->items + end;
+			     at++) {
+				products += column ? rank * at->sleep_ns : 0;
+				squares[column] += rank * rank;
+				*at = (struct cycle){ at->sleep_ns, rank };
+			}
+		}
+	}
+	return RATIO(products, sqrt(squares[0] * squares[1]));
+}
+
+static void add_cycles(const struct policy *policy, cycle_vector *cycles,
+		       struct statistics *statistics)
+{
+	VECTOR_EACH(cycle, cycles) {
+		statistics->count++;
+		statistics->sum += cycle->sleep_ns;
+		statistics->squares += cycle->sleep_ns * cycle->sleep_ns;
+		/* Sleeps that are long and short by turns correlate too, but keep no rate. */
+		statistics->steady +=
+			cycle > cycles->items && fabs(cycle->cycle_ns - cycle[-1].cycle_ns) <
+							 policy->varied_sleep * cycle->cycle_ns;
+	}
+	/* A short series correlates with itself. */
+	if (2.0 * (double)cycles->count < policy->least_repeats)
+		return;
+	statistics->weight += (double)cycles->count - 1;
+	statistics->correlations += ((double)cycles->count - 1) * rank_correlation(cycles);
+}
+
+static void observe(const struct path *path, uint32_t thread, struct statistics *statistics)
+{
+	const struct waits *waits = path->flows->graph->waits;
+	const struct track *track = &waits->timeline->threads.items[thread].track;
+	SCOPED(vector_release) cycle_vector cycles = { 0 };
+	int64_t began_ns = -1;
+	bool was_asleep = false;
+	for (struct cursor cursor = { 0 }; track_next_wait(track, &cursor);) {
+		const struct segment *wait = &cursor.segment;
+		const struct activity *activity = waits_activity(waits, thread, &cursor);
+		if (wait->start_ns < path->span.start_ns || wait->end_ns > path->span.end_ns)
+			continue;
+		bool goes_on = was_asleep && wait->flags & SEGMENT_RETRY && activity->in_event_loop;
+		was_asleep = activity->kind == WAIT_SLEEP;
+		statistics->woken += actor_is_thread(activity->waker) &&
+				     dependencies_follow(path->flows->dependencies, activity);
+		if (!was_asleep)
+			continue;
+		if (goes_on && cycles.count) {
+			VECTOR_LAST(&cycles)->sleep_ns = (double)(wait->end_ns - began_ns);
+			continue;
+		}
+		if (began_ns >= 0)
+			VECTOR_PUSH(&cycles, (struct cycle){ (double)(wait->start_ns - began_ns),
+							     (double)segment_ns(wait) });
+		statistics->in_event_loop += activity->in_event_loop;
+		began_ns = wait->start_ns;
+	}
+	add_cycles(waits->timeline->policy, &cycles, statistics);
+}
+
+/* When the group's program started, as far as that can be ordered: a server is there first. */
+static int64_t age_rank(const struct path *path, uint32_t group)
+{
+	const struct graph *graph = path->flows->graph;
+	const struct timeline *timeline = graph->timeline;
+	const struct thread *eldest = &timeline->threads.items[graph->waits->groups->first[group]];
+	if (eldest->process == NO_INDEX)
+		return 0;
+	/* Damaged input can make processes each other's parents. */
+	for (uint32_t process = eldest->process, left = timeline->processes.count;
+	     process != NO_INDEX && left--; process = timeline->processes.items[process].parent) {
+		uint32_t leader = timeline->processes.items[process].leader,
+			 vertex = graph->vertex_of_thread[leader];
+		if (process != eldest->process &&
+		    strcmp(timeline->threads.items[leader].name, eldest->name) != 0 &&
+		    (vertex == NO_INDEX || path->flows->flow_of[vertex] != path->flow->number))
+			break;
+		eldest = &timeline->threads.items[leader];
+	}
+	return eldest->born ? INT32_MAX + eldest->track.start_ns : eldest->tid;
+}
+
+struct role {
+	bool serves, calls; /* A younger program works with it; or only older ones do. */
+};
+
+static struct role role_of(const struct path *path, uint32_t group)
+{
+	int64_t own = age_rank(path, group);
+	struct role role = { 0 };
+	bool has_remote_load = false;
+	VECTOR_EACH(member, &path->flow->members) {
+		int64_t other = own && path->flows->dependencies->of[*member].handoffs
+					? age_rank(path, *member)
+					: 0;
+		role.serves |= other > own;
+		role.calls |= other && other < own;
+		VECTOR_EACH(index, &path->flows->dependencies->of[*member].edges_out) {
+			const struct edge *edge = &path->flows->graph->edges.items[*index];
+			has_remote_load |=
+				graph_vertex(path->flows->graph, edge->to)->kind == KIND_NETWORK &&
+				(double)edge->count >=
+					path->flows->graph->timeline->policy->least_repeats;
+		}
+	}
+	role.calls &= !role.serves && !has_remote_load;
+	return role;
+}
+
+struct pacing pacing_judge(const struct path *path, const struct limit *sleep)
+{
+	const struct policy *policy = path->flows->graph->timeline->policy;
+	const struct vertex *group = graph_vertex(path->flows->graph, sleep->item.vertex);
+	struct statistics sums = { 0 };
+	VECTOR_EACH(thread, &group->threads)
+		observe(path, *thread, &sums);
+	double correlation = RATIO(sums.correlations, sums.weight),
+	       mean_ns = RATIO(sums.sum, sums.count);
+	bool makes_up = correlation <= -policy->clock_correlation &&
+			-correlation * sqrt(sums.weight) >= policy->clock_significance &&
+			RATIO(sums.steady, sums.count) >= policy->dominant_share;
+	bool is_varied = sums.count >= policy->least_repeats &&
+			 sqrt(GREATER(RATIO(sums.squares, sums.count) - mean_ns * mean_ns, 0)) >
+				 policy->varied_sleep * mean_ns;
+	/* Replies cut an event loop's waits short, so its last completion may not be the timer's.
+	 */
+	bool in_event_loop = 2.0 * (double)sums.in_event_loop >= policy->least_repeats;
+	struct role role = role_of(path, sleep->item.vertex);
+	bool is_target = group->roles & ROLE_TARGET;
+
+	struct pacing pacing = { sleep, .is_unprompted = RATIO(sums.woken, sleep->count) <
+							 policy->frequent_share };
+	if (role.serves && (is_target || in_event_loop || !makes_up))
+		pacing.is_certain = !makes_up && !pacing.is_unprompted;
+	else if (makes_up && !in_event_loop)
+		pacing.paces = pacing.is_certain = true;
+	else
+		pacing.paces =
+			(in_event_loop && (makes_up || is_varied)) || (role.calls && !is_target);
+	return pacing;
+}

@@ -1,0 +1,171 @@
+/* The answer, as data. report/words puts it into English. */
+#pragma once
+
+#include "analyzer/findings/counters.h"
+#include "analyzer/findings/progress.h"
+#include "analyzer/path/route.h"
+#include "analyzer/predict/gain.h"
+
+enum verdict {
+	VERDICT_LIMITED,
+	VERDICT_SERIALISED,
+	VERDICT_OUTSIDE,
+	VERDICT_UNSATURATED,
+	VERDICT_STOPPED,
+	VERDICT_UNDECIDED,
+};
+
+/* Why a trace gets no answer at all. */
+enum refusal {
+	REFUSAL_NONE,
+	REFUSAL_UNUSABLE, /* The timeline's trust says more. */
+	REFUSAL_LOST,
+	REFUSAL_FEW_EVENTS,
+	REFUSAL_NO_WAKEUPS,
+	REFUSAL_NOT_SEEN,
+};
+
+/* Where in the code. Each member is NULL if it is not known. */
+struct location {
+	const char *call;
+	const frame_vector *frames;
+	const struct frame *own_frame;
+	const struct site *site;
+};
+
+/* How much of some waiting has a stack. */
+struct evidence {
+	int64_t sampled_ns, inferred_ns;
+};
+
+/* The waits of one edge at one place, or those that are left. */
+struct wait {
+	const struct edge *edge;
+	uint64_t count, open_count;
+	int64_t wait_ns, weight_ns;
+	struct location where, waker;
+	struct evidence evidence;
+};
+
+struct hot_function {
+	const char *name;
+	bool in_kernel;
+	uint64_t samples;
+	double share; /* Of its limit. */
+};
+
+/* One thing that the critical path is spent on. */
+struct limit {
+	struct item item;
+	const struct activity *wait; /* The one with most of its time; NULL if it is no wait. */
+	const char *cause;           /* A name from the table, or NULL. */
+	int64_t time_ns, waited_ns;
+	double share;
+	uint64_t count;               /* Waits on the path. */
+	double wait_rate, call_rate;  /* A second, on the path or off it; 0 if unknown. */
+	struct prediction prediction; /* If it took half the time. */
+	struct location where;
+	struct evidence evidence;
+	VECTOR(struct hot_function) hot; /* Hottest first. */
+};
+
+struct count {
+	uint32_t vertex;
+	enum counter counter;
+	struct counter_total total;
+};
+
+/* A group that takes turns. */
+struct queue {
+	const struct activity *wait; /* The one with most of the time; NULL if there is no queue. */
+	double waiting, size;        /* Threads, on average. */
+	struct location where;
+};
+
+/* Whether the leading sleep sets the pace of the work or holds it up. */
+struct pacing {
+	const struct limit *sleep; /* NULL if none leads. */
+	bool paces, is_certain;
+	bool is_unprompted; /* Its thread hardly waits for anyone, as a ticker. */
+};
+
+/* Threads whose waits never ended. */
+struct stop {
+	size_t threads, locked, locks;
+};
+
+/* A group and its share of something; the group is NO_INDEX if there is none. */
+struct suspect {
+	uint32_t vertex;
+	double share;
+};
+
+struct finding {
+	enum verdict verdict;
+	struct interval span;
+	uint32_t phase, phases;      /* Counted from 1. */
+	index_vector members;        /* The flow's vertices. */
+	index_vector victims;        /* Those that only wait for the first limit. */
+	VECTOR(struct limit) limits; /* Best first. */
+	struct queue queue;
+	struct pacing pacing;
+	struct stop stop;
+	struct suspect falsely_woken; /* With the share of its wake-ups. */
+	struct suspect neighbour;     /* A stranger, with its share of the first limit's device. */
+
+	index_vector knot; /* Vertices, in the order of its cycle where it is one. */
+	bool knot_is_sink, knot_is_cycle;
+	bool knot_disagrees;       /* It holds nothing that the path points to. */
+	index_vector edges;        /* Within the knot or into the sink, best first. */
+	VECTOR(struct wait) waits; /* The same by place. */
+
+	int64_t waited_ns;             /* In those waits, and in the limits that are waits. */
+	struct evidence evidence;      /* For that time. */
+	struct progress_rate progress; /* Its most frequent progress point; no name if none. */
+	VECTOR(struct count) counts;   /* For the groups that limit it. */
+	bool is_asked;
+	struct prediction asked; /* For --what-if. */
+	struct route route;      /* Empty unless asked for. */
+};
+
+typedef VECTOR(struct finding) finding_vector;
+
+/* Where a group that was set aside does most of its waiting. */
+struct idler {
+	const struct activity *wait;
+	struct location where;
+};
+
+struct result {
+	const struct graph *graph;
+	enum refusal refusal;
+	bool is_everything;      /* Nobody in particular was named. */
+	bool *in_scope;          /* For each vertex. */
+	finding_vector findings; /* Best first; never empty. */
+	size_t flow_count;       /* How many flows they are of. */
+	rate_vector progress;    /* Of the whole scope and window. */
+	double stolen_share;     /* Of the CPU time asked for; 0 unless it is enough to mislead. */
+	bool cpus_are_full;
+
+	index_vector idle;           /* Vertices in scope that are in no finding. */
+	VECTOR(struct idler) idlers; /* The first few of those that have a stack. */
+	uint64_t idle_threads;
+	int64_t idle_wait_ns;
+};
+
+struct result_options {
+	double drop_below, refine_up_to; /* For knots, as fractions of the observed time. */
+	change_vector changes;
+	enum route_detail route;
+};
+
+/* The graph must outlive the result. */
+struct error *result_make(const struct graph *graph, const struct selection *selection,
+			  const struct result_options *options, struct result **result_out)
+	MUST_CHECK;
+void result_free(struct result *result);
+DEFINE_AUTO(struct result, result_free)
+
+/* The site may be NULL, and the stack NO_INDEX. */
+struct location location_of(const struct graph *graph, const struct site *site, uint32_t stack);
+struct location location_of_wait(const struct graph *graph, const struct activity *wait);

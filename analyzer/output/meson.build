@@ -1,6 +1,0 @@
-stage_sources += files(
-  'diff_json.c', 'diff_text.c', 'dot.c', 'dump.c', 'folded.c', 'html.c', 'json.c',
-  'json_findings.c', 'json_values.c', 'latency_json.c', 'latency_text.c', 'perfetto.c',
-  'perfetto_packets.c', 'pprof.c', 'prose.c', 'svg.c', 'text.c', 'text_stacks.c', 'top.c',
-  'page/graph.c', 'page/time.c', 'page/words.c',
-)

@@ -1,0 +1,104 @@
+#include "analyzer/path/costs.h"
+
+enum {
+	CANDIDATES = 8,
+	/* More than this is a rhythm, which one finding describes better. */
+	MOST_PHASES = 4
+};
+struct search {
+	const struct costs *costs;
+	const struct policy *policy;
+	struct interval span;
+};
+
+struct run {
+	size_t first, end, leader;
+};
+
+typedef VECTOR(struct run) run_vector;
+
+/* Gives each bin the leader that, overall, explains most of the path with fewest changes. */
+static void choose_leaders(const struct search *search, size_t candidates, size_t *leaders)
+{
+	double cost = search->policy->least_phase / 2 * (double)interval_ns(search->span),
+	       scores[CANDIDATES] = { 0 };
+	uint8_t came_from[COST_BINS][CANDIDATES] = { 0 };
+	size_t best = 0;
+	for (size_t bin = 0; bin < COST_BINS; bin++) {
+		double changed = scores[best] - cost;
+		for (size_t i = 0; i < candidates; i++) {
+			came_from[bin][i] = scores[i] >= changed ? i : best;
+			scores[i] = GREATER(scores[i], changed) +
+				    (double)search->costs->items.items[i].bins[bin];
+		}
+		for (size_t i = 0; i < candidates; i++)
+			best = scores[i] > scores[best] ? i : best;
+	}
+	for (size_t bin = COST_BINS; bin--; best = came_from[bin][best])
+		leaders[bin] = best;
+}
+
+static struct interval period_of(const struct search *search, const struct run *run)
+{
+	int64_t width_ns = search->costs->bin_ns, origin_ns = search->costs->period.start_ns;
+	return (struct interval){
+		GREATER(origin_ns + (int64_t)run->first * width_ns, search->span.start_ns),
+		LESSER(origin_ns + (int64_t)run->end * width_ns, search->span.end_ns)
+	};
+}
+
+static double share_in(const struct search *search, const struct run *run, size_t item)
+{
+	int64_t time_ns = 0;
+	for (size_t bin = run->first; bin < run->end; bin++)
+		time_ns += search->costs->items.items[item].bins[bin];
+	return RATIO(time_ns, interval_ns(period_of(search, run)));
+}
+
+static bool is_short(const struct search *search, const struct run *run)
+{
+	return RATIO(interval_ns(period_of(search, run)), interval_ns(search->span)) <
+	       search->policy->least_phase;
+}
+
+static bool differ(const struct search *search, const struct run *a, const struct run *b)
+{
+	return share_in(search, a, a->leader) >
+		       search->policy->phase_contrast * share_in(search, b, a->leader) ||
+	       share_in(search, b, b->leader) >
+		       search->policy->phase_contrast * share_in(search, a, b->leader);
+}
+
+static void append_run(const struct search *search, run_vector *runs, struct run run)
+{
+	struct run *last = runs->count ? VECTOR_LAST(runs) : NULL;
+	if (last && is_short(search, last) && !is_short(search, &run))
+		last->leader = run.leader;
+	if (last &&
+	    (last->leader == run.leader || is_short(search, &run) || !differ(search, last, &run)))
+		last->end = run.end;
+	else
+		VECTOR_PUSH(runs, run);
+}
+
+void phases_find(const struct costs *costs, struct interval span, interval_vector *phases)
+{
+	const struct search *search =
+		&(struct search){ costs, costs->graph->timeline->policy, span };
+	size_t leaders[COST_BINS];
+	if (search->costs->items.count < 2)
+		return;
+	choose_leaders(search, LESSER(search->costs->items.count, CANDIDATES), leaders);
+	SCOPED(vector_release) run_vector runs = { 0 };
+	size_t changes = 0;
+	for (size_t first = 0, end = 1; end <= COST_BINS; end++) {
+		if (end < COST_BINS && leaders[end] == leaders[first])
+			continue;
+		append_run(search, &runs, (struct run){ first, end, leaders[first] });
+		first = end;
+		changes++;
+	}
+	if (runs.count >= 2 && changes <= MOST_PHASES)
+		VECTOR_EACH(run, &runs)
+			VECTOR_PUSH(phases, period_of(search, run));
+}

@@ -1,0 +1,49 @@
+#include "analyzer/path/route.h"
+
+void route_add(struct route *route, const struct timeline *timeline, enum route_detail detail,
+	       const struct step *step)
+{
+	bool is_device = step->resource == RESOURCE_DISK || step->resource == RESOURCE_NETWORK;
+	int64_t width_ns = chart_column_ns(timeline),
+		at_ns = step->time.start_ns - timeline->from_ns,
+		end_ns = step->time.end_ns - timeline->from_ns;
+	for (int64_t column = at_ns / width_ns; at_ns < end_ns; at_ns = ++column * width_ns)
+		tally_add(&route->columns, map_pair(is_device ? step->on : step->vertex, column),
+			  LESSER((column + 1) * width_ns, end_ns) - at_ns);
+	if (detail != ROUTE_STEPS || !interval_ns(step->time))
+		return;
+	struct step *later = route->steps.count ? VECTOR_LAST(&route->steps) : NULL;
+	if (later && later->time.start_ns == step->time.end_ns && later->vertex == step->vertex &&
+	    later->on == step->on && later->resource == step->resource)
+		later->time.start_ns = step->time.start_ns;
+	else
+		VECTOR_PUSH(&route->steps, *step);
+}
+
+/* A call's own CPU time has been given to its waits, and goes with their stacks. */
+void route_add_strands(struct route *route, const struct costs *costs)
+{
+	VECTOR_EACH(cost, &costs->items) {
+		bool is_cpu = cost->item.resource == RESOURCE_CPU;
+		const struct tally *parts = is_cpu ? &cost->cpu_samples : &cost->waits;
+		struct strand strand = { cost->item.vertex, cost->item.on, cost->item.resource,
+					 NO_INDEX, cost->time_ns };
+		if (!parts->total)
+			VECTOR_PUSH(&route->strands, strand);
+		VECTOR_EACH(part, &parts->entries) {
+			strand.stack = is_cpu ? part->key
+					      : costs->graph->waits->activities.items[part->key]
+							.place.stack;
+			strand.time_ns =
+				(int64_t)((double)cost->time_ns * RATIO(part->sum, parts->total));
+			VECTOR_PUSH(&route->strands, strand);
+		}
+	}
+}
+
+void route_release(struct route *route)
+{
+	tally_release(&route->columns);
+	free(route->steps.items);
+	free(route->strands.items);
+}

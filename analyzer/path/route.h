@@ -1,0 +1,40 @@
+/* The critical path in the detail that pictures need: when it was where, and in which code. */
+#pragma once
+
+#include "analyzer/path/costs.h"
+
+enum {
+	CHART_COLUMNS = 400
+};
+
+enum route_detail {
+	ROUTE_NONE,
+	ROUTE_SUMS,
+	ROUTE_STEPS, /* As well. This takes memory in proportion to the events. */
+};
+
+/* The time that one group spent on one thing with one stack. */
+struct strand {
+	uint32_t vertex, on;
+	enum resource resource;
+	uint32_t stack; /* Or NO_INDEX. */
+	int64_t time_ns;
+};
+
+struct route {
+	struct tally columns;      /* Nanoseconds, by the pair of vertex and column. */
+	VECTOR(struct step) steps; /* Latest first. */
+	VECTOR(struct strand) strands;
+};
+
+static inline int64_t chart_column_ns(const struct timeline *timeline)
+{
+	return GREATER((timeline->to_ns - timeline->from_ns + CHART_COLUMNS - 1) / CHART_COLUMNS,
+		       1);
+}
+
+void route_add(struct route *route, const struct timeline *timeline, enum route_detail detail,
+	       const struct step *step);
+/* Takes settled costs, so that the strands add up to the shares of the report. */
+void route_add_strands(struct route *route, const struct costs *costs);
+void route_release(struct route *route);

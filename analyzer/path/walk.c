@@ -1,0 +1,387 @@
+#include "analyzer/path/walk.h"
+
+#include "common/heap.h"
+
+/* A wait that is no dependency: the path follows its waker only as far back as the wait's start. */
+struct detour {
+	uint32_t waiter;
+	const struct activity *payer; /* Whom a kernel thread is working for. */
+	int64_t floor_ns;
+};
+
+struct walker {
+	const struct flows *flows;
+	const struct graph *graph;
+	const struct thread *threads;
+	struct cursor *cursors, *cpu_cursors;
+
+	const struct flow *flow;
+	struct visitor visitor;
+	int64_t floor_ns, now_ns;
+	uint32_t thread;
+	const struct activity *activity, *origin;
+	VECTOR(struct detour) detours;
+	size_t jumps_in_place;
+	bool came_by_waking;
+	heap last_runs; /* Core threads, by the latest time at which each might have run, negated.
+			 */
+	bool has_last_runs;
+};
+
+const char *resource_name(enum resource resource)
+{
+	static const char *const names[] = { "cpu",  "runqueue", "throttled", "wakeup",
+					     "disk", "network",  "timer",     "unknown" };
+	return names[resource];
+}
+
+struct step walk_step_of(const struct graph *graph, const struct activity *activity, uint32_t waker)
+{
+	static const enum resource resources[KIND_COUNT] = { RESOURCE_UNKNOWN, RESOURCE_DISK,
+							     RESOURCE_NETWORK, RESOURCE_TIMER,
+							     RESOURCE_UNKNOWN, RESOURCE_UNKNOWN };
+	struct step step = { .vertex = activity->group, .on = NO_INDEX };
+	if (activity->state != STATE_BLOCKED) {
+		step.resource = activity->state == STATE_RUNNING ? RESOURCE_CPU : RESOURCE_UNKNOWN;
+		return step;
+	}
+	step.resource = resources[timeline_kind_of(graph->timeline, waker)];
+	step.within = activity;
+	if (waker != ACTOR_TIMER && waker != ACTOR_UNKNOWN && !actor_is_thread(waker))
+		step.on = graph_vertex_of(graph, waker);
+	return step;
+}
+
+/* The thread's last running instant up to now, or -1. */
+static int64_t last_run_of(struct walker *walker, uint32_t thread)
+{
+	const struct track *track = &walker->threads[thread].track;
+	struct cursor *cursor = &walker->cursors[thread];
+	int64_t latest_ns = LESSER(walker->now_ns, walker->threads[thread].killed_ns);
+	if (!track_seek(track, cursor, LESSER(latest_ns, track->end_ns)))
+		return -1;
+	while (cursor->segment.state != STATE_RUNNING)
+		if (!track_previous(track, cursor))
+			return -1;
+	return LESSER(cursor->segment.end_ns, latest_ns);
+}
+
+/* The same for the whole flow. That thread is then on top of last_runs. */
+static int64_t last_run_of_flow(struct walker *walker)
+{
+	if (!walker->has_last_runs)
+		VECTOR_EACH(vertex, &walker->flow->core)
+			VECTOR_EACH(thread, &graph_vertex(walker->graph, *vertex)->threads)
+				heap_push(&walker->last_runs,
+					  -walker->threads[*thread].track.end_ns, *thread);
+	walker->has_last_runs = true;
+	while (walker->last_runs.count) {
+		struct heap_entry top = walker->last_runs.items[0];
+		int64_t ran_ns = last_run_of(walker, top.index);
+		if (ran_ns == -top.key)
+			return ran_ns;
+		if (ran_ns < 0)
+			heap_pop(&walker->last_runs);
+		else
+			heap_rekey_top(&walker->last_runs, -ran_ns);
+	}
+	return -1;
+}
+
+static int64_t floor_of(const struct walker *walker)
+{
+	return walker->detours.count ? VECTOR_LAST(&walker->detours)->floor_ns : walker->floor_ns;
+}
+
+static bool serves_another(const struct walker *walker)
+{
+	return walker->detours.count && walker->threads[walker->thread].in_kernel;
+}
+
+/* If a kernel thread waits for the disk on behalf of a writer, the wait counts as the writer's. */
+static const struct activity *payer_of(const struct walker *walker)
+{
+	return serves_another(walker) ? VECTOR_LAST(&walker->detours)->payer : walker->activity;
+}
+
+static void move_back(struct walker *walker, int64_t time_ns)
+{
+	walker->now_ns = time_ns;
+	walker->jumps_in_place = 0;
+	walker->came_by_waking = false;
+}
+
+static void take_step(struct walker *walker, int64_t start_ns, struct step step)
+{
+	step.time = (struct interval){ start_ns, walker->now_ns };
+	step.origin = walker->origin;
+	walker->visitor.visit(walker->visitor.context, &step);
+	move_back(walker, start_ns);
+}
+
+static void spend(struct walker *walker, int64_t start_ns, const struct activity *payer,
+		  enum resource resource, uint32_t on)
+{
+	take_step(walker, start_ns,
+		  (struct step){ .vertex = payer->group,
+				 .on = on,
+				 .resource = resource,
+				 .within = resource >= RESOURCE_WAKEUP &&
+							   payer->state == STATE_BLOCKED
+						   ? payer
+						   : NULL });
+}
+
+static void run(struct walker *walker, int64_t start_ns, uint32_t thread,
+		const struct activity *caller)
+{
+	take_step(walker, start_ns,
+		  (struct step){ .vertex = walker->graph->vertex_of_thread[thread],
+				 .on = NO_INDEX,
+				 .thread = thread,
+				 .within = caller });
+}
+
+/* What the CPU did up to end_ns. The segment may reach further either way. */
+static const struct segment *holder_at(struct walker *walker, uint32_t cpu, int64_t end_ns)
+{
+	static const struct segment unknown = { .state = STATE_UNKNOWN };
+	struct cursor *cursor = &walker->cpu_cursors[cpu];
+	return track_seek(&walker->graph->timeline->cpus.items[cpu], cursor, end_ns)
+		       ? &cursor->segment
+		       : &unknown;
+}
+
+static bool was_throttled(struct walker *walker, const struct segment *runnable)
+{
+	int64_t least_ns = (int64_t)walker->graph->timeline->policy->throttled_idle_ns, idle_ns = 0;
+	if (!(runnable->flags & SEGMENT_PREEMPTED) || segment_ns(runnable) < least_ns)
+		return false;
+	for (int64_t end_ns = runnable->end_ns, start_ns; end_ns > runnable->start_ns;
+	     end_ns = start_ns) {
+		const struct segment *held = holder_at(walker, runnable->other, end_ns);
+		start_ns = GREATER(held->start_ns, runnable->start_ns);
+		idle_ns += held->state == STATE_BLOCKED ? end_ns - start_ns : 0;
+	}
+	return idle_ns >= least_ns;
+}
+
+/* Time spent runnable goes by what held the CPU meanwhile. */
+static void step_over_queueing(struct walker *walker, const struct segment *runnable)
+{
+	const struct activity *payer = payer_of(walker);
+	struct cursor *cursor = &walker->cursors[walker->thread];
+	/* Waking up from a wait for the disk, or for a kernel thread, is still inside that call. */
+	if (!serves_another(walker) &&
+	    track_previous(&walker->threads[walker->thread].track, cursor) &&
+	    cursor->segment.state == STATE_BLOCKED &&
+	    cursor->segment.flags & SEGMENT_UNINTERRUPTIBLE)
+		payer = waits_activity(walker->graph->waits, walker->thread, cursor);
+	if (was_throttled(walker, runnable))
+		spend(walker, runnable->start_ns, payer, RESOURCE_THROTTLED, NO_INDEX);
+	while (walker->now_ns > runnable->start_ns) {
+		const struct segment *held = holder_at(walker, runnable->other, walker->now_ns);
+		int64_t start_ns = GREATER(held->start_ns, runnable->start_ns);
+		uint32_t rival = held->state == STATE_RUNNING
+					 ? walker->graph->vertex_of_thread[held->other]
+					 : NO_INDEX;
+		if (rival != NO_INDEX && walker->flows->flow_of[rival] == walker->flow->number)
+			run(walker, start_ns, held->other, NULL);
+		else if (rival != NO_INDEX && graph_vertex(walker->graph, rival)->is_recorder)
+			move_back(walker, start_ns); /* Unrecorded, that time would not be spent. */
+		else
+			spend(walker, start_ns, payer,
+			      held->state == STATE_BLOCKED ? RESOURCE_WAKEUP : RESOURCE_RUNQUEUE,
+			      rival);
+	}
+}
+
+/* Damaged input can make threads wake or create each other in a ring, all at one instant. */
+static bool may_jump(struct walker *walker)
+{
+	return walker->jumps_in_place++ <= walker->graph->timeline->threads.count;
+}
+
+static void wait_for_source(struct walker *walker, int64_t start_ns, uint32_t source)
+{
+	struct step step = walk_step_of(walker->graph, walker->activity, source);
+	spend(walker, start_ns, payer_of(walker), step.resource, step.on);
+}
+
+/* Moves to whoever ran last during the sleep, if anyone did. */
+static bool leave_poll(struct walker *walker, const struct segment *sleep)
+{
+	int64_t ran_ns = last_run_of_flow(walker);
+	if (ran_ns < 0 || ran_ns <= sleep->start_ns)
+		return false;
+	uint32_t next = walker->last_runs.items[0].index;
+	if ((walker->activity->kind == WAIT_POLL &&
+	     walker->graph->vertex_of_thread[next] == walker->activity->group) ||
+	    (ran_ns == walker->now_ns && !may_jump(walker)))
+		return false;
+	if (ran_ns < walker->now_ns)
+		wait_for_source(walker, ran_ns, ACTOR_TIMER);
+	walker->detours.count = 0;
+	walker->thread = next;
+	return true;
+}
+
+static void follow_waker(struct walker *walker, const struct segment *wait, uint32_t waker,
+			 bool at_its_end)
+{
+	const struct activity *activity = walker->activity;
+	if (walker->detours.count ||
+	    walker->flows->flow_of[activity->group] != walker->flow->number ||
+	    activity->ending != ENDED_BY_WAKER ||
+	    !dependencies_follow(walker->flows->dependencies, activity)) {
+		struct detour detour = { walker->thread, payer_of(walker), wait->start_ns };
+		VECTOR_PUSH(&walker->detours, detour);
+	}
+	walker->thread = waker;
+	walker->came_by_waking = at_its_end && activity->ending == ENDED_BY_WAKER;
+}
+
+static void step_over_wait(struct walker *walker, const struct segment *wait,
+			   const struct cursor *cursor)
+{
+	uint32_t waker = waits_at(walker->graph->waits, walker->thread, cursor)->waker;
+	waker = walker->activity->kind == WAIT_KERNEL_TIMER ? ACTOR_TIMER : waker;
+	bool at_its_end = cursor->segment.end_ns == walker->now_ns;
+	if (walker->activity->ending == ENDED_LOOKING && leave_poll(walker, wait))
+		return;
+	if (!actor_is_thread(waker)) {
+		wait_for_source(walker, wait->start_ns,
+				waker == ACTOR_UNKNOWN ? wait->other : waker);
+		return;
+	}
+	uint32_t index = graph_vertex_of(walker->graph, waker);
+	const struct vertex *group = graph_vertex(walker->graph, index);
+	if (group->roles & ROLE_EXCLUDED)
+		spend(walker, wait->start_ns, payer_of(walker), RESOURCE_UNKNOWN, index);
+	else if ((walker->came_by_waking && !at_its_end) || !may_jump(walker))
+		/* We came to a sender that had blocked before its packet arrived. */
+		spend(walker, wait->start_ns, payer_of(walker), RESOURCE_WAKEUP, NO_INDEX);
+	else if (group->is_recorder)
+		move_back(walker, wait->start_ns);
+	else
+		follow_waker(walker, wait, actor_index(waker), at_its_end);
+}
+
+/* Within a detour, all is part of the wait that led to it. */
+static void take_up(struct walker *walker, const struct cursor *cursor)
+{
+	walker->activity = waits_activity(walker->graph->waits, walker->thread, cursor);
+	if (!walker->detours.count)
+		walker->origin = walker->activity;
+}
+
+/* The thread's track has nothing for now. Returns false if the path breaks off here. */
+static bool step_off_track(struct walker *walker)
+{
+	const struct thread *thread = &walker->threads[walker->thread];
+	if (walker->now_ns > thread->track.end_ns && thread->track.count) {
+		take_up(walker, &(struct cursor){ .segment.state = STATE_RUNNABLE });
+		spend(walker, GREATER(thread->track.end_ns, floor_of(walker)), payer_of(walker),
+		      walker->came_by_waking ? RESOURCE_WAKEUP : RESOURCE_UNKNOWN, NO_INDEX);
+		return true;
+	}
+	uint32_t creator = thread->creator == NO_INDEX
+				   ? NO_INDEX
+				   : walker->graph->vertex_of_thread[thread->creator];
+	if (creator == NO_INDEX || graph_vertex(walker->graph, creator)->is_recorder ||
+	    (!walker->detours.count && walker->flows->flow_of[creator] != walker->flow->number) ||
+	    !may_jump(walker))
+		return false;
+	walker->thread = thread->creator;
+	return true;
+}
+
+static bool step(struct walker *walker)
+{
+	struct cursor *cursor = &walker->cursors[walker->thread];
+	if (!track_seek(&walker->threads[walker->thread].track, cursor, walker->now_ns))
+		return step_off_track(walker);
+	const struct segment *whole = &cursor->segment;
+	struct segment part = { GREATER(whole->start_ns, floor_of(walker)), walker->now_ns,
+				whole->state, whole->flags, whole->other };
+	if (part.state == STATE_UNKNOWN)
+		return false;
+	take_up(walker, cursor);
+	if (part.state == STATE_BLOCKED)
+		step_over_wait(walker, &part, cursor);
+	else if (part.state == STATE_RUNNING)
+		run(walker, part.start_ns, walker->thread,
+		    serves_another(walker) ? payer_of(walker) : NULL);
+	else
+		step_over_queueing(walker, &part);
+	return true;
+}
+
+static void follow(struct walker *walker, uint32_t thread, int64_t time_ns)
+{
+	walker->thread = thread;
+	move_back(walker, time_ns);
+	for (;;) {
+		if (walker->now_ns > floor_of(walker) && step(walker))
+			continue;
+		if (!walker->detours.count)
+			return;
+		struct detour detour = walker->detours.items[--walker->detours.count];
+		if (walker->now_ns > detour.floor_ns)
+			spend(walker, detour.floor_ns, detour.payer, RESOURCE_UNKNOWN, NO_INDEX);
+		walker->thread = detour.waiter;
+		move_back(walker, detour.floor_ns);
+	}
+}
+
+static void prepare(struct walker *walker, const struct flow *flow, struct interval period,
+		    struct visitor visitor)
+{
+	walker->flow = flow;
+	walker->visitor = visitor;
+	walker->floor_ns = period.start_ns;
+	walker->now_ns = period.end_ns;
+	walker->last_runs.count = 0;
+	walker->has_last_runs = false;
+}
+
+int64_t walk_from(struct walker *walker, const struct flow *flow, uint32_t thread,
+		  struct interval period, struct visitor visitor)
+{
+	prepare(walker, flow, period, visitor);
+	follow(walker, thread, period.end_ns);
+	return walker->now_ns;
+}
+
+struct interval walk_flow(struct walker *walker, const struct flow *flow, struct interval period,
+			  struct visitor visitor)
+{
+	prepare(walker, flow, period, visitor);
+	struct interval span = period;
+	bool is_first = true;
+	for (int64_t ran_ns; (ran_ns = last_run_of_flow(walker)) > period.start_ns;
+	     is_first = false) {
+		follow(walker, walker->last_runs.items[0].index, ran_ns);
+		span = (struct interval){ walker->now_ns, is_first ? ran_ns : span.end_ns };
+	}
+	return span;
+}
+
+struct walker *walker_new(const struct flows *flows)
+{
+	const struct timeline *timeline = flows->graph->timeline;
+	struct walker *walker = NEW(struct walker);
+	*walker = (struct walker){ flows, flows->graph, timeline->threads.items,
+				   NEW_ARRAY(struct cursor, timeline->threads.count),
+				   .cpu_cursors = NEW_ARRAY(struct cursor, timeline->cpus.count) };
+	return walker;
+}
+
+void walker_free(struct walker *walker)
+{
+	free(walker->cursors);
+	free(walker->cpu_cursors);
+	free(walker->detours.items);
+	free(walker->last_runs.items);
+	free(walker);
+}

@@ -1,0 +1,48 @@
+/* Walks back in time along whatever a thread was waiting for, and shows each step to a visitor. */
+#pragma once
+
+#include "analyzer/path/flows.h"
+
+enum resource {
+	RESOURCE_CPU,
+	RESOURCE_RUNQUEUE,
+	RESOURCE_THROTTLED,
+	RESOURCE_WAKEUP,
+	RESOURCE_DISK, /* From here on, the thread is blocked. */
+	RESOURCE_NETWORK,
+	RESOURCE_TIMER,
+	RESOURCE_UNKNOWN,
+};
+
+/* One stretch of the path: whose time it was, and what that went on. */
+struct step {
+	struct interval time;
+	uint32_t vertex, on; /* on is the device or the rival, or NO_INDEX. */
+	enum resource resource;
+	uint32_t thread;               /* The one that ran, for RESOURCE_CPU. */
+	const struct activity *within; /* The wait whose call it is in, or NULL. */
+	const struct activity *origin; /* What the flow's own thread did meanwhile. */
+};
+
+struct visitor {
+	void (*visit)(void *context, const struct step *step); /* Latest first. */
+	void *context;
+};
+
+/* It keeps its place in each track, so one serves many walks. */
+struct walker *walker_new(const struct flows *flows);
+void walker_free(struct walker *walker);
+DEFINE_AUTO(struct walker, walker_free)
+
+/* From a thread at the end of the period. Returns how far back it got: a gap or a birth stops it.
+ */
+int64_t walk_from(struct walker *walker, const struct flow *flow, uint32_t thread,
+		  struct interval period, struct visitor visitor);
+/* The flow's critical path, from whichever of its threads ran last. Returns what that spans. */
+struct interval walk_flow(struct walker *walker, const struct flow *flow, struct interval period,
+			  struct visitor visitor);
+
+/* The step that an activity is by itself, without its time. A wait for a thread is unknown. */
+struct step walk_step_of(const struct graph *graph, const struct activity *activity,
+			 uint32_t waker);
+const char *resource_name(enum resource resource);

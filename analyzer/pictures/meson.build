@@ -1,3 +1,0 @@
-stage_sources += files(
-  'chart.c', 'drawing.c', 'flame.c', 'histogram.c', 'profile.c',
-)

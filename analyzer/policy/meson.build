@@ -1,0 +1,3 @@
+stage_sources += files(
+  'policy.c',
+)

@@ -1,0 +1,145 @@
+#include "analyzer/predict/gain.h"
+
+#include "analyzer/graph/idle.h"
+
+#define ASKED MOST_HALVED
+#define HALF 0.5
+#define MOST_SAVING 0.999
+
+struct question {
+	struct costs *costs;
+	const change_vector *changes;
+};
+
+double gain_of_saving(double saving)
+{
+	return 1 / (1 - GREATER(LESSER(saving, MOST_SAVING), 0));
+}
+
+/* An item is cut wherever it occurs. On the path, an activity may have gone to several. */
+static void find_cuts(const struct activity *activity, float *cuts, void *context)
+{
+	const struct question *question = context;
+	struct costs *costs = question->costs;
+	int64_t on_path_ns = tally_sum(&costs->origins, activity->first_alike);
+	struct step step = walk_step_of(costs->graph, activity, activity->logged_waker);
+	struct item own = on_path_ns ? (struct item){ 0 } : costs_item_of(costs, &step);
+	double asked = on_path_ns ? 0 : changes_cut(question->changes, costs->graph, &own);
+	for (size_t i = 0; i < costs->items.count && (i < ASKED || question->changes->count); i++) {
+		const struct cost *cost = &costs->items.items[i];
+		double part = RATIO(tally_sum(&cost->origins, activity->first_alike), on_path_ns);
+		asked += part * changes_cut(question->changes, costs->graph, &cost->item);
+		if (i < ASKED)
+			cuts[i] = (float)(HALF *
+					  (on_path_ns ? part : items_are_equal(&own, &cost->item)));
+	}
+	cuts[ASKED] = (float)asked;
+}
+
+/* The share of its time that the flow could save before it ran out of CPUs. */
+static double saving_that_cpus_allow(const struct timeline *timeline, const struct replay *replay,
+				     const struct outcome *outcome)
+{
+	int64_t judged_ns = interval_ns(replay->judged);
+	double own = RATIO(replay->running_ns, judged_ns);
+	double others = RATIO(timeline->cpu_busy_ns, timeline->observed_ns) - own -
+			RATIO(replay->spinning_ns, judged_ns);
+	double available = GREATER(timeline->facts->cpus - GREATER(others, 0), own);
+	return 1 - RATIO(RATIO(replay->running_ns - outcome->cut_running_ns, judged_ns), available);
+}
+
+static enum resource main_resource_of(const struct graph *graph, uint32_t group)
+{
+	int64_t times_ns[RESOURCE_UNKNOWN + 1] = { graph_vertex(graph, group)->running_ns };
+	VECTOR_EACH(wait, &graph->waits->activities)
+		if (wait->group == group && wait->count)
+			times_ns[walk_step_of(graph, wait, wait->waker).resource] += wait->wait_ns;
+	enum resource most = RESOURCE_CPU;
+	for (enum resource resource = RESOURCE_DISK; resource < RESOURCE_UNKNOWN; resource++)
+		most = times_ns[resource] > times_ns[most] ? resource : most;
+	return most;
+}
+
+/* path_saving is the share of the path that is cut, which no replay can beat. */
+static struct prediction predict(const struct graph *graph, const struct replay *replay,
+				 size_t scenario, double path_saving)
+{
+	const struct outcome *outcome = &replay->outcomes[scenario];
+	double replayed = RATIO(outcome->saved_ns, interval_ns(replay->judged));
+	double by_cpus = saving_that_cpus_allow(graph->timeline, replay, outcome);
+	double saving = LESSER(LESSER(replayed, by_cpus), path_saving);
+	struct prediction prediction = { .gain = gain_of_saving(saving),
+					 .phase_gain = gain_of_saving(saving),
+					 .is_cut_short = GREATER(saving, 0) <
+							 (1 - graph->timeline->policy->wall_loss) *
+								 path_saving,
+					 .wall = NO_INDEX };
+	if (prediction.is_cut_short && replayed < by_cpus && outcome->slowest != NO_INDEX) {
+		prediction.wall = outcome->slowest;
+		prediction.wall_resource = main_resource_of(graph, outcome->slowest);
+	}
+	return prediction;
+}
+
+/* With nothing else in the way, the wall is whatever is then longest on the same path. */
+static void name_longest_left(const struct costs *costs, size_t halved,
+			      struct prediction *prediction)
+{
+	const struct cost *items = costs->items.items;
+	size_t rival = halved ? 0 : 1;
+	if (rival == costs->items.count || 2 * items[rival].time_ns < items[halved].time_ns)
+		rival = halved;
+	prediction->wall = items[rival].item.vertex;
+	prediction->wall_resource = items[rival].item.resource;
+}
+
+/* Two stages that keep step hardly ever wait for each other, so they look like two flows. */
+static bool has_busy_partner(const struct flows *flows, const struct flow *flow)
+{
+	const struct graph *graph = flows->graph;
+	VECTOR_EACH(edge, &graph->edges) {
+		bool is_from_us = flows->flow_of[edge->from] == flow->number;
+		if (is_from_us == (flows->flow_of[edge->to] == flow->number) ||
+		    edge->count < IDLE_LEAST_SHORT_LIVES)
+			continue;
+		const struct vertex *other =
+			graph_vertex(graph, is_from_us ? edge->to : edge->from);
+		if (is_program(other) &&
+		    RATIO(other->running_ns,
+			  GREATER(other->life_ns, graph->timeline->observed_ns)) >=
+			    graph->timeline->policy->saturated_share)
+			return true;
+	}
+	return false;
+}
+
+static enum withheld reason_against(const struct path *path)
+{
+	const struct timeline *timeline = path->flows->graph->timeline;
+	if (RATIO(timeline->lost_ns, timeline->observed_ns) > timeline->policy->lost_share)
+		return WITHHELD_LOST;
+	return has_busy_partner(path->flows, path->flow) ? WITHHELD_BUSY_PARTNER : WITHHELD_NOT;
+}
+
+void gains_predict(struct path *path, const change_vector *changes, struct gains *gains_out)
+{
+	struct costs *costs = &path->costs;
+	struct replay replay;
+	replay_run(path, find_cuts, &(struct question){ costs, changes }, &replay);
+	double asked = 0;
+	VECTOR_EACH(cost, &costs->items)
+		asked += RATIO(cost->time_ns, costs->total_ns) *
+			 changes_cut(changes, costs->graph, &cost->item);
+	*gains_out = (struct gains){ .asked = predict(costs->graph, &replay, ASKED, asked) };
+	gains_out->asked.withheld = reason_against(path);
+	for (size_t i = 0; i < LESSER(costs->items.count, MOST_HALVED); i++) {
+		struct prediction *halved = &gains_out->halved[i];
+		*halved = predict(costs->graph, &replay, i,
+				  HALF * RATIO(costs->items.items[i].time_ns, costs->total_ns));
+		halved->withheld = gains_out->asked.withheld;
+		if (!halved->is_cut_short)
+			name_longest_left(costs, i, halved);
+		gains_out->threads_in[i] =
+			RATIO(replay.outcomes[i].cut_ns, HALF * (double)interval_ns(replay.judged));
+	}
+}

@@ -1,0 +1,3 @@
+stage_sources += files(
+  'gain.c', 'replay.c', 'what_if.c',
+)

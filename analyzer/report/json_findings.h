@@ -1,0 +1,12 @@
+/* The findings of a report, as JSON. */
+#pragma once
+
+#include "analyzer/findings/result.h"
+#include "analyzer/report/json_values.h"
+#include "analyzer/report/words/words.h"
+
+/* A vertex's id, or null for NO_INDEX. */
+json_t *json_of_vertex_id(uint32_t vertex);
+json_t *json_of_edge(const struct edge *edge);
+json_t *json_of_edge_part(const struct graph *graph, const struct edge_part *part);
+json_t *json_of_finding(const struct result *result, const struct finding *finding);

@@ -1,0 +1,104 @@
+#include "analyzer/report/page/data.h"
+#include "common/units.h"
+
+enum {
+	LONGEST_NAME = 160,
+	LONGEST_SENTENCE = 1200,
+	MOST_FINDINGS = 12,
+	MOST_LIMITS = 8,
+	MOST_CAUSES = 100,
+};
+
+static json_t *cut_to(const char *text, size_t longest)
+{
+	if (!text)
+		return json_null();
+	AUTO(free) char *printable = text_printable(text);
+	if (strlen(printable) <= longest)
+		return json_string(printable);
+	size_t length = longest;
+	while ((printable[length] & 0xc0) == 0x80)
+		length--;
+	return json_sprintf("%.*s...", (int)length, printable);
+}
+
+json_t *page_name(const char *text)
+{
+	return cut_to(text, LONGEST_NAME);
+}
+
+json_t *page_sentence(const char *text)
+{
+	return cut_to(text, LONGEST_SENTENCE);
+}
+
+json_t *page_words(char *text)
+{
+	AUTO(free) char *owned = text;
+	return page_sentence(owned);
+}
+
+static json_t *limit_of(const struct graph *graph, const struct limit *limit)
+{
+	json_t *hot = json_array();
+	VECTOR_EACH(function, &limit->hot)
+		json_array_append_new(hot, json_pack("{so sf}", "name", page_name(function->name),
+						     "share", function->share));
+	return json_pack("{so so sf so sf sb sI so so so}", "group",
+			 page_name(graph_vertex(graph, limit->item.vertex)->label), "words",
+			 page_words(words_limit(graph, limit)), "share", limit->share, "gain",
+			 limit->prediction.withheld ? json_null()
+						    : json_real(limit->prediction.gain),
+			 "rate", limit->wait_rate, "calls", limit->call_rate > 0, "each",
+			 (json_int_t)RATIO(limit->time_ns, limit->count), "object",
+			 page_words(words_object(&limit->where)), "trail",
+			 page_words(words_trail(&limit->where, TRAIL_FRAMES)), "hot", hot);
+}
+
+static json_t *finding_of(const struct result *result, const struct finding *finding)
+{
+	const struct graph *graph = result->graph;
+	SCOPED(sentences_release) sentence_vector sentences = words_notes(result, finding);
+	json_t *limits = json_array(), *notes = json_array();
+	for (size_t i = 0; i < LESSER(finding->limits.count, MOST_LIMITS); i++)
+		json_array_append_new(limits, limit_of(graph, &finding->limits.items[i]));
+	VECTOR_EACH(note, &sentences)
+		json_array_append_new(notes, page_sentence(*note));
+	return json_pack("{ss so so so so so sf sf}", "verdict", verdict_name(finding->verdict),
+			 "summary", page_words(words_summary(result, finding)), "limits", limits,
+			 "notes", notes, "advice", page_words(words_advice(result, finding)),
+			 "outlook", page_words(words_outlook(graph, finding)), "sampled",
+			 RATIO(finding->evidence.sampled_ns, finding->waited_ns), "inferred",
+			 RATIO(finding->evidence.inferred_ns, finding->waited_ns));
+}
+
+json_t *page_findings(const struct result *result)
+{
+	json_t *findings = json_array();
+	for (size_t i = 0; i < LESSER(result->findings.count, MOST_FINDINGS); i++)
+		json_array_append_new(findings, finding_of(result, &result->findings.items[i]));
+	return findings;
+}
+
+static json_t *cause_of(const struct latency_row *row)
+{
+	json_t *wakers = json_array();
+	ARRAY_EACH(waker, row->wakers)
+		if (waker->label)
+			json_array_append_new(wakers,
+					      json_pack("{so sf}", "name", page_name(waker->label),
+							"share", waker->share));
+	return json_pack("{so sb sI sI sb sI sI so}", "cause", page_name(row->cause), "idle",
+			 row->is_idle, "count", (json_int_t)row->count, "longest",
+			 (json_int_t)row->max_ns, "open", row->max_is_open, "mean",
+			 (json_int_t)row->avg_ns, "total", (json_int_t)row->total_ns, "wakers",
+			 wakers);
+}
+
+json_t *page_causes(const struct latency *latency)
+{
+	json_t *causes = json_array();
+	for (size_t i = 0; i < LESSER(latency->rows.count, MOST_CAUSES); i++)
+		json_array_append_new(causes, cause_of(&latency->rows.items[i]));
+	return causes;
+}

@@ -1,0 +1,163 @@
+#include "analyzer/report/formats.h"
+#include "analyzer/report/perfetto_packets.h"
+
+/* The high half of a track's number. Actors and processes have their index in the low half. */
+enum track_class {
+	OF_PATH = 1,
+	OF_FINDINGS,
+	OF_WARNINGS,
+	OF_PROCESS,
+	OF_ACTOR,
+};
+
+struct exporter {
+	const struct graph *graph;
+	struct packets packets;
+	struct map described;     /* The tracks that were. */
+	uint32_t *activity_names; /* 0 until needed. */
+	uint32_t waking_name;
+	uint64_t arrows;
+};
+
+static bool is_new(struct exporter *exporter, uint64_t track)
+{
+	uint32_t fresh = exporter->described.count;
+	return map_intern(&exporter->described, track, fresh) == fresh;
+}
+
+static uint64_t track_of(struct exporter *exporter, uint32_t actor)
+{
+	const struct timeline *timeline = exporter->graph->timeline;
+	uint64_t track = map_pair(OF_ACTOR, actor);
+	if (!is_new(exporter, track))
+		return track;
+	if (!actor_is_thread(actor)) {
+		packets_track(&exporter->packets, track,
+			      timeline->sources.items[actor_index(actor)].name);
+		return track;
+	}
+	const struct thread *thread = &timeline->threads.items[actor_index(actor)];
+	int32_t pid = thread->process == NO_INDEX ? thread->tid : timeline_pid_of(timeline, thread);
+	if (is_new(exporter, map_pair(OF_PROCESS, pid)))
+		packets_process(&exporter->packets, map_pair(OF_PROCESS, pid), pid,
+				timeline_program_of(timeline, thread) ?: thread->name);
+	packets_thread(&exporter->packets, track, pid, thread->tid, thread->name);
+	return track;
+}
+
+static uint32_t name_activity(struct exporter *exporter, const struct activity *activity)
+{
+	static const char *const states[STATE_COUNT] = { [STATE_RUNNING] = "running",
+							 [STATE_RUNNABLE] = "runnable",
+							 [STATE_UNKNOWN] = "unknown" };
+	const struct graph *graph = exporter->graph;
+	if (activity->state != STATE_BLOCKED)
+		return packets_name(&exporter->packets, "%s", states[activity->state]);
+	AUTO(free)
+	char *words = profile_words_of(graph, RESOURCE_UNKNOWN,
+				       graph_vertex_of_waker(graph, activity->logged_waker));
+	const char *call = waits_site(graph->waits, activity)->call;
+	return packets_name(&exporter->packets, "%s%s%s", words, call ? " in " : "", call ?: "");
+}
+
+/* Returns the arrow from whoever ended the wait, or 0. */
+static uint64_t write_waking(struct exporter *exporter, const struct segment *wait)
+{
+	if (wait->state != STATE_BLOCKED ||
+	    timeline_kind_of(exporter->graph->timeline, wait->other) > KIND_NETWORK)
+		return 0;
+	packets_instant(&exporter->packets, track_of(exporter, wait->other), wait->end_ns,
+			exporter->waking_name, ++exporter->arrows);
+	return exporter->arrows;
+}
+
+static void write_thread(struct exporter *exporter, uint32_t thread)
+{
+	const struct graph *graph = exporter->graph;
+	uint64_t track = track_of(exporter, actor_of_thread(thread));
+	struct segment previous = { 0 };
+	for (struct cursor cursor = { 0 };
+	     track_next(&graph->timeline->threads.items[thread].track, &cursor);
+	     previous = cursor.segment) {
+		const struct activity *activity = waits_activity(graph->waits, thread, &cursor);
+		uint32_t *name =
+			&exporter->activity_names[activity - graph->waits->activities.items];
+		*name = *name ?: name_activity(exporter, activity);
+		packets_slice(&exporter->packets, track, cursor.segment.start_ns,
+			      cursor.segment.end_ns, *name, write_waking(exporter, &previous));
+	}
+}
+
+static void write_disk(struct exporter *exporter, const struct source *disk)
+{
+	const struct timeline *timeline = exporter->graph->timeline;
+	uint32_t name = packets_name(&exporter->packets, "busy");
+	VECTOR_EACH(busy, &disk->busy) {
+		int64_t start_ns = GREATER(busy->start_ns, timeline->from_ns);
+		int64_t end_ns = LESSER(busy->end_ns, timeline->to_ns);
+		if (start_ns < end_ns)
+			packets_slice(
+				&exporter->packets,
+				track_of(exporter, actor_of_source(disk - timeline->sources.items)),
+				start_ns, end_ns, name, 0);
+	}
+}
+
+static void write_phase(struct exporter *exporter, const struct result *result,
+			const struct finding *finding)
+{
+	const struct graph *graph = exporter->graph;
+	struct packets *packets = &exporter->packets;
+	AUTO(free) char *summary = words_summary(result, finding);
+	packets_slice(packets, map_pair(OF_FINDINGS, 0), finding->span.start_ns,
+		      finding->span.end_ns, packets_name(packets, "%s", summary), 0);
+	for (size_t i = finding->route.steps.count; i--;) {
+		const struct step *step = &finding->route.steps.items[i];
+		AUTO(free) char *words = profile_words_of(graph, step->resource, step->on);
+		packets_slice(packets, map_pair(OF_PATH, 0), step->time.start_ns, step->time.end_ns,
+			      packets_name(packets, "%s %s",
+					   graph_vertex(graph, step->vertex)->label, words),
+			      0);
+	}
+}
+
+static void write_answer(struct exporter *exporter, const struct result *result)
+{
+	struct packets *packets = &exporter->packets;
+	packets_track(packets, map_pair(OF_PATH, 0), "Critical path");
+	packets_track(packets, map_pair(OF_FINDINGS, 0), "Findings");
+	size_t count;
+	const struct finding *findings = profile_path_findings(result, &count);
+	for (uint32_t phase = 1; phase <= count; phase++)
+		for (size_t i = 0; i < count; i++)
+			if (findings[i].phase == phase)
+				write_phase(exporter, result, &findings[i]);
+	const struct timeline *timeline = exporter->graph->timeline;
+	SCOPED(warnings_release) warning_vector warnings = words_warnings(result, NULL);
+	for (uint32_t i = 0; i < warnings.count; i++) {
+		packets_track(packets, map_pair(OF_WARNINGS, i), "Warning");
+		packets_slice(packets, map_pair(OF_WARNINGS, i), timeline->from_ns, timeline->to_ns,
+			      packets_name(packets, "%s", warnings.items[i].message), 0);
+	}
+}
+
+struct error *write_perfetto(const struct report *report, FILE *out)
+{
+	const struct result *result = report->result;
+	const struct graph *graph = result->graph;
+	AUTO(free) uint32_t *activity_names = NEW_ARRAY(uint32_t, graph->waits->activities.count);
+	struct exporter exporter = { .graph = graph, .activity_names = activity_names };
+	packets_start(&exporter.packets, out);
+	exporter.waking_name = packets_name(&exporter.packets, "wakes");
+	write_answer(&exporter, result);
+	for (uint32_t i = 0; i < graph->timeline->threads.count; i++)
+		if (graph->vertex_of_thread[i] != NO_INDEX &&
+		    result->in_scope[graph->vertex_of_thread[i]])
+			write_thread(&exporter, i);
+	for (uint32_t i = 0; i < graph->vertices.count; i++)
+		if (result->in_scope[i] && graph_vertex(graph, i)->kind == KIND_DISK)
+			write_disk(&exporter, graph_vertex(graph, i)->source);
+	packets_release(&exporter.packets);
+	map_release(&exporter.described);
+	return NULL;
+}

@@ -1,0 +1,214 @@
+/* A finding's evidence, and what the trace cannot tell. */
+#include "analyzer/report/words/words.h"
+
+#define NOTE(...) VECTOR_PUSH(notes, text_format(__VA_ARGS__))
+/* Below this, a busy disk is being fed one request at a time. */
+#define DEEP_QUEUE 1.5
+enum {
+	LONGEST_COMMAND = 160,
+	MOST_NAMED = 3
+};
+
+/* Even without wakers, a trace shows who was at work. */
+static void note_busiest(const struct result *result, sentence_vector *notes)
+{
+	const struct graph *graph = result->graph;
+	SCOPED(tally_release) struct tally running = { 0 };
+	for (uint32_t i = 0; i < graph->vertices.count; i++)
+		if (result->in_scope[i] && graph_vertex(graph, i)->running_ns)
+			tally_add(&running, i, graph_vertex(graph, i)->running_ns);
+	tally_sort(&running);
+	AUTO(free) char *list = NULL;
+	for (size_t i = 0; i < LESSER(running.entries.count, MOST_NAMED); i++) {
+		const struct vertex *group = graph_vertex(graph, running.entries.items[i].key);
+		text_append(&list, "%s%s ran for %s and queued for a CPU for %s", i ? "; " : "",
+			    group->label, show_duration(group->running_ns).text,
+			    show_duration(group->runnable_ns).text);
+	}
+	if (list)
+		NOTE("It does show that %s. 'whywait latency' lists the waits.", list);
+}
+
+/* A step of a script is known by its arguments: those of the member that ran longest. */
+static void note_command(const struct graph *graph, const struct vertex *group,
+			 sentence_vector *notes)
+{
+	const struct thread *threads = graph->timeline->threads.items, *best = NULL,
+			    *starter = NULL;
+	const char *const *commands = graph->waits->index->command_of;
+	VECTOR_EACH(index, &group->threads) {
+		const struct thread *thread = &threads[*index];
+		uint32_t creator =
+			thread->process == NO_INDEX
+				? NO_INDEX
+				: threads[graph->timeline->processes.items[thread->process].leader]
+					  .creator;
+		if (creator == NO_INDEX || threads[creator].is_recorder ||
+		    !strchr(commands[thread->process] ?: "", ' ') ||
+		    (best && thread->state_ns[STATE_RUNNING] <= best->state_ns[STATE_RUNNING]))
+			continue;
+		best = thread;
+		starter = &threads[creator];
+	}
+	if (!best)
+		return;
+	const char *command = commands[best->process];
+	NOTE("%s is", group->label);
+	if (!group->command)
+		text_append(VECTOR_LAST(notes), " several processes; one, started by %s, runs",
+			    starter->name);
+	text_append(VECTOR_LAST(notes), ": %.*s%s", LONGEST_COMMAND, command,
+		    strlen(command) > LONGEST_COMMAND ? "..." : "");
+}
+
+static void note_disk(const struct timeline *timeline, const struct source *disk,
+		      sentence_vector *notes)
+{
+	double seconds = to_seconds(timeline->observed_ns),
+	       depth = RATIO(disk->in_flight_ns, disk->busy_ns);
+	if (!disk->operations) {
+		NOTE("The trace shows no request to %s from start to end.", disk->name);
+		return;
+	}
+	NOTE("%s is %.0f%% busy: %s requests/s, %s each, %s/s, queue depth %.1f.%s", disk->name,
+	     100 * RATIO(disk->busy_ns, timeline->observed_ns),
+	     show_count((uint64_t)RATIO(disk->operations, seconds)).text,
+	     show_duration(disk->in_flight_ns / (int64_t)disk->operations).text,
+	     show_size((uint64_t)RATIO(disk->bytes, seconds)).text, depth,
+	     timeline_saturates(timeline, disk) && depth < DEEP_QUEUE
+		     ? " It gets one request at a time; the trace cannot tell whether it would do "
+		       "more with more in flight."
+		     : "");
+}
+
+static void note_interface(const struct timeline *timeline, const struct source *interface,
+			   sentence_vector *notes)
+{
+	double backlog = RATIO(interface->backlog_ns, timeline->observed_ns);
+	NOTE("%s sends %.1f Mbit/s", interface->name,
+	     8e3 * RATIO(interface->bytes, timeline->observed_ns));
+	if (backlog >= timeline->policy->active_share)
+		text_append(VECTOR_LAST(notes), ", and packets queue for it %.0f%% of the time.",
+			    100 * backlog);
+	else if (interface->bits_per_second > 0)
+		text_append(VECTOR_LAST(notes), " of the %.0f that it could.",
+			    interface->bits_per_second / 1e6);
+	else
+		text_append(VECTOR_LAST(notes),
+			    "; its speed is unknown (give it with --link-speed).");
+}
+
+static bool is_new(struct map *seen, uint32_t vertex)
+{
+	uint32_t fresh = seen->count;
+	return map_intern(seen, vertex, fresh) == fresh;
+}
+
+static void note_limits(const struct graph *graph, const struct finding *finding,
+			sentence_vector *notes)
+{
+	SCOPED(map_release) struct map seen = { 0 };
+	VECTOR_EACH(limit, &finding->limits) {
+		const struct item *item = &limit->item;
+		const struct vertex *group = graph_vertex(graph, item->vertex);
+		bool is_first = limit == finding->limits.items;
+		if (!is_first && limit->share < NOTABLE_SHARE)
+			continue;
+		if ((is_first || strcmp(group->label, group->name) != 0) &&
+		    is_new(&seen, item->vertex))
+			note_command(graph, group, notes);
+		if (limit->wait && limit->wait->kind == WAIT_POLL &&
+		    item->resource == RESOURCE_TIMER && finding->verdict != VERDICT_UNSATURATED)
+			NOTE("%s is likely polling: %s times a second it wakes on a timer and does "
+			     "next to nothing. A trace cannot show what for.",
+			     group->label, show_rate(limit->wait_rate).text);
+		if ((item->resource != RESOURCE_DISK && item->resource != RESOURCE_NETWORK) ||
+		    !is_new(&seen, item->on))
+			continue;
+		(item->resource == RESOURCE_DISK ? note_disk : note_interface)(
+			graph->timeline, graph_vertex(graph, item->on)->source, notes);
+		double waited = RATIO(limit->waited_ns, limit->time_ns);
+		if (item->call && waited < graph->timeline->policy->saturated_share)
+			text_append(
+				VECTOR_LAST(notes),
+				" It is %.0f%% of %s; the rest is the kernel's work and waking up.",
+				100 * waited, item->call);
+	}
+}
+
+/* Where two readings fit, the summary has the likelier, and this gives the other. */
+static void note_doubts(const struct graph *graph, const struct finding *finding,
+			sentence_vector *notes)
+{
+	const struct pacing *pacing = &finding->pacing;
+	if (pacing->sleep && !pacing->is_certain &&
+	    (pacing->paces || finding->verdict == VERDICT_LIMITED))
+		NOTE("The trace cannot tell this sleep from %s. If %s, %s. To settle it, offer "
+		     "more load: the rate rises only if the sleep was setting the pace.",
+		     pacing->paces ? "one that holds work up" : "one that sets the pace",
+		     pacing->paces ? "it lies inside a request"
+				   : "it is a rate limit or a client's pause",
+		     pacing->paces ? "it is the limit" : "nothing here is saturated");
+	if (finding->queue.wait && finding->queue.wait->is_presumed)
+		NOTE("The lock did not change hands, so its holder is only presumed: %s is at work "
+		     "meanwhile. If it is not the holder, the waiters are stuck. To settle it, "
+		     "record for longer, or for a file see lslocks.",
+		     label_of(graph, actor_index(finding->queue.wait->waker)));
+	AUTO(free) char *knot = words_list(graph, &finding->knot, MOST_NAMED);
+	if (finding->knot_disagrees)
+		NOTE("A second opinion differs: the wait-for graph's %s is %s, which the critical "
+		     "path hardly touches. If easing %s gains nothing, look there.",
+		     finding->knot_is_sink ? "sink" : "knot", knot,
+		     label_of(graph, finding->limits.items[0].item.vertex));
+}
+
+static void note_wakings(const struct graph *graph, const struct finding *finding,
+			 sentence_vector *notes)
+{
+	VECTOR_EACH(member, &finding->members) {
+		uint64_t marked = 0;
+		VECTOR_EACH(thread, &graph_vertex(graph, *member)->threads)
+			marked += graph->timeline->threads.items[*thread].false_wakings;
+		if (marked)
+			NOTE("%s marked %s wake-up%s as false.", label_of(graph, *member),
+			     show_count(marked).text, plural(marked));
+	}
+	if (finding->falsely_woken.vertex != NO_INDEX)
+		NOTE("%.0f%% of the wake-ups of %s are likely false: it does next to nothing, and "
+		     "waits again.",
+		     100 * finding->falsely_woken.share,
+		     label_of(graph, finding->falsely_woken.vertex));
+}
+
+sentence_vector words_notes(const struct result *result, const struct finding *finding)
+{
+	const struct graph *graph = result->graph;
+	sentence_vector all = { 0 }, *notes = &all;
+	if (result->refusal > REFUSAL_UNUSABLE && !graph->timeline->facts->wakeups)
+		note_busiest(result, notes);
+	if (!finding->limits.count)
+		return all;
+	note_doubts(graph, finding, notes);
+	note_limits(graph, finding, notes);
+	if (finding->progress.per_second)
+		NOTE("Progress: '%s' %s times a second.", finding->progress.name,
+		     show_rate(finding->progress.per_second).text);
+	note_wakings(graph, finding, notes);
+	const struct limit *top = finding->limits.items;
+	if (top->item.resource == RESOURCE_DISK && strstr(top->item.call ?: "", "sync") &&
+	    finding->members.count > 1 && !top->prediction.withheld)
+		NOTE("If one sync serves several requests, the gain will differ: a replay cannot "
+		     "see batching.");
+	if (!graph->waits->index->samples->all.count && !graph->timeline->facts->capture_command)
+		NOTE("The recording has no stacks, so it cannot name the code.");
+	if (result->cpus_are_full)
+		NOTE("Every CPU is busy, so more threads will not help.");
+	return all;
+}
+
+void sentences_release(sentence_vector *sentences)
+{
+	VECTOR_EACH(sentence, sentences)
+		free(*sentence);
+	free(sentences->items);
+}

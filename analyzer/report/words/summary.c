@@ -1,0 +1,199 @@
+/* A finding's answer, in a sentence or two. */
+#include "analyzer/report/words/words.h"
+
+#define RUNNER_UP_SHARE 0.25
+
+static char *summarise_refusal(const struct result *result)
+{
+	const struct timeline *timeline = result->graph->timeline;
+	const struct input_facts *facts = timeline->facts;
+	if (result->refusal == REFUSAL_LOST)
+		return text_format("Too much was lost to tell: %s events, against %s kept.",
+				   show_count(facts->lost).text, show_count(facts->events).text);
+	if (result->refusal == REFUSAL_FEW_EVENTS)
+		return text_format("Too few events to tell: %s context switch%s in %s.",
+				   show_count(facts->switches).text,
+				   facts->switches == 1 ? "" : "es",
+				   show_duration(timeline->observed_ns).text);
+	if (result->refusal == REFUSAL_NO_WAKEUPS)
+		return text_copy(
+			"The trace has no wake-ups, so it cannot tell who waits for whom.");
+	if (result->refusal == REFUSAL_NOT_SEEN)
+		return text_copy("No thread in the scope was seen in this stretch of time.");
+	if (timeline->trust.reason != REASON_NO_SWITCHES)
+		return text_copy("The trace is not whole, so it cannot tell how long threads ran "
+				 "or waited, or for whom.");
+	if (facts->wakeups)
+		return text_copy("The trace has wake-ups but no context switches, so it cannot "
+				 "tell how long threads ran or waited.");
+	return text_copy("The trace has no scheduler events at all. Others, such as CPU samples, "
+			 "do not show what threads wait for.");
+}
+
+static char *summarise_stop(const struct graph *graph, const struct finding *finding)
+{
+	const struct stop *stop = &finding->stop;
+	AUTO(free) char *names = words_list(graph, &finding->members, 3);
+	char *text = text_format("%s stopped: %s thread%s waited ", names,
+				 show_count(stop->threads).text, plural(stop->threads));
+	if (finding->span.start_ns - graph->timeline->from_ns < MILLISECOND)
+		text_append(&text, "throughout");
+	else
+		text_append(&text, "from %.2f s to the end", to_seconds(finding->span.start_ns));
+	text_append(&text, ", and nothing woke %s. ", stop->threads == 1 ? "it" : "them");
+	if (stop->locks > 1)
+		text_append(&text, "%zu are waiting for locks, which looks like a deadlock.",
+			    stop->locked);
+	else if (stop->locks)
+		text_append(&text, "%s waiting for a lock that its holder has not let go.",
+			    stop->locked > 1 ? "Several are" : "One is");
+	else
+		text_append(&text, "A trace cannot tell a deadlock from load that ended.");
+	return text;
+}
+
+static void mention_shares(const struct graph *graph, const struct finding *finding, char **text)
+{
+	const struct limit *top = finding->limits.items;
+	double others = 0;
+	VECTOR_EACH(limit, &finding->limits)
+		if (limit != top && top->item.resource == RESOURCE_DISK &&
+		    limit->item.vertex == top->item.vertex && limit->item.on == top->item.on)
+			others += limit->share;
+	text_append(text, " (%.0f%% of the critical path", 100 * top->share);
+	if (others >= NOTABLE_SHARE)
+		text_append(text, ", %.0f%% with its other calls", 100 * (top->share + others));
+	text_append(text, ")");
+	if (finding->limits.count < 2 || top[1].share < RUNNER_UP_SHARE)
+		return;
+	AUTO(free) char *words = words_limit(graph, top + 1);
+	bool same = top[1].item.vertex == top->item.vertex;
+	text_append(text, ", then %s%s%s (%.0f%%)", same ? "" : label_of(graph, top[1].item.vertex),
+		    same ? "" : " ", words, 100 * top[1].share);
+}
+
+static char *summarise_limited(const struct graph *graph, const struct finding *finding)
+{
+	const struct limit *top = finding->limits.items;
+	const struct source *device =
+		top->item.on == NO_INDEX ? NULL : graph_vertex(graph, top->item.on)->source;
+	const char *group = label_of(graph, top->item.vertex);
+	AUTO(free) char *words = words_limit(graph, top);
+	char *text;
+	if (top->share < graph->timeline->policy->leading_share)
+		text = text_format("No one thing limits it; the largest is %s %s", group, words);
+	else if (device && timeline_saturates(graph->timeline, device))
+		text = text_format("%s is saturated; %s waits for it%s%s", device->name, group,
+				   top->where.call ? " in " : "", top->where.call ?: "");
+	else
+		text = text_format("%s limits it, %s", group, words);
+	mention_shares(graph, finding, &text);
+	if (finding->neighbour.vertex != NO_INDEX)
+		text_append(&text, "; %s, which is no part of it, gives %s %.0f%% of its load",
+			    label_of(graph, finding->neighbour.vertex),
+			    label_of(graph, top->item.on), 100 * finding->neighbour.share);
+	AUTO(free) char *victims = words_list(graph, &finding->victims, 3);
+	if (finding->victims.count)
+		text_append(&text, "; %s %s only waiting for it", victims,
+			    finding->victims.count == 1 ? "is" : "are");
+	text_append(&text, ".");
+	return text;
+}
+
+static char *summarise_serialised(const struct graph *graph, const struct finding *finding)
+{
+	const struct queue *queue = &finding->queue;
+	const struct limit *top = finding->limits.items;
+	char *text = text_format("%s threads take turns", label_of(graph, queue->wait->group));
+	AUTO(free) char *object = words_object(&queue->where);
+	bool is_lock = queue->wait->cause.kind == WAIT_LOCK;
+	if (is_lock && queue->wait->cause.has_rule && queue->where.call)
+		text_append(&text, " at a %s%s%s", queue->wait->cause.words, object ? " on " : "",
+			    object ?: "");
+	text_append(&text, "; on average %.1f of %.0f wait for %s, which is ", queue->waiting,
+		    GREATER(queue->size, 1), is_lock ? "its holder" : "another");
+	if (top->item.vertex != queue->wait->group)
+		text_append(&text, "%s %s, ",
+			    queue->wait->is_presumed ? "presumably" : "held up by",
+			    label_of(graph, top->item.vertex));
+	AUTO(free) char *words = words_limit(graph, top);
+	text_append(&text, "%s (%.0f%% of the critical path).", words, 100 * top->share);
+	return text;
+}
+
+static char *summarise_path(const struct graph *graph, const struct finding *finding)
+{
+	const struct pacing *pacing = &finding->pacing;
+	const struct limit *cited = pacing->paces ? pacing->sleep : finding->limits.items;
+	AUTO(free) char *words = words_limit(graph, cited);
+	AUTO(free)
+	char *fact = text_format("%s is %s (%.0f%% of the critical path)",
+				 label_of(graph, cited->item.vertex), words, 100 * cited->share);
+	switch (finding->verdict) {
+	case VERDICT_LIMITED:
+		return summarise_limited(graph, finding);
+	case VERDICT_SERIALISED:
+		return summarise_serialised(graph, finding);
+	case VERDICT_OUTSIDE:
+		return text_format("%s. If the other side is a client, the program is waiting for "
+				   "load; if it is a backend, that is the limit.",
+				   fact);
+	case VERDICT_UNSATURATED:
+		if (!pacing->paces)
+			return text_format("Nothing queues, and hardly anything runs: %s.", fact);
+		return text_format("Nothing queues, and a timer %s the pace: %s.",
+				   pacing->is_certain ? "sets" : "seems to set", fact);
+	case VERDICT_STOPPED:
+	case VERDICT_UNDECIDED:
+		break;
+	}
+	return text_format("The trace cannot tell what ends the waits: %s.", fact);
+}
+
+char *words_summary(const struct result *result, const struct finding *finding)
+{
+	if (result->refusal)
+		return summarise_refusal(result);
+	if (finding->verdict == VERDICT_STOPPED)
+		return summarise_stop(result->graph, finding);
+	if (!finding->limits.count)
+		return text_copy(finding->members.count
+					 ? "These threads never ran while the recorder could see."
+					 : "Nothing is at work: every thread in the scope is idle "
+					   "or blocked.");
+	AUTO(free) char *text = summarise_path(result->graph, finding);
+	if (finding->phases < 2)
+		return TAKE(text);
+	return text_format("In phase %u of %u (%.2f to %.2f s): %s", finding->phase,
+			   finding->phases, to_seconds(finding->span.start_ns),
+			   to_seconds(finding->span.end_ns), text);
+}
+
+static char *name_bottleneck(const struct comparison *comparison, enum side side)
+{
+	const struct limit_change *top = comparison->bottlenecks[side];
+	if (!top)
+		return text_copy(comparison->results[side]->findings.items[0].verdict ==
+						 VERDICT_STOPPED
+					 ? "a standstill"
+					 : "none, as nothing is saturated");
+	AUTO(free) char *words = words_limit(top->graph, top->limit);
+	return text_format("%s %s", top->group, words);
+}
+
+char *words_comparison(const struct comparison *comparison)
+{
+	if (comparison->shift == SHIFT_UNKNOWN)
+		return text_format(
+			"Whether the bottleneck changed is not known: the %s trace has no answer.",
+			comparison->results[BEFORE]->findings.items[0].verdict == VERDICT_UNDECIDED
+				? "first"
+				: "second");
+	AUTO(free) char *was = name_bottleneck(comparison, BEFORE);
+	AUTO(free) char *is = name_bottleneck(comparison, AFTER);
+	if (comparison->shift == SHIFT_MOVED)
+		return text_format("The bottleneck changed. It was %s; now it is %s.", was, is);
+	if (strcmp(was, is) == 0)
+		return text_format("The bottleneck is the same: %s.", is);
+	return text_format("The bottleneck is the same: %s, level with %s.", is, was);
+}

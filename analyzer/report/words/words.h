@@ -1,0 +1,61 @@
+/* Puts a result into English. The caller frees each text, and none is escaped. */
+#pragma once
+
+#include "analyzer/findings/comparison.h"
+#include "analyzer/findings/latency.h"
+
+/* What is worth a mention, as a share of the path. */
+#define NOTABLE_SHARE 0.10
+
+typedef VECTOR(char *) sentence_vector;
+
+struct next_step {
+	const char *purpose; /* "To see it drawn" */
+	char *command;       /* For a shell. */
+};
+
+/* "postgres (8 processes) + pgbench" */
+char *words_subject(const struct result *result);
+char *words_summary(const struct result *result, const struct finding *finding);
+/* Evidence, and what the trace cannot tell. */
+sentence_vector words_notes(const struct result *result, const struct finding *finding);
+void sentences_release(sentence_vector *sentences);
+/* These two may give NULL. The outlook is the first limit's prediction, or the asked one. */
+char *words_advice(const struct result *result, const struct finding *finding);
+char *words_outlook(const struct graph *graph, const struct finding *finding);
+char *words_comparison(const struct comparison *comparison);
+/* same is the input and the scope of this report, as shell words, each after a space. */
+struct next_step words_next_step(const struct result *result, const char *same);
+void next_step_release(struct next_step *step);
+
+/* The first *grave_out bear on the answer, and the rest only on names. grave_out may be NULL. */
+warning_vector words_warnings(const struct result *result, size_t *grave_out);
+void words_add_latency_warnings(const struct latency *latency, warning_vector *warnings);
+char *words_how_to_capture(const struct timeline *timeline);
+/* The --buffer-size to record with after a loss; 0 if the input does not say what it had. */
+unsigned long long words_better_buffer_mib(const struct input_facts *facts);
+
+/* "waiting for disk vda in fsync" */
+char *words_limit(const struct graph *graph, const struct limit *limit);
+/* "a", "a and b", "a, b and 3 more": names at most most vertices. */
+char *words_list(const struct graph *graph, const index_vector *vertices, size_t most);
+/* These three give NULL for what is not known: "commit (log.c:80) < main", with most frames; */
+char *words_trail(const struct location *where, size_t most);
+/* the lock or the file; */
+char *words_object(const struct location *where);
+/* and "futex on table_lock". */
+char *words_call(const struct location *where);
+
+/* These are not to be freed. */
+const char *words_withheld(enum withheld withheld);
+const char *verdict_name(enum verdict verdict);
+const char *kind_name(enum kind kind);
+
+enum {
+	TRAIL_FRAMES = 6
+};
+
+static inline const char *label_of(const struct graph *graph, uint32_t vertex)
+{
+	return vertex == NO_INDEX ? "" : graph_vertex(graph, vertex)->label;
+}

@@ -1,0 +1,53 @@
+/* What a stack says about a wait, by a table of rules. */
+#pragma once
+
+#include "analyzer/symbols/stacks.h"
+#include "analyzer/timeline/timeline.h"
+#include "common/options.h"
+
+enum wait_kind {
+	WAIT_ANY, /* Not known. In the table: it depends on what ends the wait. */
+	WAIT_HANDOFF,
+	WAIT_LOCK,
+	WAIT_DEVICE,
+	WAIT_SLEEP,
+	WAIT_KERNEL_TIMER,
+	WAIT_POLL,
+	WAIT_IDLE,
+	WAIT_EXTERNAL,
+};
+
+struct cause {
+	const char *name;    /* Stable and dotted, as "lock.file"; or NULL. */
+	enum wait_kind kind; /* What such a wait is as a rule. */
+	const char *words;   /* "fsync"; "in some_function" if no rule fits; NULL for no frames. */
+	bool is_idle;        /* The thread chose to wait: it had nothing to do. */
+	bool has_rule;
+};
+
+/* For the waits that no stack explains. */
+#define CAUSE_SPIN \
+	((struct cause){ "lock.user", WAIT_LOCK, "spinning on a lock", .has_rule = true })
+#define CAUSE_IDLE_IN_KERNEL ((struct cause){ .words = "idle kernel thread", .is_idle = true })
+#define CAUSE_ASLEEP ((struct cause){ .words = "asleep throughout", .is_idle = true })
+#define CAUSE_RUN_QUEUE ((struct cause){ .words = "waiting for a CPU" })
+#define LABEL_OF_IDLE_CPU "an idle CPU"
+#define CAUSE_NAME_OF_QUOTA "cgroup.cpu"
+struct cause cause_by_waker(enum kind waker, bool is_interruptible);
+
+struct causes;
+
+/* The built-in rules, and those in the files, which win over them. */
+struct error *causes_load(const word_vector *files, struct causes **causes_out) MUST_CHECK;
+void causes_free(struct causes *causes);
+DEFINE_AUTO(struct causes, causes_free)
+
+/* The answer is kept by the stack's number. Its words are good until causes_forget. */
+struct cause causes_of(struct causes *causes, struct stacks *stacks, uint32_t stack);
+/* The same for bare frames, and a call as stacks_call gives it. */
+struct cause causes_match(struct causes *causes, const frame_vector *frames, const char *call);
+/* Drops the kept answers. Call it before asking about another set of stacks. */
+void causes_forget(struct causes *causes);
+
+/* The text of the built-in table. */
+const char *causes_built_in(void);

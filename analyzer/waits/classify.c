@@ -1,0 +1,199 @@
+/* Goes through each thread's waits in order, and finds the effective waker of each. */
+#include "analyzer/waits/locks.h"
+#include "analyzer/waits/waits.h"
+
+/* Without stacks, one sleep before a wait is ordinary: it takes a series to be retries. */
+enum {
+	SERIES = 2
+};
+
+struct wait {
+	struct segment segment;
+	struct placement place;
+	struct classified_wait *slot;
+	uint32_t thread, waker;
+	enum ending ending;
+	bool is_presumed, is_fruitless;
+};
+
+struct classifier {
+	struct waits *waits;
+	struct inference *inference;
+	struct locks *locks;
+	struct keys keys, alike;
+	index_vector first_alike;
+	VECTOR(struct wait) timeouts; /* The latest series, whose meaning is not known yet. */
+	double slots_a_ns;
+};
+
+static struct activity *activity_of(struct classifier *classifier, const struct wait *wait)
+{
+	struct waits *waits = classifier->waits;
+	const struct placement *place = &wait->place;
+	uint32_t group = waits->groups->of[wait->thread];
+	uint32_t logged = groups_actor(waits->groups, wait->segment.other),
+		 waker = groups_actor(waits->groups, wait->waker);
+	uint32_t flags = wait->segment.flags & (SEGMENT_SPIN | SEGMENT_UNINTERRUPTIBLE);
+	flags |= (wait->segment.flags & SEGMENT_OPEN) == SEGMENT_OPEN ? SEGMENT_OPEN : 0;
+	uint64_t key[] = { map_pair(group, place->site), map_pair(logged, waker),
+			   map_pair(flags, wait->ending << 1 | wait->is_presumed),
+			   (uintptr_t)place->scope, map_pair(place->stack, place->is_sampled) };
+	size_t index =
+		waits->groups->count * STATE_COUNT + keys_number(&classifier->keys, KEY_OF(key));
+	if (index < waits->activities.count)
+		return &waits->activities.items[index];
+	uint32_t first = *KEYED_ITEM(&classifier->alike, &classifier->first_alike,
+				     KEY(key[0], key[1], key[2], key[3]), index);
+	VECTOR_PUSH(&waits->activities,
+		    (struct activity){ group, STATE_BLOCKED, *place, logged, waker,
+				       .ending = wait->ending, .flags = flags,
+				       .is_presumed = wait->is_presumed, .first_alike = first });
+	return VECTOR_LAST(&waits->activities);
+}
+
+static void count(struct classifier *classifier, const struct wait *wait)
+{
+	struct waits *waits = classifier->waits;
+	struct activity *activity = activity_of(classifier, wait);
+	*wait->slot = (struct classified_wait){ activity - waits->activities.items, wait->waker };
+	activity->count++;
+	activity->fruitless_count += wait->is_fruitless;
+	activity->open_count += (wait->segment.flags & SEGMENT_OPEN) != 0;
+	activity->wait_ns += segment_ns(&wait->segment);
+	int slot = (int)(classifier->slots_a_ns *
+			 (double)(wait->segment.end_ns - waits->timeline->from_ns));
+	activity->spread |= UINT64_C(1) << LESSER(slot, 63);
+}
+
+/* A timed wait that expires, does next to nothing and waits again is part of the last one. */
+static void end_timeouts(struct classifier *classifier, const struct wait *last)
+{
+	if (!classifier->timeouts.count)
+		return;
+	const struct site *sites = classifier->waits->index->sites.items;
+	uint32_t site = VECTOR_LAST(&classifier->timeouts)->place.site;
+	bool joins = last && (classifier->timeouts.count >= SERIES ||
+			      (site != NO_INDEX && last->place.site != NO_INDEX &&
+			       sites[site].user_stack == sites[last->place.site].user_stack));
+	VECTOR_EACH(timeout, &classifier->timeouts) {
+		timeout->waker = joins ? last->segment.other : ACTOR_TIMER;
+		timeout->ending = joins ? ENDED_EARLY : ENDED_BY_WAKER;
+		count(classifier, timeout);
+	}
+	classifier->timeouts.count = 0;
+}
+
+/* One that dies with its process was woken by the thread that ended the process. */
+static void explain_open_end(const struct classifier *classifier, struct wait *wait)
+{
+	const struct waits *waits = classifier->waits;
+	const struct thread *threads = waits->timeline->threads.items,
+			    *thread = &threads[wait->thread];
+	const struct wait_sample *seen =
+		sample_index_find(waits->index, wait->thread, &wait->segment);
+	wait->ending = ENDED_UNSEEN;
+	if (seen && sample_index_cause(waits->index, seen->stack).kind == WAIT_LOCK) {
+		wait->waker = locks_holder(classifier->locks, seen, &wait->is_presumed);
+	} else if (wait->segment.start_ns == thread->killed_ns && actor_is_thread(thread->killer) &&
+		   threads[actor_index(thread->killer)].process == thread->process) {
+		wait->waker = thread->killer;
+		wait->ending = ENDED_BY_WAKER;
+	}
+}
+
+static bool could_be_woken(const struct waits *waits, const struct wait *timeout)
+{
+	return !(timeout->segment.flags & SEGMENT_UNINTERRUPTIBLE) &&
+	       sample_index_cause(waits->index, timeout->place.stack).kind != WAIT_SLEEP;
+}
+
+/* Being woken with others is false if it leads to nothing. But a read always achieves something. */
+static bool was_fruitless(const struct waits *waits, const struct wait *wait,
+			  const struct wait *next)
+{
+	if (!(next->segment.flags & SEGMENT_RETRY) ||
+	    waits->timeline->threads.items[wait->thread].progress_points)
+		return false;
+	return wait->segment.other == ACTOR_TIMER ||
+	       ((wait->segment.flags & (SEGMENT_BURST | SEGMENT_UNINTERRUPTIBLE)) ==
+			SEGMENT_BURST &&
+		wait->place.site == next->place.site &&
+		sample_index_cause(waits->index, wait->place.stack).kind != WAIT_HANDOFF);
+}
+
+static void classify(struct classifier *classifier, struct wait *wait)
+{
+	if (!(wait->segment.flags & SEGMENT_RETRY))
+		end_timeouts(classifier, NULL);
+	if (wait->waker == ACTOR_TIMER && could_be_woken(classifier->waits, wait)) {
+		VECTOR_PUSH(&classifier->timeouts, *wait);
+		return;
+	}
+	if (wait->waker == ACTOR_UNKNOWN)
+		explain_open_end(classifier, wait);
+	end_timeouts(classifier, wait->waker == ACTOR_TIMER ? NULL : wait);
+	count(classifier, wait);
+}
+
+static void classify_thread(struct classifier *classifier, uint32_t thread)
+{
+	struct waits *waits = classifier->waits;
+	const struct track *track = &waits->timeline->threads.items[thread].track;
+	struct wait pair[2] = { 0 }, *wait = pair, *next = pair + 1;
+	for (struct cursor cursor = { 0 }; track_next_wait(track, &cursor);) {
+		*next = (struct wait){
+			cursor.segment, .thread = thread, .waker = cursor.segment.other,
+			.slot = &waits->all[waits->first_of[thread] + cursor.waits_before]
+		};
+		inference_place(classifier->inference, thread, &next->segment, &next->place);
+		if (wait->slot) {
+			wait->is_fruitless = was_fruitless(waits, wait, next);
+			classify(classifier, wait);
+		}
+		wait = next;
+		next = pair + (wait == pair);
+	}
+	if (wait->slot)
+		classify(classifier, wait);
+	end_timeouts(classifier, &(struct wait){ .place = NOWHERE });
+}
+
+struct waits *waits_classify(const struct sample_index *index, const struct groups *groups)
+{
+	const struct timeline *timeline = index->timeline;
+	struct waits *waits = NEW(struct waits);
+	*waits = (struct waits){ timeline, index, index->samples->stacks, groups,
+				 .first_of = NEW_ARRAY(size_t, timeline->threads.count + 1) };
+	for (uint32_t i = 0; i < groups->count * STATE_COUNT; i++)
+		VECTOR_PUSH(&waits->activities, (struct activity){ i / STATE_COUNT, i % STATE_COUNT,
+								   NOWHERE, .first_alike = i });
+	for (uint32_t i = 0; i < timeline->threads.count; i++)
+		waits->first_of[i + 1] =
+			waits->first_of[i] + timeline->threads.items[i].track.waits;
+	waits->all = NEW_ARRAY(struct classified_wait, waits->first_of[timeline->threads.count]);
+
+	struct classifier classifier = { waits, inference_new(index, groups), locks_find(index),
+					 .slots_a_ns =
+						 RATIO(64, timeline->to_ns - timeline->from_ns) };
+	for (uint32_t i = 0; i < timeline->threads.count; i++)
+		classify_thread(&classifier, i);
+	inference_free(classifier.inference);
+	locks_free(classifier.locks);
+	keys_release(&classifier.keys);
+	keys_release(&classifier.alike);
+	free(classifier.first_alike.items);
+	free(classifier.timeouts.items);
+	waits_settle(waits);
+	return waits;
+}
+
+void waits_free(struct waits *waits)
+{
+	if (!waits)
+		return;
+	free(waits->activities.items);
+	free(waits->all);
+	free(waits->first_of);
+	free(waits->is_poller);
+	free(waits);
+}

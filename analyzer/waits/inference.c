@@ -1,0 +1,154 @@
+#include "analyzer/waits/inference.h"
+
+/* Waits under about 16 us are all alike; above that, each class of length spans a factor of 4. */
+enum {
+	SHORTEST_BITS = 14,
+	LENGTH_CLASSES = 26
+};
+
+/* A sampled wait, which lends its site to those like it. */
+struct stack_source {
+	uint32_t family, length_class;
+	int64_t start_ns;
+	uint32_t site, stack;
+};
+
+/* The waits of one group for one waker. */
+struct family {
+	struct range sources[LENGTH_CLASSES];
+	uint32_t hints[LENGTH_CLASSES];
+};
+
+struct inference {
+	const struct sample_index *index;
+	const struct groups *groups;
+	struct keys family_keys;
+	VECTOR(struct family) families;
+	VECTOR(struct stack_source) sources;
+	uint32_t sample_hint;
+};
+
+static const char *scope_of(const struct inference *inference, uint32_t index,
+			    const struct segment *wait)
+{
+	const struct thread *thread = &inference->index->timeline->threads.items[index];
+	return thread->scopes.count ? thread_scope_at(thread, wait->start_ns) : NULL;
+}
+
+struct family_key {
+	uint32_t group, waker;
+	uint64_t manner;
+	const char *scope;
+};
+
+static struct family_key family_key(const struct inference *inference, uint32_t thread,
+				    const struct segment *wait)
+{
+	uint32_t waker = groups_actor(inference->groups, wait->other);
+	return (struct family_key){ inference->groups->of[thread], waker,
+				    wait->flags & (SEGMENT_UNINTERRUPTIBLE | SEGMENT_SPIN),
+				    scope_of(inference, thread, wait) };
+}
+
+static uint32_t length_class_of(const struct segment *wait)
+{
+	uint64_t length = (uint64_t)segment_ns(wait) >> SHORTEST_BITS;
+	return length ? (65 - __builtin_clzll(length)) / 2 : 0;
+}
+
+static int by_likeness(const void *left, const void *right)
+{
+	const struct stack_source *a = left, *b = right;
+	return COMPARE(a->family, b->family)
+		       ?: COMPARE(a->length_class, b->length_class)
+		       ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->stack, b->stack);
+}
+
+struct inference *inference_new(const struct sample_index *index, const struct groups *groups)
+{
+	struct inference *inference = NEW(struct inference);
+	inference->index = index;
+	inference->groups = groups;
+	VECTOR_EACH(seen, &index->waiters) {
+		struct family_key key = family_key(inference, seen->thread, &seen->wait);
+		const struct family *family =
+			KEYED_ITEM(&inference->family_keys, &inference->families, KEY_OF(key),
+				   (struct family){ 0 });
+		VECTOR_PUSH(&inference->sources,
+			    (struct stack_source){ family - inference->families.items,
+						   length_class_of(&seen->wait),
+						   seen->wait.start_ns, seen->site, seen->stack });
+	}
+	VECTOR_SORT(&inference->sources, by_likeness);
+	VECTOR_EACH(source, &inference->sources)
+		range_extend(
+			&inference->families.items[source->family].sources[source->length_class],
+			source - inference->sources.items);
+	return inference;
+}
+
+void inference_free(struct inference *inference)
+{
+	if (!inference)
+		return;
+	keys_release(&inference->family_keys);
+	free(inference->families.items);
+	free(inference->sources.items);
+	free(inference);
+}
+
+/* A wait far longer than any that was sampled may be a rare stall with a cause of its own. */
+static uint32_t likest_class(const struct family *family, uint32_t length_class)
+{
+	if (family->sources[length_class].end)
+		return length_class;
+	if (length_class && family->sources[length_class - 1].end)
+		return length_class - 1;
+	while (length_class + 1 < LENGTH_CLASSES && !family->sources[length_class].end)
+		length_class++;
+	return length_class;
+}
+
+/* Taking the nearest in time shares waits out in proportion, and follows phases. */
+static const struct stack_source *nearest_source(const struct inference *inference,
+						 struct family *family, const struct segment *wait)
+{
+	uint32_t length_class = likest_class(family, length_class_of(wait));
+	struct range range = family->sources[length_class];
+	if (!range.end)
+		return NULL;
+	const struct stack_source *sources = inference->sources.items;
+	uint32_t at = FIRST_WHERE_NEAR(&family->hints[length_class], i, range.first, range.end - 1,
+				       sources[i].start_ns >= wait->start_ns);
+	return &sources[at - (at > range.first && wait->start_ns - sources[at - 1].start_ns <
+							  sources[at].start_ns - wait->start_ns)];
+}
+
+static const struct wait_sample *sample_of(struct inference *inference, uint32_t thread,
+					   const struct segment *wait)
+{
+	const struct sample_index *index = inference->index;
+	const struct wait_sample *waiters = index->waiters.items;
+	struct range range = index->waiters_of[thread];
+	uint32_t at = FIRST_WHERE_NEAR(&inference->sample_hint, i, range.first, range.end,
+				       waiters[i].wait.start_ns >= wait->start_ns);
+	return at < range.end && waiters[at].wait.start_ns == wait->start_ns ? &waiters[at] : NULL;
+}
+
+void inference_place(struct inference *inference, uint32_t thread, const struct segment *wait,
+		     struct placement *place_out)
+{
+	struct family_key key = family_key(inference, thread, wait);
+	uint32_t family = keys_find(&inference->family_keys, KEY_OF(key));
+	const struct wait_sample *seen =
+		family == NO_INDEX ? NULL : sample_of(inference, thread, wait);
+	/* That nothing was seen to end two waits does not make them alike. */
+	const struct stack_source *source =
+		family == NO_INDEX || seen || wait->other == ACTOR_UNKNOWN
+			? NULL
+			: nearest_source(inference, &inference->families.items[family], wait);
+	place_out->site = seen ? seen->site : source ? source->site : NO_INDEX;
+	place_out->stack = seen ? seen->stack : source ? source->stack : NO_INDEX;
+	place_out->is_sampled = seen;
+	place_out->scope = key.scope;
+}

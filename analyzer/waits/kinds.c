@@ -1,0 +1,162 @@
+/* Gives each wait its kind and cause, from what the table says of its stack and what ended it. */
+#include "analyzer/waits/waits.h"
+#include "common/tally.h"
+
+/* How the waits of each group at each site ended. */
+struct endings {
+	struct tally timeouts, fruitless, by_peers, by_threads;
+};
+
+static uint64_t site_key(const struct activity *wait)
+{
+	return map_pair(wait->group, wait->place.site);
+}
+
+static void count_ending(struct endings *endings, const struct activity *wait)
+{
+	if (wait->logged_waker == ACTOR_TIMER) {
+		tally_add(&endings->timeouts, site_key(wait), (int64_t)wait->count);
+		tally_add(&endings->fruitless, site_key(wait), (int64_t)wait->fruitless_count);
+	} else if (wait->logged_waker != ACTOR_UNKNOWN && wait->place.site != NO_INDEX) {
+		tally_add(&endings->by_threads, site_key(wait), (int64_t)wait->count);
+	}
+	if (wait->logged_waker == actor_of_thread(wait->group))
+		tally_add(&endings->by_peers, site_key(wait), (int64_t)wait->count);
+}
+
+/* Some locks, as CPython's, are waited for in slices. A poller's sleep holds up only the rest. */
+static void explain_timeout(const struct waits *waits, const struct endings *endings,
+			    struct activity *wait)
+{
+	const struct policy *policy = waits->timeline->policy;
+	double timeouts = (double)tally_sum(&endings->timeouts, site_key(wait));
+	wait->in_event_loop = tally_sum(&endings->by_threads, site_key(wait)) > 0;
+	if (waits_site(waits, wait)->futex && RATIO(tally_sum(&endings->by_peers, site_key(wait)),
+						    timeouts) >= policy->lock_handovers) {
+		wait->waker = actor_of_thread(wait->group);
+		wait->ending = ENDED_LOOKING;
+	} else if (wait->ending == ENDED_BY_WAKER && !(wait->flags & SEGMENT_UNINTERRUPTIBLE) &&
+		   timeouts >= policy->least_repeats &&
+		   RATIO(tally_sum(&endings->fruitless, site_key(wait)), timeouts) >=
+			   policy->polling_share) {
+		wait->ending = ENDED_LOOKING;
+	}
+}
+
+static void find_pollers(struct waits *waits)
+{
+	AUTO(free) double *surplus = NEW_ARRAY(double, waits->groups->count);
+	VECTOR_EACH(wait, &waits->activities)
+		surplus[wait->group] +=
+			((wait->kind == WAIT_POLL) - waits->timeline->policy->polling_share) *
+			(double)wait->count;
+	waits->is_poller = NEW_ARRAY(bool, waits->groups->count);
+	for (size_t i = 0; i < waits->groups->count; i++)
+		waits->is_poller[i] = surplus[i] > 0;
+}
+
+/* Where the stack leaves it open, peers that wait for each other are taking turns. */
+static enum wait_kind kind_for_thread(const struct activity *wait)
+{
+	if (wait->logged_waker == ACTOR_UNKNOWN && wait->ending == ENDED_BY_WAKER)
+		return WAIT_IDLE;
+	if (wait->cause.kind == WAIT_KERNEL_TIMER)
+		return WAIT_KERNEL_TIMER;
+	bool by_peer = wait->waker == actor_of_thread(wait->group);
+	if (wait->cause.kind == WAIT_LOCK || (by_peer && wait->cause.kind == WAIT_ANY))
+		return WAIT_LOCK;
+	return WAIT_HANDOFF;
+}
+
+static enum wait_kind kind_for_timer(const struct activity *wait)
+{
+	enum wait_kind expected = wait->cause.kind;
+	if (wait->flags & SEGMENT_UNINTERRUPTIBLE || expected == WAIT_HANDOFF ||
+	    expected == WAIT_DEVICE || expected == WAIT_KERNEL_TIMER)
+		return WAIT_KERNEL_TIMER;
+	return wait->ending == ENDED_BY_WAKER ? WAIT_SLEEP : WAIT_POLL;
+}
+
+static enum wait_kind kind_of(const struct timeline *timeline, const struct activity *wait)
+{
+	switch (timeline_kind_of(timeline, wait->waker)) {
+	case KIND_THREADS:
+		return kind_for_thread(wait);
+	case KIND_DISK:
+		return WAIT_DEVICE;
+	case KIND_NETWORK:
+		return RATIO(timeline->sources.items[actor_index(wait->waker)].busy_ns,
+			     timeline->observed_ns) < timeline->policy->dominant_share
+			       ? WAIT_EXTERNAL
+			       : WAIT_DEVICE;
+	case KIND_TIMER:
+		return kind_for_timer(wait);
+	default:
+		break;
+	}
+	if (wait->cause.kind == WAIT_LOCK || wait->cause.kind == WAIT_KERNEL_TIMER)
+		return wait->cause.kind;
+	if (wait->logged_waker == ACTOR_TIMER)
+		return kind_for_timer(wait);
+	/* Most threads of a machine never stir, and would bury the waits that did happen. */
+	if (wait->flags == SEGMENT_OPEN)
+		return WAIT_IDLE;
+	const char *name = wait->cause.name ?: "";
+	return text_starts_with(name, "socket.") || text_starts_with(name, "event.") ? WAIT_EXTERNAL
+										     : WAIT_ANY;
+}
+
+static struct cause cause_of(const struct waits *waits, const struct activity *wait, bool in_kernel)
+{
+	struct cause cause = wait->flags & SEGMENT_SPIN
+				     ? CAUSE_SPIN
+				     : sample_index_cause(waits->index, wait->place.stack);
+	bool is_interruptible = !(wait->flags & SEGMENT_UNINTERRUPTIBLE);
+	/* Every driver has a loop of its own to wait for work in: no table can list them all. */
+	if (!cause.has_rule && in_kernel && is_interruptible)
+		cause = CAUSE_IDLE_IN_KERNEL;
+	else if (!cause.words && wait->flags == SEGMENT_OPEN)
+		cause = CAUSE_ASLEEP;
+	else if (!cause.words)
+		cause = cause_by_waker(timeline_kind_of(waits->timeline, wait->logged_waker),
+				       is_interruptible);
+	if (wait->place.scope) {
+		cause.words = wait->place.scope;
+		cause.is_idle = false;
+	}
+	return cause;
+}
+
+/* The kind can say more than the stack did. */
+static void refine_cause(struct activity *wait)
+{
+	if (wait->kind == WAIT_SLEEP || wait->kind == WAIT_POLL)
+		wait->cause.name = "sleep";
+	else if (wait->kind == WAIT_KERNEL_TIMER && wait->cause.kind != WAIT_KERNEL_TIMER)
+		wait->cause.name = "kernel.timer";
+	else if (wait->kind == WAIT_IDLE && wait->flags == SEGMENT_OPEN)
+		wait->cause.is_idle = true;
+}
+
+void waits_settle(struct waits *waits)
+{
+	struct endings endings = { 0 };
+	VECTOR_EACH(wait, &waits->activities)
+		count_ending(&endings, wait);
+	VECTOR_EACH(wait, &waits->activities) {
+		if (!wait->count)
+			continue;
+		const struct thread *member =
+			&waits->timeline->threads.items[waits->groups->first[wait->group]];
+		wait->cause = cause_of(waits, wait, member->in_kernel);
+		if (wait->logged_waker == ACTOR_TIMER)
+			explain_timeout(waits, &endings, wait);
+		wait->kind = kind_of(waits->timeline, wait);
+		refine_cause(wait);
+	}
+	tally_release(&endings.timeouts);
+	tally_release(&endings.fruitless);
+	tally_release(&endings.by_peers);
+	find_pollers(waits);
+	tally_release(&endings.by_threads);
+}

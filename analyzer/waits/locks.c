@@ -1,0 +1,118 @@
+#include "analyzer/waits/locks.h"
+
+/* A lock's holder is looked for among its waiter's relatives, up to cousins. */
+enum {
+	GENERATIONS = 2
+};
+
+struct lock {
+	uint64_t handovers, left_waiting;
+	int64_t first_ns, last_ns; /* Of those hand-overs. */
+	uint32_t last_waker;
+};
+
+struct locks {
+	const struct timeline *timeline;
+	struct keys keys;
+	VECTOR(struct lock) all;
+	struct map busiest; /* For each process: its own busiest thread, and that of its
+			       descendants. */
+};
+
+static struct lock *lock_of(struct locks *locks, const struct wait_sample *waiter)
+{
+	return KEYED_ITEM(&locks->keys, &locks->all,
+			  KEY(waiter->sample->futex, (uintptr_t)waiter->sample->file),
+			  (struct lock){ .first_ns = INT64_MAX });
+}
+
+/* In a long queue a thread waits for ages too, but its lock keeps changing hands. */
+static bool changes_hands(const struct timeline *timeline, const struct lock *lock)
+{
+	if (!lock->handovers)
+		return false;
+	double usual_ns = RATIO(lock->last_ns - lock->first_ns, lock->handovers - 1);
+	double stop_ns =
+		timeline->policy->stopped_share * (double)(timeline->to_ns - timeline->from_ns);
+	return (double)(timeline->to_ns - lock->last_ns) <= GREATER(stop_ns, 2 * usual_ns);
+}
+
+static uint32_t parent_of(const struct timeline *timeline, uint32_t process)
+{
+	return process == NO_INDEX ? NO_INDEX : timeline->processes.items[process].parent;
+}
+
+/* Only a thread that is still at work can be holding a lock for a reason. */
+static void offer_as_holder(struct locks *locks, uint32_t index)
+{
+	const struct timeline *timeline = locks->timeline;
+	const struct thread *threads = timeline->threads.items, *thread = &threads[index];
+	struct cursor last = { 0 };
+	if (thread->in_kernel || thread->is_recorder ||
+	    RATIO(thread->state_ns[STATE_RUNNING], timeline->observed_ns) <
+		    timeline->policy->active_share)
+		return;
+	int64_t ran_ns =
+		track_previous_wait(&thread->track, &last) && last.segment.flags & SEGMENT_OPEN_END
+			? last.segment.start_ns
+			: thread->track.end_ns;
+	if (!changes_hands(timeline, &(struct lock){ 1, .first_ns = ran_ns, .last_ns = ran_ns }))
+		return;
+	for (uint32_t process = thread->process, depth = 0;
+	     process != NO_INDEX && depth <= 2 * GENERATIONS;
+	     process = parent_of(timeline, process), depth++) {
+		struct map_slot *best =
+			map_claim(&locks->busiest, map_pair(depth > 0, process), index);
+		if (thread->state_ns[STATE_RUNNING] > threads[best->value].state_ns[STATE_RUNNING])
+			best->value = index;
+	}
+}
+
+struct locks *locks_find(const struct sample_index *index)
+{
+	struct locks *locks = NEW(struct locks);
+	locks->timeline = index->timeline;
+	VECTOR_EACH(seen, &index->waiters) {
+		if (sample_index_cause(index, seen->stack).kind != WAIT_LOCK)
+			continue;
+		struct lock *lock = lock_of(locks, seen);
+		lock->left_waiting += seen->wait.other == ACTOR_UNKNOWN;
+		if (!actor_is_thread(seen->wait.other))
+			continue;
+		lock->handovers++;
+		lock->first_ns = LESSER(lock->first_ns, seen->wait.end_ns);
+		lock->last_waker =
+			seen->wait.end_ns >= lock->last_ns ? seen->wait.other : lock->last_waker;
+		lock->last_ns = GREATER(lock->last_ns, seen->wait.end_ns);
+	}
+	for (uint32_t i = 0; locks->all.count && i < locks->timeline->threads.count; i++)
+		offer_as_holder(locks, i);
+	return locks;
+}
+
+void locks_free(struct locks *locks)
+{
+	keys_release(&locks->keys);
+	map_release(&locks->busiest);
+	free(locks->all.items);
+	free(locks);
+}
+
+uint32_t locks_holder(struct locks *locks, const struct wait_sample *waiter, bool *is_presumed_out)
+{
+	const struct lock *lock = lock_of(locks, waiter);
+	if (changes_hands(locks->timeline, lock))
+		return lock->last_waker;
+	/* A lone thread at a futex may be parked there on purpose, or be half of a deadlock. */
+	uint32_t process = locks->timeline->threads.items[waiter->thread].process,
+		 holder = NO_INDEX;
+	if (lock->left_waiting > 1 || !waiter->sample->futex)
+		holder = map_get(&locks->busiest, map_pair(false, process));
+	for (int up = 0; !waiter->sample->futex && holder == NO_INDEX && up < GENERATIONS; up++) {
+		process = parent_of(locks->timeline, process);
+		holder = LESSER(map_get(&locks->busiest, map_pair(false, process)),
+				map_get(&locks->busiest, map_pair(true, process)));
+	}
+	*is_presumed_out = holder != NO_INDEX && holder != waiter->thread;
+	return *is_presumed_out ? actor_of_thread(holder) : ACTOR_UNKNOWN;
+}

@@ -1,0 +1,10 @@
+/* Who holds a lock, for the waits whose end the trace does not show. */
+#pragma once
+
+#include "analyzer/waits/sample_index.h"
+
+struct locks *locks_find(const struct sample_index *index);
+void locks_free(struct locks *locks);
+/* An actor; unknown if the lock is stuck. *is_presumed_out says that it was never seen to let go.
+ */
+uint32_t locks_holder(struct locks *locks, const struct wait_sample *waiter, bool *is_presumed_out);

@@ -1,0 +1,76 @@
+#include "analyzer/waits/places.h"
+
+#include <fnmatch.h>
+
+/* A wrapper, the function that called it, and that one's caller. */
+enum {
+	PLACE_FRAMES = 3
+};
+
+#define MATCHES(text, ...) matches(text, (const char *const[]){ __VA_ARGS__, NULL })
+
+static bool matches(const char *text, const char *const *globs)
+{
+	while (text && *globs && fnmatch(*globs, text, 0) != 0)
+		globs++;
+	return text && *globs;
+}
+
+static bool is_own(const struct frame *frame)
+{
+	return !frame->in_kernel && !frame->in_runtime &&
+	       strcmp(frame->function, "[unknown]") != 0 &&
+	       !MATCHES(frame->object, "libm.so*", "python[0-9]*", "python", "libpython*",
+			"_*.cpython-*", "select.cpython-*", "fcntl.cpython-*", "java", "libjvm.so",
+			"libjava.so", "libjli.so", "libnio.so", "libnet.so", "node", "libnode.so*",
+			"libuv.so*", "perl", "libperl.so*", "ruby*", "libruby*") &&
+	       !MATCHES(frame->function, "_start", "std::*", "core::*", "__gnu_cxx::*",
+			"runtime[./]*", "syscall.*", "internal/*", "sync.*", "os.*", "time.*",
+			"net.*") &&
+	       !MATCHES(frame->file, "/usr/include/*");
+}
+
+const struct frame *places_own_frame(const frame_vector *frames)
+{
+	VECTOR_EACH(frame, frames)
+		if (is_own(frame))
+			return frame;
+	return NULL;
+}
+
+static int rank_of(const struct frame *frame)
+{
+	if (frame->in_kernel || frame->in_runtime)
+		return 0;
+	return 1 + 2 * frame->is_named + is_own(frame);
+}
+
+size_t places_telling_frames(const frame_vector *frames, const struct frame **telling, size_t most)
+{
+	size_t count = 0;
+	int best = 0;
+	VECTOR_EACH(frame, frames) {
+		int rank = rank_of(frame);
+		if (rank > best)
+			count = 0;
+		best = GREATER(best, rank);
+		if (rank == best && count < most)
+			telling[count++] = frame;
+		if (strcmp(frame->function, "main") == 0)
+			break;
+	}
+	return count;
+}
+
+uint32_t places_number(struct keys *places, struct stacks *stacks, uint32_t stack)
+{
+	if (stack == NO_INDEX)
+		return NO_INDEX;
+	const struct frame *frames[PLACE_FRAMES];
+	size_t count = places_telling_frames(stacks_detail(stacks, stack), frames, PLACE_FRAMES);
+	uint64_t key[2 + PLACE_FRAMES] = { (uintptr_t)stacks_call(stacks, stack),
+					   count ? frames[0]->line : 0 };
+	for (size_t i = 0; i < count; i++)
+		key[2 + i] = (uintptr_t)frames[i]->function;
+	return keys_number(places, KEY_OF(key));
+}

@@ -1,0 +1,189 @@
+#include "analyzer/waits/sample_index.h"
+
+#include "common/units.h"
+
+/* How far a sample's stamp may lie from that of its event. Emulated machines need this much. */
+#define STAMP_SLACK_NS MILLISECOND
+struct matcher {
+	const struct timeline *timeline;
+	struct sample_index *index;
+	struct map latest_by_tid;
+	uint32_t *earlier_life; /* For each thread: the one that had its tid before. */
+};
+
+static uint32_t life_at(const struct matcher *matcher, int32_t tid, int64_t time_ns)
+{
+	uint32_t index = map_get(&matcher->latest_by_tid, tid);
+	for (; index != NO_INDEX; index = matcher->earlier_life[index]) {
+		const struct track *track = &matcher->timeline->threads.items[index].track;
+		if (track->count && track->start_ns < time_ns)
+			break;
+	}
+	return index;
+}
+
+/* The wait may be over already when the sample is stamped, or not quite begun. */
+static bool find_wait_after_switch(const struct track *track, struct cursor *cursor,
+				   int64_t time_ns)
+{
+	const struct segment *segment = &cursor->segment;
+	if (segment->state == STATE_RUNNING) {
+		if (segment->end_ns - time_ns > time_ns - segment->start_ns ||
+		    !track_next(track, cursor))
+			return false;
+	} else if (segment->state == STATE_RUNNABLE && !(segment->flags & SEGMENT_PREEMPTED)) {
+		track_previous(track, cursor);
+	}
+	return segment->state == STATE_BLOCKED &&
+	       llabs(segment->start_ns - time_ns) < STAMP_SLACK_NS;
+}
+
+static bool find_wait_at_waking(const struct track *track, struct cursor *cursor, int64_t time_ns)
+{
+	const struct segment *segment = &cursor->segment;
+	if (segment->state == STATE_RUNNABLE)
+		track_previous(track, cursor);
+	return segment->state == STATE_BLOCKED && llabs(segment->end_ns - time_ns) < STAMP_SLACK_NS;
+}
+
+static void match(struct matcher *matcher, const struct sample *sample)
+{
+	struct sample_index *index = matcher->index;
+	int64_t time_ns = sample->time_ns;
+	uint32_t thread = life_at(
+		matcher, sample->kind == SAMPLE_WAKER ? sample->wakee : sample->tid, time_ns);
+	if (thread == NO_INDEX || sample->stack == NO_INDEX)
+		return;
+	const struct track *track = &matcher->timeline->threads.items[thread].track;
+	struct cursor cursor = { 0 };
+	if (!track_seek(track, &cursor, time_ns))
+		return;
+	const struct segment *wait = &cursor.segment;
+	if (sample->kind == SAMPLE_CPU && !(wait->flags & SEGMENT_SPIN)) {
+		if (!stacks_in_interrupt(index->samples->stacks, sample->stack))
+			VECTOR_PUSH(&index->running,
+				    (struct cpu_sample){ time_ns, thread, sample->stack });
+	} else if (sample->kind == SAMPLE_WAKER) {
+		/* The thread that an interrupt landed on is not the waker. */
+		if (find_wait_at_waking(track, &cursor, time_ns) &&
+		    wait->other == actor_of_thread(life_at(matcher, sample->tid, time_ns)))
+			VECTOR_PUSH(&index->wakers,
+				    (struct wait_sample){ *wait, thread, sample->stack, NO_INDEX,
+							  sample });
+	} else if (sample->kind == SAMPLE_SWITCH ? find_wait_after_switch(track, &cursor, time_ns)
+						 : wait->state == STATE_BLOCKED) {
+		VECTOR_PUSH(&index->waiters,
+			    (struct wait_sample){ *wait, thread, sample->stack, NO_INDEX, sample });
+	}
+}
+
+static void match_commands(const struct matcher *matcher)
+{
+	const struct timeline *timeline = matcher->timeline;
+	struct sample_index *index = matcher->index;
+	index->command_of = NEW_ARRAY(const char *, timeline->processes.count);
+	if (!index->samples->file)
+		return;
+	VECTOR_EACH(command, &index->samples->file->commands) {
+		int64_t time_ns =
+			GREATER(command->time_ns - timeline->facts->origin_ns, timeline->from_ns);
+		uint32_t thread = life_at(matcher, command->pid, time_ns + STAMP_SLACK_NS);
+		if (thread != NO_INDEX && timeline->threads.items[thread].process != NO_INDEX)
+			index->command_of[timeline->threads.items[thread].process] = command->text;
+	}
+}
+
+/* Of two samples of one wait, that from the switch has all the registers, so it comes first. */
+static int by_thread_and_start(const void *left, const void *right)
+{
+	const struct wait_sample *a = left, *b = right;
+	return COMPARE(a->thread, b->thread)
+		       ?: COMPARE(a->wait.start_ns, b->wait.start_ns) ?: COMPARE(a->sample, b->sample);
+}
+
+static int by_thread_and_time(const void *left, const void *right)
+{
+	const struct cpu_sample *a = left, *b = right;
+	return COMPARE(a->thread, b->thread) ?: COMPARE(a->time_ns, b->time_ns);
+}
+
+static void index_by_thread(struct sample_index *index)
+{
+	wait_sample_vector *waiters = &index->waiters;
+	VECTOR_SORT(waiters, by_thread_and_start);
+	uint32_t kept = 0;
+	VECTOR_EACH(seen, waiters) {
+		if (kept && waiters->items[kept - 1].thread == seen->thread &&
+		    waiters->items[kept - 1].wait.start_ns == seen->wait.start_ns)
+			continue;
+		range_extend(&index->waiters_of[seen->thread], kept);
+		waiters->items[kept++] = *seen;
+	}
+	waiters->count = kept;
+	VECTOR_SORT(&index->running, by_thread_and_time);
+	VECTOR_EACH(taken, &index->running)
+		range_extend(&index->running_of[taken->thread], taken - index->running.items);
+}
+
+struct sample_index *sample_index_make(const struct timeline *timeline,
+				       const struct samples *samples, struct causes *causes)
+{
+	size_t count = timeline->threads.count;
+	struct sample_index *index = NEW(struct sample_index);
+	*index = (struct sample_index){ timeline, samples, .causes = causes };
+	causes_forget(causes);
+	index->waiters_of = NEW_ARRAY(struct range, count);
+	index->running_of = NEW_ARRAY(struct range, count);
+	index->running_hints = NEW_ARRAY(uint32_t, count);
+	AUTO(free) uint32_t *earlier_life = NEW_ARRAY(uint32_t, count);
+	struct matcher matcher = { timeline, index, { 0 }, earlier_life };
+	for (uint32_t i = 0; i < count; i++) {
+		earlier_life[i] = map_get(&matcher.latest_by_tid, timeline->threads.items[i].tid);
+		map_set(&matcher.latest_by_tid, timeline->threads.items[i].tid, i);
+	}
+	VECTOR_EACH(sample, &samples->all)
+		match(&matcher, sample);
+	match_commands(&matcher);
+	map_release(&matcher.latest_by_tid);
+	index_by_thread(index);
+	sites_fill(index);
+	return index;
+}
+
+void sample_index_free(struct sample_index *index)
+{
+	if (!index)
+		return;
+	free(index->sites.items);
+	free(index->waiters.items);
+	free(index->wakers.items);
+	free(index->running.items);
+	free(index->waiters_of);
+	free(index->running_of);
+	free(index->running_hints);
+	free(index->command_of);
+	free(index);
+}
+
+const struct wait_sample *sample_index_find(const struct sample_index *index, uint32_t thread,
+					    const struct segment *wait)
+{
+	struct range range = index->waiters_of[thread];
+	const struct wait_sample *waiters = index->waiters.items;
+	uint32_t at =
+		FIRST_WHERE(i, range.first, range.end, waiters[i].wait.start_ns >= wait->start_ns);
+	return at < range.end && waiters[at].wait.start_ns == wait->start_ns ? &waiters[at] : NULL;
+}
+
+struct range sample_index_running(const struct sample_index *index, uint32_t thread,
+				  int64_t start_ns, int64_t end_ns)
+{
+	struct range all = index->running_of[thread];
+	const struct cpu_sample *running = index->running.items;
+	uint32_t first = FIRST_WHERE_NEAR(&index->running_hints[thread], i, all.first, all.end,
+					  running[i].time_ns > start_ns);
+	uint32_t end = first;
+	while (end < all.end && running[end].time_ns <= end_ns)
+		end++;
+	return (struct range){ first, end };
+}

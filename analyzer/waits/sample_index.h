@@ -1,0 +1,76 @@
+/* Ties each sample to the wait, or the run, that it was taken in. */
+#pragma once
+
+#include "analyzer/symbols/samples.h"
+#include "analyzer/waits/causes.h"
+
+/* A place in a program where threads block. */
+struct site {
+	uint32_t user_stack; /* NO_INDEX for a thread that has none. */
+	const char *call;    /* Or NULL. */
+	uint64_t futex;      /* 0 if there is none, or there are too many to name. */
+	const char *symbol;  /* The global at that address, or NULL. */
+	const char *file;    /* What nearly all of its samples worked on, or NULL. */
+};
+
+/* A wait of which we have the waiter's stack, or the waker's. */
+struct wait_sample {
+	struct segment wait;
+	uint32_t thread; /* The waiter. */
+	uint32_t stack;
+	uint32_t site; /* Only with a waiter's stack. */
+	const struct sample *sample;
+};
+
+typedef VECTOR(struct wait_sample) wait_sample_vector;
+
+/* A sample of a running thread. */
+struct cpu_sample {
+	int64_t time_ns;
+	uint32_t thread, stack;
+};
+
+/* One thread's part of an array. */
+struct range {
+	uint32_t first, end;
+};
+
+static inline void range_extend(struct range *range, uint32_t index)
+{
+	if (!range->end)
+		range->first = index;
+	range->end = index + 1;
+}
+
+struct sample_index {
+	const struct timeline *timeline;
+	const struct samples *samples;
+	struct causes *causes;
+	VECTOR(struct site) sites;
+	wait_sample_vector waiters, wakers;    /* Waiters stand by thread, then by time. */
+	VECTOR(struct cpu_sample) running;     /* Likewise. Those within interrupts are left out. */
+	struct range *waiters_of, *running_of; /* For each thread. */
+	uint32_t *running_hints;               /* Likewise: where the latest search ended. */
+	const char **command_of; /* For each process: its latest command line, or NULL. */
+};
+
+/* The arguments must outlive the index. */
+struct sample_index *sample_index_make(const struct timeline *timeline,
+				       const struct samples *samples, struct causes *causes);
+void sample_index_free(struct sample_index *index);
+
+/* NULL unless that very wait was sampled. */
+const struct wait_sample *sample_index_find(const struct sample_index *index, uint32_t thread,
+					    const struct segment *wait);
+/* The thread's CPU samples after start_ns, up to end_ns. */
+struct range sample_index_running(const struct sample_index *index, uint32_t thread,
+				  int64_t start_ns, int64_t end_ns);
+/* For this folder: makes the sites, and gives each waiter's sample its own. */
+void sites_fill(struct sample_index *index);
+
+/* Accepts NO_INDEX. */
+static inline struct cause sample_index_cause(const struct sample_index *index, uint32_t stack)
+{
+	return stack == NO_INDEX ? (struct cause){ 0 }
+				 : causes_of(index->causes, index->samples->stacks, stack);
+}
