@@ -9,6 +9,7 @@ from pathlib import Path
 
 from lab.case import Case, Judgement, record_command
 from lab.servers import output_of, require
+from product import whywait
 
 PROGRAMS = Path(__file__).parent / "programs"
 SECONDS = 2
@@ -138,6 +139,11 @@ class GoPipeline(Program):
     def build(self):
         output_of("go", "build", PROGRAMS / "pipeline.go", cwd=self.folder,
                   env=os.environ | {"GOCACHE": str(self.folder / "cache")})
+
+    def record(self, way, output):
+        """The program is deleted before the recording is read."""
+        super().record(way, output)
+        whywait("bundle", output)
 
     def pipeline(self, lookup_us, syncs, rounds=1000):
         return ["./pipeline", SECONDS, rounds, lookup_us, syncs]

@@ -3,7 +3,8 @@ import contextlib
 import subprocess
 
 from lab.case import Case, Judgement, record_command
-from product import WORKLOAD
+from product import WORKLOAD, whywait
+from recorder import workload
 
 SECONDS = 1
 DECOYS = {"housekeeper", "idle-*"}
@@ -16,8 +17,8 @@ class Workload(Case):
     eases_itself = True
 
     def __init__(self, name, truth, culprits=(), resource=None, verdicts=("limited",), *,
-                 program=None, argument="", halves=True):
-        self.name, self.truth, self.halves = name, truth, halves
+                 program=None, argument="", halves=True, ways=("command",)):
+        self.name, self.truth, self.halves, self.ways = name, truth, halves, ways
         self.culprits, self.resource, self.verdicts = culprits, resource, verdicts
         self.program, self.argument = program or name, argument
 
@@ -35,6 +36,10 @@ class Workload(Case):
             return float(subprocess.check_output(prefix + self.command(*flags), timeout=60))
 
     def record(self, way, output):
+        if way == "attach":
+            with workload(self.program, self.argument) as process:
+                whywait("record", "-o", output, "-p", process.pid, "-d", SECONDS)
+            return
         with self.surroundings(False) as prefix:
             record_command(output, *prefix, *self.command())
 
