@@ -21,12 +21,12 @@ def whywait(*arguments, status=0, **options):
 
 
 class Report:
-    def __init__(self, source, *options):
-        """source is a path, or trace text."""
+    def __init__(self, source, *options, with_text=True):
+        """source is a path, or trace text. The text report costs a second analysis."""
         text = None if isinstance(source, Path) else str(source)
         arguments = ("report", source if text is None else "-", *options)
         self.json = json.loads(whywait(*arguments, "--format", "json", input=text).stdout)
-        self.text = whywait(*arguments, input=text).stdout
+        self.text = whywait(*arguments, input=text).stdout if with_text else None
         self.vertices = {vertex["id"]: vertex for vertex in self.json["vertices"]}
         self.recording = self.json["recording"]
         self.findings = self.json["findings"]
@@ -38,7 +38,7 @@ class Report:
             assert abs(sum(thread[state] for state in STATES) - life) < 1e-8, thread
 
     def __repr__(self):
-        return "\n" + self.text
+        return "\n" + (self.text or self.first["summary"])
 
     def name(self, vertex):
         return vertex and self.vertices[vertex]["name"]

@@ -10,7 +10,7 @@ import tempfile
 import traceback
 from pathlib import Path
 
-from lab import experiment, table
+from lab import experiment, sensitivity, table
 from lab.case import Unavailable
 from lab.score import Score
 
@@ -45,10 +45,15 @@ def parse():
                        help="save the recordings and measured rates in DIR/CASE")
     place.add_argument("--rescore", type=Path, metavar="DIR",
                        help="analyse a kept folder again, and run nothing")
+    parser.add_argument("--sensitivity", action="store_true",
+                        help="with --rescore: move each threshold by -50%% and +50%%, and list "
+                             "the answers that flip")
     parser.add_argument("--markdown", action="store_true", help="print a Markdown table")
     options = parser.parse_args()
     if options.runs < 1 or options.pairs < 0:
         parser.error("--runs is at least 1, and --pairs at least 0")
+    if options.sensitivity and not options.rescore:
+        parser.error("--sensitivity needs kept recordings: add --rescore DIR")
     options.cases = select(parser, options.names)
     return options
 
@@ -90,4 +95,5 @@ def main():
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     with tempfile.TemporaryDirectory(prefix="whywait-lab-") as scratch:
         folder = options.rescore or options.keep or Path(scratch)
-        return 0 if run(options, folder.resolve()) else 1
+        mode = sensitivity.run if options.sensitivity else run
+        return 0 if mode(options, folder.resolve()) else 1

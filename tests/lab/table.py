@@ -40,12 +40,23 @@ def predictions(runs):
     return span + (f"; **{misses} missed**" if misses else "")
 
 
+def row(*cells):
+    return "| " + " | ".join(cells) + " |"
+
+
+def heading(*heads):
+    return [row(*heads), "|---" * len(heads) + "|"]
+
+
+def code(text):
+    """A cell that shows a name from a recording as it is."""
+    fence = "`" * (text.count("`") + 1)
+    return f"{fence} {text} {fence}".replace("|", "\\|")
+
+
 def as_markdown(scores):
     """One row for each case, over all its runs and ways."""
-    def row(*cells):
-        return "| " + " | ".join(cells) + " |"
-    heads = "Case", "Truth", "Right", "Predicted", "Measured", "Longest wait", "Knots alone"
-    rows = [row(*heads), "|---" * len(heads) + "|"]
+    rows = heading("Case", "Truth", "Right", "Predicted", "Measured", "Longest wait", "Knots alone")
     for case, runs in itertools.groupby(scores, lambda score: score.case):
         runs = list(runs)
         rows.append(row(case.name, case.truth, tally(run.right for run in runs),
