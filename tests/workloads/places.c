@@ -6,21 +6,30 @@
 /* Keeps a function's frame on the stack. The count after each call rules out a tail call. */
 #define FRAME static __attribute__((noinline)) void
 
-static void fetch_unrolled(void *settings)
+/* A thread that only sleeps in a loop could be keeping time, so a client waits for each sleep. */
+struct service {
+	const struct settings *settings;
+	struct queue *requests, *replies;
+};
+
+static void ask(void *argument)
 {
-	for (;;) {
-#pragma GCC unroll 4
-		for (int i = 0; i < 4; i++) {
-			sleep_us(eased(settings, 3000));
-			count_operation(settings);
-		}
+	for (const struct service *service = argument;; count_operation(service->settings)) {
+		queue_put(service->requests);
+		queue_take(service->replies);
 	}
 }
 
-FRAME fetch(const struct settings *settings)
+static void fetch_unrolled(void *argument)
 {
-	sleep_us(eased(settings, 3000));
-	count_operation(settings);
+	for (const struct service *service = argument;;) {
+#pragma GCC unroll 4
+		for (int i = 0; i < 4; i++) {
+			queue_take(service->requests);
+			sleep_us(eased(service->settings, 3000));
+			queue_put(service->replies);
+		}
+	}
 }
 
 FRAME descend(const struct settings *settings, unsigned depth) /* NOLINT(misc-no-recursion) */
@@ -32,10 +41,20 @@ FRAME descend(const struct settings *settings, unsigned depth) /* NOLINT(misc-no
 	count_operation(settings);
 }
 
-static void fetch_recursively(void *settings)
+static void fetch_recursively(void *argument)
 {
-	for (unsigned turn = 0;; turn++)
-		descend(settings, turn % 6);
+	const struct service *service = argument;
+	for (unsigned turn = 0;; turn++) {
+		queue_take(service->requests);
+		descend(service->settings, turn % 6);
+		queue_put(service->replies);
+	}
+}
+
+FRAME fetch(const struct settings *settings)
+{
+	sleep_us(eased(settings, 3000));
+	count_operation(settings);
 }
 
 #define CALLER(name, callee)                        \
@@ -59,11 +78,13 @@ FRAME serve_page(const struct settings *settings)
 
 CALLER(serve_feed, handle)
 
-static void fetch_from_afar(void *settings)
+static void fetch_from_afar(void *argument)
 {
-	for (;;) {
-		serve_page(settings);
-		serve_feed(settings);
+	const struct service *service = argument;
+	for (bool is_page = true;; is_page = !is_page) {
+		queue_take(service->requests);
+		(is_page ? serve_page : serve_feed)(service->settings);
+		queue_put(service->replies);
 	}
 }
 
@@ -78,15 +99,21 @@ static void fetch_under_lock(void *settings)
 	}
 }
 
+static void spawn_service(const struct settings *settings, void (*serve)(void *service))
+{
+	struct service service = { settings, queue_new(), queue_new() };
+	spawn("fetcher", serve, KEEP(service));
+	spawn("client", ask, KEEP(service));
+}
+
 void start_one_place(const struct settings *settings)
 {
-	void *shared = (void *)settings;
 	if (strcmp(settings->argument, "unrolled") == 0)
-		spawn("fetcher", fetch_unrolled, shared);
+		spawn_service(settings, fetch_unrolled);
 	else if (strcmp(settings->argument, "recursive") == 0)
-		spawn("fetcher", fetch_recursively, shared);
+		spawn_service(settings, fetch_recursively);
 	else if (strcmp(settings->argument, "afar") == 0)
-		spawn("fetcher", fetch_from_afar, shared);
+		spawn_service(settings, fetch_from_afar);
 	else
-		spawn_pool("fetcher", 4, fetch_under_lock, shared);
+		spawn_pool("fetcher", 4, fetch_under_lock, (void *)settings);
 }
