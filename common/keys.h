@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "common/map.h"
 
 /* Borrowed bytes. A struct that serves as one must have no padding. */
@@ -25,10 +27,46 @@ struct keys {
 	VECTOR(size_t) ends; /* Of each key, in bytes. */
 };
 
+/* Looking up runs for every wait, and so is inline: the size of a key is mostly a constant. */
+static inline uint64_t key_hash(struct key key)
+{
+	const uint8_t *bytes = key.bytes;
+	uint64_t hash = 1, word = 0;
+	size_t at = 0;
+	for (; at + sizeof(word) <= key.size; at += sizeof(word)) {
+		memcpy(&word, bytes + at, sizeof(word));
+		hash = hash_mix(hash, word);
+	}
+	for (; at < key.size; at++)
+		hash = hash_mix(hash + 1, bytes[at]);
+	return hash;
+}
+
+/* NO_INDEX for a key that has no number yet. Keys that collide have the next free hash. */
+static inline __attribute__((always_inline)) uint32_t keys_find(const struct keys *keys,
+								struct key key)
+{
+	for (uint64_t hash = key_hash(key);; hash++) {
+		uint32_t number = map_get(&keys->by_hash, hash);
+		if (number == NO_INDEX)
+			return NO_INDEX;
+		size_t start = number ? keys->ends.items[number - 1] : 0;
+		if (keys->ends.items[number] - start == key.size &&
+		    (!key.size || memcmp(keys->bytes.items + start, key.bytes, key.size) == 0))
+			return number;
+	}
+}
+
+/* The key must be new. */
+uint32_t keys_add(struct keys *keys, struct key key);
+
 /* Equal keys get equal numbers, counted from 0 in order of first sight. */
-uint32_t keys_number(struct keys *keys, struct key key);
-/* NO_INDEX for a key that has no number yet. */
-uint32_t keys_find(const struct keys *keys, struct key key);
+static inline __attribute__((always_inline)) uint32_t keys_number(struct keys *keys, struct key key)
+{
+	uint32_t number = keys_find(keys, key);
+	return number != NO_INDEX ? number : keys_add(keys, key);
+}
+
 /* Leaves the table empty and usable. */
 void keys_release(struct keys *keys);
 

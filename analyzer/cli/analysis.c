@@ -118,10 +118,17 @@ static void *load_samples(void *argument)
 	struct analysis *analysis = argument;
 	analysis->samples_error =
 		samples_load(analysis->input, &analysis->symbol_options, &analysis->samples);
+	causes_forget(analysis->causes);
+	for (size_t i = 0; analysis->samples && i < analysis->samples->all.count; i++) {
+		const struct sample *sample = &analysis->samples->all.items[i];
+		if (sample->kind != SAMPLE_CPU && sample->kind != SAMPLE_WAKER &&
+		    sample->stack != NO_INDEX)
+			causes_of(analysis->causes, analysis->samples->stacks, sample->stack);
+	}
 	return NULL;
 }
 
-/* Stacks are unwound while the events are read. */
+/* Stacks are unwound, and looked up in the table of causes, while the events are read. */
 static struct error *read_input(const struct analysis_options *options, struct meter *meter,
 				struct analysis *analysis)
 {
@@ -153,6 +160,9 @@ struct error *analysis_run(const char *path, const struct analysis_options *opti
 	const struct input_source *source = analysis->input->source;
 	if (!source->unpacked.path && strcmp(source->path, path) != 0)
 		say("reading '%s'", source->path);
+	if (!options->causes)
+		TRY(causes_load(&(word_vector){ 0 }, &analysis->own_causes));
+	analysis->causes = options->causes ?: analysis->own_causes;
 	SCOPED(meter_erase) struct meter meter = meter_start(!options->is_quiet);
 	TRY(read_input(options, &meter, analysis));
 	TRY(TAKE(analysis->samples_error));
@@ -164,10 +174,8 @@ struct error *analysis_run(const char *path, const struct analysis_options *opti
 				  "times count from the start of the recording");
 	TRY(selection_make(analysis->timeline, &options->scope, &analysis->selection));
 	meter_show_stage(&meter, "weighing the waits");
-	if (!options->causes)
-		TRY(causes_load(&(word_vector){ 0 }, &analysis->causes));
-	analysis->index = sample_index_make(analysis->timeline, analysis->samples,
-					    options->causes ?: analysis->causes);
+	analysis->index =
+		sample_index_make(analysis->timeline, analysis->samples, analysis->causes);
 	analysis->groups = groups_assign(analysis->index, &analysis->selection, options->grouping);
 	analysis->waits = waits_classify(analysis->index, &analysis->groups);
 	analysis->graph = graph_build(analysis->waits, &analysis->selection, options->grouping);
@@ -182,7 +190,7 @@ void analysis_release(struct analysis *analysis)
 	graph_free(analysis->graph);
 	waits_free(analysis->waits);
 	groups_release(&analysis->groups);
-	causes_free(analysis->causes);
+	causes_free(analysis->own_causes);
 	selection_release(&analysis->selection);
 	sample_index_free(analysis->index);
 	samples_free(analysis->samples);

@@ -34,7 +34,7 @@ struct analysis {
 	struct symbol_options symbol_options;
 	struct samples *samples;
 	struct error *samples_error;
-	struct causes *causes;
+	struct causes *causes, *own_causes;
 	struct sample_index *index;
 	struct selection selection;
 	struct groups groups;

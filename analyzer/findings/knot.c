@@ -135,16 +135,15 @@ static bool spends_time(const struct graph *graph, const struct finding *finding
 
 static bool points_where_the_path_does(const struct graph *graph, const struct finding *finding)
 {
+	double share = 0;
 	VECTOR_EACH(vertex, &finding->knot) {
-		if (finding->queue.wait && *vertex == finding->queue.wait->group)
-			return true;
+		share += finding->queue.wait && *vertex == finding->queue.wait->group;
 		VECTOR_EACH(limit, &finding->limits)
-			if ((limit == finding->limits.items ||
-			     limit->share >= graph->timeline->policy->leading_share) &&
-			    (*vertex == limit->item.vertex || *vertex == limit->item.on))
-				return true;
+			share += *vertex == limit->item.vertex || *vertex == limit->item.on
+					 ? limit->share
+					 : 0;
 	}
-	return false;
+	return share >= graph->timeline->policy->core_share;
 }
 
 struct error *knot_find(const struct path *path, const struct result_options *options,

@@ -114,10 +114,11 @@ static struct error *examine_flows(const struct flows *flows, const struct resul
 static void locate_idler(struct result *result, uint32_t group)
 {
 	const struct activity *longest = NULL;
-	VECTOR_EACH(wait, &result->graph->waits->activities)
-		if (wait->group == group && wait->place.stack != NO_INDEX &&
-		    (!longest || wait->wait_ns > longest->wait_ns))
+	VECTOR_EACH(index, &result->graph->waits->of_group[group]) {
+		const struct activity *wait = &result->graph->waits->activities.items[*index];
+		if (wait->place.stack != NO_INDEX && (!longest || wait->wait_ns > longest->wait_ns))
 			longest = wait;
+	}
 	if (longest)
 		VECTOR_PUSH(&result->idlers,
 			    (struct idler){ longest, location_of_wait(result->graph, longest) });

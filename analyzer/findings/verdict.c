@@ -20,8 +20,7 @@ static struct queue queue_of(const struct path *path, const struct vertex *group
 			life_ns += cursor.segment.state == STATE_UNKNOWN ? 0 : length_ns;
 			if (cursor.segment.state == STATE_BLOCKED &&
 			    is_queueing(graph, waits_activity(graph->waits, *thread, &cursor)))
-				tally_add(&queued,
-					  waits_at(graph->waits, *thread, &cursor)->activity,
+				tally_add(&queued, waits_number(graph->waits, *thread, &cursor),
 					  length_ns);
 		}
 	}
@@ -46,40 +45,29 @@ static bool is_behind_busy_stage(const struct graph *graph, const struct activit
 	       RATIO(stage->running_ns, stage->life_ns) >= policy->saturated_share;
 }
 
-/* Looks through the members' waits for the longest queue, and for wake-ups in vain. */
-static void weigh_waits(const struct path *path, struct finding *finding)
+/* Looks through a member's waits for a queue, and for wake-ups in vain. */
+static void weigh_waits(const struct path *path, uint32_t group, struct finding *finding)
 {
 	const struct graph *graph = path->flows->graph;
 	const struct policy *policy = graph->timeline->policy;
-	SCOPED(tally_release) struct tally queued = { 0 };
-	SCOPED(tally_release) struct tally wakings = { 0 };
-	SCOPED(tally_release) struct tally in_vain = { 0 };
-	VECTOR_EACH(wait, &graph->waits->activities) {
-		if (!wait->count || path->flows->flow_of[wait->group] != path->flow->number ||
-		    !actor_is_thread(wait->waker))
-			continue;
-		tally_add(&queued, wait->group, is_queueing(graph, wait) ? wait->wait_ns : 0);
-		tally_add(&wakings, wait->group,
-			  wait->ending == ENDED_BY_WAKER ? (int64_t)wait->count : 0);
-		tally_add(&in_vain, wait->group,
-			  wait->kind == WAIT_HANDOFF && wait->ending == ENDED_BY_WAKER
-				  ? (int64_t)wait->fruitless_count
-				  : 0);
+	double queued_ns = 0, wakings = 0, in_vain = 0;
+	VECTOR_EACH(index, &graph->waits->of_group[group]) {
+		const struct activity *wait = &graph->waits->activities.items[*index];
+		queued_ns += is_queueing(graph, wait) ? (double)wait->wait_ns : 0;
+		wakings += actor_is_thread(wait->logged_waker) ? (double)wait->count : 0;
+		in_vain += actor_is_thread(wait->logged_waker) && wait->kind == WAIT_HANDOFF
+				   ? (double)wait->fruitless_count
+				   : 0;
 	}
-	VECTOR_EACH(group, &queued.entries) {
-		struct queue queue = { 0 };
-		if (RATIO(group->sum, interval_ns(path->span)) >=
-		    GREATER(policy->serialised_share, finding->queue.waiting))
-			queue = queue_of(path, graph_vertex(graph, group->key));
-		if (queue.wait && queue.waiting > finding->queue.waiting &&
-		    !is_behind_busy_stage(graph, queue.wait, finding->limits.items))
-			finding->queue = queue;
-		double count = (double)tally_sum(&in_vain, group->key),
-		       share = RATIO(count, tally_sum(&wakings, group->key));
-		if (count >= policy->least_repeats &&
-		    share >= GREATER(policy->dominant_share, finding->falsely_woken.share))
-			finding->falsely_woken = (struct suspect){ group->key, share };
-	}
+	struct queue queue = RATIO(queued_ns, interval_ns(path->span)) >= policy->serialised_share
+				     ? queue_of(path, graph_vertex(graph, group))
+				     : (struct queue){ 0 };
+	if (queue.wait && queue.waiting > finding->queue.waiting &&
+	    !is_behind_busy_stage(graph, queue.wait, finding->limits.items))
+		finding->queue = queue;
+	if (in_vain >= policy->least_repeats &&
+	    in_vain / wakings >= GREATER(policy->dominant_share, finding->falsely_woken.share))
+		finding->falsely_woken = (struct suspect){ group, in_vain / wakings };
 }
 
 static bool leads_outside(const struct graph *graph, const struct limit *limit)
@@ -109,8 +97,9 @@ void verdict_judge(const struct path *path, struct finding *finding)
 	}
 	if (sleep && asleep >= policy->leading_share)
 		finding->pacing = pacing_judge(path, sleep);
-	if (finding->limits.count)
-		weigh_waits(path, finding);
+	VECTOR_EACH(member, &finding->members)
+		if (finding->limits.count)
+			weigh_waits(path, *member, finding);
 
 	/* A queue shows that work is held up, unless it is idle workers that take turns. */
 	bool paces = finding->pacing.paces && (finding->pacing.is_certain || !finding->queue.wait);

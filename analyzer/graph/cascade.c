@@ -19,8 +19,8 @@ struct sweep {
 
 static void add_weight(struct sweep *sweep, uint32_t thread, int64_t weight_ns)
 {
-	sweep->weights_ns[waits_at(sweep->waits, thread, &sweep->waiters[thread].cursor)
-				  ->activity] += weight_ns;
+	sweep->weights_ns[waits_number(sweep->waits, thread, &sweep->waiters[thread].cursor)] +=
+		weight_ns;
 }
 
 /* Moves to the thread's next wait that the forest has to know of, weighing those on the way. */

@@ -18,19 +18,35 @@ struct costs costs_start(const struct graph *graph, struct interval period)
 	return (struct costs){ graph, period, .bin_ns = interval_ns(period) / COST_BINS + 1 };
 }
 
+static struct leaf *leaf_of(struct costs *costs, const struct step *step)
+{
+	/* A step is mostly like the latest on its resource. */
+	uint32_t *latest = &costs->latest[step->resource];
+	const struct step *known = costs->leaves.count ? &costs->leaves.items[*latest].step : NULL;
+	if (!known || known->origin != step->origin || known->within != step->within ||
+	    known->vertex != step->vertex || known->on != step->on ||
+	    known->resource != step->resource)
+		*latest = KEYED_ITEM(&costs->leaf_keys, &costs->leaves,
+				     KEY(map_pair(step->vertex, step->on),
+					 map_pair(step->resource, step->origin->first_alike),
+					 (uintptr_t)step->within),
+				     (struct leaf){ .step = *step }) -
+			  costs->leaves.items;
+	return &costs->leaves.items[*latest];
+}
+
 void costs_add(void *context, const struct step *step)
 {
 	struct costs *costs = context;
-	struct key key =
-		KEY(map_pair(step->vertex, step->on),
-		    map_pair(step->resource, step->origin->first_alike), (uintptr_t)step->within);
-	struct leaf *leaf =
-		KEYED_ITEM(&costs->leaf_keys, &costs->leaves, key, (struct leaf){ .step = *step });
+	struct leaf *leaf = leaf_of(costs, step);
 	leaf->time_ns += interval_ns(step->time);
 	leaf->count++;
 	int64_t at_ns = step->time.start_ns - costs->period.start_ns,
 		end_ns = step->time.end_ns - costs->period.start_ns;
-	for (int64_t bin = at_ns / costs->bin_ns; at_ns < end_ns; at_ns = ++bin * costs->bin_ns)
+	/* Dividing is slow, and a step is mostly in the bin of the one before. */
+	if (at_ns < costs->bin * costs->bin_ns || at_ns >= (costs->bin + 1) * costs->bin_ns)
+		costs->bin = at_ns / costs->bin_ns;
+	for (int64_t bin = costs->bin; at_ns < end_ns; at_ns = ++bin * costs->bin_ns)
 		leaf->bins[bin] += LESSER((bin + 1) * costs->bin_ns, end_ns) - at_ns;
 	if (step->resource != RESOURCE_CPU)
 		return;

@@ -37,7 +37,8 @@ struct costs {
 
 	struct keys leaf_keys, item_keys, places;
 	VECTOR(struct leaf) leaves;
-	int64_t bin_ns;
+	uint32_t latest[RESOURCE_UNKNOWN + 1];
+	int64_t bin, bin_ns;
 };
 
 struct costs costs_start(const struct graph *graph, struct interval period);

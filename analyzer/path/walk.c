@@ -244,14 +244,13 @@ static void follow_waker(struct walker *walker, const struct segment *wait, uint
 static void step_over_wait(struct walker *walker, const struct segment *wait,
 			   const struct cursor *cursor)
 {
-	uint32_t waker = waits_at(walker->graph->waits, walker->thread, cursor)->waker;
+	uint32_t waker = waits_waker(walker->graph->waits, walker->thread, cursor);
 	waker = walker->activity->kind == WAIT_KERNEL_TIMER ? ACTOR_TIMER : waker;
 	bool at_its_end = cursor->segment.end_ns == walker->now_ns;
 	if (walker->activity->ending == ENDED_LOOKING && leave_poll(walker, wait))
 		return;
 	if (!actor_is_thread(waker)) {
-		wait_for_source(walker, wait->start_ns,
-				waker == ACTOR_UNKNOWN ? wait->other : waker);
+		wait_for_source(walker, wait->start_ns, waker);
 		return;
 	}
 	uint32_t index = graph_vertex_of(walker->graph, waker);

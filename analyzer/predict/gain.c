@@ -51,9 +51,10 @@ static double saving_that_cpus_allow(const struct timeline *timeline, const stru
 static enum resource main_resource_of(const struct graph *graph, uint32_t group)
 {
 	int64_t times_ns[RESOURCE_UNKNOWN + 1] = { graph_vertex(graph, group)->running_ns };
-	VECTOR_EACH(wait, &graph->waits->activities)
-		if (wait->group == group && wait->count)
-			times_ns[walk_step_of(graph, wait, wait->waker).resource] += wait->wait_ns;
+	VECTOR_EACH(index, &graph->waits->of_group[group]) {
+		const struct activity *wait = &graph->waits->activities.items[*index];
+		times_ns[walk_step_of(graph, wait, wait->waker).resource] += wait->wait_ns;
+	}
 	enum resource most = RESOURCE_CPU;
 	for (enum resource resource = RESOURCE_DISK; resource < RESOURCE_UNKNOWN; resource++)
 		most = times_ns[resource] > times_ns[most] ? resource : most;

@@ -15,7 +15,7 @@ struct player {
 	uint32_t thread;
 	struct cursor cursor;
 	uint32_t treatment;
-	uint32_t own_treatments[STATE_COUNT]; /* For the states that are not waits. */
+	uint32_t treatments[STATE_COUNT]; /* The latest for each state. */
 	int64_t now_ns;
 	bool has_started, has_ended;
 	double leads[MOST_SCENARIOS];
@@ -29,7 +29,8 @@ struct stage {
 	void *context;
 	struct replay *replay;
 	VECTOR(struct player) players;
-	struct map player_by_thread, treatment_by_key;
+	struct map player_by_thread;
+	uint32_t *treatment_of; /* For each activity, counted from 1. */
 	VECTOR(struct treatment) treatments;
 };
 
@@ -67,23 +68,25 @@ static struct treatment treat(const struct stage *stage, const struct activity *
 	return treatment;
 }
 
-static inline const struct treatment *treatment_at(struct stage *stage, uint32_t thread,
-						   const struct cursor *cursor)
+static inline uint32_t treatment_at(struct stage *stage, uint32_t thread,
+				    const struct cursor *cursor)
 {
-	const struct activity *activity = waits_activity(stage->graph->waits, thread, cursor);
-	return MAP_ITEM(&stage->treatment_by_key, &stage->treatments, activity->first_alike,
-			treat(stage, activity));
+	const struct activity *all = stage->graph->waits->activities.items,
+			      *activity = waits_activity(stage->graph->waits, thread, cursor);
+	uint32_t *known = &stage->treatment_of[activity - all];
+	if (!*known) {
+		VECTOR_PUSH(&stage->treatments, treat(stage, activity));
+		*known = stage->treatments.count;
+	}
+	return *known - 1;
 }
 
 static inline void enter_segment(struct stage *stage, struct player *player)
 {
 	enum state state = player->cursor.segment.state;
-	if (state != STATE_BLOCKED) {
-		player->treatment = player->own_treatments[state];
-		return;
-	}
-	const struct treatment *treatment = treatment_at(stage, player->thread, &player->cursor);
-	player->treatment = treatment - stage->treatments.items;
+	if (state == STATE_BLOCKED || player->treatments[state] == NO_INDEX)
+		player->treatments[state] = treatment_at(stage, player->thread, &player->cursor);
+	player->treatment = player->treatments[state];
 }
 
 static inline void add_leads(double *restrict leads, const double *restrict gains, double length_ns)
@@ -129,10 +132,13 @@ static int64_t next_meeting(struct stage *stage, const struct player *player)
 {
 	const struct track *track = &stage->graph->timeline->threads.items[player->thread].track;
 	struct cursor cursor = player->cursor;
-	for (bool more = !player->has_ended; more; more = track_next(track, &cursor))
-		if (cursor.segment.state == STATE_BLOCKED &&
-		    treatment_at(stage, player->thread, &cursor)->meets_waker)
+	for (bool more = !player->has_ended; more; more = track_next(track, &cursor)) {
+		uint32_t treatment = cursor.segment.state == STATE_BLOCKED
+					     ? treatment_at(stage, player->thread, &cursor)
+					     : NO_INDEX;
+		if (treatment != NO_INDEX && stage->treatments.items[treatment].meets_waker)
 			return cursor.segment.end_ns;
+	}
 	return INT64_MAX;
 }
 
@@ -164,13 +170,7 @@ static void start(struct stage *stage, struct player *player)
 	}
 	if (late_ns && thread->creator != NO_INDEX)
 		wait_for(stage, player, thread->creator);
-	for (enum state state = 0; state < STATE_COUNT; state++) {
-		if (state == STATE_BLOCKED)
-			continue;
-		const struct treatment *own = treatment_at(
-			stage, player->thread, &(struct cursor){ .segment.state = state });
-		player->own_treatments[state] = own - stage->treatments.items;
-	}
+	memset(player->treatments, 0xff, sizeof(player->treatments));
 	player->has_started = true;
 	track_seek(&thread->track, &player->cursor, player->now_ns + 1);
 	enter_segment(stage, player);
@@ -185,9 +185,8 @@ static void meet(struct stage *stage, struct player *player, int64_t time_ns)
 		has_met = awaits_waker(stage, player);
 		if (has_met)
 			wait_for(stage, player,
-				 actor_index(waits_at(stage->graph->waits, player->thread,
-						      &player->cursor)
-						     ->waker));
+				 actor_index(waits_waker(stage->graph->waits, player->thread,
+							 &player->cursor)));
 		player->has_ended = !track_next(track, &player->cursor);
 		if (!player->has_ended)
 			enter_segment(stage, player);
@@ -260,7 +259,9 @@ void replay_run(const struct path *path, cut_function *cut, void *context, struc
 			       .graph = path->flows->graph,
 			       .cut = cut,
 			       .context = context,
-			       .replay = replay };
+			       .replay = replay,
+			       .treatment_of = NEW_ARRAY(
+				       uint32_t, path->flows->graph->waits->activities.count) };
 	SCOPED(vector_release) heap meetings = { 0 };
 	cast(&stage, &meetings);
 	while (meetings.count && meetings.items[0].key < replay->judged.end_ns) {
@@ -277,5 +278,5 @@ void replay_run(const struct path *path, cut_function *cut, void *context, struc
 	free(stage.players.items);
 	free(stage.treatments.items);
 	map_release(&stage.player_by_thread);
-	map_release(&stage.treatment_by_key);
+	free(stage.treatment_of);
 }

@@ -10,7 +10,7 @@ enum {
 struct wait {
 	struct segment segment;
 	struct placement place;
-	struct classified_wait *slot;
+	uint32_t *slot;
 	uint32_t thread, waker;
 	enum ending ending;
 	bool is_presumed, is_fruitless;
@@ -48,6 +48,7 @@ static struct activity *activity_of(struct classifier *classifier, const struct 
 		    (struct activity){ group, STATE_BLOCKED, *place, logged, waker,
 				       .ending = wait->ending, .flags = flags,
 				       .is_presumed = wait->is_presumed, .first_alike = first });
+	VECTOR_PUSH(&waits->of_group[group], index);
 	return VECTOR_LAST(&waits->activities);
 }
 
@@ -55,7 +56,9 @@ static void count(struct classifier *classifier, const struct wait *wait)
 {
 	struct waits *waits = classifier->waits;
 	struct activity *activity = activity_of(classifier, wait);
-	*wait->slot = (struct classified_wait){ activity - waits->activities.items, wait->waker };
+	*wait->slot = activity - waits->activities.items;
+	if (wait->waker != wait->segment.other && wait->waker != ACTOR_UNKNOWN)
+		map_set(&waits->wakers, wait->slot - waits->of_wait, wait->waker);
 	activity->count++;
 	activity->fruitless_count += wait->is_fruitless;
 	activity->open_count += (wait->segment.flags & SEGMENT_OPEN) != 0;
@@ -107,18 +110,18 @@ static bool could_be_woken(const struct waits *waits, const struct wait *timeout
 	       sample_index_cause(waits->index, timeout->place.stack).kind != WAIT_SLEEP;
 }
 
-/* Being woken with others is false if it leads to nothing. But a read always achieves something. */
+/* A wait on a descriptor ends with something to read, however little that leads to. */
 static bool was_fruitless(const struct waits *waits, const struct wait *wait,
 			  const struct wait *next)
 {
 	if (!(next->segment.flags & SEGMENT_RETRY) ||
 	    waits->timeline->threads.items[wait->thread].progress_points)
 		return false;
+	const char *call = wait->place.site == NO_INDEX ? "futex" : waits->index->sites.items[wait->place.site].call ?: "";
 	return wait->segment.other == ACTOR_TIMER ||
 	       ((wait->segment.flags & (SEGMENT_BURST | SEGMENT_UNINTERRUPTIBLE)) ==
 			SEGMENT_BURST &&
-		wait->place.site == next->place.site &&
-		sample_index_cause(waits->index, wait->place.stack).kind != WAIT_HANDOFF);
+		wait->place.site == next->place.site && strcmp(call, "futex") == 0);
 }
 
 static void classify(struct classifier *classifier, struct wait *wait)
@@ -143,7 +146,7 @@ static void classify_thread(struct classifier *classifier, uint32_t thread)
 	for (struct cursor cursor = { 0 }; track_next_wait(track, &cursor);) {
 		*next = (struct wait){
 			cursor.segment, .thread = thread, .waker = cursor.segment.other,
-			.slot = &waits->all[waits->first_of[thread] + cursor.waits_before]
+			.slot = &waits->of_wait[waits->first_of[thread] + cursor.waits_before]
 		};
 		inference_place(classifier->inference, thread, &next->segment, &next->place);
 		if (wait->slot) {
@@ -170,7 +173,8 @@ struct waits *waits_classify(const struct sample_index *index, const struct grou
 	for (uint32_t i = 0; i < timeline->threads.count; i++)
 		waits->first_of[i + 1] =
 			waits->first_of[i] + timeline->threads.items[i].track.waits;
-	waits->all = NEW_ARRAY(struct classified_wait, waits->first_of[timeline->threads.count]);
+	waits->of_group = NEW_ARRAY(index_vector, groups->count);
+	waits->of_wait = NEW_ARRAY(uint32_t, waits->first_of[timeline->threads.count]);
 
 	struct classifier classifier = { waits, inference_new(index, groups), locks_find(index),
 					 .slots_a_ns =
@@ -192,7 +196,11 @@ void waits_free(struct waits *waits)
 	if (!waits)
 		return;
 	free(waits->activities.items);
-	free(waits->all);
+	free(waits->of_wait);
+	for (size_t i = 0; i < waits->groups->count; i++)
+		free(waits->of_group[i].items);
+	free(waits->of_group);
+	map_release(&waits->wakers);
 	free(waits->first_of);
 	free(waits->is_poller);
 	free(waits);

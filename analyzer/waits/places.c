@@ -54,7 +54,10 @@ size_t places_telling_frames(const frame_vector *frames, const struct frame **te
 		if (rank > best)
 			count = 0;
 		best = GREATER(best, rank);
-		if (rank == best && count < most)
+		bool recurs = false;
+		for (size_t i = 0; i < count; i++)
+			recurs |= telling[i]->function == frame->function;
+		if (rank == best && count < most && !recurs)
 			telling[count++] = frame;
 		if (strcmp(frame->function, "main") == 0)
 			break;

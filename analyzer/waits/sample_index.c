@@ -131,7 +131,6 @@ struct sample_index *sample_index_make(const struct timeline *timeline,
 	size_t count = timeline->threads.count;
 	struct sample_index *index = NEW(struct sample_index);
 	*index = (struct sample_index){ timeline, samples, .causes = causes };
-	causes_forget(causes);
 	index->waiters_of = NEW_ARRAY(struct range, count);
 	index->running_of = NEW_ARRAY(struct range, count);
 	index->running_hints = NEW_ARRAY(uint32_t, count);

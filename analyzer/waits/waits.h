@@ -34,20 +34,17 @@ struct activity {
 	int64_t wait_ns;
 };
 
-struct classified_wait {
-	uint32_t activity;
-	uint32_t waker; /* The effective one, as an actor. */
-};
-
 struct waits {
 	const struct timeline *timeline;
 	const struct sample_index *index;
 	struct stacks *stacks;
 	const struct groups *groups;
 	VECTOR(struct activity) activities; /* It begins with one for each state of each group. */
-	struct classified_wait *all;        /* By thread, then in the order of its track. */
-	size_t *first_of;                   /* For each thread: where its part of that begins. */
-	bool *is_poller; /* For each group: it looks for work on a timer, and seldom finds any. */
+	index_vector *of_group;             /* The activities that are its waits. */
+	uint32_t *of_wait;                  /* By thread, then in the order of its track. */
+	struct map wakers; /* Likewise: the effective ones, where they differ from those logged. */
+	size_t *first_of;  /* For each thread: where its part of that begins. */
+	bool *is_poller;   /* For each group: it looks for work on a timer, and seldom finds any. */
 };
 
 /* The arguments must outlive the waits. */
@@ -56,11 +53,21 @@ void waits_free(struct waits *waits);
 /* For this folder: gives each activity its kind and cause, once all are counted. */
 void waits_settle(struct waits *waits);
 
-/* The cursor stands on a wait of the thread. */
-static inline const struct classified_wait *waits_at(const struct waits *waits, uint32_t thread,
-						     const struct cursor *cursor)
+/* For these two, the cursor stands on a wait of the thread. */
+static inline uint32_t waits_number(const struct waits *waits, uint32_t thread,
+				    const struct cursor *cursor)
 {
-	return &waits->all[waits->first_of[thread] + cursor->waits_before];
+	return waits->of_wait[waits->first_of[thread] + cursor->waits_before];
+}
+
+static inline uint32_t waits_waker(const struct waits *waits, uint32_t thread,
+				   const struct cursor *cursor)
+{
+	uint32_t waker =
+		actor_is_thread(cursor->segment.other)
+			? NO_INDEX
+			: map_get(&waits->wakers, waits->first_of[thread] + cursor->waits_before);
+	return waker == NO_INDEX ? cursor->segment.other : waker;
 }
 
 /* What the thread is doing where the cursor stands. */
@@ -69,7 +76,7 @@ static inline const struct activity *waits_activity(const struct waits *waits, u
 {
 	enum state state = cursor->segment.state;
 	return &waits->activities.items[state == STATE_BLOCKED
-						? waits_at(waits, thread, cursor)->activity
+						? waits_number(waits, thread, cursor)
 						: waits->groups->of[thread] * STATE_COUNT + state];
 }
 

@@ -56,12 +56,14 @@ static char *advice_for_limit(const struct graph *graph, const struct limit *top
 static char *advice_for_queue(const struct graph *graph, const struct finding *finding)
 {
 	AUTO(free) char *culprit = name_culprit(graph, finding->limits.items);
+	const struct frame *own = finding->queue.where.own_frame;
 	AUTO(free)
-	char *place = finding->queue.where.own_frame ? words_trail(&finding->queue.where, 1) : NULL;
-	return text_format("Move the %s of %s out from under the lock or queue that they "
-			   "share%s%s, or split it.",
-			   finding->limits.items[0].wait ? "wait" : "work", culprit,
-			   place ? " at " : "", place ?: "");
+	char *place = own && own->is_named ? words_trail(&finding->queue.where, 1) : NULL;
+	return text_format(
+		"Move the %s of %s out from under the lock%s%s%s, or split it.",
+		finding->limits.items[0].wait ? "wait" : "work", culprit,
+		finding->queue.wait->cause.kind == WAIT_LOCK ? "" : " or queue that they share",
+		place ? ", taken at " : "", place ?: "");
 }
 
 static char *advice_for_refusal(const struct result *result)

@@ -110,8 +110,10 @@ static char *summarise_serialised(const struct graph *graph, const struct findin
 	if (is_lock && queue->wait->cause.has_rule && queue->where.call)
 		text_append(&text, " at a %s%s%s", queue->wait->cause.words, object ? " on " : "",
 			    object ?: "");
-	text_append(&text, "; on average %.1f of %.0f wait for %s, which is ", queue->waiting,
-		    GREATER(queue->size, 1), is_lock ? "its holder" : "another");
+	text_append(&text, "; on average %.1f", queue->waiting);
+	if (queue->size >= 2)
+		text_append(&text, " of %.0f", queue->size);
+	text_append(&text, " wait for %s, which is ", is_lock ? "its holder" : "another");
 	if (top->item.vertex != queue->wait->group)
 		text_append(&text, "%s %s, ",
 			    queue->wait->is_presumed ? "presumably" : "held up by",
