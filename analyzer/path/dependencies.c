@@ -183,12 +183,24 @@ static void weigh_single_waits(struct survey *survey)
 	}
 }
 
-/* A caller that has enough to do seldom waits for its callee, and still works with it. */
+/*
+ * A caller that has enough to do seldom waits for its callee, and one that queues for a CPU may
+ * never do so. It works with it all the same.
+ */
 static void add_callees(struct survey *survey)
 {
-	VECTOR_EACH(pair, &survey->pairs)
-		if (depends_on(survey->dependencies, pair->to, pair->from) && recurs(survey, pair))
-			VECTOR_PUSH(&survey->dependencies->of[pair->from].partners, pair->to);
+	struct dependencies *dependencies = survey->dependencies;
+	VECTOR_EACH(pair, &survey->pairs) {
+		const struct vertex *waker = graph_vertex(survey->graph, pair->to);
+		if (!recurs(survey, pair))
+			continue;
+		if (depends_on(dependencies, pair->to, pair->from))
+			VECTOR_PUSH(&dependencies->of[pair->from].partners, pair->to);
+		if (depends_on(dependencies, pair->from, pair->to) &&
+		    RATIO(waker->runnable_ns, survey->graph->timeline->observed_ns) >=
+			    survey->policy->dependency_share)
+			VECTOR_PUSH(&dependencies->of[pair->to].partners, pair->from);
+	}
 }
 
 struct dependencies *dependencies_find(const struct graph *graph, bool any_wait)

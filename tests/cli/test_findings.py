@@ -17,6 +17,19 @@ def test_the_papers_example():
     assert report.share("B", "disk", "8:0") == approx(0.5, abs=0.03)
 
 
+def test_the_example_in_the_manual():
+    def report(parsing_ms):
+        story = Story("parser", "writer")
+        for ms in range(0, 1000, 10):
+            story.request(ms + 4, ms + 10, "writer")
+            story.wait(ms + parsing_ms, ms + 10, "parser", "writer")
+        return Report(story)
+    quick, slow = report(2).first["limits"][0], report(9).first["limits"][0]
+    assert (quick["resource"], quick["share"]) == ("disk", approx(0.6, abs=0.01))
+    assert (quick["gain"], slow["gain"]) == (approx(1.43, abs=0.01), approx(1.11, abs=0.01))
+    assert "the next wall is parser" in " ".join(report(9).text.split())
+
+
 def test_a_kernel_thread_that_shares_the_disk_does_not_capture_the_knot():
     story = Story("B", "kworker/u4:1", "rcu_preempt")
     for ms in range(0, 200, 10):
