@@ -13,7 +13,8 @@ from recorder import STRETCH, eventually, running
 CASES = {case.name: case for case in synthetic_waits.CASES}
 
 
-@pytest.mark.parametrize("name", ["long-queue", "exit-path", "jitter", "ping-pong", "place-afar"])
+@pytest.mark.parametrize("name", ["long-queue", "exit-path", "jitter", "ping-pong", "place-afar",
+                                  "place-recursive"])
 def test_a_case_of_the_lab_gets_its_answer(name, data):
     case = CASES[name]
     case.record(case.ways[0], data)
