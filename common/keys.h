@@ -48,7 +48,7 @@ static inline __attribute__((always_inline)) uint32_t keys_find(const struct key
 {
 	for (uint64_t hash = key_hash(key);; hash++) {
 		uint32_t number = map_get(&keys->by_hash, hash);
-		if (number == NO_INDEX)
+		if (number == NO_INDEX || !keys->ends.items || !keys->bytes.items)
 			return NO_INDEX;
 		size_t start = number ? keys->ends.items[number - 1] : 0;
 		if (keys->ends.items[number] - start == key.size &&

@@ -157,12 +157,10 @@ static void judge(struct comparison *comparison)
 	const struct limit_change *new = comparison->bottlenecks[AFTER] =
 		bottleneck_of(comparison, AFTER);
 	/* Two items that are level swap places from one run to the next. */
-	bool is_same =
-		old && new
-			? GREATER(old->share[BEFORE] - new->share[BEFORE],
-				  new->share[AFTER] - old->share[AFTER]) <
-				  comparison->results[AFTER]->graph->timeline->policy->active_share
-			: old == new &&before == after;
+	bool is_same = old && new ? GREATER(old->share[BEFORE] - new->share[BEFORE],
+					    new->share[AFTER] - old->share[AFTER]) <
+					    comparison->results[AFTER]->graph->policy->active_share
+				  : old == new &&before == after;
 	comparison->shift = is_same ? SHIFT_NONE : SHIFT_MOVED;
 }
 

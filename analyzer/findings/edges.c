@@ -36,8 +36,7 @@ static void divide(const struct graph *graph, const struct edge *edge, struct fi
 				     site->futex, (uintptr_t)site->file);
 		struct wait *wait = &rest;
 		if (keys_find(&rows, key) != NO_INDEX ||
-		    RATIO(part->wait_ns, edge->wait_ns) >=
-			    graph->timeline->policy->negligible_share) {
+		    RATIO(part->wait_ns, edge->wait_ns) >= graph->policy->negligible_share) {
 			wait = KEYED_ITEM(
 				&rows, &waits, key,
 				(struct wait){ edge, .where = location_of(graph, site, stack),

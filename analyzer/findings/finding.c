@@ -20,7 +20,7 @@ static void visit(void *context, const struct step *step)
 	struct inquiry *inquiry = context;
 	costs_add(&inquiry->path.costs, step);
 	if (inquiry->options->route)
-		route_add(&inquiry->finding.route, inquiry->path.flows->graph->timeline,
+		route_add(&inquiry->finding.route, inquiry->path.graph->timeline,
 			  inquiry->options->route, step);
 }
 
@@ -28,7 +28,7 @@ static void walk(struct inquiry *inquiry, struct walker *walker, struct interval
 {
 	struct path *path = &inquiry->path;
 	inquiry->finding = finding_start(VERDICT_UNDECIDED, period);
-	path->costs = costs_start(path->flows->graph, period);
+	path->costs = costs_start(path->graph, period);
 	inquiry->finding.span = path->span =
 		walk_flow(walker, path->flow, period, (struct visitor){ visit, inquiry });
 	costs_settle(&path->costs);
@@ -36,11 +36,11 @@ static void walk(struct inquiry *inquiry, struct walker *walker, struct interval
 
 static void add_measurements(const struct path *path, struct finding *finding)
 {
-	const struct graph *graph = path->flows->graph;
+	const struct graph *graph = path->graph;
 	SCOPED(map_release) struct map counted = { 0 };
 	VECTOR_EACH(limit, &finding->limits) {
 		uint32_t vertex = limit->item.vertex, fresh = counted.count;
-		if (limit->share < graph->timeline->policy->core_share ||
+		if (limit->share < graph->policy->core_share ||
 		    map_intern(&counted, vertex, fresh) != fresh)
 			continue;
 		struct counter_total totals[COUNTER_COUNT];
@@ -64,7 +64,7 @@ static void add_measurements(const struct path *path, struct finding *finding)
 /* The stranger that gives a device most of its work. A kernel thread may be doing the flow's. */
 static struct suspect neighbour_at(const struct path *path, uint32_t device)
 {
-	const struct graph *graph = path->flows->graph;
+	const struct graph *graph = path->graph;
 	SCOPED(tally_release) struct tally bytes = { 0 };
 	VECTOR_EACH(work, &graph->timeline->work)
 		if (device != NO_INDEX && graph->vertex_of_source[work->source] == device)
@@ -73,15 +73,15 @@ static struct suspect neighbour_at(const struct path *path, uint32_t device)
 	const struct tally_entry *most = tally_heaviest(&bytes);
 	if (!most || most->key == NO_INDEX || !is_program(graph_vertex(graph, most->key)) ||
 	    path->flows->flow_of[most->key] == path->flow->number ||
-	    RATIO(most->sum, bytes.total) < graph->timeline->policy->dominant_share)
+	    RATIO(most->sum, bytes.total) < graph->policy->dominant_share)
 		return NO_SUSPECT;
 	return (struct suspect){ most->key, RATIO(most->sum, bytes.total) };
 }
 
 static void add_bystanders(const struct path *path, struct finding *finding)
 {
-	const struct graph *graph = path->flows->graph;
-	const struct policy *policy = graph->timeline->policy;
+	const struct graph *graph = path->graph;
+	const struct policy *policy = graph->policy;
 	const struct item *top = &finding->limits.items[0].item;
 	finding->neighbour = neighbour_at(path, top->on);
 	VECTOR_EACH(member, &finding->members) {
@@ -163,11 +163,11 @@ static struct error *conclude(struct inquiry *inquiry, uint32_t phase, uint32_t 
 	limits_list(&path->costs, finding);
 	judge_and_predict(inquiry);
 	if (finding->queue.wait)
-		finding->queue.where = location_of_wait(path->flows->graph, finding->queue.wait);
+		finding->queue.where = location_of_wait(path->graph, finding->queue.wait);
 	if (finding->limits.count)
 		add_bystanders(path, finding);
 	TRY(knot_find(path, inquiry->options, finding));
-	edges_divide(path->flows->graph, finding);
+	edges_divide(path->graph, finding);
 	add_measurements(path, finding);
 	if (inquiry->options->route)
 		route_add_strands(&finding->route, &path->costs);
@@ -235,7 +235,8 @@ struct error *findings_of_flow(const struct flows *flows, const struct flow *flo
 {
 	const struct timeline *timeline = flows->graph->timeline;
 	SCOPED(inquiry_release)
-	struct inquiry whole = { .path = { .flows = flows, .flow = flow }, .options = options };
+	struct inquiry whole = { .path = { flows->graph, flows, .flow = flow },
+				 .options = options };
 	walk(&whole, walker, (struct interval){ timeline->from_ns, timeline->to_ns });
 	SCOPED(vector_release) interval_vector phases = { 0 };
 	if (!flows->is_idle)
@@ -244,7 +245,7 @@ struct error *findings_of_flow(const struct flows *flows, const struct flow *flo
 		return conclude(&whole, 1, 1, findings);
 	VECTOR_EACH(period, &phases) {
 		SCOPED(inquiry_release)
-		struct inquiry part = { .path = { .flows = flows, .flow = flow },
+		struct inquiry part = { .path = { flows->graph, flows, .flow = flow },
 					.options = options };
 		walk(&part, walker, *period);
 		TRY(conclude(&part, period - phases.items + 1, phases.count, findings));

@@ -45,7 +45,7 @@ static void add_arcs_from(const struct flows *flows, uint32_t from, const struct
 		VECTOR_PUSH(&subgraph->edges, *index);
 		VECTOR_PUSH(&subgraph->arcs, (struct arc){ from, to, weight_ns });
 		if (its_waits_matter && RATIO(edge->wait_ns - edge->idle_ns, waiter->life_ns) >=
-						graph->timeline->policy->dependency_share)
+						graph->policy->dependency_share)
 			subgraph->is_background[to] = false;
 	}
 }
@@ -63,8 +63,8 @@ static void extract(const struct flows *flows, const struct flow *flow, double l
 		const struct vertex *vertex =
 			graph_vertex(flows->graph, subgraph->vertices.items[i]);
 		map_set(&numbers, subgraph->vertices.items[i], i);
-		subgraph->is_background[i] = busy_share(flows->graph, vertex) <
-					     flows->graph->timeline->policy->active_share;
+		subgraph->is_background[i] =
+			busy_share(flows->graph, vertex) < flows->graph->policy->active_share;
 	}
 	for (uint32_t i = 0; i < subgraph->vertices.count; i++)
 		add_arcs_from(flows, i, &numbers, subgraph);
@@ -127,7 +127,7 @@ static bool spends_time(const struct graph *graph, const struct finding *finding
 		if (!vertex->in_kernel &&
 		    busy_share(graph, vertex) +
 				    RATIO(sleep ? sleep->wait_ns : 0, vertex->life_ns) >=
-			    graph->timeline->policy->active_share)
+			    graph->policy->active_share)
 			return true;
 	}
 	return false;
@@ -143,7 +143,7 @@ static bool points_where_the_path_does(const struct graph *graph, const struct f
 					 ? limit->share
 					 : 0;
 	}
-	return share >= graph->timeline->policy->core_share;
+	return share >= graph->policy->core_share;
 }
 
 struct error *knot_find(const struct path *path, const struct result_options *options,

@@ -54,13 +54,15 @@ static void locate_running(const struct graph *graph, const struct tally *sample
 	}
 	VECTOR_SORT(&limit->hot, hottest_first);
 	limit->hot.count = LESSER(limit->hot.count, MOST_FUNCTIONS);
+	if (!limit->hot.count)
+		return;
 	const struct tally_entry *best = NULL;
 	VECTOR_EACH(entry, &samples->entries)
 		if (function_of(stacks, entry->key).name == limit->hot.items[0].name &&
 		    (!best || entry->sum > best->sum))
 			best = entry;
 	limit->where = location_of(graph, NULL, best ? best->key : NO_INDEX);
-	if (best && limit->hot.items[0].share < graph->timeline->policy->dominant_share)
+	if (limit->hot.items[0].share < graph->policy->dominant_share)
 		limit->where.call = NULL;
 }
 
@@ -91,8 +93,7 @@ void limits_list(const struct costs *costs, struct finding *finding)
 				       .share = RATIO(cost->time_ns, costs->total_ns),
 				       .count = cost->count,
 				       .evidence = { cost->sampled_ns, cost->inferred_ns } };
-		if (limit.share < graph->timeline->policy->negligible_share &&
-		    finding->limits.count)
+		if (limit.share < graph->policy->negligible_share && finding->limits.count)
 			break;
 		if (limit.wait) {
 			limit.where = location_of_wait(graph, limit.wait);

@@ -69,7 +69,7 @@ static void add_cycles(const struct policy *policy, cycle_vector *cycles,
 
 static void observe(const struct path *path, uint32_t thread, struct statistics *statistics)
 {
-	const struct waits *waits = path->flows->graph->waits;
+	const struct waits *waits = path->graph->waits;
 	const struct track *track = &waits->timeline->threads.items[thread].track;
 	SCOPED(vector_release) cycle_vector cycles = { 0 };
 	int64_t began_ns = -1;
@@ -101,7 +101,7 @@ static void observe(const struct path *path, uint32_t thread, struct statistics 
 /* When the group's program started, as far as that can be ordered: a server is there first. */
 static int64_t age_rank(const struct path *path, uint32_t group)
 {
-	const struct graph *graph = path->flows->graph;
+	const struct graph *graph = path->graph;
 	const struct timeline *timeline = graph->timeline;
 	const struct thread *eldest = &timeline->threads.items[graph->waits->groups->first[group]];
 	if (eldest->process == NO_INDEX)
@@ -136,11 +136,10 @@ static struct role role_of(const struct path *path, uint32_t group)
 		role.serves |= other > own;
 		role.calls |= other && other < own;
 		VECTOR_EACH(index, &path->flows->dependencies->of[*member].edges_out) {
-			const struct edge *edge = &path->flows->graph->edges.items[*index];
+			const struct edge *edge = &path->graph->edges.items[*index];
 			has_remote_load |=
-				graph_vertex(path->flows->graph, edge->to)->kind == KIND_NETWORK &&
-				(double)edge->count >=
-					path->flows->graph->timeline->policy->least_repeats;
+				graph_vertex(path->graph, edge->to)->kind == KIND_NETWORK &&
+				(double)edge->count >= path->graph->policy->least_repeats;
 		}
 	}
 	role.calls &= !role.serves && !has_remote_load;
@@ -149,8 +148,8 @@ static struct role role_of(const struct path *path, uint32_t group)
 
 struct pacing pacing_judge(const struct path *path, const struct limit *sleep)
 {
-	const struct policy *policy = path->flows->graph->timeline->policy;
-	const struct vertex *group = graph_vertex(path->flows->graph, sleep->item.vertex);
+	const struct policy *policy = path->graph->policy;
+	const struct vertex *group = graph_vertex(path->graph, sleep->item.vertex);
 	struct statistics sums = { 0 };
 	VECTOR_EACH(thread, &group->threads)
 		observe(path, *thread, &sums);

@@ -75,8 +75,8 @@ static void admit(const struct flows *flows, const struct candidate *candidate,
 		  struct result *result)
 {
 	SCOPED(vector_release) index_vector services = { 0 };
-	flows_list_services(flows, candidate->flow,
-			    flows->graph->timeline->policy->negligible_share, &services);
+	flows_list_services(flows, candidate->flow, flows->graph->policy->negligible_share,
+			    &services);
 	VECTOR_EACH(service, &services)
 		result->in_scope[*service] = true;
 	VECTOR_EACH(finding, &candidate->findings)
@@ -87,7 +87,7 @@ static void admit(const struct flows *flows, const struct candidate *candidate,
 static struct error *examine_flows(const struct flows *flows, const struct result_options *options,
 				   struct result *result)
 {
-	const struct policy *policy = flows->graph->timeline->policy;
+	const struct policy *policy = flows->graph->policy;
 	AUTO(walker_free) struct walker *walker = walker_new(flows);
 	SCOPED(vector_release) VECTOR(struct candidate) candidates = { 0 };
 	struct error *err = NULL;
@@ -138,7 +138,7 @@ static void set_idle_aside(struct result *result)
 		const struct vertex *group = graph_vertex(graph, i);
 		if (!result->in_scope[i] || has_finding[i] || !is_program(group) ||
 		    RATIO(group->running_ns, graph->timeline->observed_ns) >=
-			    graph->timeline->policy->active_share)
+			    graph->policy->active_share)
 			continue;
 		VECTOR_PUSH(&result->idle, i);
 		if (result->idle.count <= MOST_IDLERS)

@@ -78,7 +78,7 @@ static bool share_a_member(const struct finding *a, const struct finding *b)
 void stopped_add_finding(const struct flows *flows, struct result *result)
 {
 	const struct graph *graph = flows->graph;
-	const struct policy *policy = graph->timeline->policy;
+	const struct policy *policy = graph->policy;
 	struct interval window = { graph->timeline->from_ns, graph->timeline->to_ns };
 	struct search search = { graph,
 				 (int64_t)GREATER(

@@ -9,7 +9,7 @@ static bool is_queueing(const struct graph *graph, const struct activity *wait)
 
 static struct queue queue_of(const struct path *path, const struct vertex *group)
 {
-	const struct graph *graph = path->flows->graph;
+	const struct graph *graph = path->graph;
 	SCOPED(tally_release) struct tally queued = { 0 };
 	int64_t life_ns = 0;
 	VECTOR_EACH(thread, &group->threads) {
@@ -26,8 +26,8 @@ static struct queue queue_of(const struct path *path, const struct vertex *group
 	}
 	int64_t seen_ns =
 		timeline_observed_within(graph->timeline, path->span.start_ns, path->span.end_ns);
-	if (!queued.total || RATIO(queued.total, GREATER(life_ns, seen_ns)) <
-				     graph->timeline->policy->serialised_share)
+	if (!queued.total ||
+	    RATIO(queued.total, GREATER(life_ns, seen_ns)) < graph->policy->serialised_share)
 		return (struct queue){ 0 };
 	return (struct queue){ &graph->waits->activities.items[tally_heaviest(&queued)->key],
 			       RATIO(queued.total, seen_ns), .size = RATIO(life_ns, seen_ns) };
@@ -38,7 +38,7 @@ static bool is_behind_busy_stage(const struct graph *graph, const struct activit
 				 const struct limit *top)
 {
 	const struct vertex *stage = graph_vertex(graph, top->item.vertex);
-	const struct policy *policy = graph->timeline->policy;
+	const struct policy *policy = graph->policy;
 	return top->item.resource == RESOURCE_CPU && top->share >= policy->dominant_share &&
 	       top->item.vertex != queued->group &&
 	       actor_of_thread(top->item.vertex) != queued->waker && !stage->is_short_lived &&
@@ -48,8 +48,8 @@ static bool is_behind_busy_stage(const struct graph *graph, const struct activit
 /* Looks through a member's waits for a queue, and for wake-ups in vain. */
 static void weigh_waits(const struct path *path, uint32_t group, struct finding *finding)
 {
-	const struct graph *graph = path->flows->graph;
-	const struct policy *policy = graph->timeline->policy;
+	const struct graph *graph = path->graph;
+	const struct policy *policy = graph->policy;
 	double queued_ns = 0, wakings = 0, in_vain = 0;
 	VECTOR_EACH(index, &graph->waits->of_group[group]) {
 		const struct activity *wait = &graph->waits->activities.items[*index];
@@ -81,11 +81,11 @@ static bool leads_outside(const struct graph *graph, const struct limit *limit)
 
 void verdict_judge(const struct path *path, struct finding *finding)
 {
-	const struct policy *policy = path->flows->graph->timeline->policy;
+	const struct policy *policy = path->graph->policy;
 	const struct limit *sleep = NULL;
 	double outside = 0, unexplained = 0, asleep = 0;
 	VECTOR_EACH(limit, &finding->limits) {
-		if (leads_outside(path->flows->graph, limit))
+		if (leads_outside(path->graph, limit))
 			outside += limit->share;
 		else if (limit->item.resource == RESOURCE_UNKNOWN)
 			unexplained += limit->share;

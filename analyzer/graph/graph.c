@@ -182,6 +182,7 @@ struct graph *graph_build(const struct waits *waits, const struct selection *sel
 {
 	struct graph *graph = NEW(struct graph);
 	graph->timeline = waits->timeline;
+	graph->policy = waits->timeline->policy;
 	graph->waits = waits;
 	graph->grouping = grouping;
 	graph->vertex_of_thread = waits->groups->of;

@@ -40,6 +40,7 @@ struct edge_part {
 
 struct graph {
 	const struct timeline *timeline;
+	const struct policy *policy;
 	const struct waits *waits;
 	enum grouping grouping;
 	VECTOR(struct vertex) vertices; /* The groups lead, in their own order. */

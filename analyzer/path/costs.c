@@ -149,7 +149,7 @@ static void absorb_call(struct costs *costs, struct cost *call)
 		if (leaf->time_ns)
 			whole_ns += take_call(costs, leaf, &call->item, part, false) *
 				    (double)leaf->time_ns;
-	if (RATIO(call->time_ns, whole_ns) < costs->graph->timeline->policy->call_device_share)
+	if (RATIO(call->time_ns, whole_ns) < costs->graph->policy->call_device_share)
 		return;
 	VECTOR_EACH(leaf, &costs->leaves) {
 		double inside = leaf->time_ns ? take_call(costs, leaf, &call->item, part, true) : 0;
@@ -205,9 +205,8 @@ void costs_settle(struct costs *costs)
 		if (leaf->step.resource >= RESOURCE_DISK)
 			give_rest(costs, leaf);
 	}
-	double least_ns = costs->graph->timeline->policy->negligible_share *
-			  costs->graph->timeline->policy->call_device_share *
-			  (double)costs->total_ns;
+	double least_ns = costs->graph->policy->negligible_share *
+			  costs->graph->policy->call_device_share * (double)costs->total_ns;
 	VECTOR_EACH(cost, &costs->items)
 		if (cost->item.resource == RESOURCE_DISK && cost->item.call &&
 		    (double)cost->time_ns >= least_ns)

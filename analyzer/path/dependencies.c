@@ -210,7 +210,7 @@ struct dependencies *dependencies_find(const struct graph *graph, bool any_wait)
 								      graph->vertices.count) };
 	VECTOR_EACH(edge, &graph->edges)
 		VECTOR_PUSH(&dependencies->of[edge->from].edges_out, edge - graph->edges.items);
-	struct survey survey = { dependencies, graph, graph->timeline->policy, any_wait,
+	struct survey survey = { dependencies, graph, graph->policy, any_wait,
 				 .most_frequent = NEW_ARRAY(uint64_t, graph->vertices.count) };
 	count_pairs(&survey);
 	for (uint32_t i = 0; i < graph->vertices.count; i++) {

@@ -25,7 +25,7 @@ static void grow_scope(struct flows *flows, uint32_t *parents)
 static double activity_of(const struct flows *flows, uint32_t vertex)
 {
 	return (double)flows->dependencies->of[vertex].handoffs +
-	       flows->graph->timeline->policy->handoffs_a_busy_second *
+	       flows->graph->policy->handoffs_a_busy_second *
 		       to_seconds(graph_vertex(flows->graph, vertex)->running_ns);
 }
 
@@ -43,7 +43,7 @@ static bool drives_a_flow(const struct flows *flows, const struct selection *sel
 static void choose_core(const struct flows *flows, const struct selection *selection,
 			struct flow *flow)
 {
-	double busiest = 0, core_share = flows->graph->timeline->policy->core_share;
+	double busiest = 0, core_share = flows->graph->policy->core_share;
 	VECTOR_EACH(member, &flow->members) {
 		flow->activity += activity_of(flows, *member);
 		flow->progress_points += graph_vertex(flows->graph, *member)->progress_points;

@@ -83,8 +83,7 @@ static void append_run(const struct search *search, run_vector *runs, struct run
 
 void phases_find(const struct costs *costs, struct interval span, interval_vector *phases)
 {
-	const struct search *search =
-		&(struct search){ costs, costs->graph->timeline->policy, span };
+	const struct search *search = &(struct search){ costs, costs->graph->policy, span };
 	size_t leaders[COST_BINS];
 	if (search->costs->items.count < 2)
 		return;

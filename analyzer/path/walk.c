@@ -154,7 +154,7 @@ static const struct segment *holder_at(struct walker *walker, uint32_t cpu, int6
 
 static bool was_throttled(struct walker *walker, const struct segment *runnable)
 {
-	int64_t least_ns = (int64_t)walker->graph->timeline->policy->throttled_idle_ns, idle_ns = 0;
+	int64_t least_ns = (int64_t)walker->graph->policy->throttled_idle_ns, idle_ns = 0;
 	if (!(runnable->flags & SEGMENT_PREEMPTED) || segment_ns(runnable) < least_ns)
 		return false;
 	for (int64_t end_ns = runnable->end_ns, start_ns; end_ns > runnable->start_ns;

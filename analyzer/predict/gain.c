@@ -69,12 +69,12 @@ static struct prediction predict(const struct graph *graph, const struct replay 
 	double replayed = RATIO(outcome->saved_ns, interval_ns(replay->judged));
 	double by_cpus = saving_that_cpus_allow(graph->timeline, replay, outcome);
 	double saving = LESSER(LESSER(replayed, by_cpus), path_saving);
-	struct prediction prediction = { .gain = gain_of_saving(saving),
-					 .phase_gain = gain_of_saving(saving),
-					 .is_cut_short = GREATER(saving, 0) <
-							 (1 - graph->timeline->policy->wall_loss) *
-								 path_saving,
-					 .wall = NO_INDEX };
+	struct prediction prediction = {
+		.gain = gain_of_saving(saving),
+		.phase_gain = gain_of_saving(saving),
+		.is_cut_short = GREATER(saving, 0) < (1 - graph->policy->wall_loss) * path_saving,
+		.wall = NO_INDEX
+	};
 	if (prediction.is_cut_short && replayed < by_cpus && outcome->slowest != NO_INDEX) {
 		prediction.wall = outcome->slowest;
 		prediction.wall_resource = main_resource_of(graph, outcome->slowest);
@@ -108,7 +108,7 @@ static bool has_busy_partner(const struct flows *flows, const struct flow *flow)
 		if (is_program(other) &&
 		    RATIO(other->running_ns,
 			  GREATER(other->life_ns, graph->timeline->observed_ns)) >=
-			    graph->timeline->policy->saturated_share)
+			    graph->policy->saturated_share)
 			return true;
 	}
 	return false;
@@ -116,7 +116,7 @@ static bool has_busy_partner(const struct flows *flows, const struct flow *flow)
 
 static enum withheld reason_against(const struct path *path)
 {
-	const struct timeline *timeline = path->flows->graph->timeline;
+	const struct timeline *timeline = path->graph->timeline;
 	if (RATIO(timeline->lost_ns, timeline->observed_ns) > timeline->policy->lost_share)
 		return WITHHELD_LOST;
 	return has_busy_partner(path->flows, path->flow) ? WITHHELD_BUSY_PARTNER : WITHHELD_NOT;

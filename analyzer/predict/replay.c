@@ -249,19 +249,19 @@ static void add_up(const struct treatment *treatment, struct replay *replay)
 
 void replay_run(const struct path *path, cut_function *cut, void *context, struct replay *replay)
 {
-	int64_t judged_ns = (int64_t)((1 - path->flows->graph->timeline->policy->replay_tail) *
-				      (double)interval_ns(path->span));
+	int64_t judged_ns =
+		(int64_t)((1 - path->graph->policy->replay_tail) * (double)interval_ns(path->span));
 	*replay = (struct replay){ .judged = { path->span.start_ns,
 					       path->span.start_ns + judged_ns } };
 	ARRAY_EACH(outcome, replay->outcomes)
 		outcome->slowest = NO_INDEX;
 	struct stage stage = { .path = path,
-			       .graph = path->flows->graph,
+			       .graph = path->graph,
 			       .cut = cut,
 			       .context = context,
 			       .replay = replay,
-			       .treatment_of = NEW_ARRAY(
-				       uint32_t, path->flows->graph->waits->activities.count) };
+			       .treatment_of =
+				       NEW_ARRAY(uint32_t, path->graph->waits->activities.count) };
 	SCOPED(vector_release) heap meetings = { 0 };
 	cast(&stage, &meetings);
 	while (meetings.count && meetings.items[0].key < replay->judged.end_ns) {

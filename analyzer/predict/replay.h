@@ -13,6 +13,7 @@ enum {
 
 /* A flow's critical path over one period. */
 struct path {
+	const struct graph *graph;
 	const struct flows *flows;
 	const struct flow *flow;
 	struct interval span;

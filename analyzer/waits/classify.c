@@ -26,6 +26,11 @@ struct classifier {
 	double slots_a_ns;
 };
 
+static bool is_lifelong(const struct timeline *timeline, const struct wait *wait)
+{
+	return wait->segment.flags & SEGMENT_OPEN_START || RATIO(segment_ns(&wait->segment), timeline->observed_ns) >= timeline->policy->saturated_share;
+}
+
 static struct activity *activity_of(struct classifier *classifier, const struct wait *wait)
 {
 	struct waits *waits = classifier->waits;
@@ -34,7 +39,7 @@ static struct activity *activity_of(struct classifier *classifier, const struct 
 	uint32_t logged = groups_actor(waits->groups, wait->segment.other),
 		 waker = groups_actor(waits->groups, wait->waker);
 	uint32_t flags = wait->segment.flags & (SEGMENT_SPIN | SEGMENT_UNINTERRUPTIBLE);
-	flags |= (wait->segment.flags & SEGMENT_OPEN) == SEGMENT_OPEN ? SEGMENT_OPEN : 0;
+	flags |= wait->segment.flags & SEGMENT_OPEN_END && is_lifelong(waits->timeline, wait) ? SEGMENT_OPEN : 0;
 	uint64_t key[] = { map_pair(group, place->site), map_pair(logged, waker),
 			   map_pair(flags, wait->ending << 1 | wait->is_presumed),
 			   (uintptr_t)place->scope, map_pair(place->stack, place->is_sampled) };

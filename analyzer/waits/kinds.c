@@ -98,12 +98,10 @@ static enum wait_kind kind_of(const struct timeline *timeline, const struct acti
 		return wait->cause.kind;
 	if (wait->logged_waker == ACTOR_TIMER)
 		return kind_for_timer(wait);
-	/* Most threads of a machine never stir, and would bury the waits that did happen. */
-	if (wait->flags == SEGMENT_OPEN)
-		return WAIT_IDLE;
 	const char *name = wait->cause.name ?: "";
-	return text_starts_with(name, "socket.") || text_starts_with(name, "event.") ? WAIT_EXTERNAL
-										     : WAIT_ANY;
+	if (text_starts_with(name, "socket.") || text_starts_with(name, "event."))
+		return WAIT_EXTERNAL;
+	return wait->flags == SEGMENT_OPEN ? WAIT_IDLE : WAIT_ANY;
 }
 
 static struct cause cause_of(const struct waits *waits, const struct activity *wait, bool in_kernel)
@@ -134,8 +132,8 @@ static void refine_cause(struct activity *wait)
 		wait->cause.name = "sleep";
 	else if (wait->kind == WAIT_KERNEL_TIMER && wait->cause.kind != WAIT_KERNEL_TIMER)
 		wait->cause.name = "kernel.timer";
-	else if (wait->kind == WAIT_IDLE && wait->flags == SEGMENT_OPEN)
-		wait->cause.is_idle = true;
+	/* Most threads of a machine never stir, and would bury the waits that did happen. */
+	wait->cause.is_idle |= wait->kind != WAIT_LOCK && wait->flags == SEGMENT_OPEN;
 }
 
 void waits_settle(struct waits *waits)

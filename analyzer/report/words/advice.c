@@ -5,8 +5,7 @@
 static char *name_culprit(const struct graph *graph, const struct limit *limit)
 {
 	bool is_known = limit->where.own_frame && limit->where.own_frame->is_named &&
-			(limit->wait ||
-			 limit->hot.items[0].share >= graph->timeline->policy->dominant_share);
+			(limit->wait || limit->hot.items[0].share >= graph->policy->dominant_share);
 	AUTO(free) char *place = is_known ? words_trail(&limit->where, 1) : NULL;
 	return text_format("%s%s%s", label_of(graph, limit->item.vertex), place ? " at " : "",
 			   place ?: "");
@@ -111,7 +110,7 @@ char *words_advice(const struct result *result, const struct finding *finding)
 	if (finding->neighbour.vertex != NO_INDEX)
 		return text_format("Throttle %s, or move one of them to another device.",
 				   label_of(result->graph, finding->neighbour.vertex));
-	return top->share >= result->graph->timeline->policy->leading_share
+	return top->share >= result->graph->policy->leading_share
 		       ? advice_for_limit(result->graph, top)
 		       : NULL;
 }
@@ -123,8 +122,7 @@ const char *words_withheld(enum withheld withheld)
 		[WITHHELD_UNDECIDED] = "the trace does not show what ends the waits",
 		[WITHHELD_OUTSIDE] = "it depends on the other side, which is not in the trace",
 		[WITHHELD_LOST] = "too many events were lost",
-		[WITHHELD_BUSY_PARTNER] = "it meets another busy thread now and then, which may be "
-					  "a wall right behind it",
+		[WITHHELD_BUSY_PARTNER] = "it meets another busy thread, which may be a wall",
 		[WITHHELD_UNEXPLAINED] = "the trace does not show what ends these waits",
 		[WITHHELD_POLLING] =
 			"this looks like polling, and shorter sleeps would only poll more often",

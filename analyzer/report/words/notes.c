@@ -128,7 +128,7 @@ static void note_limits(const struct graph *graph, const struct finding *finding
 		(item->resource == RESOURCE_DISK ? note_disk : note_interface)(
 			graph->timeline, graph_vertex(graph, item->on)->source, notes);
 		double waited = RATIO(limit->waited_ns, limit->time_ns);
-		if (item->call && waited < graph->timeline->policy->saturated_share)
+		if (item->call && waited < graph->policy->saturated_share)
 			text_append(
 				VECTOR_LAST(notes),
 				" It is %.0f%% of %s; the rest is the kernel's work and waking up.",

@@ -80,7 +80,7 @@ static char *summarise_limited(const struct graph *graph, const struct finding *
 	const char *group = label_of(graph, top->item.vertex);
 	AUTO(free) char *words = words_limit(graph, top);
 	char *text;
-	if (top->share < graph->timeline->policy->leading_share)
+	if (top->share < graph->policy->leading_share)
 		text = text_format("No one thing limits it; the largest is %s %s", group, words);
 	else if (device && timeline_saturates(graph->timeline, device))
 		text = text_format("%s is saturated; %s waits for it%s%s", device->name, group,
