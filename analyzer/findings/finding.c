@@ -78,24 +78,29 @@ static struct suspect neighbour_at(const struct path *path, uint32_t device)
 	return (struct suspect){ most->key, RATIO(most->sum, bytes.total) };
 }
 
-static void add_bystanders(const struct path *path, struct finding *finding)
+/* The members that mostly wait for the others, and have little of the path themselves. */
+static void add_victims(const struct path *path, struct finding *finding)
 {
 	const struct graph *graph = path->graph;
-	const struct policy *policy = graph->policy;
-	const struct item *top = &finding->limits.items[0].item;
-	finding->neighbour = neighbour_at(path, top->on);
+	SCOPED(tally_release) struct tally waited = { 0 };
 	VECTOR_EACH(member, &finding->members) {
-		const struct edge *edge = graph_find_edge(graph, *member, top->vertex);
-		bool is_victim =
-			edge && path->flows->dependencies->of[*member].is_active &&
-			RATIO(edge->wait_ns - edge->idle_ns,
-			      graph_vertex(graph, *member)->life_ns) >= policy->dominant_share;
+		bool is_victim = path->flows->dependencies->of[*member].is_active;
 		VECTOR_EACH(limit, &finding->limits)
-			is_victim &=
-				limit->item.vertex != *member || limit->share < policy->core_share;
-		if (is_victim)
-			VECTOR_PUSH(&finding->victims, *member);
+			is_victim &= limit->item.vertex != *member ||
+				     (limit != finding->limits.items &&
+				      limit->share < graph->policy->core_share);
+		VECTOR_EACH(index, &graph->waits->of_group[*member]) {
+			const struct activity *wait = &graph->waits->activities.items[*index];
+			if (is_victim && wait->kind != WAIT_IDLE &&
+			    dependencies_follow(path->flows->dependencies, wait))
+				tally_add(&waited, *member, wait->wait_ns);
+		}
 	}
+	tally_sort(&waited);
+	VECTOR_EACH(group, &waited.entries)
+		if (RATIO(group->sum, graph_vertex(graph, group->key)->life_ns) >=
+		    graph->policy->dominant_share)
+			VECTOR_PUSH(&finding->victims, group->key);
 }
 
 static enum withheld withheld_by(enum verdict verdict, const struct limit *limit)
@@ -165,7 +170,8 @@ static struct error *conclude(struct inquiry *inquiry, uint32_t phase, uint32_t 
 	if (finding->queue.wait)
 		finding->queue.where = location_of_wait(path->graph, finding->queue.wait);
 	if (finding->limits.count)
-		add_bystanders(path, finding);
+		finding->neighbour = neighbour_at(path, finding->limits.items[0].item.on);
+	add_victims(path, finding);
 	TRY(knot_find(path, inquiry->options, finding));
 	edges_divide(path->graph, finding);
 	add_measurements(path, finding);

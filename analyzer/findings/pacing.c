@@ -155,8 +155,10 @@ struct pacing pacing_judge(const struct path *path, const struct limit *sleep)
 		observe(path, *thread, &sums);
 	double correlation = RATIO(sums.correlations, sums.weight),
 	       mean_ns = RATIO(sums.sum, sums.count);
+	/* Plain sleeps reach the significance once in 160 traces, so certainty takes twice that. */
+	double errors = -correlation * sqrt(sums.weight);
 	bool makes_up = correlation <= -policy->clock_correlation &&
-			-correlation * sqrt(sums.weight) >= policy->clock_significance &&
+			errors >= policy->clock_significance &&
 			RATIO(sums.steady, sums.count) >= policy->dominant_share;
 	bool is_varied = sums.count >= policy->least_repeats &&
 			 sqrt(GREATER(RATIO(sums.squares, sums.count) - mean_ns * mean_ns, 0)) >
@@ -171,10 +173,10 @@ struct pacing pacing_judge(const struct path *path, const struct limit *sleep)
 							 policy->frequent_share };
 	if (role.serves && (is_target || in_event_loop || !makes_up))
 		pacing.is_certain = !makes_up && !pacing.is_unprompted;
-	else if (makes_up && !in_event_loop)
+	else if (makes_up && !in_event_loop && errors >= 2 * policy->clock_significance)
 		pacing.paces = pacing.is_certain = true;
 	else
 		pacing.paces =
-			(in_event_loop && (makes_up || is_varied)) || (role.calls && !is_target);
+			makes_up || (in_event_loop && is_varied) || (role.calls && !is_target);
 	return pacing;
 }

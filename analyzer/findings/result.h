@@ -105,7 +105,7 @@ struct finding {
 	struct interval span;
 	uint32_t phase, phases;      /* Counted from 1. */
 	index_vector members;        /* The flow's vertices. */
-	index_vector victims;        /* Those that only wait for the first limit. */
+	index_vector victims;        /* Those that only wait for the rest, longest first. */
 	VECTOR(struct limit) limits; /* Best first. */
 	struct queue queue;
 	struct pacing pacing;

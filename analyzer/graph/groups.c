@@ -31,8 +31,8 @@ static uint32_t stem_number(struct keys *stems, const char *name)
 
 /*
  * Two servers with one name are two programs. The children of one parent are
- * one program if they are single threads or bear the parent's name, as the
- * workers of a forking server do.
+ * one program if they are single threads, come and go as the steps of a script
+ * do, or bear the parent's name, as the workers of a forking server do.
  */
 static uint64_t family_of(const struct timeline *timeline, const struct thread *thread,
 			  const uint32_t *threads_in_process)
@@ -40,7 +40,10 @@ static uint64_t family_of(const struct timeline *timeline, const struct thread *
 	if (thread->process == NO_INDEX)
 		return 0;
 	const struct process *process = &timeline->processes.items[thread->process];
-	bool joins_siblings = threads_in_process[thread->process] == 1;
+	const struct track *life = &timeline->threads.items[process->leader].track;
+	bool is_step = life->count &&
+		       2 * (life->end_ns - life->start_ns) < timeline->to_ns - timeline->from_ns;
+	bool joins_siblings = threads_in_process[thread->process] == 1 || is_step;
 	if (!joins_siblings && process->parent != NO_INDEX) {
 		uint32_t parent = timeline->processes.items[process->parent].leader;
 		joins_siblings = strcmp(timeline->threads.items[parent].name,

@@ -352,6 +352,35 @@ int64_t walk_from(struct walker *walker, const struct flow *flow, uint32_t threa
 	return walker->now_ns;
 }
 
+/*
+ * Stages that all wait at a saturated disk make chains that never meet, so whoever happened to run
+ * last would pick the answer. Near the end, the path therefore moves to the busiest group.
+ */
+static void follow_from_end(struct walker *walker, int64_t end_ns)
+{
+	const struct graph *graph = walker->graph;
+	int64_t floor_ns = walker->floor_ns, most_ns = -1, anchor_ns = end_ns;
+	double tail_ns = graph->policy->replay_tail * (double)(end_ns - floor_ns);
+	uint32_t last = walker->last_runs.items[0].index, anchor = last;
+	VECTOR_EACH(vertex, &walker->flow->core) {
+		const struct vertex *group = graph_vertex(graph, *vertex);
+		VECTOR_EACH(thread, &group->threads) {
+			int64_t ran_ns = last_run_of(walker, *thread);
+			if ((double)(end_ns - ran_ns) > tail_ns ||
+			    (COMPARE(group->running_ns, most_ns) ?: COMPARE(ran_ns, anchor_ns)) <=
+				    0)
+				continue;
+			anchor = *thread;
+			anchor_ns = ran_ns;
+			most_ns = group->running_ns;
+		}
+	}
+	walker->floor_ns = anchor_ns;
+	follow(walker, last, end_ns);
+	walker->floor_ns = floor_ns;
+	follow(walker, anchor, anchor_ns);
+}
+
 struct interval walk_flow(struct walker *walker, const struct flow *flow, struct interval period,
 			  struct visitor visitor)
 {
@@ -360,7 +389,10 @@ struct interval walk_flow(struct walker *walker, const struct flow *flow, struct
 	bool is_first = true;
 	for (int64_t ran_ns; (ran_ns = last_run_of_flow(walker)) > period.start_ns;
 	     is_first = false) {
-		follow(walker, walker->last_runs.items[0].index, ran_ns);
+		if (is_first)
+			follow_from_end(walker, ran_ns);
+		else
+			follow(walker, walker->last_runs.items[0].index, ran_ns);
 		span = (struct interval){ walker->now_ns, is_first ? ran_ns : span.end_ns };
 	}
 	return span;

@@ -232,7 +232,7 @@ static bool note_waker(struct builder *builder, uint32_t waker)
 	return in_burst;
 }
 
-void states_wake(struct builder *builder, uint32_t thread, uint32_t waker)
+void states_wake(struct builder *builder, uint32_t thread, uint32_t waker, bool by_packet)
 {
 	if (waker == actor_of_thread(thread))
 		return;
@@ -249,6 +249,7 @@ void states_wake(struct builder *builder, uint32_t thread, uint32_t waker)
 		return;
 	progress->phase = PHASE_WOKEN;
 	progress->flags |= in_burst ? SEGMENT_BURST : 0;
+	progress->flags |= waker == ACTOR_TIMER && by_packet ? SEGMENT_BY_PACKET : 0;
 }
 
 void states_complete_wake(struct builder *builder, uint32_t thread)

@@ -8,7 +8,7 @@ void states_observe(struct builder *builder, uint32_t cpu, uint32_t thread);
 void states_switch(struct builder *builder, uint32_t cpu, uint32_t previous, int64_t previous_state,
 		   uint32_t next);
 /* waker is an actor. */
-void states_wake(struct builder *builder, uint32_t thread, uint32_t waker);
+void states_wake(struct builder *builder, uint32_t thread, uint32_t waker, bool by_packet);
 /* A sched_wakeup: if the thread has yet to leave its CPU, its sleep was called off. */
 void states_complete_wake(struct builder *builder, uint32_t thread);
 void states_start_life(struct builder *builder, uint32_t thread, uint32_t cpu);

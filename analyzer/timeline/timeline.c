@@ -150,7 +150,8 @@ static void feed_wake(struct builder *builder, const struct event *event, uint32
 	else if (event->type == EVENT_WAKING ||
 		 builder_progress(builder, thread)->phase != PHASE_RUNNING)
 		states_wake(builder, thread,
-			    wakers_identify(builder->wakers, event, current, thread));
+			    wakers_identify(builder->wakers, event, current, thread),
+			    wakers_is_by_packet(builder->wakers, event));
 }
 
 static void feed_other(struct builder *builder, const struct event *event)

@@ -23,7 +23,8 @@ enum {
 	SEGMENT_RETRY = 8,
 	SEGMENT_PREEMPTED = 16, /* Runnable because the CPU was taken from it. */
 	SEGMENT_SPIN = 32,      /* Marked as a wait, though the thread kept its CPU. */
-	SEGMENT_BURST = 64,     /* Its waker had woken another thread just before. */
+	SEGMENT_BURST = 64,     /* For a thread: it had woken another just before. */
+	SEGMENT_BY_PACKET = 64, /* For a timer: it sent a packet, and that woke the thread. */
 	SEGMENT_OPEN = SEGMENT_OPEN_START | SEGMENT_OPEN_END,
 };
 

@@ -21,6 +21,7 @@ struct level {
 	uint32_t handler; /* The named interrupt as an actor, or NO_INDEX. */
 	uint32_t cause;   /* The timer, the disk or the packet's sender; or NO_INDEX. */
 	int64_t cause_ns;
+	bool by_packet;
 };
 
 struct cpu_levels {
@@ -109,6 +110,7 @@ static void set_cause(struct level *level, const struct event *event, uint32_t c
 {
 	level->cause = cause;
 	level->cause_ns = event->time_ns;
+	level->by_packet = event->type == EVENT_NET_RECEIVE;
 }
 
 static void feed_timer(struct cpu_levels *levels, const struct event *event)
@@ -152,15 +154,15 @@ void wakers_feed(struct wakers *wakers, const struct event *event, uint32_t curr
 			*levels = all_closed;
 		break;
 	case EVENT_IRQ_ENTRY:
-		*hard = (struct level){ true, -1, named_interrupt(wakers, event->label), NO_INDEX,
-					0 };
+		*hard = (struct level){ true, -1, named_interrupt(wakers, event->label),
+					.cause = NO_INDEX };
 		break;
 	case EVENT_IRQ_EXIT:
 		*hard = closed;
 		break;
 	case EVENT_SOFTIRQ_ENTRY:
 		*hard = closed;
-		*soft = (struct level){ true, event->number, NO_INDEX, NO_INDEX, 0 };
+		*soft = (struct level){ true, event->number, NO_INDEX, .cause = NO_INDEX };
 		break;
 	case EVENT_SOFTIRQ_EXIT:
 		*soft = closed;
@@ -216,6 +218,12 @@ uint32_t wakers_identify(struct wakers *wakers, const struct event *event, uint3
 		return softirq_cause(wakers, level->softirq);
 	return level->handler != NO_INDEX ? level->handler
 					  : named_interrupt(wakers, span_of("interrupt"));
+}
+
+bool wakers_is_by_packet(struct wakers *wakers, const struct event *event)
+{
+	const struct cpu_levels *levels = levels_of(wakers, event->cpu);
+	return levels->at[context_of(levels, event)].by_packet;
 }
 
 void wakers_forget(struct wakers *wakers)

@@ -17,6 +17,8 @@ void wakers_feed(struct wakers *wakers, const struct event *event, uint32_t curr
 /* The actor behind a waking of thread. */
 uint32_t wakers_identify(struct wakers *wakers, const struct event *event, uint32_t current,
 			 uint32_t thread);
+/* Whether that waking came of a packet. */
+bool wakers_is_by_packet(struct wakers *wakers, const struct event *event);
 /* Sight is lost, or the recording ends. */
 void wakers_forget(struct wakers *wakers);
 void wakers_finish(struct wakers *wakers);

@@ -28,6 +28,8 @@ struct cause {
 /* For the waits that no stack explains. */
 #define CAUSE_SPIN \
 	((struct cause){ "lock.user", WAIT_LOCK, "spinning on a lock", .has_rule = true })
+#define CAUSE_TCP_TIMER \
+	((struct cause){ "tcp.timer", WAIT_KERNEL_TIMER, "TCP timer", .has_rule = true })
 #define CAUSE_IDLE_IN_KERNEL ((struct cause){ .words = "idle kernel thread", .is_idle = true })
 #define CAUSE_ASLEEP ((struct cause){ .words = "asleep throughout", .is_idle = true })
 #define CAUSE_RUN_QUEUE ((struct cause){ .words = "waiting for a CPU" })

@@ -28,7 +28,9 @@ struct classifier {
 
 static bool is_lifelong(const struct timeline *timeline, const struct wait *wait)
 {
-	return wait->segment.flags & SEGMENT_OPEN_START || RATIO(segment_ns(&wait->segment), timeline->observed_ns) >= timeline->policy->saturated_share;
+	return wait->segment.flags & SEGMENT_OPEN_START ||
+	       RATIO(segment_ns(&wait->segment), timeline->observed_ns) >=
+		       timeline->policy->saturated_share;
 }
 
 static struct activity *activity_of(struct classifier *classifier, const struct wait *wait)
@@ -39,7 +41,10 @@ static struct activity *activity_of(struct classifier *classifier, const struct 
 	uint32_t logged = groups_actor(waits->groups, wait->segment.other),
 		 waker = groups_actor(waits->groups, wait->waker);
 	uint32_t flags = wait->segment.flags & (SEGMENT_SPIN | SEGMENT_UNINTERRUPTIBLE);
-	flags |= wait->segment.flags & SEGMENT_OPEN_END && is_lifelong(waits->timeline, wait) ? SEGMENT_OPEN : 0;
+	flags |= wait->segment.flags & SEGMENT_OPEN_END && is_lifelong(waits->timeline, wait)
+			 ? SEGMENT_OPEN
+			 : 0;
+	flags |= logged == ACTOR_TIMER ? wait->segment.flags & SEGMENT_BY_PACKET : 0;
 	uint64_t key[] = { map_pair(group, place->site), map_pair(logged, waker),
 			   map_pair(flags, wait->ending << 1 | wait->is_presumed),
 			   (uintptr_t)place->scope, map_pair(place->stack, place->is_sampled) };
@@ -111,7 +116,7 @@ static void explain_open_end(const struct classifier *classifier, struct wait *w
 
 static bool could_be_woken(const struct waits *waits, const struct wait *timeout)
 {
-	return !(timeout->segment.flags & SEGMENT_UNINTERRUPTIBLE) &&
+	return !(timeout->segment.flags & (SEGMENT_UNINTERRUPTIBLE | SEGMENT_BY_PACKET)) &&
 	       sample_index_cause(waits->index, timeout->place.stack).kind != WAIT_SLEEP;
 }
 

@@ -111,7 +111,9 @@ static struct cause cause_of(const struct waits *waits, const struct activity *w
 				     : sample_index_cause(waits->index, wait->place.stack);
 	bool is_interruptible = !(wait->flags & SEGMENT_UNINTERRUPTIBLE);
 	/* Every driver has a loop of its own to wait for work in: no table can list them all. */
-	if (!cause.has_rule && in_kernel && is_interruptible)
+	if (wait->flags & SEGMENT_BY_PACKET)
+		cause = CAUSE_TCP_TIMER;
+	else if (!cause.has_rule && in_kernel && is_interruptible)
 		cause = CAUSE_IDLE_IN_KERNEL;
 	else if (!cause.words && wait->flags == SEGMENT_OPEN)
 		cause = CAUSE_ASLEEP;
@@ -147,7 +149,7 @@ void waits_settle(struct waits *waits)
 		const struct thread *member =
 			&waits->timeline->threads.items[waits->groups->first[wait->group]];
 		wait->cause = cause_of(waits, wait, member->in_kernel);
-		if (wait->logged_waker == ACTOR_TIMER)
+		if (wait->logged_waker == ACTOR_TIMER && wait->cause.kind != WAIT_KERNEL_TIMER)
 			explain_timeout(waits, &endings, wait);
 		wait->kind = kind_of(waits->timeline, wait);
 		refine_cause(wait);

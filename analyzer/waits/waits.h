@@ -23,7 +23,7 @@ struct activity {
 	enum wait_kind kind;
 	enum ending ending;
 	struct cause cause;
-	uint32_t flags;       /* SEGMENT_SPIN and SEGMENT_UNINTERRUPTIBLE; or SEGMENT_OPEN if lifelong. */
+	uint32_t flags;       /* Spin, uninterruptible or by packet; SEGMENT_OPEN if lifelong. */
 	bool is_presumed;     /* The waker is only the likeliest holder. */
 	bool in_event_loop;   /* A timeout, at a place where other threads end waits too. */
 	uint32_t first_alike; /* It differs at most in the kernel's frames, or in being sampled. */

@@ -22,8 +22,9 @@ def test_a_case_of_the_lab_gets_its_answer(name, data):
     assert case.judge(report).right, report
 
 
-def test_latency_sets_an_idle_pool_aside(data):
-    CASES["idle-pool"].record("attach", data)
+@pytest.mark.parametrize("way", synthetic_waits.BOTH_WAYS)
+def test_latency_sets_an_idle_pool_aside(way, data):
+    CASES["idle-pool"].record(way, data)
     rows = json.loads(whywait("latency", data, "--format", "json").stdout)["causes"]
     pool = max(rows, key=lambda row: row["total_s"])
     assert pool["idle"] and pool["count"] >= 200, rows

@@ -6,20 +6,49 @@ static char *name_culprit(const struct graph *graph, const struct limit *limit)
 {
 	bool is_known = limit->where.own_frame && limit->where.own_frame->is_named &&
 			(limit->wait || limit->hot.items[0].share >= graph->policy->dominant_share);
-	AUTO(free) char *place = is_known ? words_trail(&limit->where, 1) : NULL;
+	AUTO(free)
+	char *place =
+		is_known ? words_trail(&limit->where, limit->where.own_frame->line ? 1 : 3) : NULL;
 	return text_format("%s%s%s", label_of(graph, limit->item.vertex), place ? " at " : "",
 			   place ?: "");
 }
 
-static char *advice_for_limit(const struct graph *graph, const struct limit *top)
+static char *advice_for_timer(const struct graph *graph, const struct finding *finding,
+			      const char *culprit)
 {
+	const struct activity *wait = finding->limits.items[0].wait;
+	AUTO(free) char *callers = words_list(graph, &finding->victims, 2);
+	if (wait->kind == WAIT_POLL)
+		return text_copy("Wake it when there is work, instead of letting it poll.");
+	if (wait->flags & SEGMENT_BY_PACKET)
+		return text_copy(
+			"Stalls of up to 40 ms are Nagle's algorithm meeting a delayed ACK: set "
+			"TCP_NODELAY on the sender, or write each message at once. Those of 200 ms "
+			"or more are packets sent again: look for loss, or a full accept queue.");
+	if (wait->kind == WAIT_KERNEL_TIMER)
+		return text_format("The program did not ask for this wait: find what in %s makes "
+				   "the kernel impose it.",
+				   culprit);
+	if (wait->in_event_loop && finding->victims.count)
+		return text_format(
+			"Keep more requests in flight, or shorten the sleep: %s can take others "
+			"meanwhile, so look for a pool or a cap on connections in %s.",
+			culprit, callers);
+	return text_format("Shorten the sleep in %s, or let others work meanwhile.", culprit);
+}
+
+static char *advice_for_limit(const struct result *result, const struct finding *finding)
+{
+	const struct graph *graph = result->graph;
+	const struct limit *top = finding->limits.items;
 	AUTO(free) char *culprit = name_culprit(graph, top);
 	switch (top->item.resource) {
 	case RESOURCE_CPU:
-		return text_format(top->item.is_interrupts
-					   ? "Steer interrupts away from the CPUs of %s."
-					   : "Make %s do less, or spread its work over more CPUs.",
-				   culprit);
+		if (top->item.is_interrupts)
+			return text_format("Steer interrupts away from the CPUs of %s.", culprit);
+		return text_format("Make %s do less, or %s.", culprit,
+				   result->cpus_are_full ? "add CPUs"
+							 : "spread its work over more CPUs");
 	case RESOURCE_RUNQUEUE:
 		return text_format("Give %s a CPU of its own, or lower its rival's priority.",
 				   culprit);
@@ -38,14 +67,7 @@ static char *advice_for_limit(const struct graph *graph, const struct limit *top
 	case RESOURCE_NETWORK:
 		return text_copy("Send less, or raise the interface's speed or rate limit.");
 	case RESOURCE_TIMER:
-		if (top->wait && top->wait->kind == WAIT_POLL)
-			return text_copy("Wake it when there is work, instead of letting it poll.");
-		if (top->wait && top->wait->kind == WAIT_KERNEL_TIMER)
-			return text_format("The program did not ask for this wait: find what in %s "
-					   "makes the kernel impose it.",
-					   culprit);
-		return text_format("Shorten the sleep in %s, or let others work meanwhile.",
-				   culprit);
+		return top->wait ? advice_for_timer(graph, finding, culprit) : NULL;
 	case RESOURCE_UNKNOWN:
 		break;
 	}
@@ -111,7 +133,7 @@ char *words_advice(const struct result *result, const struct finding *finding)
 		return text_format("Throttle %s, or move one of them to another device.",
 				   label_of(result->graph, finding->neighbour.vertex));
 	return top->share >= result->graph->policy->leading_share
-		       ? advice_for_limit(result->graph, top)
+		       ? advice_for_limit(result, finding)
 		       : NULL;
 }
 

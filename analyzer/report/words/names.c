@@ -61,7 +61,8 @@ char *words_subject(const struct result *result)
 		uint32_t name = running.entries.items[i].key;
 		int64_t others = tally_sum(&counts, map_pair(name, false)),
 			count = others + tally_sum(&counts, map_pair(name, true));
-		text_append(&text, "%s%s", i ? " + " : "", names.texts.items ? names.texts.items[name] : "");
+		text_append(&text, "%s%s", i ? " + " : "",
+			    names.texts.items ? names.texts.items[name] : "");
 		if (count > 1)
 			text_append(&text, " (%s %s)", show_count(count).text,
 				    others ? "threads" : "processes");
@@ -126,8 +127,9 @@ char *words_trail(const struct location *where, size_t most)
 	char *trail = NULL;
 	/* "futex" says less than the library function that called it. */
 	const struct frame *callee = frames[0] - 1;
-	if (most > 1 && frames[0] != where->frames->items && callee->in_runtime && callee->is_named &&
-	    callee->function[0] != '_' && (!where->call || strcmp(where->call, "futex") == 0))
+	if (most == TRAIL_FRAMES && frames[0] != where->frames->items && callee->in_runtime &&
+	    callee->is_named && callee->function[0] != '_' &&
+	    (!where->call || strcmp(where->call, "futex") == 0))
 		text_append(&trail, "%s < ", callee->function);
 	text_append(&trail, "%s", frames[0]->function);
 	if (frames[0]->file && frames[0]->line)

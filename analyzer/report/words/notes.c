@@ -50,11 +50,16 @@ static void note_command(const struct graph *graph, const struct vertex *group,
 		best = thread;
 		starter = &threads[creator];
 	}
+	/* A server's processes of one name often say in their titles what each is for. */
+	if (!best && group->command && strcmp(group->label, group->name) != 0 &&
+	    threads[group->threads.items[0]].tid ==
+		    timeline_pid_of(graph->timeline, &threads[group->threads.items[0]]))
+		best = &threads[group->threads.items[0]];
 	if (!best)
 		return;
 	const char *command = commands[best->process];
 	NOTE("%s is", group->label);
-	if (!group->command)
+	if (!group->command && starter)
 		text_append(VECTOR_LAST(notes), " several processes; one, started by %s, runs",
 			    starter->name);
 	text_append(VECTOR_LAST(notes), ": %.*s%s", LONGEST_COMMAND, command,

@@ -164,9 +164,8 @@ warning_vector words_warnings(const struct result *result, size_t *grave_out)
 		warn_of_loss(timeline, &warnings);
 	if (result->stolen_share)
 		warnings_add(&warnings, "stolen_time",
-			     "the hypervisor withheld %.0f%% of the CPU time that this machine "
-			     "asked for; that counts here as running or waking up, and can make a "
-			     "paced program look limited; record again on a quieter host",
+			     "the hypervisor withheld %.0f%% of the CPU time, which can make a "
+			     "paced program look limited",
 			     100 * result->stolen_share);
 	uint64_t lost_marks = 0;
 	VECTOR_EACH(process, &timeline->processes)
