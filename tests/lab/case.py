@@ -57,9 +57,19 @@ class Case:
                      if self.is_culprit(report, limit["vertex"])
                      and limit["resource"] == self.resource), None)
 
+    def first_if_true(self, report):
+        """The first limit, if it is the true one; or None."""
+        limit = self.true_limit(report)
+        return limit if [limit] == report.first["limits"][:1] else None
+
 
 class Unavailable(Exception):
     """This machine cannot run the case, for the reason given."""
+
+
+def functions_of(location):
+    """Those in its stack, and a limit's hot ones."""
+    return [*(location["stack"] or ()), *(hot["function"] for hot in location.get("hot") or ())]
 
 
 def record_command(output, *command, flags=(), **options):

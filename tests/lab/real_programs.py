@@ -15,6 +15,11 @@ PROGRAMS = Path(__file__).parent / "programs"
 SECONDS = 2
 
 
+def build_go(folder, source):
+    output_of("go", "build", PROGRAMS / source, cwd=folder,
+              env=os.environ | {"GOCACHE": str(folder / "cache")})
+
+
 class Program(Case):
     """Right if the verdict is this one, and the first limit is the true one."""
 
@@ -137,8 +142,7 @@ class GoPipeline(Program):
     culprits = ("pipeline",)
 
     def build(self):
-        output_of("go", "build", PROGRAMS / "pipeline.go", cwd=self.folder,
-                  env=os.environ | {"GOCACHE": str(self.folder / "cache")})
+        build_go(self.folder, "pipeline.go")
 
     def record(self, way, output):
         """The program is deleted before the recording is read."""

@@ -33,6 +33,8 @@ class Served(Case):
     """Recorded with the client as the command, and by attaching to the server under load."""
 
     ways = ("command", "attach")
+    # How long one measurement of the throughput takes.
+    seconds = SECONDS
 
     def server(self):
         """Returns a context manager that yields the server's pid."""
@@ -75,13 +77,15 @@ class Redis(Served):
     halves = False
     culprits = ("redis-server",)
     resource = "disk"
+    command = "set"
+    clients = 4
 
     def server(self):
         return servers.redis(self.folder)
 
     def benchmark(self, requests):
-        return [*servers.redis_client(self.folder, "redis-benchmark"), "-c", 4, "-t", "set", "-q",
-                "-n", int(requests)]
+        return [*servers.redis_client(self.folder, "redis-benchmark"), "-c", self.clients, "-q",
+                "-t", self.command, "-n", int(requests)]
 
     def rate(self, command):
         return number_in(output_of(*command), r"([\d.]+) requests per second")
@@ -110,6 +114,7 @@ class Redis(Served):
 
 class Postgres(Served):
     culprits = ("postgres",)
+    clients = 8
 
     def server(self):
         return servers.postgres(self.folder)
@@ -124,10 +129,11 @@ class Postgres(Served):
         raise NotImplementedError
 
     def client(self, seconds, eased=False):
-        return self.pgbench("--client=8", "--no-vacuum", f"--time={seconds}", *self.options(eased))
+        return self.pgbench(f"--client={self.clients}", "--no-vacuum", f"--time={seconds}",
+                            *self.options(eased))
 
     def throughput(self, eased):
-        return number_in(output_of(*self.client(SECONDS, eased)), r"tps = ([\d.]+)")
+        return number_in(output_of(*self.client(self.seconds, eased)), r"tps = ([\d.]+)")
 
     def script(self, text):
         path = self.folder / "script.sql"
@@ -197,6 +203,7 @@ class MariaDb(Served):
     halves = False
     culprits = ("mariadbd",)
     resource = "disk"
+    rows = 10000
 
     def server(self):
         return servers.mariadb(self.folder)
@@ -206,18 +213,21 @@ class MariaDb(Served):
 
     def sysbench(self, *words):
         return ["sysbench", "--db-driver=mysql", f"--mysql-socket={self.folder}/socket",
-                "--mysql-user=root", "--table-size=10000", "oltp_update_non_index", *words]
+                "--mysql-user=root", f"--table-size={self.rows}", "oltp_update_non_index", *words]
 
     def fill(self):
         self.execute("create database sbtest")
         output_of(*self.sysbench("prepare"))
 
-    def client(self, seconds):
-        return self.sysbench("--threads=4", f"--time={seconds}", "run")
+    def client(self, seconds, *options):
+        return self.sysbench("--threads=4", f"--time={seconds}", *options, "run")
+
+    def rate(self, command):
+        return number_in(output_of(*command), r"transactions:.*\(([\d.]+)")
 
     def throughput(self, eased):
         self.execute(f"set global innodb_flush_log_at_trx_commit = {int(not eased)}")
-        rate = number_in(output_of(*self.client(SECONDS)), r"transactions:.*\(([\d.]+)")
+        rate = self.rate(self.client(SECONDS))
         self.execute("set global innodb_flush_log_at_trx_commit = 1")
         return rate
 

@@ -1,11 +1,11 @@
-"""Servers that speak HTTP on the loopback interface, loaded by ab."""
+"""Servers that speak HTTP on the loopback interface, loaded by ab or wrk."""
 import contextlib
 import socket
 
 from lab import servers
 from lab.case import Judgement
 from lab.real_programs import PROGRAMS
-from lab.real_servers import SECONDS, Served, number_in
+from lab.real_servers import Served, number_in
 from lab.servers import output_of, require
 
 
@@ -15,12 +15,31 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def apache(folder, probe):
+    command = ["/usr/sbin/apache2", "-d", folder, "-f", "settings", "-DFOREGROUND"]
+    # It signals its whole process group when it stops.
+    return servers.serving(folder, command, probe, start_new_session=True,
+                           **servers.hand_to_nobody(folder))
+
+
+def nginx_command(folder):
+    return ["/usr/sbin/nginx", "-p", folder, "-c", "settings", "-e", "errors"]
+
+
+def nginx(folder, probe):
+    return servers.serving(folder, nginx_command(folder), probe, **servers.hand_to_nobody(folder))
+
+
 class Web(Served):
     ways = ("command",)
     clients = 8
 
     def ab(self, *options, path="/", port=None):
         return ["ab", "-q", "-l", *options, f"http://127.0.0.1:{port or self.port}{path}"]
+
+    def wrk(self, seconds, *options, path="/", port=None):
+        return ["wrk", "--threads=1", f"--connections={self.clients}", f"--duration={seconds}",
+                *options, f"http://127.0.0.1:{port or self.port}{path}"]
 
     def request(self, eased):
         """Returns ab's further options, and the path."""
@@ -31,9 +50,9 @@ class Web(Served):
         return self.ab("-c", self.clients, "-t", seconds, "-n", 10 ** 6, *options, path=path)
 
     def throughput(self, eased):
-        said = output_of(*self.client(SECONDS, eased))
+        said = output_of(*self.client(self.seconds, eased))
         assert "Non-2xx" not in said, said
-        return number_in(said, r"Requests per second: *([\d.]+)")
+        return number_in(said, r"Requests(?: per second|/sec): *([\d.]+)")
 
     def judge(self, report):
         limit = self.true_limit(report)
@@ -67,10 +86,7 @@ class ApacheCgi(Web):
         (self.folder / "settings").write_text(self.SETTINGS.format(port=self.port))
         (self.folder / "nap").write_text('#!/bin/sh\nsleep "$1"\nprintf "Status: 200\\n\\n"\n')
         (self.folder / "nap").chmod(0o755)
-        command = ["/usr/sbin/apache2", "-d", self.folder, "-f", "settings", "-DFOREGROUND"]
-        # It signals its whole process group when it stops.
-        return servers.serving(self.folder, command, self.ab(path="/nap?0"),
-                               start_new_session=True, **servers.hand_to_nobody(self.folder))
+        return apache(self.folder, self.ab(path="/nap?0"))
 
     def request(self, eased):
         return [], f"/nap?{0.01 if eased else 0.02}"
@@ -99,9 +115,7 @@ class NginxNode(Web):
                              self.ab(path="/1", port=backend)):
             self.port = free_port()
             (self.folder / "settings").write_text(self.SETTINGS.format(self.port, backend))
-            command = ["/usr/sbin/nginx", "-p", self.folder, "-c", "settings", "-e", "errors"]
-            with servers.serving(self.folder, command, self.ab(path="/1"),
-                                 **servers.hand_to_nobody(self.folder)) as pid:
+            with nginx(self.folder, self.ab(path="/1")) as pid:
                 yield pid
 
     def request(self, eased):

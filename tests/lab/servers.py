@@ -65,10 +65,10 @@ def redis_client(folder, program="redis-cli"):
     return [program, "-s", folder / "socket"]
 
 
-def redis(folder):
+def redis(folder, *settings):
     require("redis-server", "redis-cli", "redis-benchmark")
     command = ["redis-server", "--port", 0, "--unixsocket", folder / "socket", "--save", "",
-               "--appendonly", "yes", "--appendfsync", "always"]
+               "--appendonly", "yes", "--appendfsync", "always", *settings]
     return serving(folder, command, [*redis_client(folder), "ping"])
 
 
@@ -88,7 +88,19 @@ def postgres(folder):
     user = hand_to_nobody(folder)
     output_of(postgres_program("initdb"), "-D", "data", "-U", "postgres", "--auth=trust",
               "--no-locale", cwd=folder, **user)
-    command = [postgres_program("postgres"), "-D", "data", "-k", folder, "-h", ""]
+    return postgres_on_data(folder, user)
+
+
+def postgres_standby(folder, primary, *settings):
+    """primary is the folder of a running server."""
+    user = hand_to_nobody(folder)
+    output_of(*postgres_client(primary, "pg_basebackup"), "-D", "data", "--write-recovery-conf",
+              "--checkpoint=fast", "--no-sync", cwd=folder, **user)
+    return postgres_on_data(folder, user, *settings)
+
+
+def postgres_on_data(folder, user, *settings):
+    command = [postgres_program("postgres"), "-D", "data", "-k", folder, "-h", "", *settings]
     # SIGTERM would wait for the clients to leave.
     return serving(folder, command, postgres_client(folder, "pg_isready"), stop=signal.SIGINT,
                    **user)

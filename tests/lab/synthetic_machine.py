@@ -3,14 +3,12 @@ import contextlib
 import os
 import subprocess
 import time
-from pathlib import Path
 
 from lab.case import Unavailable
+from lab.cgroups import cgroup
 from lab.workload import Workload, words_of
 from product import WORKLOAD
-from recorder import eventually, running
-
-CGROUPS = Path("/sys/fs/cgroup")
+from recorder import running
 
 
 class BusyCpu(Workload):
@@ -64,30 +62,14 @@ class Quota(Workload):
 
     @contextlib.contextmanager
     def prepared(self, folder):
-        self.version_1 = (CGROUPS / "cpu/cpu.cfs_quota_us").exists()
-        self.cgroup = (CGROUPS / "cpu" if self.version_1 else CGROUPS) / folder.name
-        try:
-            self.cgroup.mkdir()
-        except OSError as error:
-            raise Unavailable(f"cannot make a cgroup: {error}")
-        try:
-            if not self.version_1 and not (self.cgroup / "cpu.max").exists():
-                raise Unavailable("the cgroup controller 'cpu' is not enabled")
+        with cgroup("cpu", folder.name) as self.cgroup:
             yield
-        finally:
-            eventually(lambda: not (self.cgroup / "cgroup.procs").read_text())
-            self.cgroup.rmdir()
 
     @contextlib.contextmanager
     def surroundings(self, eased):
         """At 25% of a CPU, work waits 3 times its length; at 40%, 1.5 times."""
-        quota_us = self.PERIOD_US * (40 if eased else 25) // 100
-        if self.version_1:
-            (self.cgroup / "cpu.cfs_period_us").write_text(str(self.PERIOD_US))
-            (self.cgroup / "cpu.cfs_quota_us").write_text(str(quota_us))
-        else:
-            (self.cgroup / "cpu.max").write_text(f"{quota_us} {self.PERIOD_US}")
-        yield ["sh", "-c", 'echo $$ >"$0" && exec "$@"', self.cgroup / "cgroup.procs"]
+        self.cgroup.limit_cpu(40 if eased else 25, self.PERIOD_US)
+        yield self.cgroup.prefix
 
 
 CASES = [
