@@ -20,12 +20,12 @@ suites = [
   'common/containers', 'common/section', 'common/text',
   'analyzer/causes', 'analyzer/counters', 'analyzer/forest', 'analyzer/knots', 'analyzer/page',
   'analyzer/paper_graphs', 'analyzer/symbols', 'analyzer/trace_line', 'analyzer/track',
-  'analyzer/unwind', 'analyzer/unwind_tables',
+  'analyzer/unwind', 'analyzer/unwind_tables', 'analyzer/walk',
 ]
 if cunit.found()
   foreach suite : suites
     test(suite,
-      executable(suite.underscorify(), suite + '_test.c', dependencies: [stages, cunit]),
+      executable(suite.underscorify(), suite + '_test.c', dependencies: [analyzer_parts, cunit]),
       env: {'PAPER_GRAPHS': meson.project_source_root() / '..' / 'shared' / 'graphs'},
     )
   endforeach
