@@ -119,15 +119,16 @@ static void scene_release(struct scene *scene)
 
 static uint32_t thread_of(const struct scene *scene, enum role role)
 {
+	const struct timeline *timeline = scene->flows->graph->timeline;
 	uint32_t thread = 0;
-	while (scene->analysis.timeline->threads.items[thread].tid != tid_of(role))
+	while (timeline->threads.items[thread].tid != tid_of(role))
 		thread++;
 	return thread;
 }
 
 static const char *name_of(const struct scene *scene, uint32_t group)
 {
-	return scene->analysis.timeline->threads.items[scene->analysis.groups.first[group]].name;
+	return graph_vertex(scene->flows->graph, group)->name;
 }
 
 static int64_t walk(struct scene *scene, enum role role, int64_t from_us, int64_t back_to_us,
