@@ -18,8 +18,8 @@ def test_a_knot_off_the_path_is_named():
     story = Story("app", "logger")
     for ms in range(0, 400, 10):
         story.request(ms + 0.5, ms + 8, "logger")
-        story.wait(ms + 8.5, ms + 9, "logger", "app")
-        story.wait(ms + 9.01, ms + 10, "app", "logger")
+        story.wait(ms + 9, ms + 9.3, "logger", "app")
+        story.wait(ms + 9.31, ms + 10, "app", "logger")
     report = Report(story)
     assert report.top == ("app", "cpu", None) and report.knot == {"logger", "8:0"}, report
     assert report.first["knot_disagrees"] is True
