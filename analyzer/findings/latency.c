@@ -91,10 +91,7 @@ static void add_wait(struct counting *counting, uint32_t process, const struct a
 		add_rivals(counting, wait, &draft->wakers);
 		return;
 	}
-	tally_add(&draft->wakers,
-		  graph_vertex_of_waker(counting->graph, activity->waker == ACTOR_UNKNOWN
-								 ? activity->logged_waker
-								 : activity->waker),
+	tally_add(&draft->wakers, graph_vertex_of_waker(counting->graph, activity->waker),
 		  segment_ns(wait));
 	counting->blocked_ns += time_ns;
 	counting->held_up_ns += activity->cause.is_idle ? 0 : time_ns;
@@ -169,12 +166,8 @@ static void make_row(struct counting *counting, size_t index)
 	latency_row_vector *rows = process ? &process->rows : &latency->rows;
 	VECTOR_PUSH(rows, *row);
 	if (process && !row->is_idle) {
-		count_in(&process->overall,
-			 &(struct latency_row){ .count = row->count,
-						.open_count = row->open_count,
-						.max_ns = row->max_ns,
-						.total_ns = row->total_ns,
-						.max_is_open = row->max_is_open });
+		count_in(&process->overall, row);
+		process->overall.sampled_share = process->overall.inferred_share = 0;
 		process->overall.avg_ns =
 			process->overall.total_ns / (int64_t)process->overall.count;
 	}

@@ -55,10 +55,16 @@ static void add_cycles(const struct policy *policy, cycle_vector *cycles,
 		statistics->count++;
 		statistics->sum += cycle->sleep_ns;
 		statistics->squares += cycle->sleep_ns * cycle->sleep_ns;
-		/* Sleeps that are long and short by turns correlate too, but keep no rate. */
+		if (cycle < cycles->items + 2)
+			continue;
+		/* Sleeps that are long and short by turns correlate too, but wake at no one rate.
+		 */
+		double period_ns = cycle->cycle_ns + cycle->sleep_ns - cycle[-1].sleep_ns;
+		double change_ns =
+			period_ns - (cycle[-1].cycle_ns + cycle[-1].sleep_ns - cycle[-2].sleep_ns);
 		statistics->steady +=
-			cycle > cycles->items && fabs(cycle->cycle_ns - cycle[-1].cycle_ns) <
-							 policy->varied_sleep * cycle->cycle_ns;
+			fabs(change_ns) <
+			2 * policy->brief_run_ns + policy->negligible_share * period_ns;
 	}
 	/* A short series correlates with itself. */
 	if (2.0 * (double)cycles->count < policy->least_repeats)
@@ -126,24 +132,26 @@ struct role {
 
 static struct role role_of(const struct path *path, uint32_t group)
 {
+	const struct graph *graph = path->graph;
 	int64_t own = age_rank(path, group);
-	struct role role = { 0 };
-	bool has_remote_load = false;
+	bool serves = false, calls = false, has_caller = false;
 	VECTOR_EACH(member, &path->flow->members) {
 		int64_t other = own && path->flows->dependencies->of[*member].handoffs
 					? age_rank(path, *member)
 					: 0;
-		role.serves |= other > own;
-		role.calls |= other && other < own;
-		VECTOR_EACH(index, &path->flows->dependencies->of[*member].edges_out) {
-			const struct edge *edge = &path->graph->edges.items[*index];
-			has_remote_load |=
-				graph_vertex(path->graph, edge->to)->kind == KIND_NETWORK &&
-				(double)edge->count >= path->graph->policy->least_repeats;
+		serves |= other > own;
+		calls |= other && other < own;
+		/* The load comes from another machine, or someone blocks on the sleeper's answer.
+		 */
+		VECTOR_EACH(index, &graph->waits->of_group[*member]) {
+			const struct activity *wait = &graph->waits->activities.items[*index];
+			has_caller |= (double)wait->count >= graph->policy->least_repeats &&
+				      (wait->kind == WAIT_EXTERNAL ||
+				       (wait->waker == actor_of_thread(group) &&
+					wait->cause.has_rule && !wait->cause.is_idle));
 		}
 	}
-	role.calls &= !role.serves && !has_remote_load;
-	return role;
+	return (struct role){ serves, calls && !serves && !has_caller };
 }
 
 struct pacing pacing_judge(const struct path *path, const struct limit *sleep)
@@ -155,24 +163,24 @@ struct pacing pacing_judge(const struct path *path, const struct limit *sleep)
 		observe(path, *thread, &sums);
 	double correlation = RATIO(sums.correlations, sums.weight),
 	       mean_ns = RATIO(sums.sum, sums.count);
+	/* Replies cut an event loop's waits short, so a timer may be older than it looks. */
+	bool in_event_loop = 2.0 * (double)sums.in_event_loop >= policy->least_repeats;
 	/* Plain sleeps reach the significance once in 160 traces, so certainty takes twice that. */
 	double errors = -correlation * sqrt(sums.weight);
 	bool makes_up = correlation <= -policy->clock_correlation &&
 			errors >= policy->clock_significance &&
-			RATIO(sums.steady, sums.count) >= policy->dominant_share;
+			(in_event_loop || RATIO(sums.steady, sums.count) >= policy->dominant_share);
 	bool is_varied = sums.count >= policy->least_repeats &&
 			 sqrt(GREATER(RATIO(sums.squares, sums.count) - mean_ns * mean_ns, 0)) >
 				 policy->varied_sleep * mean_ns;
-	/* Replies cut an event loop's waits short, so its last completion may not be the timer's.
-	 */
-	bool in_event_loop = 2.0 * (double)sums.in_event_loop >= policy->least_repeats;
+
 	struct role role = role_of(path, sleep->item.vertex);
 	bool is_target = group->roles & ROLE_TARGET;
 
 	struct pacing pacing = { sleep, .is_unprompted = RATIO(sums.woken, sleep->count) <
 							 policy->frequent_share };
 	if (role.serves && (is_target || in_event_loop || !makes_up))
-		pacing.is_certain = !makes_up && !pacing.is_unprompted;
+		pacing.is_certain = is_target && !makes_up && !pacing.is_unprompted;
 	else if (makes_up && !in_event_loop && errors >= 2 * policy->clock_significance)
 		pacing.paces = pacing.is_certain = true;
 	else

@@ -1,6 +1,6 @@
 /* Finds threads that stopped with their waits open: a deadlock, or load that ended. */
 #include "analyzer/findings/finding.h"
-#include "analyzer/graph/idle.h"
+#include "analyzer/waits/locks.h"
 
 struct search {
 	const struct graph *graph;
@@ -37,9 +37,10 @@ static void examine(struct search *search, uint32_t thread, bool flow_stopped)
 		return;
 	if (!finding->members.count || *VECTOR_LAST(&finding->members) != wait->group)
 		VECTOR_PUSH(&finding->members, wait->group);
-	if (is_stuck)
-		keys_number(&search->locks,
-			    KEY(seen->sample->futex, (uintptr_t)seen->sample->file));
+	if (is_stuck) {
+		struct lock_key lock = locks_key(search->graph->waits->index, seen);
+		keys_number(&search->locks, KEY_OF(lock));
+	}
 	finding->stop = (struct stop){ finding->stop.threads + 1, finding->stop.locked + is_stuck,
 				       keys_count(&search->locks) };
 	finding->span.start_ns = GREATER(finding->span.start_ns, cursor.segment.start_ns);
@@ -52,12 +53,11 @@ static bool has_stopped(const struct search *search, const struct flow *flow)
 	const struct timeline *timeline = search->graph->timeline;
 	VECTOR_EACH(vertex, &flow->core) {
 		const struct vertex *group = graph_vertex(search->graph, *vertex);
-		bool is_stream =
-			group->is_short_lived && group->threads.count >= IDLE_LEAST_SHORT_LIVES;
+
 		VECTOR_EACH(index, &group->threads) {
 			bool came_and_went =
-				is_stream && timeline->threads.items[*index].track.end_ns <
-						     timeline->to_ns - search->least_ns;
+				group->is_stream && timeline->threads.items[*index].track.end_ns <
+							    timeline->to_ns - search->least_ns;
 			if (!came_and_went && !find_stop(search, *index, &(struct cursor){ 0 }))
 				return false;
 		}

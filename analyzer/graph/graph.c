@@ -80,6 +80,8 @@ static void describe_group(const struct graph *graph, struct vertex *vertex)
 		same_name &= strcmp(timeline->threads.items[*thread].name, first) == 0;
 	vertex->name = same_name ? text_copy(first)
 				 : text_format("%.*s*", (int)groups_stem_length(first), first);
+	vertex->is_stream =
+		vertex->is_short_lived && vertex->threads.count >= IDLE_LEAST_SHORT_LIVES;
 	double at_a_time = RATIO(vertex->life_ns, timeline->observed_ns);
 	vertex->size =
 		vertex->is_short_lived ? GREATER(at_a_time, 1) : (double)vertex->threads.count;

@@ -76,9 +76,7 @@ static void add_creator_edges(struct graph *graph, uint32_t index)
 void idle_add_edges(struct graph *graph)
 {
 	add_device_edges(graph);
-	for (uint32_t i = 0; i < graph->vertices.count; i++) {
-		const struct vertex *vertex = graph_vertex(graph, i);
-		if (vertex->is_short_lived && vertex->threads.count >= IDLE_LEAST_SHORT_LIVES)
+	for (uint32_t i = 0; i < graph->vertices.count; i++)
+		if (graph_vertex(graph, i)->is_stream)
 			add_creator_edges(graph, i);
-	}
 }

@@ -1,7 +1,5 @@
 #include "analyzer/path/dependencies.h"
 
-#include "analyzer/graph/idle.h"
-
 /* The waits of one group for one effective waker. */
 struct pair {
 	uint32_t from, to;
@@ -136,14 +134,14 @@ static void survey_creators(struct survey *survey, uint32_t index)
 {
 	const struct graph *graph = survey->graph;
 	const struct vertex *group = graph_vertex(graph, index);
-	bool is_stream = group->is_short_lived && group->threads.count >= IDLE_LEAST_SHORT_LIVES;
+
 	VECTOR_EACH(member, &group->threads) {
 		const struct thread *thread = &graph->timeline->threads.items[*member];
 		uint32_t creator = creator_of(graph, thread);
 		if (creator == NO_INDEX || !is_program(graph_vertex(graph, creator)))
 			continue;
 		map_set(&survey->created, map_pair(creator, index), 0);
-		if (!is_stream || !thread->born)
+		if (!group->is_stream || !thread->born)
 			continue;
 		add_dependency(survey->dependencies, index, creator);
 		add_handoffs(survey->dependencies, index, 1);

@@ -245,7 +245,6 @@ static void step_over_wait(struct walker *walker, const struct segment *wait,
 			   const struct cursor *cursor)
 {
 	uint32_t waker = waits_waker(walker->graph->waits, walker->thread, cursor);
-	waker = walker->activity->kind == WAIT_KERNEL_TIMER ? ACTOR_TIMER : waker;
 	bool at_its_end = cursor->segment.end_ns == walker->now_ns;
 	if (walker->activity->ending == ENDED_LOOKING && leave_poll(walker, wait))
 		return;

@@ -1,5 +1,6 @@
 /*
- * Every threshold that the diagnosis goes by, with its reason. './run lab --sensitivity' moves
+ * The thresholds that dependencies, verdicts and gains go by, with their reasons.
+ * './run lab --sensitivity' moves
  * each and lists the answers that flip; one that flips many wants a better mechanism.
  */
 #pragma once

@@ -47,7 +47,7 @@ static bool is_elastic(const struct stage *stage, const struct activity *wait)
 {
 	bool is_needed = tally_sum(&stage->path->costs.origins, wait->first_alike);
 	if (!actor_is_thread(wait->waker))
-		return wait->waker == ACTOR_UNKNOWN && !is_needed;
+		return wait->ending != ENDED_BY_WAKER && !is_needed;
 	/* A rare wait for a stranger would pin the thread, though the path never needed it. */
 	uint32_t waker = actor_index(wait->waker);
 	return dependencies_follow(stage->path->flows->dependencies, wait) ||

@@ -189,7 +189,7 @@ static json_t *counters_of(const struct finding *finding)
 json_t *json_of_finding(const struct result *result, const struct finding *finding)
 {
 	const struct graph *graph = result->graph;
-	SCOPED(sentences_release) sentence_vector sentences = words_notes(result, finding);
+	SCOPED(sentences_release) sentence_vector sentences = words_notes(result, finding, NULL);
 	json_t *waits = json_array(), *limits = json_array(), *notes = json_array();
 	VECTOR_EACH(wait, &finding->waits)
 		json_array_append_new(waits, wait_of(wait));

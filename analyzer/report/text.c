@@ -170,14 +170,20 @@ static void write_limit(const struct graph *graph, const struct limit *limit, FI
 
 static void write_conclusion(const struct result *result, const struct finding *finding, FILE *out)
 {
-	SCOPED(sentences_release) sentence_vector notes = words_notes(result, finding);
+	size_t doubts = 0;
+	SCOPED(sentences_release) sentence_vector notes = words_notes(result, finding, &doubts);
 	AUTO(free) char *advice = words_advice(result, finding);
 	AUTO(free) char *outlook = words_outlook(result->graph, finding);
 	fputc('\n', out);
-	VECTOR_EACH(note, &notes)
-		prose_paragraph(out, "   ", "%s", *note);
-	prose_paragraph(out, "   Next: ", "%s%s%s", advice ?: "", advice && outlook ? " " : "",
-			outlook ?: "");
+	for (size_t i = 0; i <= notes.count; i++) {
+		/* The evidence may fall off the first screen; the doubts and the next step may not.
+		 */
+		if (i == doubts)
+			prose_paragraph(out, "   Next: ", "%s%s%s", advice ?: "",
+					advice && outlook ? " " : "", outlook ?: "");
+		if (i < notes.count)
+			prose_paragraph(out, "   ", "%s", notes.items[i]);
+	}
 }
 
 static void write_evidence(const struct result *result, const struct finding *finding, FILE *out)

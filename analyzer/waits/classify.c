@@ -67,7 +67,7 @@ static void count(struct classifier *classifier, const struct wait *wait)
 	struct waits *waits = classifier->waits;
 	struct activity *activity = activity_of(classifier, wait);
 	*wait->slot = activity - waits->activities.items;
-	if (wait->waker != wait->segment.other && wait->waker != ACTOR_UNKNOWN)
+	if (wait->waker != wait->segment.other && actor_is_thread(wait->waker))
 		map_set(&waits->wakers, wait->slot - waits->of_wait, wait->waker);
 	activity->count++;
 	activity->fruitless_count += wait->is_fruitless;

@@ -25,7 +25,6 @@ struct inference {
 	struct keys family_keys;
 	VECTOR(struct family) families;
 	VECTOR(struct stack_source) sources;
-	uint32_t sample_hint;
 };
 
 static const char *scope_of(const struct inference *inference, uint32_t index,
@@ -124,24 +123,13 @@ static const struct stack_source *nearest_source(const struct inference *inferen
 							  sources[at].start_ns - wait->start_ns)];
 }
 
-static const struct wait_sample *sample_of(struct inference *inference, uint32_t thread,
-					   const struct segment *wait)
-{
-	const struct sample_index *index = inference->index;
-	const struct wait_sample *waiters = index->waiters.items;
-	struct range range = index->waiters_of[thread];
-	uint32_t at = FIRST_WHERE_NEAR(&inference->sample_hint, i, range.first, range.end,
-				       waiters[i].wait.start_ns >= wait->start_ns);
-	return at < range.end && waiters[at].wait.start_ns == wait->start_ns ? &waiters[at] : NULL;
-}
-
 void inference_place(struct inference *inference, uint32_t thread, const struct segment *wait,
 		     struct placement *place_out)
 {
 	struct family_key key = family_key(inference, thread, wait);
 	uint32_t family = keys_find(&inference->family_keys, KEY_OF(key));
 	const struct wait_sample *seen =
-		family == NO_INDEX ? NULL : sample_of(inference, thread, wait);
+		family == NO_INDEX ? NULL : sample_index_find(inference->index, thread, wait);
 	/* That nothing was seen to end two waits does not make them alike. */
 	const struct stack_source *source =
 		family == NO_INDEX || seen || wait->other == ACTOR_UNKNOWN

@@ -71,8 +71,8 @@ static enum wait_kind kind_for_thread(const struct activity *wait)
 static enum wait_kind kind_for_timer(const struct activity *wait)
 {
 	enum wait_kind expected = wait->cause.kind;
-	if (wait->flags & SEGMENT_UNINTERRUPTIBLE || expected == WAIT_HANDOFF ||
-	    expected == WAIT_DEVICE || expected == WAIT_KERNEL_TIMER)
+	if (wait->flags & SEGMENT_UNINTERRUPTIBLE || expected == WAIT_DEVICE ||
+	    expected == WAIT_KERNEL_TIMER)
 		return WAIT_KERNEL_TIMER;
 	return wait->ending == ENDED_BY_WAKER ? WAIT_SLEEP : WAIT_POLL;
 }
@@ -127,9 +127,11 @@ static struct cause cause_of(const struct waits *waits, const struct activity *w
 	return cause;
 }
 
-/* The kind can say more than the stack did. */
-static void refine_cause(struct activity *wait)
+/* The kind can say more than the stack and the waking did. */
+static void refine(struct activity *wait)
 {
+	if (wait->kind == WAIT_KERNEL_TIMER || wait->kind == WAIT_POLL)
+		wait->waker = ACTOR_TIMER;
 	if (wait->kind == WAIT_SLEEP || wait->kind == WAIT_POLL)
 		wait->cause.name = "sleep";
 	else if (wait->kind == WAIT_KERNEL_TIMER && wait->cause.kind != WAIT_KERNEL_TIMER)
@@ -152,7 +154,7 @@ void waits_settle(struct waits *waits)
 		if (wait->logged_waker == ACTOR_TIMER && wait->cause.kind != WAIT_KERNEL_TIMER)
 			explain_timeout(waits, &endings, wait);
 		wait->kind = kind_of(waits->timeline, wait);
-		refine_cause(wait);
+		refine(wait);
 	}
 	tally_release(&endings.timeouts);
 	tally_release(&endings.fruitless);

@@ -1,5 +1,7 @@
 #include "analyzer/waits/locks.h"
 
+#include "common/tally.h"
+
 /* A lock's holder is looked for among its waiter's relatives, up to cousins. */
 enum {
 	GENERATIONS = 2
@@ -8,22 +10,34 @@ enum {
 struct lock {
 	uint64_t handovers, left_waiting;
 	int64_t first_ns, last_ns; /* Of those hand-overs. */
-	uint32_t last_waker;
+	uint32_t last_waker, process;
 };
 
 struct locks {
+	const struct sample_index *index;
 	const struct timeline *timeline;
+	struct tally stuck; /* Futexes, by process. */
 	struct keys keys;
 	VECTOR(struct lock) all;
 	struct map busiest; /* For each process: its own busiest thread, and that of its
 			       descendants. */
 };
 
+struct lock_key locks_key(const struct sample_index *index, const struct wait_sample *waiter)
+{
+	const struct sample *sample = waiter->sample;
+	return (struct lock_key){ sample->futex,
+				  sample->futex
+					  ? index->timeline->threads.items[waiter->thread].process
+					  : NO_INDEX,
+				  sample->file, sample_index_cause(index, waiter->stack).name };
+}
+
 static struct lock *lock_of(struct locks *locks, const struct wait_sample *waiter)
 {
-	return KEYED_ITEM(&locks->keys, &locks->all,
-			  KEY(waiter->sample->futex, (uintptr_t)waiter->sample->file),
-			  (struct lock){ .first_ns = INT64_MAX });
+	struct lock_key key = locks_key(locks->index, waiter);
+	return KEYED_ITEM(&locks->keys, &locks->all, KEY_OF(key),
+			  (struct lock){ .first_ns = INT64_MAX, .process = key.process });
 }
 
 /* In a long queue a thread waits for ages too, but its lock keeps changing hands. */
@@ -71,7 +85,7 @@ static void offer_as_holder(struct locks *locks, uint32_t index)
 struct locks *locks_find(const struct sample_index *index)
 {
 	struct locks *locks = NEW(struct locks);
-	locks->timeline = index->timeline;
+	*locks = (struct locks){ index, .timeline = index->timeline };
 	VECTOR_EACH(seen, &index->waiters) {
 		if (sample_index_cause(index, seen->stack).kind != WAIT_LOCK)
 			continue;
@@ -85,6 +99,9 @@ struct locks *locks_find(const struct sample_index *index)
 			seen->wait.end_ns >= lock->last_ns ? seen->wait.other : lock->last_waker;
 		lock->last_ns = GREATER(lock->last_ns, seen->wait.end_ns);
 	}
+	VECTOR_EACH(lock, &locks->all)
+		tally_add(&locks->stuck, lock->process,
+			  lock->left_waiting && !changes_hands(locks->timeline, lock));
 	for (uint32_t i = 0; locks->all.count && i < locks->timeline->threads.count; i++)
 		offer_as_holder(locks, i);
 	return locks;
@@ -93,6 +110,7 @@ struct locks *locks_find(const struct sample_index *index)
 void locks_free(struct locks *locks)
 {
 	keys_release(&locks->keys);
+	tally_release(&locks->stuck);
 	map_release(&locks->busiest);
 	free(locks->all.items);
 	free(locks);
@@ -103,12 +121,15 @@ uint32_t locks_holder(struct locks *locks, const struct wait_sample *waiter, boo
 	const struct lock *lock = lock_of(locks, waiter);
 	if (changes_hands(locks->timeline, lock))
 		return lock->last_waker;
-	/* A lone thread at a futex may be parked there on purpose, or be half of a deadlock. */
+	/* A lone thread at a futex may be parked there on purpose, and two locks make a deadlock.
+	 */
+	bool is_file = !waiter->sample->futex && !(waiter->wait.flags & SEGMENT_UNINTERRUPTIBLE);
 	uint32_t process = locks->timeline->threads.items[waiter->thread].process,
 		 holder = NO_INDEX;
-	if (lock->left_waiting > 1 || !waiter->sample->futex)
+	if (is_file || (waiter->sample->futex && lock->left_waiting > 1 &&
+			tally_sum(&locks->stuck, process) == 1))
 		holder = map_get(&locks->busiest, map_pair(false, process));
-	for (int up = 0; !waiter->sample->futex && holder == NO_INDEX && up < GENERATIONS; up++) {
+	for (int up = 0; is_file && holder == NO_INDEX && up < GENERATIONS; up++) {
 		process = parent_of(locks->timeline, process);
 		holder = LESSER(map_get(&locks->busiest, map_pair(false, process)),
 				map_get(&locks->busiest, map_pair(true, process)));

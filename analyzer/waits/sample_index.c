@@ -133,7 +133,7 @@ struct sample_index *sample_index_make(const struct timeline *timeline,
 	*index = (struct sample_index){ timeline, samples, .causes = causes };
 	index->waiters_of = NEW_ARRAY(struct range, count);
 	index->running_of = NEW_ARRAY(struct range, count);
-	index->running_hints = NEW_ARRAY(uint32_t, count);
+	index->hints = NEW_ARRAY(uint32_t, count + 1);
 	AUTO(free) uint32_t *earlier_life = NEW_ARRAY(uint32_t, count);
 	struct matcher matcher = { timeline, index, { 0 }, earlier_life };
 	for (uint32_t i = 0; i < count; i++) {
@@ -159,7 +159,7 @@ void sample_index_free(struct sample_index *index)
 	free(index->running.items);
 	free(index->waiters_of);
 	free(index->running_of);
-	free(index->running_hints);
+	free(index->hints);
 	free(index->command_of);
 	free(index);
 }
@@ -170,7 +170,8 @@ const struct wait_sample *sample_index_find(const struct sample_index *index, ui
 	struct range range = index->waiters_of[thread];
 	const struct wait_sample *waiters = index->waiters.items;
 	uint32_t at =
-		FIRST_WHERE(i, range.first, range.end, waiters[i].wait.start_ns >= wait->start_ns);
+		FIRST_WHERE_NEAR(&index->hints[index->timeline->threads.count], i, range.first,
+				 range.end, waiters[i].wait.start_ns >= wait->start_ns);
 	return at < range.end && waiters[at].wait.start_ns == wait->start_ns ? &waiters[at] : NULL;
 }
 
@@ -179,7 +180,7 @@ struct range sample_index_running(const struct sample_index *index, uint32_t thr
 {
 	struct range all = index->running_of[thread];
 	const struct cpu_sample *running = index->running.items;
-	uint32_t first = FIRST_WHERE_NEAR(&index->running_hints[thread], i, all.first, all.end,
+	uint32_t first = FIRST_WHERE_NEAR(&index->hints[thread], i, all.first, all.end,
 					  running[i].time_ns > start_ns);
 	uint32_t end = first;
 	while (end < all.end && running[end].time_ns <= end_ns)

@@ -50,7 +50,8 @@ struct sample_index {
 	wait_sample_vector waiters, wakers;    /* Waiters stand by thread, then by time. */
 	VECTOR(struct cpu_sample) running;     /* Likewise. Those within interrupts are left out. */
 	struct range *waiters_of, *running_of; /* For each thread. */
-	uint32_t *running_hints;               /* Likewise: where the latest search ended. */
+	uint32_t
+		*hints; /* Where the latest search ended: for each thread's runs, then for waits. */
 	const char **command_of; /* For each process: its latest command line, or NULL. */
 };
 

@@ -60,13 +60,14 @@ static inline uint32_t waits_number(const struct waits *waits, uint32_t thread,
 	return waits->of_wait[waits->first_of[thread] + cursor->waits_before];
 }
 
+/* The activity's waker as one thread, where it is a group and that thread is known. */
 static inline uint32_t waits_waker(const struct waits *waits, uint32_t thread,
 				   const struct cursor *cursor)
 {
-	uint32_t waker =
-		actor_is_thread(cursor->segment.other)
-			? NO_INDEX
-			: map_get(&waits->wakers, waits->first_of[thread] + cursor->waits_before);
+	uint32_t waker = waits->activities.items[waits_number(waits, thread, cursor)].waker;
+	if (!actor_is_thread(waker) || actor_is_thread(cursor->segment.other))
+		return actor_is_thread(waker) ? cursor->segment.other : waker;
+	waker = map_get(&waits->wakers, waits->first_of[thread] + cursor->waits_before);
 	return waker == NO_INDEX ? cursor->segment.other : waker;
 }
 

@@ -58,7 +58,7 @@ static json_t *limit_of(const struct graph *graph, const struct limit *limit)
 static json_t *finding_of(const struct result *result, const struct finding *finding)
 {
 	const struct graph *graph = result->graph;
-	SCOPED(sentences_release) sentence_vector sentences = words_notes(result, finding);
+	SCOPED(sentences_release) sentence_vector sentences = words_notes(result, finding, NULL);
 	json_t *limits = json_array(), *notes = json_array();
 	for (size_t i = 0; i < LESSER(finding->limits.count, MOST_LIMITS); i++)
 		json_array_append_new(limits, limit_of(graph, &finding->limits.items[i]));

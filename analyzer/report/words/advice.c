@@ -29,7 +29,8 @@ static char *advice_for_timer(const struct graph *graph, const struct finding *f
 		return text_format("The program did not ask for this wait: find what in %s makes "
 				   "the kernel impose it.",
 				   culprit);
-	if (wait->in_event_loop && finding->victims.count)
+	if (wait->in_event_loop && finding->pacing.sleep && finding->victims.count &&
+	    finding->limits.items[0].share >= graph->policy->dominant_share)
 		return text_format(
 			"Keep more requests in flight, or shorten the sleep: %s can take others "
 			"meanwhile, so look for a pool or a cap on connections in %s.",
@@ -59,7 +60,7 @@ static char *advice_for_limit(const struct result *result, const struct finding 
 		return text_copy(
 			"Hand work over in larger batches, so that threads wake less often.");
 	case RESOURCE_DISK:
-		if (strstr(top->item.call ?: "", "sync"))
+		if (top->item.call && strcmp(top->cause ?: "", "disk.sync") == 0)
 			return text_format("Call %s less often, by batching, or use a faster disk.",
 					   top->item.call);
 		return text_copy(

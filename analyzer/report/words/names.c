@@ -79,7 +79,7 @@ static char *words_for_timer(const struct activity *wait, bool has_call)
 					 ? "waiting for a kernel timer"
 				 : has_call ? "sleeping"
 					    : "sleeping on a timer");
-	return text_format("held up by the kernel (%s)", wait->cause.words);
+	return text_format("waiting for the kernel (%s)", wait->cause.words);
 }
 
 static char *words_for_resource(const struct graph *graph, const struct limit *limit)

@@ -185,7 +185,8 @@ static void note_wakings(const struct graph *graph, const struct finding *findin
 		     label_of(graph, finding->falsely_woken.vertex));
 }
 
-sentence_vector words_notes(const struct result *result, const struct finding *finding)
+sentence_vector words_notes(const struct result *result, const struct finding *finding,
+			    size_t *doubts_out)
 {
 	const struct graph *graph = result->graph;
 	sentence_vector all = { 0 }, *notes = &all;
@@ -194,14 +195,17 @@ sentence_vector words_notes(const struct result *result, const struct finding *f
 	if (!finding->limits.count)
 		return all;
 	note_doubts(graph, finding, notes);
+	if (doubts_out)
+		*doubts_out = all.count;
 	note_limits(graph, finding, notes);
 	if (finding->progress.per_second)
 		NOTE("Progress: '%s' %s times a second.", finding->progress.name,
 		     show_rate(finding->progress.per_second).text);
 	note_wakings(graph, finding, notes);
 	const struct limit *top = finding->limits.items;
-	if (top->item.resource == RESOURCE_DISK && strstr(top->item.call ?: "", "sync") &&
-	    finding->members.count > 1 && !top->prediction.withheld)
+	if (top->item.resource == RESOURCE_DISK && top->item.call &&
+	    strcmp(top->cause ?: "", "disk.sync") == 0 && finding->members.count > 1 &&
+	    !top->prediction.withheld)
 		NOTE("If one sync serves several requests, the gain will differ: a replay cannot "
 		     "see batching.");
 	if (!graph->waits->index->samples->all.count && !graph->timeline->facts->capture_command)

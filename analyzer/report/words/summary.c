@@ -85,6 +85,8 @@ static char *summarise_limited(const struct graph *graph, const struct finding *
 	else if (device && timeline_saturates(graph->timeline, device))
 		text = text_format("%s is saturated; %s waits for it%s%s", device->name, group,
 				   top->where.call ? " in " : "", top->where.call ?: "");
+	else if (top->wait && top->wait->kind == WAIT_KERNEL_TIMER)
+		text = text_format("A delay in the kernel limits it: %s is %s", group, words);
 	else
 		text = text_format("%s limits it, %s", group, words);
 	mention_shares(graph, finding, &text);
@@ -116,7 +118,10 @@ static char *summarise_serialised(const struct graph *graph, const struct findin
 	text_append(&text, " wait for %s, which is ", is_lock ? "its holder" : "another");
 	if (top->item.vertex != queue->wait->group)
 		text_append(&text, "%s %s, ",
-			    queue->wait->is_presumed ? "presumably" : "held up by",
+			    queue->wait->is_presumed &&
+					    queue->wait->waker == actor_of_thread(top->item.vertex)
+				    ? "presumably"
+				    : "held up by",
 			    label_of(graph, top->item.vertex));
 	AUTO(free) char *words = words_limit(graph, top);
 	text_append(&text, "%s (%.0f%% of the critical path).", words, 100 * top->share);

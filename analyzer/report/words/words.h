@@ -17,8 +17,9 @@ struct next_step {
 /* "postgres (8 processes) + pgbench" */
 char *words_subject(const struct result *result);
 char *words_summary(const struct result *result, const struct finding *finding);
-/* Evidence, and what the trace cannot tell. */
-sentence_vector words_notes(const struct result *result, const struct finding *finding);
+/* Evidence and caveats. The first *doubts_out give another reading; doubts_out may be NULL. */
+sentence_vector words_notes(const struct result *result, const struct finding *finding,
+			    size_t *doubts_out);
 void sentences_release(sentence_vector *sentences);
 /* These two may give NULL. The outlook is the first limit's prediction, or the asked one. */
 char *words_advice(const struct result *result, const struct finding *finding);
