@@ -7,6 +7,10 @@
 
 #include "analyzer/findings/finding.h"
 
+enum {
+	LONGEST_PATTERN = 6
+};
+
 /* One sleep, and the time since the one before it began. */
 struct cycle {
 	double cycle_ns, sleep_ns;
@@ -17,7 +21,7 @@ typedef VECTOR(struct cycle) cycle_vector;
 struct statistics {
 	double correlations, weight; /* Of cycle with sleep, weighted by their number. */
 	double count, sum, squares;  /* Of the sleeps. */
-	uint64_t steady, in_event_loop, woken;
+	uint64_t twins[LONGEST_PATTERN], in_event_loop, woken;
 };
 
 static int by_cycle(const void *left, const void *right)
@@ -55,16 +59,13 @@ static void add_cycles(const struct policy *policy, cycle_vector *cycles,
 		statistics->count++;
 		statistics->sum += cycle->sleep_ns;
 		statistics->squares += cycle->sleep_ns * cycle->sleep_ns;
-		if (cycle < cycles->items + 2)
-			continue;
-		/* Sleeps that are long and short by turns correlate too, but wake at no one rate.
-		 */
-		double period_ns = cycle->cycle_ns + cycle->sleep_ns - cycle[-1].sleep_ns;
-		double change_ns =
-			period_ns - (cycle[-1].cycle_ns + cycle[-1].sleep_ns - cycle[-2].sleep_ns);
-		statistics->steady +=
-			fabs(change_ns) <
-			2 * policy->brief_run_ns + policy->negligible_share * period_ns;
+		/* Sleeps that go through a pattern correlate too, but then each has an earlier
+		 * twin. */
+		for (ptrdiff_t back = 2; back < LONGEST_PATTERN && back <= cycle - cycles->items;
+		     back++)
+			statistics->twins[back] +=
+				2 * fabs(cycle->sleep_ns - cycle[-back].sleep_ns) <
+				fabs(cycle->sleep_ns - cycle[-1].sleep_ns);
 	}
 	/* A short series correlates with itself. */
 	if (2.0 * (double)cycles->count < policy->least_repeats)
@@ -167,9 +168,10 @@ struct pacing pacing_judge(const struct path *path, const struct limit *sleep)
 	bool in_event_loop = 2.0 * (double)sums.in_event_loop >= policy->least_repeats;
 	/* Plain sleeps reach the significance once in 160 traces, so certainty takes twice that. */
 	double errors = -correlation * sqrt(sums.weight);
-	bool makes_up = correlation <= -policy->clock_correlation &&
-			errors >= policy->clock_significance &&
-			(in_event_loop || RATIO(sums.steady, sums.count) >= policy->dominant_share);
+	bool makes_up =
+		correlation <= -policy->clock_correlation && errors >= policy->clock_significance;
+	ARRAY_EACH(twins, sums.twins)
+		makes_up &= in_event_loop || RATIO(*twins, sums.count) < policy->dominant_share;
 	bool is_varied = sums.count >= policy->least_repeats &&
 			 sqrt(GREATER(RATIO(sums.squares, sums.count) - mean_ns * mean_ns, 0)) >
 				 policy->varied_sleep * mean_ns;

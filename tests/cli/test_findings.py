@@ -194,3 +194,11 @@ def test_a_trace_that_lost_most_of_its_events_decides_nothing():
     story = pipeline()
     story.lines.append((100, "CPU:1 [LOST 90000 EVENTS]"))
     assert "lost" in undecided(story)
+
+
+def test_a_victim_that_waits_at_one_remove_is_named():
+    story = Story("front", "middle", "back")
+    for ms in range(0, 200, 10):
+        story.wait(ms + 1, ms + 9, "middle", "back")
+        story.wait(ms + 0.5, ms + 10, "front", "middle")
+    assert "front and middle are only waiting" in Report(story).first["summary"]

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from product import Report
-from story import Story
+from story import SOFTIRQ, Story
 
 
 def exchange(next_alarm, sleeper="client", processes=False):
@@ -64,3 +64,31 @@ def test_a_sleep_between_a_request_and_its_answer_never_paces(sleep):
 def test_the_pause_of_a_servers_client_is_likely_pacing():
     report = Report(exchange(for_a_fixed_time, processes=True), "--comm", "server")
     assert report.verdict == "unsaturated" and has_both_readings(report), report
+
+
+def test_two_fixed_sleeps_by_turns_are_no_clock():
+    story = Story("feeder", "worker")
+    for ms in range(0, 1000, 10):
+        story.sleep(ms + 0.5, ms + 4.5, "worker")
+        story.sleep(ms + 4.8, ms + 9.8, "worker")
+        story.wait(ms + 1, ms + 10, "feeder", "worker")
+    assert Report(story).verdict == "limited"
+
+
+def test_a_packet_that_a_timer_sent_is_no_sleep_of_the_waiters():
+    """As when a delayed ACK lets the rest of a reply go."""
+    story = Story("client", "server")
+    for ms in range(0, 2000, 41):
+        story.wait(ms + 0.4, ms + 41.2, "server", "client")
+        story.block(ms + 0.3, "client")
+        for event in ("softirq_entry: vec=1 [action=TIMER]", "timer_expire_entry: timer=1",
+                      "netif_rx: dev=lo skbaddr=a1 len=52", "timer_expire_exit: timer=1",
+                      "softirq_exit: vec=1 [action=TIMER]", "softirq_entry: vec=3 [action=NET_RX]",
+                      "netif_receive_skb: dev=lo skbaddr=a1 len=52"):
+            story.log(ms + 41, None, event, SOFTIRQ)
+        story.waking(ms + 41, None, "client", SOFTIRQ)
+        story.log(ms + 41, None, "softirq_exit: vec=3 [action=NET_RX]", SOFTIRQ)
+        story.run(ms + 41, "client")
+    report = Report(story)
+    assert report.verdict == "limited" and report.first["limits"][0]["cause"] == "tcp.timer", report
+    assert report.first["pacing"] is None and "TCP_NODELAY" in report.first["advice"]
