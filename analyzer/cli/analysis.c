@@ -1,6 +1,8 @@
 #include "analyzer/cli/analysis.h"
 
+#include "analyzer/cli/changes.h"
 #include "analyzer/cli/meter.h"
+#include "analyzer/report/latency.h"
 #include "common/side_task.h"
 #include "common/units.h"
 
@@ -179,6 +181,7 @@ struct error *analysis_run(const char *path, const struct analysis_options *opti
 	analysis->groups = groups_assign(analysis->index, &analysis->selection, options->grouping);
 	analysis->waits = waits_classify(analysis->index, &analysis->groups);
 	analysis->graph = graph_build(analysis->waits, &analysis->selection, options->grouping);
+	TRY(changes_check(&options->result.changes, analysis->graph));
 	meter_show_stage(&meter, "following the critical path");
 	return result_make(analysis->graph, &analysis->selection, &options->result,
 			   &analysis->result);
@@ -206,4 +209,16 @@ struct error *option_text_or_json(const char *text, void *field)
 		return error_hint(error_new(ERROR_USAGE, "unknown format '%s'", text),
 				  "choose text or json");
 	return NULL;
+}
+
+struct error *option_latency_order(const char *text, void *field)
+{
+	for (enum latency_order order = 0; order < LATENCY_ORDER_COUNT; order++) {
+		if (strcasecmp(latency_order_name(order), text) == 0) {
+			*(enum latency_order *)field = order;
+			return NULL;
+		}
+	}
+	return error_hint(error_new(ERROR_USAGE, "unknown order '%s'", text),
+			  "choose total, max, avg or count");
 }

@@ -24,6 +24,8 @@ struct analysis_options {
 /* Both fill a struct analysis_options. */
 extern const struct option_spec scope_specs[], graph_specs[];
 
+/* Sets an enum latency_order. */
+struct error *option_latency_order(const char *text, void *field);
 /* Sets a bool for json. */
 struct error *option_text_or_json(const char *text, void *field);
 void analysis_options_release(struct analysis_options *options);

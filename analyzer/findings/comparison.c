@@ -1,10 +1,6 @@
 #include "analyzer/findings/comparison.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "common/units.h"
 
 struct matcher {
 	struct comparison *comparison;
@@ -135,32 +131,27 @@ static void add_throughputs(struct comparison *comparison)
 						    { before->per_second, after->per_second } });
 }
 
-/* NULL if nothing limits that side. */
-static const struct limit_change *bottleneck_of(const struct comparison *comparison, enum side side)
-{
-	const struct limit_change *top = NULL;
-	VECTOR_EACH(change, &comparison->limits)
-		if (change->share[side] > (top ? top->share[side] : 0))
-			top = change;
-	return comparison->results[side]->findings.items[0].verdict == VERDICT_UNSATURATED ? NULL
-											   : top;
-}
-
 static void judge(struct comparison *comparison)
 {
-	enum verdict before = comparison->results[BEFORE]->findings.items[0].verdict,
-		     after = comparison->results[AFTER]->findings.items[0].verdict;
-	if (before == VERDICT_UNDECIDED || after == VERDICT_UNDECIDED)
-		return;
-	const struct limit_change *old = comparison->bottlenecks[BEFORE] =
-		bottleneck_of(comparison, BEFORE);
-	const struct limit_change *new = comparison->bottlenecks[AFTER] =
-		bottleneck_of(comparison, AFTER);
+	enum verdict verdicts[SIDES];
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		verdicts[side] = comparison->results[side]->findings.items[0].verdict;
+		if (verdicts[side] == VERDICT_UNDECIDED)
+			return;
+		const struct limit_change **top = &comparison->bottlenecks[side];
+		VECTOR_EACH(change, &comparison->limits)
+			if (verdicts[side] != VERDICT_UNSATURATED &&
+			    change->share[side] > (*top ? (*top)->share[side] : 0))
+				*top = change;
+	}
+	const struct limit_change *was = comparison->bottlenecks[BEFORE];
+	const struct limit_change *is = comparison->bottlenecks[AFTER];
+	bool is_same = was == is && verdicts[BEFORE] == verdicts[AFTER];
 	/* Two items that are level swap places from one run to the next. */
-	bool is_same = old && new ? GREATER(old->share[BEFORE] - new->share[BEFORE],
-					    new->share[AFTER] - old->share[AFTER]) <
-					    comparison->results[AFTER]->graph->policy->active_share
-				  : old == new &&before == after;
+	if (was && is)
+		is_same = GREATER(was->share[BEFORE] - is->share[BEFORE],
+				  is->share[AFTER] - was->share[AFTER]) <
+			  is->graph->policy->active_share;
 	comparison->shift = is_same ? SHIFT_NONE : SHIFT_MOVED;
 }
 
@@ -194,8 +185,7 @@ struct comparison *comparison_make(const struct result *before, const struct res
 	comparison->results[BEFORE] = before;
 	comparison->results[AFTER] = after;
 	struct matcher matcher = { .comparison = comparison };
-	bool is_usable = before->graph->timeline->trust.level != TRUST_UNUSABLE &&
-			 after->graph->timeline->trust.level != TRUST_UNUSABLE;
+	bool is_usable = before->refusal != REFUSAL_UNUSABLE && after->refusal != REFUSAL_UNUSABLE;
 	for (enum side side = BEFORE; is_usable && side < SIDES; side++)
 		match_names(&matcher, side);
 	for (enum side side = BEFORE; is_usable && side < SIDES; side++) {

@@ -118,32 +118,22 @@ static const struct knot *heaviest_of_flow(const struct subgraph *subgraph,
 }
 
 /* Threads that only pass a wait on, as one does that is last to die, are no opinion. */
-static bool spends_time(const struct graph *graph, const struct finding *finding)
+static bool disagrees(const struct graph *graph, const struct finding *finding)
 {
+	double busy = 0, share = 0;
 	VECTOR_EACH(index, &finding->knot) {
 		const struct vertex *vertex = graph_vertex(graph, *index);
 		const struct edge *sleep =
 			graph_find_edge(graph, *index, graph_vertex_of(graph, ACTOR_TIMER));
-		if (!vertex->in_kernel &&
-		    busy_share(graph, vertex) +
-				    RATIO(sleep ? sleep->wait_ns : 0, vertex->life_ns) >=
-			    graph->policy->active_share)
-			return true;
-	}
-	return false;
-}
-
-static bool points_where_the_path_does(const struct graph *graph, const struct finding *finding)
-{
-	double share = 0;
-	VECTOR_EACH(vertex, &finding->knot) {
-		share += finding->queue.wait && *vertex == finding->queue.wait->group;
+		if (!vertex->in_kernel)
+			busy += busy_share(graph, vertex) +
+				(sleep ? RATIO(sleep->wait_ns, vertex->life_ns) : 0);
+		share += finding->queue.wait && *index == finding->queue.wait->group;
 		VECTOR_EACH(limit, &finding->limits)
-			share += *vertex == limit->item.vertex || *vertex == limit->item.on
-					 ? limit->share
-					 : 0;
+			if (*index == limit->item.vertex || *index == limit->item.on)
+				share += limit->share;
 	}
-	return share >= graph->policy->core_share;
+	return busy >= graph->policy->active_share && share < graph->policy->core_share;
 }
 
 struct error *knot_find(const struct path *path, const struct result_options *options,
@@ -165,8 +155,7 @@ struct error *knot_find(const struct path *path, const struct result_options *op
 	TRY(knots_find(&search, &knots));
 	if (knots.count)
 		adopt(flows->graph, &subgraph, heaviest_of_flow(&subgraph, &knots), finding);
-	finding->knot_disagrees = finding->verdict <= VERDICT_SERIALISED &&
-				  spends_time(flows->graph, finding) &&
-				  !points_where_the_path_does(flows->graph, finding);
+	finding->knot_disagrees =
+		finding->verdict <= VERDICT_SERIALISED && disagrees(path->graph, finding);
 	return NULL;
 }

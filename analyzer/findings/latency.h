@@ -60,7 +60,3 @@ DEFINE_AUTO(struct latency, latency_free)
 
 /* Sorts the processes and every list of rows, greatest first. */
 void latency_sort(struct latency *latency, enum latency_order order);
-/* "total", "max", "avg" or "count". */
-const char *latency_order_name(enum latency_order order);
-/* A parser for an option whose field is an enum latency_order. */
-struct error *option_latency_order(const char *text, void *field);

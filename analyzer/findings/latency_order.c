@@ -1,29 +1,6 @@
 /* The orders that a table of causes can be put in. */
 #include "analyzer/findings/latency.h"
 
-const char *latency_order_name(enum latency_order order)
-{
-	static const char *const names[LATENCY_ORDER_COUNT] = {
-		[LATENCY_BY_TOTAL] = "total",
-		[LATENCY_BY_MAX] = "max",
-		[LATENCY_BY_AVG] = "avg",
-		[LATENCY_BY_COUNT] = "count",
-	};
-	return names[order];
-}
-
-struct error *option_latency_order(const char *text, void *field)
-{
-	for (enum latency_order order = 0; order < LATENCY_ORDER_COUNT; order++) {
-		if (strcasecmp(latency_order_name(order), text) == 0) {
-			*(enum latency_order *)field = order;
-			return NULL;
-		}
-	}
-	return error_hint(error_new(ERROR_USAGE, "unknown order '%s'", text),
-			  "choose total, max, avg or count");
-}
-
 static int compare_figures(const struct latency_row *a, const struct latency_row *b,
 			   enum latency_order order)
 {

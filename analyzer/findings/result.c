@@ -153,7 +153,6 @@ struct error *result_make(const struct graph *graph, const struct selection *sel
 {
 	const struct timeline *timeline = graph->timeline;
 	const struct interval window = { timeline->from_ns, timeline->to_ns };
-	TRY(changes_check(&options->changes, graph));
 	AUTO(flows_free) struct flows *flows = flows_find(graph, selection);
 	AUTO(result_free) struct result *result = NEW(struct result);
 	*result = (struct result){

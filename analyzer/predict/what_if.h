@@ -12,11 +12,7 @@ struct change {
 
 typedef VECTOR(struct change) change_vector;
 
-/* Parses GROUP[:WHAT]=FACTOR into a change_vector. */
-struct error *option_change(const char *text, void *field);
-void changes_release(change_vector *changes);
-/* Fails if a change names no group, or no resource or call. */
-struct error *changes_check(const change_vector *changes, const struct graph *graph) MUST_CHECK;
+bool change_names_group(const struct change *change, const struct vertex *vertex);
 /* The fraction of the item's time that the changes cut. */
 double changes_cut(const change_vector *changes, const struct graph *graph,
 		   const struct item *item);

@@ -13,3 +13,5 @@ void write_latency_json(const struct latency *latency, const struct result *resu
  * Lines are printable and fit width; a narrow table has fewer columns.
  */
 void write_latency_rows(const latency_row_vector *rows, size_t width, FILE *out);
+/* "total", "max", "avg" or "count". */
+const char *latency_order_name(enum latency_order order);

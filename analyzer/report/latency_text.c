@@ -163,3 +163,14 @@ void write_latency_text(const struct latency *latency, const struct result *resu
 				"waits: %.0f+%.0f of all blocked time.",
 				100 * latency->sampled_share, 100 * latency->inferred_share);
 }
+
+const char *latency_order_name(enum latency_order order)
+{
+	static const char *const names[LATENCY_ORDER_COUNT] = {
+		[LATENCY_BY_TOTAL] = "total",
+		[LATENCY_BY_MAX] = "max",
+		[LATENCY_BY_AVG] = "avg",
+		[LATENCY_BY_COUNT] = "count",
+	};
+	return names[order];
+}

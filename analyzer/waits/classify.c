@@ -116,8 +116,9 @@ static void explain_open_end(const struct classifier *classifier, struct wait *w
 
 static bool could_be_woken(const struct waits *waits, const struct wait *timeout)
 {
+	enum wait_kind kind = sample_index_cause(waits->index, timeout->place.stack).kind;
 	return !(timeout->segment.flags & (SEGMENT_UNINTERRUPTIBLE | SEGMENT_BY_PACKET)) &&
-	       sample_index_cause(waits->index, timeout->place.stack).kind != WAIT_SLEEP;
+	       kind != WAIT_SLEEP && kind != WAIT_POLL;
 }
 
 /* A wait on a descriptor ends with something to read, however little that leads to. */
@@ -128,8 +129,10 @@ static bool was_fruitless(const struct waits *waits, const struct wait *wait,
 	    waits->timeline->threads.items[wait->thread].progress_points)
 		return false;
 	const char *call = wait->place.site == NO_INDEX ? "futex" : waits->index->sites.items[wait->place.site].call ?: "";
-	return wait->segment.other == ACTOR_TIMER ||
-	       ((wait->segment.flags & (SEGMENT_BURST | SEGMENT_UNINTERRUPTIBLE)) ==
+	if (wait->segment.other == ACTOR_TIMER)
+		return next->segment.other == ACTOR_TIMER ||
+		       (wait->place.site != NO_INDEX && wait->place.site == next->place.site);
+	return ((wait->segment.flags & (SEGMENT_BURST | SEGMENT_UNINTERRUPTIBLE)) ==
 			SEGMENT_BURST &&
 		wait->place.site == next->place.site && strcmp(call, "futex") == 0);
 }

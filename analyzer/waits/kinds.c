@@ -35,10 +35,11 @@ static void explain_timeout(const struct waits *waits, const struct endings *end
 						    timeouts) >= policy->lock_handovers) {
 		wait->waker = actor_of_thread(wait->group);
 		wait->ending = ENDED_LOOKING;
-	} else if (wait->ending == ENDED_BY_WAKER && !(wait->flags & SEGMENT_UNINTERRUPTIBLE) &&
-		   timeouts >= policy->least_repeats &&
-		   RATIO(tally_sum(&endings->fruitless, site_key(wait)), timeouts) >=
-			   policy->polling_share) {
+	} else if (wait->cause.kind == WAIT_POLL ||
+		   (wait->ending == ENDED_BY_WAKER && !(wait->flags & SEGMENT_UNINTERRUPTIBLE) &&
+		    timeouts >= policy->least_repeats &&
+		    RATIO(tally_sum(&endings->fruitless, site_key(wait)), timeouts) >=
+			    policy->polling_share)) {
 		wait->ending = ENDED_LOOKING;
 	}
 }

@@ -37,7 +37,8 @@ static struct error *parse_meaning(struct parser *parser, char **rest)
 	static const char *const kinds[] = {
 		[WAIT_ANY] = "any",     [WAIT_HANDOFF] = "handoff",
 		[WAIT_LOCK] = "lock",   [WAIT_DEVICE] = "device",
-		[WAIT_SLEEP] = "sleep", [WAIT_KERNEL_TIMER] = "kernel-timer"
+		[WAIT_SLEEP] = "sleep", [WAIT_KERNEL_TIMER] = "kernel-timer",
+		[WAIT_POLL] = "poll"
 	};
 	const char *name = strtok_r(NULL, BLANKS, rest), *kind = strtok_r(NULL, BLANKS, rest);
 	ARRAY_EACH(known, kinds) {
@@ -48,7 +49,7 @@ static struct error *parse_meaning(struct parser *parser, char **rest)
 		}
 	}
 	return error_new(ERROR_USAGE, "'is' follows a cause, and needs a name and one of any, "
-				      "handoff, lock, device, sleep and kernel-timer");
+				      "handoff, lock, device, sleep, kernel-timer and poll");
 }
 
 static struct error *add_rule(struct parser *parser, struct cause_rule rule, char *pattern)

@@ -156,6 +156,8 @@ static const char table[] =
 	"idle sleeping\n  is sleep sleep\n"
 	"  call nanosleep clock_nanosleep\n"
 	"  kernel do_nanosleep hrtimer_nanosleep timerfd_read*\n"
+	"idle runtime monitor\n  is sleep poll\n"
+	"  user runtime.sysmon\n"
 	"idle idle runtime thread\n  is runtime.idle handoff\n"
 	"  user runtime.stopm runtime.stoplockedm runtime.templateThread\n"
 	"idle idle kernel thread\n  is kernel.idle any\n"

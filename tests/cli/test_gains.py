@@ -31,6 +31,15 @@ def test_a_second_wall_cuts_the_gain_short_and_is_named(fast_ms, gain):
     assert (report.name(wall["vertex"]), wall["resource"]) == ("fast", "cpu")
 
 
+def test_a_last_stage_that_sleeps_over_each_item_is_a_wall_and_no_poller():
+    story = Story("upload", "compress")
+    for ms in range(0, 1000, 10):
+        story.sleep(ms + 0.02, ms + 8, "upload")
+        story.wait(ms + 8.02, ms + 10, "upload", "compress")
+    report = Report(story)
+    assert top_of(report)["gain"] == approx(1.25, abs=0.03), report
+
+
 def test_the_cpus_are_a_wall():
     story = Story("app")
     story.add("hog")

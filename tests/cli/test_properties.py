@@ -21,11 +21,16 @@ class Trace:
     """As a recording does, it begins when the program is already running."""
 
     def __init__(self, seed):
-        self.dice = random.Random(seed)
+        self.seed = seed
         # An event on each bound gives every variant the same window.
         self.machine = simulate(seed, LENGTH_MS).end(WARM_UP_MS)
         self.text = self.text_of(self.machine.lines)
         self.report = analyse(self.text)
+
+    @property
+    def dice(self):
+        """Fresh each time, so that no test depends on those before it."""
+        return random.Random(f"variant {self.seed}")
 
     @staticmethod
     def text_of(lines, end_ms=LENGTH_MS):
