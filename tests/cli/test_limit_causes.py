@@ -36,7 +36,8 @@ def latency(tmp_path, rules, status):
                    input=alone(Story.sleep, "schedule", "do_nanosleep"))
 
 
-@pytest.mark.parametrize("kind", ["any", "handoff", "lock", "device", "sleep", "kernel-timer"])
+@pytest.mark.parametrize("kind", ["any", "handoff", "lock", "device", "sleep", "kernel-timer",
+                                  "poll"])
 def test_each_kind_may_be_given(tmp_path, kind):
     rules = f"cause our nap\n is our.nap {kind} # why\n kernel do_nanosleep\n"
     assert "our nap" in latency(tmp_path, rules, 0).stdout
@@ -45,7 +46,7 @@ def test_each_kind_may_be_given(tmp_path, kind):
 @pytest.mark.parametrize("rules, line", [
     ("is our.nap sleep", 1), ("cause x\n is", 2), ("cause x\n is our.nap", 2),
     ("cause x\n is sleep", 2), ("cause x\n is our.nap # sleep", 2),
-    ("cause x\n\n is our.nap slumber", 3), ("cause x\n is our.nap poll", 2),
+    ("cause x\n\n is our.nap slumber", 3), ("cause x\n is our.nap idle", 2),
 ])
 def test_a_bad_is_line_is_named_by_file_and_line(tmp_path, rules, line):
     done = latency(tmp_path, rules, 2)

@@ -3,7 +3,8 @@
 
 /**
  * @typedef {{name: string, share: number}} Part
- * @typedef {{group: string, words: string, share: number, gain: ?number, rate: number, calls: boolean,
+ * @typedef {{group: string, words: string, share: number, gain: ?number, rate: number,
+ *   calls: boolean,
  *   each: number, object: ?string, trail: ?string, hot: Part[]}} Limit
  * @typedef {{verdict: string, summary: string, limits: Limit[], notes: string[], advice: ?string,
  *   outlook: ?string, sampled: number, inferred: number}} Finding

@@ -159,6 +159,10 @@ static void note_doubts(const struct graph *graph, const struct finding *finding
 		     "meanwhile. If it is not the holder, the waiters are stuck. To settle it, "
 		     "record for longer, or for a file see lslocks.",
 		     label_of(graph, actor_index(finding->queue.wait->waker)));
+	if (finding->queue.wait && finding->queue.where.frames &&
+	    finding->queue.wait->cause.kind != WAIT_LOCK)
+		NOTE("The stack shows no lock, so these may be idle threads that wake each other. "
+		     "To settle it, see where they wait; if they are idle, ease the first item.");
 	AUTO(free) char *knot = words_list(graph, &finding->knot, MOST_NAMED);
 	if (finding->knot_disagrees)
 		NOTE("A second opinion differs: the wait-for graph's %s is %s, which the critical "
