@@ -37,9 +37,11 @@ static inline uint64_t key_hash(struct key key)
 		memcpy(&word, bytes + at, sizeof(word));
 		hash = hash_mix(hash, word);
 	}
-	for (; at < key.size; at++)
-		hash = hash_mix(hash + 1, bytes[at]);
-	return hash;
+	if (at == key.size)
+		return hash;
+	word = 0;
+	memcpy(&word, bytes + at, key.size - at);
+	return hash_mix(hash, word);
 }
 
 /* NO_INDEX for a key that has no number yet. Keys that collide have the next free hash. */
