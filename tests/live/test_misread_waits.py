@@ -26,9 +26,12 @@ def test_a_case_of_the_lab_gets_its_answer(name, data):
 def test_latency_sets_an_idle_pool_aside(way, data):
     CASES["idle-pool"].record(way, data)
     rows = json.loads(whywait("latency", data, "--format", "json").stdout)["causes"]
-    pool = max(rows, key=lambda row: row["total_s"])
-    assert pool["idle"] and pool["count"] >= 200, rows
-    assert not rows[0]["idle"] and rows[0]["waited_for"][0]["label"].startswith("worker"), rows
+    # A thread that was not sampled is idle too, in a row of its own.
+    idle = sum(row["total_s"] for row in rows if row["idle"])
+    assert idle > 0.8 * sum(row["total_s"] for row in rows), rows
+    assert sum(row["count"] for row in rows if row["idle"] and row["max_is_open"]) >= 200, rows
+    held_up = {row["cause"]: row["total_s"] for row in rows if not row["idle"]}
+    assert held_up["user-space lock"] > held_up.get("unknown", 0), rows
 
 
 @pytest.mark.parametrize("hold_ms", [80, 60000], ids=["handed over", "held throughout"])

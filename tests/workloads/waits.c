@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/map.h"
 #include "tests/workloads/cases.h"
 
 enum {
@@ -102,7 +103,9 @@ static void spawn_exchange(struct exchange exchange)
 
 static void sleep_at_random(const struct settings *settings)
 {
-	sleep_us(eased(settings, arc4random_uniform(16000)));
+	/* The same series in every run, so that no test hangs on chance. */
+	uint64_t dice = hash_mix(hash_mix(1, *settings->operations), 1);
+	sleep_us(eased(settings, (long)(dice % 16000)));
 }
 
 void start_jitter(const struct settings *settings)
