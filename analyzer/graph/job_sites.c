@@ -3,13 +3,13 @@
 #include "common/tally.h"
 #include "common/units.h"
 
-/* Fewer samples than this show a thread's habits only if they cover most of its waiting. */
+/* Fewer samples than this show where a thread blocks only if they cover most of its waiting. */
 enum {
 	TELLING_SAMPLES = 8
 };
 #define TELLING_SHARE 0.5
 #define RIVAL_SHARE 0.1
-#define HABIT_SHARE 0.05
+#define REGULAR_SHARE 0.05
 
 struct clustering {
 	const struct sample_index *index;
@@ -63,15 +63,15 @@ static void join_kin(struct clustering *clustering, uint32_t own)
 	}
 	/* Any two threads may block at the same place once, while they start. */
 	VECTOR_EACH(stack, &counts.entries)
-		if (RATIO(tally_sum(&times, stack->key), times.total) >= HABIT_SHARE ||
+		if (RATIO(tally_sum(&times, stack->key), times.total) >= REGULAR_SHARE ||
 		    (stack->sum >= TELLING_SAMPLES &&
-		     RATIO(stack->sum, counts.total) >= HABIT_SHARE))
+		     RATIO(stack->sum, counts.total) >= REGULAR_SHARE))
 			unite(clustering, own,
 			      map_intern(&clustering->member_by_stack, stack->key, own));
 	int64_t locked_ns = rivals.total - tally_sum(&rivals, NO_INDEX);
 	VECTOR_EACH(rival, &rivals.entries)
 		if (rival->key != NO_INDEX && RATIO(locked_ns, rivals.total) >= RIVAL_SHARE &&
-		    RATIO(rival->sum, locked_ns) >= HABIT_SHARE) {
+		    RATIO(rival->sum, locked_ns) >= REGULAR_SHARE) {
 			unite(clustering, own, rival->key);
 			clustering->members[own].takes_turns =
 				clustering->members[rival->key].takes_turns = true;
