@@ -15,7 +15,7 @@
 #define FORMAT_JIT_FILE "jit-%d"
 
 enum {
-	FORMAT_VERSION = 1,
+	FORMAT_VERSION = 2,
 	FORMAT_FILE_HEADER_SIZE = 12,
 	FORMAT_SECTION_HEADER_SIZE = 12,
 	FORMAT_MAX_SECTION_SIZE = 64 << 20,
@@ -44,6 +44,9 @@ enum section_type {
 	SECTION_TARGET_NAMES = 18,
 	SECTION_SAMPLES_RESTART = 19,
 	SECTION_STEAL = 20,
+	SECTION_EVENTS = 21,
+	SECTION_SOURCE = 22,
+	SECTION_DROPPED = 23,
 };
 
 enum record_type {
@@ -64,6 +67,27 @@ enum record_type {
 /* Beside the kinds of whywait.h. */
 enum {
 	MARK_LOSS = 0
+};
+
+enum backend {
+	BACKEND_TRACEFS = 0,
+	BACKEND_BPF = 1,
+	BACKEND_COUNT,
+};
+
+/* What BPF can tell beyond tracefs, each where the kernel has its hooks. common/facts.h names them. */
+enum fact {
+	FACT_CALLS = 0,
+	FACT_TIMER_CALLBACKS = 1,
+	FACT_THROTTLING = 2,
+	FACT_KERNEL_LOCKS = 3,
+	FACT_RECLAIM = 4,
+	FACT_WRITEBACK = 5,
+	FACT_SOCKET_DATA = 6,
+	FACT_CONNECTIONS = 7,
+	FACT_ACCEPTS = 8,
+	FACT_RETRANSMITS = 9,
+	FACT_COUNT,
 };
 
 enum sample_kind {

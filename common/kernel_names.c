@@ -56,6 +56,14 @@ const char *kernel_names_find(const struct kernel_names *names, uint64_t address
 	return names->text.items + functions[low - 1].name;
 }
 
+uint64_t kernel_names_address(const struct kernel_names *names, const char *name)
+{
+	VECTOR_EACH(function, &names->functions)
+		if (strcmp(names->text.items + function->name, name) == 0)
+			return function->address;
+	return 0;
+}
+
 void kernel_names_release(struct kernel_names *names)
 {
 	free(names->functions.items);

@@ -17,4 +17,6 @@ struct kernel_names {
 bool kernel_names_load(struct kernel_names *names);
 /* NULL for an address in no known function. */
 const char *kernel_names_find(const struct kernel_names *names, uint64_t address);
+/* 0 if there is no such function. It looks at them all. */
+uint64_t kernel_names_address(const struct kernel_names *names, const char *name);
 void kernel_names_release(struct kernel_names *names);

@@ -1,6 +1,7 @@
 common_sources = files(
-  'draft.c', 'error.c', 'fields.c', 'files.c', 'heap.c', 'kernel_names.c', 'keys.c', 'map.c',
-  'memory.c', 'names.c', 'options.c', 'section.c', 'tally.c', 'text.c', 'thread_name.c', 'units.c',
+  'draft.c', 'error.c', 'facts.c', 'fields.c', 'files.c', 'heap.c', 'kernel_names.c', 'keys.c',
+  'map.c', 'memory.c', 'names.c', 'options.c', 'section.c', 'tally.c', 'text.c', 'thread_name.c',
+  'units.c',
 )
 
 common_needs = [dependency('zlib'), cc.find_library('m')]

@@ -6,19 +6,13 @@
 #include "common/units.h"
 #include "recorder/cpus.h"
 #include "recorder/drain.h"
+#include "recorder/escort.h"
 #include "recorder/marks/marks.h"
 #include "recorder/sampler/sampler.h"
 #include "recorder/steal.h"
 #include "recorder/volume.h"
 
-/* What every recording has to say about a probe: one of these two. */
-struct enabled_probe {
-	const struct probe *probe;
-	char *format, *warning;
-};
-
 struct lane {
-	uint32_t cpu;
 	struct drain *drain;
 	struct buffer_counts before; /* Those that belong to earlier recordings. */
 };
@@ -28,9 +22,11 @@ struct capture {
 	const struct owner *owner;
 	struct target *target;
 
-	struct instance *instance;
-	VECTOR(struct enabled_probe) enabled;
+	struct kernel_names kernel_names;
+	struct source *source;
+	struct dropped dropped; /* Those that have been written down. */
 	VECTOR(struct lane) lanes;
+	struct escort *escort;
 	struct sampler *sampler; /* NULL with --no-stacks. */
 	struct marks *marks;
 	struct steal_meter steal;
@@ -64,57 +60,46 @@ static struct error *pass_on_warnings(struct capture *capture)
 	return NULL;
 }
 
-static struct error *enable_probe(struct capture *capture, const struct probe *probe)
+static struct error *open_source(struct capture *capture)
 {
-	AUTO(error_free) struct error *err = instance_enable(capture->instance, probe);
-	if (err && !probe->needed_for)
-		return error_hint(TAKE(err), "run 'whywait check'");
-	struct enabled_probe enabled = { .probe = probe };
-	if (err) {
-		enabled.warning = text_format("%s, needed for %s", err->message, probe->needed_for);
-		say("warning: %s", enabled.warning);
-	} else {
-		enabled.format = instance_event_format(capture->instance, probe);
-		if (!enabled.format)
-			return error_from_errno("cannot read the format of %s", probe->name);
-	}
-	VECTOR_PUSH(&capture->enabled, enabled);
+	const struct config *config = capture->config;
+	const struct source_options options = { config->buffer_bytes, &capture->kernel_names,
+						!config->no_stacks };
+	AUTO(error_free) struct error *why_not_bpf = NULL;
+	TRY(source_open(config->backend, &options, &capture->source, &why_not_bpf));
+	if (why_not_bpf)
+		say("using tracefs, which costs more and tells less than BPF: %s",
+		    why_not_bpf->message);
+	VECTOR_EACH(missing, &capture->source->missing)
+		say("warning: %s", *missing);
 	return NULL;
-}
-
-static struct sampler *open_sampler(struct instance *instance, const struct config *config)
-{
-	const struct probe waking = { .system = "sched", .name = "sched_waking" };
-	AUTO(free) char *format = instance_event_format(instance, &waking);
-	return sampler_open(&(struct sampler_options){
-		&instance_layout(instance)->online, format, config->counters,
-		config->pids.count || config->cgroup || (config->command && !config->comm) });
 }
 
 static struct error *prepare_tracing(struct capture *capture)
 {
-	TRY(instance_open(capture->config->buffer_bytes, &capture->instance));
-	for (const struct probe *probe = probes; probe->system; probe++)
-		TRY(enable_probe(capture, probe));
-	VECTOR_EACH(cpu, &instance_layout(capture->instance)->cpus) {
-		struct lane lane = { .cpu = *cpu };
-		TRY(drain_start(capture->instance, *cpu, &lane.drain));
+	const struct config *config = capture->config;
+	kernel_names_load(&capture->kernel_names);
+	TRY(open_source(capture));
+	SCOPED(vector_release) drain_vector drains = { 0 };
+	VECTOR_EACH(cpu, &capture->source->layout.cpus) {
+		struct lane lane = { 0 };
+		TRY(drain_start(capture->source, *cpu, &lane.drain));
 		VECTOR_PUSH(&capture->lanes, lane);
+		VECTOR_PUSH(&drains, lane.drain);
 	}
-	if (!capture->config->no_stacks)
-		capture->sampler = open_sampler(capture->instance, capture->config);
+	TRY(escort_start(&drains, &capture->escort));
+	if (!config->no_stacks)
+		capture->sampler = sampler_open(&(struct sampler_options){
+			capture->source, &capture->kernel_names, config->counters,
+			config->pids.count || config->cgroup || (config->command && !config->comm) });
 	return marks_open(&capture->marks);
 }
 
 static struct error *begin_files(struct capture *capture)
 {
 	struct volume *volume = capture->volume;
-	TRY(volume_begin(volume, capture->config, instance_layout(capture->instance)));
-	VECTOR_EACH(enabled, &capture->enabled)
-		TRY(enabled->format
-			    ? meta_add_event_format(&volume->meta, enabled->probe->system,
-						    enabled->format)
-			    : meta_add_warning(&volume->meta, "missing_event", enabled->warning));
+	TRY(volume_begin(volume, capture->config, &capture->source->layout));
+	TRY(meta_add_source(&volume->meta, capture->source));
 	VECTOR_EACH(lane, &capture->lanes)
 		TRY(drain_open_file(lane->drain, &volume->folder, &volume->budget));
 	TRY(meta_add_devices(&volume->meta));
@@ -158,19 +143,16 @@ void capture_close(struct capture *capture)
 {
 	if (!capture)
 		return;
+	escort_stop(capture->escort);
 	VECTOR_EACH(lane, &capture->lanes)
 		drain_stop(lane->drain);
 	sampler_close(capture->sampler);
 	marks_close(capture->marks);
 	history_release(&capture->history);
 	volume_close(capture->volume);
-	instance_close(capture->instance);
-	VECTOR_EACH(enabled, &capture->enabled) {
-		free(enabled->format);
-		free(enabled->warning);
-	}
+	source_close(capture->source);
+	kernel_names_release(&capture->kernel_names);
 	names_release(&capture->warnings_said);
-	free(capture->enabled.items);
 	free(capture->lanes.items);
 	free(capture);
 }
@@ -207,6 +189,7 @@ static void follow_command(struct capture *capture)
 static void begin_stretch(struct capture *capture, int64_t from_ns)
 {
 	capture->volume->from_ns = capture->volume->from_ns ?: from_ns;
+	source_begin_stretch(capture->source);
 	steal_start(&capture->steal, from_ns);
 	follow_target(capture);
 	follow_command(capture);
@@ -218,14 +201,14 @@ static void begin_stretch(struct capture *capture, int64_t from_ns)
 
 void capture_resume(struct capture *capture)
 {
-	note(capture, instance_set_tracing(capture->instance, true));
+	note(capture, source_set_tracing(capture->source, true));
 	begin_stretch(capture, monotonic_ns());
 }
 
 void capture_pause(struct capture *capture)
 {
 	int64_t now_ns = monotonic_ns();
-	note(capture, instance_set_tracing(capture->instance, false));
+	note(capture, source_set_tracing(capture->source, false));
 	note(capture, meta_add_pause(&capture->volume->meta, now_ns));
 	note(capture, steal_stop(&capture->steal, &capture->volume->meta, now_ns));
 	sampler_pause(capture->sampler);
@@ -242,7 +225,7 @@ void capture_note_command(struct capture *capture, int32_t pid)
 
 static struct error *watch_cpus(struct capture *capture)
 {
-	const struct buffer_layout *layout = instance_layout(capture->instance);
+	const struct buffer_layout *layout = &capture->source->layout;
 	SCOPED(vector_release) index_vector online = { 0 };
 	TRY(cpus_list("online", &online));
 	if (!cpus_include(&layout->cpus, &online))
@@ -280,9 +263,9 @@ static void add_counts(struct buffer_counts *sum, struct buffer_counts more)
 	sum->lost += more.lost;
 }
 
-static struct buffer_counts counts_of(struct capture *capture, const struct lane *lane)
+static struct buffer_counts counts_of(const struct lane *lane)
 {
-	struct buffer_counts all = instance_counts(capture->instance, lane->cpu);
+	struct buffer_counts all = drain_counts(lane->drain);
 	return (struct buffer_counts){ .saved = all.saved - lane->before.saved,
 				       .lost = all.lost - lane->before.lost };
 }
@@ -297,7 +280,7 @@ struct capture_totals capture_totals(struct capture *capture)
 	if (volume->is_finished)
 		return totals;
 	VECTOR_EACH(lane, &capture->lanes)
-		add_counts(&totals.events, counts_of(capture, lane));
+		add_counts(&totals.events, counts_of(lane));
 	return totals;
 }
 
@@ -307,6 +290,15 @@ static void hold_drains(struct capture *capture)
 		drain_hold(lane->drain);
 }
 
+static void note_dropped(struct capture *capture, int64_t time_ns)
+{
+	struct dropped all = source_dropped(capture->source), before = capture->dropped;
+	capture->dropped = all;
+	note(capture, meta_add_dropped(&capture->volume->meta, time_ns,
+				       (struct dropped){ all.stacks - before.stacks,
+							 all.events - before.events }));
+}
+
 static void update_meta(struct capture *capture, int64_t end_ns)
 {
 	struct volume *volume = capture->volume;
@@ -314,6 +306,7 @@ static void update_meta(struct capture *capture, int64_t end_ns)
 		return;
 	follow_target(capture);
 	note(capture, steal_stop(&capture->steal, &volume->meta, end_ns));
+	note_dropped(capture, end_ns);
 	note(capture, pass_on_warnings(capture));
 	if (marks_shortfall(capture->marks))
 		note(capture, meta_add_warning(&volume->meta, "unheard_marks",
@@ -330,7 +323,7 @@ static void finish_volume(struct capture *capture, int64_t end_ns)
 	VECTOR_EACH(lane, &capture->lanes) {
 		struct cpu_outcome outcome;
 		note(capture, drain_finish_file(lane->drain, end_ns, &outcome.file_size));
-		outcome.counts = counts_of(capture, lane);
+		outcome.counts = counts_of(lane);
 		add_counts(&lane->before, outcome.counts);
 		add_counts(&volume->events, outcome.counts);
 		VECTOR_PUSH(&volume->outcomes, outcome);
@@ -345,7 +338,7 @@ static void finish_volume(struct capture *capture, int64_t end_ns)
 struct error *capture_finish(struct capture *capture)
 {
 	int64_t end_ns = monotonic_ns();
-	note(capture, instance_set_tracing(capture->instance, false));
+	note(capture, source_set_tracing(capture->source, false));
 	struct volume *volume = capture->volume;
 	if (!volume->is_finished) {
 		note(capture, sampler_end_file(capture->sampler, &capture->volume->objects));
@@ -384,7 +377,7 @@ struct error *capture_rotate(struct capture *capture, struct capture_totals *tot
 	note(capture, sampler_end_file(capture->sampler, &capture->volume->objects));
 	/* Until they have new files, the kernel's buffers fill up and wait for us. */
 	int niceness = getpriority(PRIO_PROCESS, gettid());
-	setpriority(PRIO_PROCESS, gettid(), LESSER(niceness, DRAIN_NICENESS));
+	setpriority(PRIO_PROCESS, gettid(), LESSER(niceness, HURRIED_NICENESS));
 	struct error *err = change_volume(capture, totals_out);
 	setpriority(PRIO_PROCESS, gettid(), niceness);
 	return err || capture->volume->is_finished ? err : capture_publish(capture);
@@ -414,7 +407,7 @@ static struct error *snapshot_volume(struct capture *capture, struct volume **sn
 	snapshot->objects = objects;
 	snapshot->marks_are_cut_short = marks_are_cut_short;
 	VECTOR_EACH(lane, &capture->lanes) {
-		struct cpu_outcome outcome = { .counts = counts_of(capture, lane) };
+		struct cpu_outcome outcome = { .counts = counts_of(lane) };
 		add_counts(&snapshot->events, outcome.counts);
 		VECTOR_PUSH(&snapshot->outcomes, outcome);
 	}
@@ -428,5 +421,5 @@ struct error *capture_save_ring(struct capture *capture, struct saved *saved_out
 	SCOPED(vector_release) volume_vector volumes = { 0 };
 	history_list(&capture->history, snapshot, &volumes);
 	return save_volumes(&volumes, capture->config, capture->owner,
-			    &instance_layout(capture->instance)->cpus, saved_out);
+			    &capture->source->layout.cpus, saved_out);
 }

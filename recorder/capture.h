@@ -1,7 +1,6 @@
 /* Tracing, and the recording that it flows into. The first can outlive the second. */
 #pragma once
 
-#include "recorder/instance.h"
 #include "recorder/owner.h"
 #include "recorder/ring/save.h"
 #include "recorder/target.h"

@@ -23,6 +23,8 @@ static const struct option_spec specs[] = {
 	{ "pid", 'p', "PID,...", option_pids, FIELD(pids), "the target is these processes" },
 	{ "comm", 0, "GLOB", option_comm, FIELD(comm), "the target is whatever has this name" },
 	{ "cgroup", 0, "PATH", option_word, FIELD(cgroup), "the target is this cgroup" },
+	{ "backend", 0, "auto|bpf|tracefs", option_backend, FIELD(backend),
+	  "the source of events (default: BPF where it loads)" },
 	{ "paused", 0, NULL, option_switch, FIELD(paused),
 	  "wait for SIGUSR1 to start; SIGUSR2 pauses" },
 	{ "no-stacks", 0, NULL, option_switch, FIELD(no_stacks), "record no stacks" },
@@ -81,7 +83,7 @@ static struct error *check_combination(const struct config *config)
 
 struct error *config_parse(int argc, char **argv, struct config *config)
 {
-	*config = (struct config){ .output = FORMAT_DEFAULT_PATH, .max_bytes = GIB };
+	*config = (struct config){ .output = FORMAT_DEFAULT_PATH, .backend = BACKEND_AUTO, .max_bytes = GIB };
 	const struct option_table tables[] = { { specs, config }, { 0 } };
 	struct operands operands;
 	TRY(options_parse(&usage, tables, argc, argv, &operands));

@@ -1,6 +1,7 @@
 /* What the user asked the recorder to do. */
 #pragma once
 
+#include "common/facts.h"
 #include "common/options.h"
 
 struct config {
@@ -10,6 +11,7 @@ struct config {
 	pid_vector pids;
 	char *comm;
 	const char *cgroup;
+	enum backend backend;
 	bool paused;
 	bool no_stacks, counters;
 	uint64_t max_bytes;

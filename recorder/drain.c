@@ -5,96 +5,86 @@
 #include <pthread.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
-#include <zstd.h>
 
 #include "common/units.h"
 
+/*
+ * A thread of high priority makes the scheduler move the program's threads off its CPU, which then
+ * idles. So a drain has it only for this long after it was late, or found its buffer filling up.
+ */
+#define HURRY_NS (5 * SECOND)
+#define LATE_NS (40 * MILLISECOND)
+
 enum {
-	CHUNK_BYTES = 128 << 10,
-	/* A recorder that is killed loses no more than this. */
-	SAVE_INTERVAL_MS = 200,
 	/* Before Linux 6.1, poll ignores the watermark and our own wake-ups would feed it. */
 	REST_MS = 5,
-
-	MOST_SEAM_PAGES = 2,
+	FILLING_PERCENT = 33,
 	THREAD_STACK_BYTES = 256 << 10,
 };
 
 struct drain {
 	pthread_t thread;
 	uint32_t cpu;
-	int buffer_fd, stop_fd;
+	int stop_fd, usual_niceness;
+	uint64_t buffer_bytes;
+	_Atomic pid_t tid;
+	_Atomic int64_t due_ns;           /* When it should next show life; 0 until it runs. */
+	_Atomic int64_t hurried_until_ns; /* Or 0. */
 
 	pthread_mutex_t lock; /* Of is_reading. While that is set, all below is the thread's. */
 	bool is_reading;
+	struct buffer *buffer;
 	struct section_writer file;
 	struct budget *budget;
 	uint64_t grace_used;
 	bool out_of_room;
 	struct error *failure;
-
-	byte_vector seam; /* Pages already saved that may reach into the next file's time. */
-	size_t page_size, capacity, filled;
-	uint8_t *pages, *packed;
-	ZSTD_CCtx *compressor;
 	byte_vector fields;
 };
 
-/* Writes the pages in hand, with the promise that the file holds all before complete_ns. */
-static struct error *save(struct drain *drain, int64_t complete_ns)
+static void hurry(struct drain *drain, int64_t now_ns)
 {
-	size_t packed = 0;
-	if (drain->filled)
-		packed = ZSTD_compressCCtx(drain->compressor, drain->packed,
-					   ZSTD_compressBound(drain->capacity), drain->pages,
-					   drain->filled, 1);
-	if (ZSTD_isError(packed))
-		return error_new(ERROR_SYSTEM, "cannot compress: %s", ZSTD_getErrorName(packed));
-	fields_put_number(&drain->fields, complete_ns);
-	fields_put_number(&drain->fields, drain->filled);
-	fields_put_bytes(&drain->fields, drain->packed, packed);
-	drain->filled = 0;
+	drain->hurried_until_ns = now_ns + HURRY_NS;
+	setpriority(PRIO_PROCESS, drain->tid, LESSER(HURRIED_NICENESS, drain->usual_niceness));
+}
+
+void drain_hurry_if_late(struct drain *drain, int64_t now_ns)
+{
+	int64_t due_ns = drain->due_ns;
+	if (due_ns && now_ns > due_ns + LATE_NS)
+		hurry(drain, now_ns);
+}
+
+static void calm_down_if_due(struct drain *drain, int64_t now_ns)
+{
+	int64_t until_ns = drain->hurried_until_ns;
+	if (until_ns && now_ns > until_ns) {
+		drain->hurried_until_ns = 0;
+		setpriority(PRIO_PROCESS, drain->tid, drain->usual_niceness);
+	}
+}
+
+static struct error *save(struct drain *drain)
+{
 	drain->out_of_room =
 		!budget_spend(drain->budget, drain->fields.count + FORMAT_SECTION_HEADER_SIZE,
 			      &drain->grace_used);
-	return drain->out_of_room ? NULL
-				  : section_write(&drain->file, SECTION_PAGES, &drain->fields);
+	return drain->out_of_room
+		       ? NULL
+		       : section_write(&drain->file, drain->buffer->section, &drain->fields);
 }
 
-/* Of the pages that start before the seam, only the last can reach across it. */
-static void keep_for_next_file(struct drain *drain, const uint8_t *page, bool starts_before_seam)
-{
-	if (starts_before_seam)
-		drain->seam.count = 0;
-	VECTOR_RESERVE(&drain->seam, drain->page_size);
-	memcpy(drain->seam.items + drain->seam.count, page, drain->page_size);
-	drain->seam.count += drain->page_size;
-}
-
-/*
- * Saves every event before until_ns. A page starts with the time of its first
- * event, which is how we know to stop without chasing a busy writer.
- */
+/* Saves every event before until_ns. */
 static struct error *catch_up(struct drain *drain, int64_t until_ns)
 {
-	int64_t page_ns = 0;
-	while (page_ns < until_ns && !drain->out_of_room) {
-		uint8_t *page = drain->pages + drain->filled;
-		ssize_t got = read(drain->buffer_fd, page, drain->page_size);
-		/* A CPU that has not been online yet has no buffer. */
-		if (got == 0 || (got < 0 && (errno == EAGAIN || errno == ENODEV)))
-			break;
-		if (got < 0)
-			return error_from_errno("cannot read the kernel's buffer");
-		memset(page + got, 0, drain->page_size - got);
-		memcpy(&page_ns, page, sizeof(page_ns));
-		if (!drain->is_reading)
-			keep_for_next_file(drain, page, page_ns < until_ns);
-		drain->filled += drain->page_size;
-		if (drain->filled == drain->capacity)
-			TRY(save(drain, page_ns));
+	struct turn turn = { until_ns, .ends_file = !drain->is_reading };
+	while (!turn.is_done && !drain->out_of_room) {
+		TRY(drain->buffer->pack(drain->buffer, &turn, &drain->fields));
+		TRY(save(drain));
+		if (drain->tid && turn.bytes > drain->buffer_bytes * FILLING_PERCENT / 100)
+			hurry(drain, until_ns);
 	}
-	return drain->out_of_room ? NULL : save(drain, until_ns);
+	return NULL;
 }
 
 static void catch_up_or_fail(struct drain *drain, int64_t until_ns)
@@ -107,42 +97,47 @@ static void catch_up_or_fail(struct drain *drain, int64_t until_ns)
 }
 
 /* Returns false when it is time to stop. */
-static bool await_pages(const struct drain *drain)
+static bool await_events(const struct drain *drain)
 {
 	struct pollfd watched[] = { { drain->stop_fd, POLLIN, 0 },
-				    { drain->buffer_fd, POLLIN, 0 } };
-	if (poll(watched, 1, REST_MS) <= 0)
-		poll(watched, 2, SAVE_INTERVAL_MS - REST_MS);
+				    { drain->buffer->fd, POLLIN, 0 } };
+	int rest_ms = GREATER(drain->buffer->interval_ms - REST_MS, 0);
+	if (drain->buffer->fd < 0)
+		poll(watched, 1, REST_MS + rest_ms);
+	else if (poll(watched, 1, REST_MS) <= 0)
+		poll(watched, 2, rest_ms);
 	/* Without a buffer, poll fails at once. */
 	if (watched[1].revents & ~POLLIN)
-		poll(watched, 1, SAVE_INTERVAL_MS - REST_MS);
+		poll(watched, 1, rest_ms);
 	return !watched[0].revents;
 }
 
 static void *run(void *argument)
 {
 	struct drain *drain = argument;
-	setpriority(PRIO_PROCESS, gettid(), DRAIN_NICENESS);
-	while (await_pages(drain)) {
+	drain->tid = gettid();
+	for (;;) {
+		drain->due_ns = monotonic_ns() + drain->buffer->interval_ms * MILLISECOND;
+		if (!await_events(drain))
+			return NULL;
 		pthread_mutex_lock(&drain->lock);
+		int64_t now_ns = monotonic_ns();
+		drain->due_ns = LESSER(drain->due_ns, now_ns);
+		calm_down_if_due(drain, now_ns);
 		if (drain->is_reading)
-			catch_up_or_fail(drain, monotonic_ns());
+			catch_up_or_fail(drain, now_ns);
 		pthread_mutex_unlock(&drain->lock);
 	}
-	return NULL;
 }
 
 static void drain_free(struct drain *drain)
 {
-	close_on_exit(&drain->buffer_fd);
+	if (drain->buffer)
+		drain->buffer->close(drain->buffer);
 	close_on_exit(&drain->stop_fd);
 	close_on_exit(&drain->file.fd);
 	error_free(drain->failure);
-	free(drain->seam.items);
-	ZSTD_freeCCtx(drain->compressor);
 	free(drain->fields.items);
-	free(drain->packed);
-	free(drain->pages);
 	free(drain);
 }
 DEFINE_AUTO(struct drain, drain_free)
@@ -158,26 +153,20 @@ static struct error *start_thread(struct drain *drain)
 	return err;
 }
 
-struct error *drain_start(struct instance *instance, uint32_t cpu, struct drain **drain_out)
+struct error *drain_start(struct source *source, uint32_t cpu, struct drain **drain_out)
 {
-	size_t page_size = instance_layout(instance)->page_size;
-	size_t capacity = GREATER(CHUNK_BYTES / page_size, MOST_SEAM_PAGES + 1) * page_size;
 	AUTO(drain_free) struct drain *drain = NEW(struct drain);
 	*drain = (struct drain){
 		.cpu = cpu,
-		.buffer_fd = -1,
 		.stop_fd = eventfd(0, EFD_CLOEXEC),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.file.fd = -1,
-		.page_size = page_size,
-		.capacity = capacity,
-		.pages = NEW_ARRAY(uint8_t, capacity),
-		.packed = NEW_ARRAY(uint8_t, ZSTD_compressBound(capacity)),
-		.compressor = memory_require(ZSTD_createCCtx()),
+		.usual_niceness = getpriority(PRIO_PROCESS, gettid()),
+		.buffer_bytes = source->layout.buffer_bytes,
 	};
 	if (drain->stop_fd < 0)
 		return error_from_errno("cannot make an eventfd");
-	TRY(instance_open_buffer(instance, cpu, &drain->buffer_fd));
+	TRY(source->open_buffer(source, cpu, &drain->buffer));
 	TRY(start_thread(drain));
 	*drain_out = TAKE(drain);
 	return NULL;
@@ -206,11 +195,8 @@ struct error *drain_open_file(struct drain *drain, const struct folder *folder,
 	drain->grace_used = 0;
 	drain->out_of_room = false;
 	drain->fields.count = 0;
-	drain->filled = drain->seam.count;
-	if (drain->filled)
-		memcpy(drain->pages, drain->seam.items, drain->filled);
-	drain->seam.count = 0;
-	TRY(save(drain, 0));
+	TRY(drain->buffer->pack_seam(drain->buffer, &drain->fields));
+	TRY(save(drain));
 	set_reading(drain, true);
 	return NULL;
 }
@@ -237,4 +223,9 @@ struct error *drain_finish_file(struct drain *drain, int64_t end_ns, uint64_t *f
 	}
 	*file_size_out = drain->file.size;
 	return err ? error_wrap(err, "CPU %u", drain->cpu) : NULL;
+}
+
+struct buffer_counts drain_counts(const struct drain *drain)
+{
+	return drain->buffer->counts(drain->buffer);
 }

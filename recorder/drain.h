@@ -1,24 +1,25 @@
-/* A thread that moves one CPU's pages from the kernel to that CPU's file, undecoded. */
+/* A thread that moves one CPU's events from the kernel to that CPU's file. */
 #pragma once
 
 #include "recorder/budget.h"
 #include "recorder/folder.h"
-#include "recorder/instance.h"
+#include "recorder/source.h"
 
 enum {
-	/* A drain that waits behind the workload loses events. */
-	DRAIN_NICENESS = -15
+	/* For as long as a drain is in danger of losing events. */
+	HURRIED_NICENESS = -15
 };
 
 struct drain;
+typedef VECTOR(struct drain *) drain_vector;
 
 /* The thread reads nothing until it has a file. */
-struct error *drain_start(struct instance *instance, uint32_t cpu, struct drain **drain_out)
+struct error *drain_start(struct source *source, uint32_t cpu, struct drain **drain_out)
 	MUST_CHECK;
 /* Ends the thread and frees the drain. A file that was not finished stays as it is. */
 void drain_stop(struct drain *drain);
 
-/* The first section repeats the pages of the file before that may reach into this one's time. */
+/* The first section holds only what the file before has too. */
 struct error *drain_open_file(struct drain *drain, const struct folder *folder,
 			      struct budget *budget) MUST_CHECK;
 /* Saves the events so far, and reads on. A failure sounds the budget's alarm. */
@@ -31,3 +32,8 @@ void drain_hold(struct drain *drain);
  */
 struct error *drain_finish_file(struct drain *drain, int64_t end_ns, uint64_t *file_size_out)
 	MUST_CHECK;
+
+/* Any thread may call these two. */
+struct buffer_counts drain_counts(const struct drain *drain);
+/* Raises the thread's priority if it is overdue, which it cannot do while it gets no CPU. */
+void drain_hurry_if_late(struct drain *drain, int64_t now_ns);

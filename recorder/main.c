@@ -10,5 +10,5 @@ int main(int argc, char **argv)
 		return error_report(err);
 	if (config.version)
 		return puts("whywait-record " WHYWAIT_VERSION) < 0;
-	return config.check ? check_machine() : session_run(&config);
+	return config.check ? check_machine(config.backend) : session_run(&config);
 }

@@ -1,14 +1,14 @@
 recorder_sources = files(
-  'budget.c', 'capture.c', 'check.c', 'command.c', 'config.c', 'cpus.c', 'drain.c', 'folder.c',
-  'instance.c', 'meta.c', 'occupant.c', 'owner.c', 'probes.c', 'session.c', 'signals.c', 'status.c',
-  'steal.c', 'target.c', 'tasks.c', 'volume.c',
+  'budget.c', 'capture.c', 'check.c', 'command.c', 'config.c', 'cpus.c', 'devices.c', 'drain.c',
+  'escort.c', 'folder.c', 'meta.c', 'occupant.c', 'owner.c', 'packer.c', 'session.c', 'signals.c',
+  'source.c', 'status.c', 'steal.c', 'target.c', 'tasks.c', 'volume.c',
   'marks/finder.c', 'marks/log.c', 'marks/marks.c', 'marks/ring.c',
   'ring/history.c', 'ring/save.c', 'ring/shelf.c',
   'sampler/build_id.c', 'sampler/collector.c', 'sampler/commands.c', 'sampler/counters.c',
   'sampler/descriptors.c', 'sampler/jits.c', 'sampler/objects.c', 'sampler/output.c',
   'sampler/pace.c', 'sampler/perf.c', 'sampler/poller.c', 'sampler/sampler.c', 'sampler/snapshot.c',
   'sampler/sources.c', 'sampler/wakers.c',
-  'devices.c',
+  'tracefs/instance.c', 'tracefs/pages.c', 'tracefs/probes.c', 'tracefs/source.c',
 )
 
 # No analysis library, so that the recorder can go alone onto a production host.
@@ -17,6 +17,7 @@ recorder_needs = [
   dependency('libtracefs', include_type: 'system'),
   dependency('threads'),
 ]
+subdir('bpf')
 recorder_parts = declare_dependency(
   link_with: static_library('recorder', recorder_sources, dependencies: recorder_needs),
   dependencies: recorder_needs,

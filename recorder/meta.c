@@ -48,7 +48,7 @@ void meta_close(struct meta *meta)
 	free(meta->fields.items);
 }
 
-struct error *meta_add_event_format(struct meta *meta, const char *system, const char *format)
+static struct error *add_event_format(struct meta *meta, const char *system, const char *format)
 {
 	/* The print format can be ten times the size of the fields, and is never used. */
 	const char *end = strstr(format, "print fmt:");
@@ -62,6 +62,31 @@ struct error *meta_add_warning(struct meta *meta, const char *code, const char *
 	fields_put_text(&meta->fields, code);
 	fields_put_text(&meta->fields, message);
 	return flush(meta, SECTION_WARNING);
+}
+
+struct error *meta_add_source(struct meta *meta, const struct source *source)
+{
+	fields_put_number(&meta->fields, source->backend);
+	fields_put_number(&meta->fields, source->facts);
+	fields_put_number(&meta->fields, source->call_count);
+	for (size_t i = 0; i < source->call_count; i++)
+		fields_put_text(&meta->fields, source->call_names[i] ?: "");
+	TRY(flush(meta, SECTION_SOURCE));
+	VECTOR_EACH(format, &source->formats)
+		TRY(add_event_format(meta, format->system, format->text));
+	VECTOR_EACH(missing, &source->missing)
+		TRY(meta_add_warning(meta, "missing_event", *missing));
+	return NULL;
+}
+
+struct error *meta_add_dropped(struct meta *meta, int64_t time_ns, struct dropped dropped)
+{
+	if (!dropped.stacks && !dropped.events)
+		return NULL;
+	fields_put_number(&meta->fields, time_ns);
+	fields_put_number(&meta->fields, dropped.stacks);
+	fields_put_number(&meta->fields, dropped.events);
+	return flush(meta, SECTION_DROPPED);
 }
 
 struct error *meta_add_devices(struct meta *meta)

@@ -3,7 +3,7 @@
 
 #include "recorder/budget.h"
 #include "recorder/folder.h"
-#include "recorder/instance.h"
+#include "recorder/source.h"
 #include "recorder/target.h"
 
 struct meta {
@@ -22,8 +22,9 @@ struct error *meta_open(struct meta *meta, const struct folder *folder, struct b
 			const struct buffer_layout *layout) MUST_CHECK;
 void meta_close(struct meta *meta);
 
-struct error *meta_add_event_format(struct meta *meta, const char *system, const char *format)
-	MUST_CHECK;
+/* Which it is, what it can tell, and all that is needed to read its events. */
+struct error *meta_add_source(struct meta *meta, const struct source *source) MUST_CHECK;
+struct error *meta_add_dropped(struct meta *meta, int64_t time_ns, struct dropped dropped) MUST_CHECK;
 struct error *meta_add_warning(struct meta *meta, const char *code, const char *message) MUST_CHECK;
 /* The names of the disks, and the speeds of the network interfaces. */
 struct error *meta_add_devices(struct meta *meta) MUST_CHECK;

@@ -83,7 +83,7 @@ static void drain_all(struct marks *marks, bool drop_the_dead)
 static void *run(void *argument)
 {
 	struct marks *marks = argument;
-	setpriority(PRIO_PROCESS, gettid(), DRAIN_NICENESS);
+	setpriority(PRIO_PROCESS, gettid(), HURRIED_NICENESS);
 	for (int64_t flushed_ns = 0; !marks->must_stop;) {
 		bool is_searching = finder_search(&marks->finder);
 		bool is_due = monotonic_ns() >= flushed_ns + FLUSH_NS;

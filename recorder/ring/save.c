@@ -104,7 +104,7 @@ static bool is_not_an_end(struct saver *saver, struct section section, size_t in
 	       section.type != SECTION_MARKS_END;
 }
 
-/* A CPU's file begins with a section of pages that the volume before it also has. */
+/* A CPU's file begins with a section of events that the volume before it also has. */
 static bool is_past_the_seam(struct saver *saver, struct section section, size_t index)
 {
 	(void)saver;

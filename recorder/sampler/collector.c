@@ -30,11 +30,6 @@ struct task_record {
 	int32_t pid, parent_pid, tid, parent_tid;
 };
 
-static void deliver(void *collector, struct sample *sample)
-{
-	collector_add_sample(collector, sample);
-}
-
 struct error *collector_open(const struct folder *folder, struct budget *budget, uint32_t counters,
 			     struct collector **collector_out)
 {
@@ -43,7 +38,7 @@ struct error *collector_open(const struct folder *folder, struct budget *budget,
 	struct collector *collector = NEW(struct collector);
 	collector->output = collector->objects.output = output;
 	collector->counters = (struct counters){ .output = output, .wanted = counters };
-	collector->poller = (struct poller){ .deliver = deliver, .receiver = collector };
+	collector->poller = (struct poller){ .deliver = collector_take_sample, .receiver = collector };
 	*collector_out = collector;
 	return NULL;
 }
@@ -157,9 +152,11 @@ void collector_pause(struct collector *collector)
 	output_flush(collector->output);
 }
 
-void collector_add_sample(struct collector *collector, struct sample *sample)
+void collector_take_sample(void *receiver, struct sample *sample)
 {
-	sample->file = descriptors_file(&collector->descriptors, sample);
+	struct collector *collector = receiver;
+	/* A wait with a key has its file among the events. */
+	sample->file = sample->key ? NULL : descriptors_file(&collector->descriptors, sample);
 	/* A polled thread may never run, and would use up the counters of one that does. */
 	if (sample->kind != SAMPLE_POLLED)
 		counters_add(&collector->counters, sample->tid);

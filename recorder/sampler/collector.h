@@ -38,6 +38,7 @@ void collector_resume(struct collector *collector, int64_t time_ns, const struct
 bool collector_work(struct collector *collector);
 void collector_pause(struct collector *collector);
 
-void collector_add_sample(struct collector *collector, struct sample *sample);
+/* A sample_receiver. */
+void collector_take_sample(void *receiver, struct sample *sample);
 /* A record of a mapping, an exec, a fork or an exit, which ends with its time. */
 void collector_add_change(struct collector *collector, const struct perf_event_header *record);

@@ -152,6 +152,11 @@ void output_sample(struct output *output, const struct sample *sample)
 		if (sample->known_registers >> i & 1)
 			fields_put_number(&output->fields, sample->registers[i]);
 	fields_put_bytes(&output->fields, sample->stack.data, sample->stack.length);
+	if (sample->key) {
+		fields_put_number(&output->fields, 0); /* No frames, */
+		fields_put_text(&output->fields, "");  /* and no global. */
+		fields_put_number(&output->fields, sample->key);
+	}
 	end_record(output, &output->samples, RECORD_SAMPLE);
 }
 

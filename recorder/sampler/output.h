@@ -6,26 +6,7 @@
 #include "common/names.h"
 #include "recorder/budget.h"
 #include "recorder/folder.h"
-
-#define UNKNOWN_FUNCTION "[unknown]"
-
-enum {
-	MAX_KERNEL_DEPTH = 128,
-	USER_STACK_BYTES = 16 << 10,
-};
-
-struct sample {
-	int64_t time_ns;
-	enum sample_kind kind;
-	int32_t pid, tid, wakee;
-	uint64_t first_argument;
-	const char *file; /* Or NULL. */
-	const char *kernel_functions[MAX_KERNEL_DEPTH];
-	size_t kernel_depth;
-	uint32_t known_registers;
-	uint64_t registers[SAMPLE_REGISTERS];
-	struct span stack;
-};
+#include "recorder/sampler/sample.h"
 
 /* The records of one type of section. They are one zstd stream, so old stacks shrink new ones. */
 struct record_stream {

@@ -10,10 +10,6 @@
 #define USER_REGISTERS UINT64_C(0)
 #endif
 
-enum {
-	REGISTER_FIRST_ARGUMENT = 5
-};
-
 /* The DWARF number of each of USER_REGISTERS, in the order in which perf gives them. */
 static const uint8_t dwarf_numbers[SAMPLE_REGISTERS] = { 0, 3, 2,  1,  4,  5,  6,  7, 16,
 							 8, 9, 10, 11, 12, 13, 14, 15 };
@@ -129,12 +125,8 @@ static void take_callchain(struct fields *body, const struct kernel_names *names
 	sample->kernel_depth = 0;
 	for (uint64_t left = take_word(body); left && !body->overrun; left--) {
 		uint64_t address = take_word(body);
-		if (address >= PERF_CONTEXT_MAX || sample->kernel_depth == MAX_KERNEL_DEPTH)
-			continue;
-		/* A return address may lie just past the end of its function. */
-		const char *name = kernel_names_find(names, address - (sample->kernel_depth > 0));
-		if (names->functions.count)
-			sample->kernel_functions[sample->kernel_depth++] = name ?: UNKNOWN_FUNCTION;
+		if (address < PERF_CONTEXT_MAX)
+			sample_add_kernel_frame(sample, names, address);
 	}
 }
 

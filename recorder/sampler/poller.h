@@ -21,7 +21,7 @@ struct thread_list {
 };
 
 struct poller {
-	void (*deliver)(void *receiver, struct sample *sample);
+	sample_receiver *deliver;
 	void *receiver;
 
 	struct map target_pids;

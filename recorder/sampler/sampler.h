@@ -8,12 +8,13 @@
 #include "common/map.h"
 #include "recorder/budget.h"
 #include "recorder/folder.h"
+#include "recorder/source.h"
 
 struct sampler;
 
 struct sampler_options {
-	const index_vector *cpus;
-	const char *waking_format; /* That of sched_waking, or NULL. */
+	struct source *source; /* These two must outlive the sampler. */
+	const struct kernel_names *kernel_names;
 	bool counters;
 	bool knows_target; /* Its pids are given, or it is the recorder's child. */
 };

@@ -19,39 +19,49 @@ static struct error *open_clock(struct cpu_sources *cpu, int number, size_t cpu_
 	struct perf_event_attr event = perf_stack_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK,
 							SECOND / GREATER(hz, SLOW_CLOCK_HZ));
 	event.exclude_idle = 1;
-	cpu->clock_fd = perf_open(&event, -1, number);
-	if (cpu->clock_fd < 0 ||
-	    ioctl(cpu->clock_fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->samples.fd) != 0 ||
-	    ioctl(cpu->clock_fd, PERF_EVENT_IOC_ID, &cpu->clock_id) != 0 ||
-	    ioctl(cpu->samples.fd, PERF_EVENT_IOC_ID, &cpu->switch_id) != 0)
+	TRY(ring_open(&cpu->samples, &event, number, cpu_count <= FEW_CPUS ? 2 * MIB : MIB / 2));
+	if (ioctl(cpu->samples.fd, PERF_EVENT_IOC_ID, &cpu->clock_id) != 0)
 		return error_from_errno("cannot sample the CPU clock");
 	return NULL;
 }
 
-static struct error *open_cpu(struct cpu_sources *cpu, int number, size_t cpu_count)
+static struct error *open_switches(struct cpu_sources *cpu, int number)
 {
 	struct perf_event_attr event =
 		perf_stack_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, 1);
-	TRY(ring_open(&cpu->samples, &event, number, cpu_count <= FEW_CPUS ? 2 * MIB : MIB / 2));
-	TRY(open_clock(cpu, number, cpu_count));
+	cpu->switch_fd = perf_open(&event, -1, number);
+	if (cpu->switch_fd < 0 ||
+	    ioctl(cpu->switch_fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->samples.fd) != 0 ||
+	    ioctl(cpu->switch_fd, PERF_EVENT_IOC_ID, &cpu->switch_id) != 0)
+		return error_from_errno("cannot sample context switches");
+	return NULL;
+}
 
-	event = perf_plain_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+static struct error *open_changes(struct cpu_sources *cpu, int number)
+{
+	struct perf_event_attr	event = perf_plain_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = 1;
 	event.sample_id_all = 1;
 	event.sample_type = PERF_SAMPLE_TIME;
 	return ring_open(&cpu->changes, &event, number, CHANGE_RING_BYTES);
 }
 
-struct error *sources_open(const index_vector *cpus, struct sources **sources_out)
+struct error *sources_open(struct source *source, const struct kernel_names *kernel_names, struct sources **sources_out)
 {
+	const index_vector *cpus = &source->layout.online;
 	AUTO(sources_close) struct sources *sources = NEW(struct sources);
+	sources->copied = source->stacks;
+	sources->kernel_names = kernel_names;
 	sources->own_pid = getpid();
 	sources->wakers.nudge_fd = -1;
 	VECTOR_EACH(number, cpus) {
 		VECTOR_PUSH(&sources->cpus,
-			    (struct cpu_sources){ .changes.fd = -1, .clock_fd = -1 });
+			    (struct cpu_sources){ .changes.fd = -1, .switch_fd = -1 });
 		struct cpu_sources *cpu = VECTOR_LAST(&sources->cpus);
-		TRY(open_cpu(cpu, (int)*number, cpus->count));
+		TRY(open_clock(cpu, (int)*number, cpus->count));
+		TRY(open_changes(cpu, (int)*number));
+		if (!sources->copied)
+			TRY(open_switches(cpu, (int)*number));
 		wakers_add_cpu(&sources->wakers, (int)*number, &cpu->samples);
 		VECTOR_PUSH(&sources->watched, (struct pollfd){ cpu->samples.fd, POLLIN, 0 });
 		VECTOR_PUSH(&sources->watched, (struct pollfd){ cpu->changes.fd, POLLIN, 0 });
@@ -65,12 +75,11 @@ void sources_close(struct sources *sources)
 	if (!sources)
 		return;
 	VECTOR_EACH(cpu, &sources->cpus) {
-		close_on_exit(&cpu->clock_fd);
+		close_on_exit(&cpu->switch_fd);
 		ring_close(&cpu->samples);
 		ring_close(&cpu->changes);
 	}
 	wakers_release(&sources->wakers);
-	kernel_names_release(&sources->kernel_names);
 	free(sources->cpus.items);
 	free(sources->watched.items);
 	free(sources->record.items);
@@ -82,14 +91,18 @@ static void control_events(const struct sources *sources, unsigned long request)
 	VECTOR_EACH(cpu, &sources->cpus) {
 		ioctl(cpu->changes.fd, request, 0);
 		ioctl(cpu->samples.fd, request, 0);
-		ioctl(cpu->clock_fd, request, 0);
+		if (cpu->switch_fd >= 0)
+			ioctl(cpu->switch_fd, request, 0);
 	}
+	if (sources->copied)
+		sources->copied->set_on(sources->copied, request == PERF_EVENT_IOC_ENABLE);
 }
 
 static void apply_period(const struct sources *sources)
 {
 	VECTOR_EACH(cpu, &sources->cpus)
-		ioctl(cpu->samples.fd, PERF_EVENT_IOC_PERIOD, &sources->pace.period);
+		if (cpu->switch_fd >= 0)
+			ioctl(cpu->switch_fd, PERF_EVENT_IOC_PERIOD, &sources->pace.period);
 }
 
 void sources_enable(struct sources *sources)
@@ -120,8 +133,8 @@ static void take_sample(struct sources *sources, const struct cpu_sources *cpu,
 					 : head->id == cpu->clock_id ? SAMPLE_CPU
 								     : SAMPLE_WAKER };
 	sources->pace.samples += sample.kind == SAMPLE_SWITCH;
-	if (perf_decode(head, &sources->kernel_names, sources->wakers.wakee_offset, &sample))
-		collector_add_sample(collector, &sample);
+	if (perf_decode(head, sources->kernel_names, sources->wakers.wakee_offset, &sample))
+		collector_take_sample(collector, &sample);
 }
 
 static void drain_samples(struct sources *sources, struct cpu_sources *cpu,
@@ -172,5 +185,8 @@ void sources_drain(struct sources *sources, struct collector *collector)
 	drain_changes(sources, collector);
 	VECTOR_EACH(cpu, &sources->cpus)
 		drain_samples(sources, cpu, collector);
-	adapt(sources);
+	if (sources->copied)
+		sources->copied->drain(sources->copied, collector_take_sample, collector);
+	else
+		adapt(sources);
 }

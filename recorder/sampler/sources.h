@@ -1,15 +1,16 @@
-/* The perf events of every CPU. */
+/* Where samples come from: the perf events of every CPU, and BPF's stacks if there are any. */
 #pragma once
 
 #include <poll.h>
 
 #include "recorder/sampler/collector.h"
 #include "recorder/sampler/wakers.h"
+#include "recorder/source.h"
 
 struct cpu_sources {
-	struct ring samples; /* Belongs to the switch event; the clock and the wakers share it. */
+	struct ring samples; /* Belongs to the clock; switches and wakers share it. */
 	struct ring changes; /* Apart, so that a burst of samples cannot crowd them out. */
-	int clock_fd;
+	int switch_fd; /* -1 where BPF takes those stacks. */
 	uint64_t switch_id, clock_id, changes_end;
 };
 
@@ -17,14 +18,15 @@ struct sources {
 	VECTOR(struct cpu_sources) cpus;
 	VECTOR(struct pollfd) watched;
 	struct wakers wakers;
-	struct kernel_names kernel_names;
+	struct stack_feed *copied; /* Or NULL. */
+	const struct kernel_names *kernel_names;
 	struct pace pace;
 	int32_t own_pid;
 	byte_vector record;
 };
 
-/* Leaves it to the caller to initialise the wakers and the kernel's names, which may fail. */
-struct error *sources_open(const index_vector *cpus, struct sources **sources_out) MUST_CHECK;
+/* Leaves it to the caller to initialise the wakers, which may fail. */
+struct error *sources_open(struct source *source, const struct kernel_names *kernel_names, struct sources **sources_out) MUST_CHECK;
 void sources_close(struct sources *sources);
 DEFINE_AUTO(struct sources, sources_close)
 

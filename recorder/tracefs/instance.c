@@ -1,4 +1,4 @@
-#include "recorder/instance.h"
+#include "recorder/tracefs/instance.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +9,6 @@
 #include "common/format.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "recorder/cpus.h"
 #include "recorder/signals.h"
 #include "recorder/tasks.h"
 
@@ -20,7 +19,6 @@ struct instance {
 	struct tracefs_instance *handle;
 	char *path;
 	int dead_mans_handle; /* The kernel stops tracing when this closes. */
-	struct buffer_layout layout;
 };
 
 static bool is_stale(const char *name)
@@ -98,7 +96,7 @@ static struct error *open_file(struct instance *instance, const char *file, int 
 	return *fd_out < 0 ? error_from_errno("cannot open the tracing file %s", file) : NULL;
 }
 
-static struct error *find_page_layout(struct instance *instance)
+static struct error *find_page_layout(struct instance *instance, struct buffer_layout *layout)
 {
 	int size = 0;
 	AUTO(free)
@@ -107,26 +105,24 @@ static struct error *find_page_layout(struct instance *instance)
 		return error_from_errno("cannot read the tracing file events/header_page");
 	struct tep_handle *parser = memory_require(tep_alloc());
 	tep_parse_header_page(parser, header, size, sizeof(long));
-	instance->layout.long_size = tep_get_header_page_size(parser);
+	layout->long_size = tep_get_header_page_size(parser);
 	tep_free(parser);
 
 	long long page_kib = 0;
 	if (tracefs_instance_file_read_number(instance->handle, "buffer_subbuf_size_kb", &page_kib))
 		page_kib = 0;
-	instance->layout.page_size = page_kib ? page_kib * KIB : (uint64_t)getpagesize();
+	layout->page_size = page_kib ? page_kib * KIB : (uint64_t)getpagesize();
 	return NULL;
 }
 
 static struct error *size_buffers(struct instance *instance, uint64_t bytes)
 {
-	uint64_t fair_bytes = 256 * MIB / GREATER(instance->layout.online.count, 1);
-	instance->layout.buffer_bytes = bytes ?: GREATER(4 * MIB, LESSER(16 * MIB, fair_bytes));
-	AUTO(free) char *kib = text_format("%" PRIu64, instance->layout.buffer_bytes / KIB);
+	AUTO(free) char *kib = text_format("%" PRIu64, bytes / KIB);
 	struct error *err = set(instance, "buffer_size_kb", kib);
 	return err ? error_hint(err, "try a smaller --buffer-size") : NULL;
 }
 
-static struct error *configure(struct instance *instance, uint64_t buffer_bytes)
+static struct error *configure(struct instance *instance, struct buffer_layout *layout)
 {
 	TRY(instance_set_tracing(instance, false));
 	TRY(set(instance, "options/disable_on_free", "1"));
@@ -139,18 +135,16 @@ static struct error *configure(struct instance *instance, uint64_t buffer_bytes)
 	prefer(instance, "options/stacktrace", "0");
 	prefer(instance, "options/userstacktrace", "0");
 	prefer(instance, "buffer_percent", "20");
-	TRY(cpus_list("present", &instance->layout.cpus));
-	TRY(cpus_list("online", &instance->layout.online));
-	TRY(find_page_layout(instance));
-	return size_buffers(instance, buffer_bytes);
+	TRY(find_page_layout(instance, layout));
+	return size_buffers(instance, layout->buffer_bytes);
 }
 
-struct error *instance_open(uint64_t buffer_bytes, struct instance **instance_out)
+struct error *instance_open(struct buffer_layout *layout, struct instance **instance_out)
 {
 	AUTO(instance_close) struct instance *instance = NEW(struct instance);
 	instance->dead_mans_handle = -1;
 	TRY(create(instance));
-	TRY(configure(instance, buffer_bytes));
+	TRY(configure(instance, layout));
 	*instance_out = TAKE(instance);
 	return NULL;
 }
@@ -177,15 +171,8 @@ void instance_close(struct instance *instance)
 		tracefs_instance_free(instance->handle);
 	}
 	signals_remove_on_crash(NULL);
-	free(instance->layout.cpus.items);
-	free(instance->layout.online.items);
 	free(instance->path);
 	free(instance);
-}
-
-const struct buffer_layout *instance_layout(const struct instance *instance)
-{
-	return &instance->layout;
 }
 
 char *instance_event_format(struct instance *instance, const struct probe *probe)

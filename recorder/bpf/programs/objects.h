@@ -1,0 +1,111 @@
+/* What a thread's system call works on. */
+#pragma once
+
+#include "recorder/bpf/programs/keys.h"
+
+enum {
+	MOST_PATH_STEPS = 24,
+	FILE_TYPE_SHIFT = 12,
+	TYPE_PIPE = 1,
+	TYPE_FOLDER = 4,
+	TYPE_BLOCK_DEVICE = 6,
+	TYPE_REGULAR = 8,
+	TYPE_SOCKET = 12,
+};
+
+struct object {
+	enum object_kind kind;
+	uint64_t value; /* An address; or a file's or socket's number, over the descriptor. */
+};
+
+/*
+ * Sends the names from the file up to the root, each ended by a zero. The recorder turns them
+ * round. small says whether the root was reached.
+ */
+static __noinline bool describe_file(const struct scene *scene, const struct file *file,
+				     uint32_t number)
+{
+	struct packed_event event = { PACKED_FILE, .first = number };
+	struct dentry *entry = BPF_CORE_READ(file, f_path.dentry);
+	struct mount *mount = CONTAINER(BPF_CORE_READ(file, f_path.mnt), struct mount, mnt);
+	struct cpu *cpu = scene->cpu;
+	__builtin_memset(cpu->path, 0, PACKED_TEXT_BYTES);
+	/* It is kept in the map, where the verifier does not try each value in turn. */
+	volatile uint64_t *length = &cpu->words[0];
+	*length = 0;
+	for (int step = 0; step < MOST_PATH_STEPS && !event.small; step++) {
+		if (entry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+			struct mount *parent = BPF_CORE_READ(mount, mnt_parent);
+			event.small = parent == mount;
+			entry = BPF_CORE_READ(mount, mnt_mountpoint);
+			mount = parent;
+			continue;
+		}
+		uint64_t at = *length;
+		if (at >= PACKED_TEXT_BYTES)
+			break;
+		*length += bpf_probe_read_kernel_str(cpu->path + at, 256,
+						     BPF_CORE_READ(entry, d_name.name));
+		struct dentry *parent = BPF_CORE_READ(entry, d_parent);
+		if (parent == entry)
+			break;
+		entry = parent;
+	}
+	event.small &= *length <= PACKED_TEXT_BYTES;
+	return emit_with_text(scene, &event, cpu->path, *length);
+}
+
+static __noinline uint32_t number_file(const struct scene *scene, const struct file *file,
+				       const struct inode *inode)
+{
+	struct key key = { (uint64_t)BPF_CORE_READ(inode, i_sb), BPF_CORE_READ(inode, i_ino),
+			   BPF_CORE_READ(inode, i_generation) };
+	const struct known *known = key_find(&key);
+	if (known)
+		return known->number;
+	uint32_t number = key_new_number();
+	if (!describe_file(scene, file, number))
+		return 0;
+	key_remember(&key, number);
+	return number;
+}
+
+static __always_inline struct object object_of_descriptor(const struct scene *scene, uint32_t fd)
+{
+	struct fdtable *table = scene->task->files->fdt;
+	const struct file *file = NULL;
+	if (fd < table->max_fds)
+		bpf_probe_read_kernel(&file, sizeof(void *), table->fd + fd);
+	if (!file)
+		return (struct object){ OBJECT_NONE };
+	const struct inode *inode = BPF_CORE_READ(file, f_inode);
+	switch (BPF_CORE_READ(inode, i_mode) >> FILE_TYPE_SHIFT) {
+	case TYPE_PIPE:
+		return (struct object){ OBJECT_PIPE, fd };
+	case TYPE_SOCKET: {
+		const struct socket *socket = BPF_CORE_READ(file, private_data);
+		uint64_t cookie = BPF_CORE_READ(socket, sk, __sk_common.skc_cookie.counter);
+		return (struct object){ OBJECT_SOCKET, cookie << 32 | fd };
+	}
+	case TYPE_FOLDER:
+	case TYPE_BLOCK_DEVICE:
+	case TYPE_REGULAR:
+		return (struct object){ OBJECT_FILE,
+					(uint64_t)number_file(scene, file, inode) << 32 | fd };
+	default:
+		return (struct object){ OBJECT_OTHER, fd };
+	}
+}
+
+static __always_inline struct object object_of_call(const struct scene *scene, uint32_t call,
+						    uint64_t argument)
+{
+	switch (settings.object_of_call[call & MOST_CALLS]) {
+	case OBJECT_FUTEX:
+		return (struct object){ OBJECT_FUTEX, argument };
+	case OBJECT_OTHER:
+		return object_of_descriptor(scene, argument);
+	default:
+		return (struct object){ OBJECT_NONE };
+	}
+}

@@ -1,0 +1,79 @@
+/* Packets, as far as they show who is behind a wake-up and how busy a link is. */
+#pragma once
+
+#include "recorder/bpf/programs/ring.h"
+
+enum {
+	ETHERNET_HEADER_BYTES = 14
+};
+
+static __always_inline bool is_loopback(const struct net_device *device)
+{
+	return device->name[0] == 'l' && device->name[1] == 'o' && !device->name[2];
+}
+
+/* With no queue before it, a packet is queued, sent and handed back in one go. */
+static __always_inline bool is_plain_loopback(const struct net_device *device)
+{
+	return is_loopback(device) && !device->qdisc->enqueue;
+}
+
+static __noinline int emit_packet(enum packed_type type, uint64_t packet, uint32_t size,
+				  const struct net_device *device)
+{
+	struct packed_event event = { type, .first = name_address(packet), .second = size };
+	char name[sizeof(event)] = { 0 };
+	struct scene scene;
+	if (scene_open(&scene) && bpf_probe_read_kernel_str(name, 16, device->name) > 0)
+		emit_with_text(&scene, &event, name, sizeof(name));
+	return 0;
+}
+
+SEC("tp_btf/net_dev_queue")
+int on_packet_queue(uint64_t *arguments)
+{
+	const struct sk_buff *packet = ARGUMENT(struct sk_buff *, 0);
+	return is_plain_loopback(packet->dev)
+		       ? 0
+		       : emit_packet(PACKED_NET_QUEUE, arguments[0], packet->len, packet->dev);
+}
+
+SEC("tp_btf/net_dev_xmit")
+int on_packet_transmit(uint64_t *arguments)
+{
+	const struct net_device *device = ARGUMENT(struct net_device *, 2);
+	return is_plain_loopback(device) ? 0
+					 : emit_packet(PACKED_NET_TRANSMIT, arguments[0],
+						       ARGUMENT(uint32_t, 3), device);
+}
+
+SEC("tp_btf/netif_rx")
+int on_packet_arrival(uint64_t *arguments)
+{
+	const struct sk_buff *packet = ARGUMENT(struct sk_buff *, 0);
+	if (!is_plain_loopback(packet->dev))
+		return emit_packet(PACKED_NET_ARRIVE, arguments[0], packet->len, packet->dev);
+	struct scene scene;
+	if (scene_open(&scene))
+		emit(&scene,
+		     (struct packed_event){ PACKED_NET_LOOP, .first = name_address(arguments[0]),
+					    .second = packet->len + ETHERNET_HEADER_BYTES });
+	return 0;
+}
+
+/* Only its place among the events matters on loopback, so the clock is not read again. */
+SEC("tp_btf/netif_receive_skb")
+int on_packet_receive(uint64_t *arguments)
+{
+	const struct sk_buff *packet = ARGUMENT(struct sk_buff *, 0);
+	if (!is_loopback(packet->dev))
+		return emit_packet(PACKED_NET_RECEIVE, arguments[0], packet->len, packet->dev);
+	struct scene scene;
+	if (!scene_begin(&scene))
+		return 0;
+	scene.context = PACKED_IN_SOFTIRQ;
+	scene.time_ns = scene.cpu->softirq_ns;
+	emit(&scene, (struct packed_event){ PACKED_NET_RECEIVE, .first = name_address(arguments[0]),
+					    .second = packet->len });
+	return 0;
+}

@@ -1,0 +1,7 @@
+/* One CPU's buffer in tracefs. Its pages are saved as they are. */
+#pragma once
+
+#include "recorder/tracefs/instance.h"
+
+struct error *pages_open(struct instance *instance, uint32_t cpu, size_t page_size,
+			 struct buffer **buffer_out) MUST_CHECK;
