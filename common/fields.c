@@ -54,7 +54,7 @@ int64_t fields_signed(struct fields *fields)
 int64_t fields_time(struct fields *fields)
 {
 	uint64_t time = fields_number(fields);
-	return (int64_t)(time >> 61 ? give_up(fields) : time);
+	return (int64_t)(time > LATEST_TIME_NS ? give_up(fields) : time);
 }
 
 struct span fields_bytes(struct fields *fields)

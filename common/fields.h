@@ -7,6 +7,9 @@ enum {
 	VARINT_MAX_SIZE = 10
 };
 
+/* Sums of later times could overflow. */
+#define LATEST_TIME_NS ((INT64_C(1) << 61) - 1)
+
 /* Returns the byte after the number. */
 static inline uint8_t *varint_write(uint8_t *out, uint64_t value)
 {
@@ -35,6 +38,6 @@ static inline bool fields_remain(const struct fields *fields)
 
 uint64_t fields_number(struct fields *fields);
 int64_t fields_signed(struct fields *fields);
-/* A time in nanoseconds; one so large that sums could overflow counts as an overrun. */
+/* In nanoseconds; one after LATEST_TIME_NS counts as an overrun. */
 int64_t fields_time(struct fields *fields);
 struct span fields_bytes(struct fields *fields);

@@ -75,7 +75,8 @@ enum backend {
 	BACKEND_COUNT,
 };
 
-/* What BPF can tell beyond tracefs, each where the kernel has its hooks. common/facts.h names them. */
+/* What BPF can tell beyond tracefs, each where the kernel has its hooks. common/facts.h names them.
+ */
 enum fact {
 	FACT_CALLS = 0,
 	FACT_TIMER_CALLBACKS = 1,

@@ -91,7 +91,8 @@ static struct error *prepare_tracing(struct capture *capture)
 	if (!config->no_stacks)
 		capture->sampler = sampler_open(&(struct sampler_options){
 			capture->source, &capture->kernel_names, config->counters,
-			config->pids.count || config->cgroup || (config->command && !config->comm) });
+			config->pids.count || config->cgroup ||
+				(config->command && !config->comm) });
 	return marks_open(&capture->marks);
 }
 

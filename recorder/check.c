@@ -65,7 +65,8 @@ static enum backend check_sources(enum backend asked)
 	enum backend chosen = BACKEND_COUNT;
 	for (enum backend backend = BACKEND_COUNT; backend--;) {
 		AUTO(source_close) struct source *source = NULL;
-		bool is_wanted = chosen == BACKEND_COUNT && (asked == BACKEND_AUTO || asked == backend);
+		bool is_wanted =
+			chosen == BACKEND_COUNT && (asked == BACKEND_AUTO || asked == backend);
 		bool is_last_hope = is_wanted && (asked == backend || backend == BACKEND_TRACEFS);
 		if (show(backend_name(backend),
 			 is_last_hope ? "MISSING"
@@ -114,7 +115,8 @@ int check_machine(enum backend backend)
 	show("stacks", "warning", sampler_check(), "perf events can take stacks");
 	show("clock", "warning", check_clock(), "no slow clock source is in use");
 	if (chosen == BACKEND_COUNT) {
-		puts("\nRecording is not possible as things are. 'whywait report' needs none of this.");
+		puts("\nRecording is not possible as things are. 'whywait report' needs none of "
+		     "this.");
 		return EXIT_FAILURE;
 	}
 	printf("\nThis machine can record. It will use %s.\n",

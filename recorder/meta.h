@@ -24,7 +24,8 @@ void meta_close(struct meta *meta);
 
 /* Which it is, what it can tell, and all that is needed to read its events. */
 struct error *meta_add_source(struct meta *meta, const struct source *source) MUST_CHECK;
-struct error *meta_add_dropped(struct meta *meta, int64_t time_ns, struct dropped dropped) MUST_CHECK;
+struct error *meta_add_dropped(struct meta *meta, int64_t time_ns, struct dropped dropped)
+	MUST_CHECK;
 struct error *meta_add_warning(struct meta *meta, const char *code, const char *message) MUST_CHECK;
 /* The names of the disks, and the speeds of the network interfaces. */
 struct error *meta_add_devices(struct meta *meta) MUST_CHECK;

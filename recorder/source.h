@@ -69,16 +69,17 @@ struct event_format {
 struct source {
 	enum backend backend;
 	struct buffer_layout layout;
-	uint32_t facts;                   /* A bit for each enum fact. */
-	char *why_absent[FACT_COUNT];     /* Where BPF lacks one. */
-	VECTOR(char *) missing;           /* A warning for each event that reports need and lack. */
+	uint32_t facts;               /* A bit for each enum fact. */
+	char *why_absent[FACT_COUNT]; /* Where BPF lacks one. */
+	VECTOR(char *) missing;       /* A warning for each event that reports need and lack. */
 	VECTOR(struct event_format) formats;
 	const char *const *call_names; /* By number, with NULL for a gap. */
 	size_t call_count;
 	struct stack_feed *stacks; /* Or NULL. */
 
 	struct error *(*set_tracing)(struct source *source, bool on);
-	struct error *(*open_buffer)(struct source *source, uint32_t cpu, struct buffer **buffer_out);
+	struct error *(*open_buffer)(struct source *source, uint32_t cpu,
+				     struct buffer **buffer_out);
 	void (*release)(struct source *source);
 	/* These may be NULL. */
 	void (*begin_stretch)(struct source *source);

@@ -2,6 +2,7 @@
 
 #include "analyzer/cli/analysis.h"
 #include "analyzer/cli/commands.h"
+#include "analyzer/input/naming.h"
 #include "common/units.h"
 
 struct dump_options {
@@ -26,12 +27,14 @@ static const struct usage usage = {
 
 static struct error *dump(struct input *input, bool as_json)
 {
+	SCOPED(naming_release) struct naming naming = { .recording = input->facts.recording };
 	while (!ferror(stdout)) {
 		struct event event;
 		bool more;
 		TRY(input_next(input, &event, &more));
 		if (!more)
 			break;
+		naming_fill(&naming, &event);
 		const struct sample_details *details =
 			input->describe ? input->describe(input) : NULL;
 		if (details || !input->describe)

@@ -27,15 +27,17 @@ static struct error *option_count(const char *text, void *field)
 #define FIELD(name) offsetof(struct top_options, name)
 
 static const struct option_spec specs[] = {
-	{ "interval", 0, "TIME", option_duration, FIELD(watch.interval_ns),
+	{ "interval", 0, "TIME", option_duration, FIELD(watch.feed.interval_ns),
 	  "the length of each window (default 2)" },
 	{ "iterations", 0, "N", option_count, FIELD(watch.iterations),
 	  "stop after showing this many windows" },
 	{ "sort", 0, "total|max|avg|count", option_latency_order, FIELD(watch.order),
 	  "the order to start with (default total)" },
 	{ "causes", 0, "FILE", option_words, FIELD(cause_files), "more rules for naming causes" },
-	{ "no-stacks", 0, NULL, option_switch, FIELD(watch.no_stacks),
+	{ "no-stacks", 0, NULL, option_switch, FIELD(watch.feed.no_stacks),
 	  "record no stacks: cheaper, but causes are vague" },
+	{ "backend", 0, "auto|bpf|tracefs", option_backend, FIELD(watch.feed.backend),
+	  "the source of events (default auto)" },
 	{ 0 },
 };
 
@@ -65,7 +67,7 @@ static spec_vector live_scope_specs(void)
 struct error *command_top(int argc, char **argv)
 {
 	SCOPED(top_options_release)
-	struct top_options options = { .watch.interval_ns = 2 * SECOND };
+	struct top_options options = { .watch.feed = { 2 * SECOND, .backend = BACKEND_AUTO } };
 	SCOPED(analysis_options_release) struct analysis_options shared = DEFAULT_ANALYSIS_OPTIONS;
 	shared.is_quiet = true;
 	SCOPED(vector_release) spec_vector scope = live_scope_specs();
@@ -79,7 +81,7 @@ struct error *command_top(int argc, char **argv)
 	if (operands.count)
 		return error_hint(error_new(ERROR_USAGE, "'whywait top' takes no argument"),
 				  "choose processes with -p or --comm");
-	if (options.watch.interval_ns < 100 * MILLISECOND)
+	if (options.watch.feed.interval_ns < 100 * MILLISECOND)
 		return error_new(ERROR_USAGE, "--interval must be at least 0.1 seconds");
 
 	AUTO(causes_free) struct causes *causes = NULL;

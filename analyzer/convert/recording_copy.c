@@ -32,8 +32,7 @@ struct error *scrubber_begin_file(struct recording_scrubber *scrubber, const cha
 	return section_write_header(&scrubber->file);
 }
 
-struct error *scrubber_write_packed(struct recording_scrubber *scrubber, enum section_type type,
-				    byte_vector *data)
+struct error *scrubber_put_packed(struct recording_scrubber *scrubber, byte_vector *data)
 {
 	size_t room = ZSTD_compressBound(data->count);
 	AUTO(free) void *packed = memory_resize(NULL, room, 1);
@@ -43,6 +42,13 @@ struct error *scrubber_write_packed(struct recording_scrubber *scrubber, enum se
 	fields_put_number(&scrubber->fields, data->count);
 	fields_put_bytes(&scrubber->fields, packed, size);
 	data->count = 0;
+	return NULL;
+}
+
+struct error *scrubber_write_packed(struct recording_scrubber *scrubber, enum section_type type,
+				    byte_vector *data)
+{
+	TRY(scrubber_put_packed(scrubber, data));
 	return section_write(&scrubber->file, type, &scrubber->fields);
 }
 
@@ -84,6 +90,7 @@ static void scrubber_release(struct recording_scrubber *scrubber)
 {
 	close_on_exit(&scrubber->file.fd);
 	aliases_release(&scrubber->aliases);
+	ZSTD_freeDCtx(scrubber->decompressor);
 	free(scrubber->file_sizes);
 	free(scrubber->fields.items);
 }
@@ -98,12 +105,16 @@ static struct error *scrub(const struct input *input, const struct convert_optio
 		.recording = recording,
 		.folder_fd = folder_fd,
 		.file.fd = -1,
+		.decompressor = memory_require(ZSTD_createDCtx()),
 		.aliases = { .keeps_names = options->keeps_names,
 			     .glob = recording->target_kind == TARGET_COMM ? recording->target_text
 									   : NULL },
 		.file_sizes = NEW_ARRAY(uint64_t, recording->cpus.count)
 	};
-	TRY(scrub_pages(&scrubber));
+	VECTOR_EACH(stretch, &recording->stretches)
+		VECTOR_EACH(task, &stretch->tasks)
+			aliases_note_task(&scrubber.aliases, task->tid, task->in_kernel);
+	TRY(recording->backend == BACKEND_BPF ? scrub_events(&scrubber) : scrub_pages(&scrubber));
 	TRY(scrub_samples(&scrubber, &options->symbols));
 	TRY(scrub_marks(&scrubber));
 	TRY(scrub_meta(&scrubber));

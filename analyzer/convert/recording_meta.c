@@ -44,7 +44,8 @@ static struct error *scrub_section(struct recording_scrubber *scrubber, struct s
 		copy_number(from, &scrubber->fields);
 		fields_put_text(&scrubber->fields,
 				alias_of_text(&scrubber->aliases, "target", fields_bytes(from)));
-	} else if (section->type < SECTION_END || section->type == SECTION_STEAL) {
+	} else if (section->type < SECTION_END || section->type == SECTION_STEAL ||
+		   section->type == SECTION_SOURCE || section->type == SECTION_DROPPED) {
 		while (fields_remain(from))
 			VECTOR_PUSH(&scrubber->fields, *from->at++);
 	} else {

@@ -1,6 +1,3 @@
-#include <stdlib.h>
-#include <zstd.h>
-
 #include "analyzer/convert/recording_scrub.h"
 #include "analyzer/formats/cpu_file.h"
 
@@ -57,19 +54,13 @@ static struct error *scrub_cpu(struct recording_scrubber *scrubber, struct raw_s
 	return NULL;
 }
 
-DEFINE_AUTO(ZSTD_DCtx, ZSTD_freeDCtx)
-
 /* A thread's birth may be in another CPU's file than its name, so all are read beforehand. */
-static struct error *note_tasks(struct recording_scrubber *scrubber, struct raw_scrubber *raw,
-				ZSTD_DCtx *decompressor)
+static struct error *note_tasks(struct recording_scrubber *scrubber, struct raw_scrubber *raw)
 {
 	const struct recording *recording = scrubber->recording;
-	VECTOR_EACH(stretch, &recording->stretches)
-		VECTOR_EACH(task, &stretch->tasks)
-			aliases_note_task(&scrubber->aliases, task->tid, task->in_kernel);
 	VECTOR_EACH(cpu, &recording->cpus) {
 		SCOPED(cpu_file_close) struct cpu_file file;
-		TRY(cpu_file_open(&file, recording, cpu, decompressor));
+		TRY(cpu_file_open(&file, recording, cpu, scrubber->decompressor));
 		do
 			TRY(treat_next_pages(raw, raw_note_task, &file, &recording->layout));
 		while (file.pages.count);
@@ -84,11 +75,10 @@ struct error *scrub_pages(struct recording_scrubber *scrubber)
 	struct raw_scrubber *raw = raw_scrubber_new(&scrubber->aliases, &recording->layout);
 	VECTOR_EACH(format, &recording->formats)
 		raw_scrubber_add_format(raw, span_of(format->text));
-	AUTO(ZSTD_freeDCtx) ZSTD_DCtx *decompressor = memory_require(ZSTD_createDCtx());
-	TRY(note_tasks(scrubber, raw, decompressor));
+	TRY(note_tasks(scrubber, raw));
 	VECTOR_EACH(cpu, &recording->cpus) {
 		SCOPED(cpu_file_close) struct cpu_file file;
-		TRY(cpu_file_open(&file, recording, cpu, decompressor));
+		TRY(cpu_file_open(&file, recording, cpu, scrubber->decompressor));
 		AUTO(free) char *name = text_format(FORMAT_CPU_FILE, cpu->number);
 		TRY(scrubber_begin_file(scrubber, name));
 		TRY(scrub_cpu(scrubber, raw, &file));

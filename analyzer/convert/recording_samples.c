@@ -104,6 +104,7 @@ static void put_sample(struct rewriter *rewriter, const struct sample *sample)
 	put_numbers(rewriter, places + kernel_depth, depth - kernel_depth);
 	fields_put_text(&rewriter->fields,
 			alias_of_text(aliases, "global", span_of(sample->symbol ?: "")));
+	fields_put_number(&rewriter->fields, sample->key);
 	end_record(rewriter, RECORD_SAMPLE);
 }
 

@@ -69,6 +69,19 @@ struct limit {
 	VECTOR(struct hot_function) hot; /* Hottest first. */
 };
 
+/* Of its calls where they can be counted, and otherwise of its waits. */
+static inline double limit_rate(const struct limit *limit)
+{
+	return limit->call_rate ?: limit->wait_rate;
+}
+
+/* The mean time of what limit_rate counts. */
+static inline int64_t limit_each_ns(const struct limit *limit)
+{
+	double waits_each = limit->call_rate ? limit->wait_rate / limit->call_rate : 1;
+	return (int64_t)(RATIO(limit->time_ns, limit->count) * waits_each);
+}
+
 struct count {
 	uint32_t vertex;
 	enum counter counter;

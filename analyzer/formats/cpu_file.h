@@ -3,7 +3,7 @@
 
 #include <zstd.h>
 
-#include "analyzer/formats/page.h"
+#include "analyzer/formats/packed_events.h"
 #include "common/section.h"
 
 struct cpu_file {
@@ -12,7 +12,9 @@ struct cpu_file {
 	ZSTD_DCtx *decompressor; /* Borrowed: the files of a recording share one. */
 	struct section_reader reader;
 	uint64_t section_offset;
-	byte_vector pages;
+	byte_vector pages; /* Or the events that BPF recorded, with their times apart. */
+	byte_vector times;
+	struct packed_events events;
 	size_t next_page;
 	struct page page;
 
@@ -26,7 +28,7 @@ struct error *cpu_file_open(struct cpu_file *file, const struct recording *recor
 			    const struct recorded_cpu *cpu, ZSTD_DCtx *decompressor) MUST_CHECK;
 /* The record is borrowed until the next call. */
 struct error *cpu_file_next(struct cpu_file *file, struct raw_record *record_out) MUST_CHECK;
-/* For reading whole pages instead: replaces file->pages, which is then empty only at the end. */
+/* For reading whole sections instead: replaces file->pages, which is then empty only at the end. */
 struct error *cpu_file_load_pages(struct cpu_file *file) MUST_CHECK;
 /* Adds to err the place of the latest record. */
 struct error *cpu_file_locate(const struct cpu_file *file, struct error *err) MAKES_ERROR;

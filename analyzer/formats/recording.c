@@ -44,6 +44,33 @@ static bool read_machine(struct recording *recording, struct fields *fields)
 	       layout->page_size >= 64 && layout->page_size <= FORMAT_MAX_PAGE_SIZE;
 }
 
+static bool read_source(struct recording *recording, struct fields *fields)
+{
+	uint64_t backend = fields_number(fields);
+	if (backend >= BACKEND_COUNT || recording->stretches.count)
+		return false;
+	recording->backend = backend;
+	recording->facts = fields_number(fields) & ((1U << FACT_COUNT) - 1);
+	recording->call_names.count = 0;
+	for (uint64_t left = fields_number(fields); left && !fields->overrun; left--)
+		VECTOR_PUSH(&recording->call_names, read_text(recording, fields));
+	return true;
+}
+
+static void add_count(uint64_t *sum, struct fields *fields)
+{
+	uint64_t more = fields_number(fields);
+	*sum += LESSER(more, INT64_MAX - *sum);
+}
+
+static bool read_dropped(struct recording *recording, struct fields *fields)
+{
+	fields_time(fields);
+	add_count(&recording->dropped_stacks, fields);
+	add_count(&recording->dropped_events, fields);
+	return true;
+}
+
 static bool read_event_format(struct recording *recording, struct fields *fields)
 {
 	struct recorded_format format = { .system = read_text(recording, fields) };
@@ -169,7 +196,8 @@ static bool (*const readers[])(struct recording *recording, struct fields *field
 	[SECTION_RESUME] = read_resume,   [SECTION_TASKS] = read_tasks,
 	[SECTION_PAUSE] = read_pause,     [SECTION_WARNING] = read_warning,
 	[SECTION_END] = read_end,         [SECTION_TARGET_NAMES] = read_target_names,
-	[SECTION_STEAL] = read_steal,
+	[SECTION_STEAL] = read_steal,     [SECTION_SOURCE] = read_source,
+	[SECTION_DROPPED] = read_dropped,
 };
 
 static struct error *read_sections(struct recording *recording, struct section_reader *reader)
@@ -243,6 +271,7 @@ void recording_close(struct recording *recording)
 		free(stretch->tasks.items);
 	free(recording->stretches.items);
 	free(recording->cpus.items);
+	free(recording->call_names.items);
 	free(recording->formats.items);
 	free(recording->disks.items);
 	free(recording->interfaces.items);

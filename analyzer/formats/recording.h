@@ -59,6 +59,10 @@ struct recording {
 	uint64_t buffer_bytes;
 	int32_t recorder_pid;
 	uint32_t online_cpus; /* At the start. */
+	enum backend backend;
+	uint32_t facts;                  /* A bit for each enum fact. */
+	VECTOR(const char *) call_names; /* By number; empty for a gap. */
+	uint64_t dropped_stacks, dropped_events;
 	VECTOR(struct recorded_cpu) cpus;
 	VECTOR(struct recorded_format) formats;
 	VECTOR(struct recorded_disk) disks;
@@ -91,6 +95,15 @@ DEFINE_AUTO(struct recording, recording_close)
 static inline bool recording_is_whole(const struct recording *recording)
 {
 	return recording->complete && recording->end_reason == END_REQUESTED;
+}
+
+/* NULL if the number is -1, or the recording has no name for it. */
+static inline const char *recording_call_name(const struct recording *recording, int64_t number)
+{
+	bool is_listed = number >= 0 && (size_t)number < recording->call_names.count;
+	return is_listed && *recording->call_names.items[number]
+		       ? recording->call_names.items[number]
+		       : NULL;
 }
 
 /* Whether there is no such file, or the recorder was stopped before it had a header. */

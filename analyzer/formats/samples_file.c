@@ -334,6 +334,8 @@ static bool read_sample(struct samples_reader *reader, struct fields *fields,
 	sample->stack = fields_bytes(fields);
 	if (fields_remain(fields))
 		read_user_stack(reader, fields, sample);
+	if (fields_remain(fields))
+		sample->key = number_below(fields, UINT64_C(1) << 32);
 	return kind <= SAMPLE_POLLED;
 }
 

@@ -58,6 +58,7 @@ struct recorded_sample {
 	enum sample_kind kind;
 	int32_t pid, tid;
 	int32_t wakee;           /* For SAMPLE_WAKER. */
+	uint32_t key;            /* What the waits with this stack carry, or 0. */
 	uint64_t first_argument; /* Of the system call that it is in, if it is in one. */
 	const char *file;        /* What that argument names as a descriptor, or NULL. */
 

@@ -25,10 +25,10 @@ static void unite(struct clustering *clustering, uint32_t a, uint32_t b)
 	clustering->parents[set_root(clustering->parents, b)] = root;
 }
 
-static bool is_at_lock(const struct sample_index *index, const struct wait_sample *seen)
+static bool is_at_lock(const struct sample_index *index, const struct visit *visit)
 {
-	return sample_index_cause(index, seen->stack).kind == WAIT_LOCK &&
-	       !(seen->wait.flags & SEGMENT_UNINTERRUPTIBLE);
+	return sample_index_cause(index, visit->stack).kind == WAIT_LOCK &&
+	       !visit->is_uninterruptible;
 }
 
 /*
@@ -37,30 +37,43 @@ static bool is_at_lock(const struct sample_index *index, const struct wait_sampl
  */
 static uint32_t rival_behind(const struct clustering *clustering, const struct wait_sample *seen)
 {
-	if (!actor_is_thread(seen->wait.other) || !is_at_lock(clustering->index, seen))
+	const struct sample_index *index = clustering->index;
+	if (!actor_is_thread(seen->wait.other) ||
+	    !is_at_lock(index, &index->visits.items[seen->visit]))
 		return NO_INDEX;
 	return map_get(&clustering->member_by_thread, actor_index(seen->wait.other));
+}
+
+static void find_rivals(const struct clustering *clustering, uint32_t thread, struct tally *rivals)
+{
+	const struct sample_index *index = clustering->index;
+	struct range range = index->waiters_of[thread];
+	for (uint32_t i = range.first; i < range.end; i++) {
+		const struct wait_sample *seen = &index->waiters.items[i];
+		if (index->sites.items[seen->site].user_stack != NO_INDEX)
+			tally_add(rivals, rival_behind(clustering, seen), segment_ns(&seen->wait));
+	}
 }
 
 static void join_kin(struct clustering *clustering, uint32_t own)
 {
 	const struct sample_index *index = clustering->index;
 	const struct member *member = &clustering->members[own];
-	struct range range = index->waiters_of[member->index];
 	SCOPED(tally_release) struct tally rivals = { 0 };
 	SCOPED(tally_release) struct tally times = { 0 };
 	SCOPED(tally_release) struct tally counts = { 0 };
 	int64_t queued_ns = 0;
+	struct range range = index->visits_of[member->index];
 	for (uint32_t i = range.first; i < range.end; i++) {
-		const struct wait_sample *seen = &index->waiters.items[i];
-		uint32_t stack = index->sites.items[seen->site].user_stack;
+		const struct visit *visit = &index->visits.items[i];
+		uint32_t stack = index->sites.items[visit->site].user_stack;
 		if (stack == NO_INDEX)
 			continue;
-		tally_add(&times, stack, segment_ns(&seen->wait));
-		tally_add(&counts, stack, 1);
-		queued_ns += is_at_lock(index, seen) ? segment_ns(&seen->wait) : 0;
-		tally_add(&rivals, rival_behind(clustering, seen), segment_ns(&seen->wait));
+		tally_add(&times, stack, visit->wait_ns);
+		tally_add(&counts, stack, (int64_t)visit->count);
+		queued_ns += is_at_lock(index, visit) ? visit->wait_ns : 0;
 	}
+	find_rivals(clustering, member->index, &rivals);
 	/* Any two threads may block at the same place once, while they start. */
 	VECTOR_EACH(stack, &counts.entries)
 		if (RATIO(tally_sum(&times, stack->key), times.total) >= REGULAR_SHARE ||
@@ -80,7 +93,7 @@ static void join_kin(struct clustering *clustering, uint32_t own)
 		RATIO(queued_ns, thread_observed_ns(member->thread)) >= TELLING_SHARE;
 	clustering->is_telling[own] =
 		counts.total >= TELLING_SAMPLES ||
-		RATIO(rivals.total, thread_observed_ns(member->thread)) >= TELLING_SHARE;
+		RATIO(times.total, thread_observed_ns(member->thread)) >= TELLING_SHARE;
 }
 
 void job_sites_split(const struct sample_index *index, struct keys *keys, struct member *members,

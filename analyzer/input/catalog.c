@@ -1,8 +1,7 @@
 #include "analyzer/input/catalog.h"
 
 // clang-format off
-#define FIELD(field, to, how, ...) \
-	{ .name = (field), .member = offsetof(struct event, to), .kind = FIELD_##how, __VA_ARGS__ }
+#define FIELD FIELD_SPEC
 #define THREAD_FIELDS { FIELD("comm", subject_name, TEXT), FIELD("pid", subject, DECIMAL) }
 #define DISK_FIELDS { \
 	FIELD("dev", number, DECIMAL), FIELD("rwbs", label, TEXT), \

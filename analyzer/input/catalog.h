@@ -24,6 +24,12 @@ enum {
 	MAX_EVENT_FIELDS = 5
 };
 
+#define FIELD_SPEC(field, to, how, ...)                                                     \
+	{                                                                                   \
+		.name = (field), .member = offsetof(struct event, to), .kind = FIELD_##how, \
+		__VA_ARGS__                                                                 \
+	}
+
 struct event_spec {
 	const char *name;
 	enum event_type type;
@@ -38,7 +44,9 @@ const struct event_spec *catalog_find_type(enum event_type type);
 static inline void event_clear_fields(struct event *event)
 {
 	event->subject = event->other = event->state = -1;
-	event->number = event->address = event->size = -1;
+	event->number = event->address = event->size = event->object = event->descriptor = -1;
+	event->object_kind = OBJECT_NONE;
+	event->user_mode = USER_MODE_UNKNOWN;
 	event->subject_name.data = event->other_name.data = event->label.data = "";
 	event->subject_name.length = event->other_name.length = event->label.length = 0;
 }
@@ -70,6 +78,12 @@ bool event_sample_kind(const struct event *event, enum sample_kind *kind_out);
 static inline bool event_is_disk(const struct event *event)
 {
 	return event->type >= EVENT_DISK_SUBMIT && event->type <= EVENT_DISK_COMPLETE;
+}
+
+/* Whether it tells of something that only BPF records. */
+static inline bool event_is_fact(const struct event *event)
+{
+	return event->type >= EVENT_THREAD && event->type <= EVENT_RETRANSMIT_SYNACK;
 }
 
 static inline bool event_is_mark(const struct event *event)

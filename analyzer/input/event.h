@@ -1,6 +1,7 @@
 /* The small typed events that every input is reduced to. */
 #pragma once
 
+#include "common/packed_event.h"
 #include "common/text.h"
 
 /* The kernel's prev_state bits. */
@@ -27,8 +28,13 @@ enum context {
 
 /* Each type, with the members of struct event that it sets. */
 enum event_type {
-	EVENT_OTHER,     /* One that the analysis has no use for. */
-	EVENT_SWITCH,    /* subject, subject_name and state leave; other and other_name come in. */
+	EVENT_OTHER, /* One that the analysis has no use for. */
+	/*
+	 * subject, subject_name and state leave; other and other_name come in. With FACT_CALLS, a
+	 * wait also has: number, its system call; size, the key of its stack; address, a futex; or
+	 * descriptor, with the file or socket as object.
+	 */
+	EVENT_SWITCH,
 	EVENT_WAKING,    /* subject, subject_name */
 	EVENT_WAKEUP,    /* subject, subject_name */
 	EVENT_BIRTH,     /* subject, subject_name; number is the clone flags or -1. */
@@ -40,7 +46,7 @@ enum event_type {
 	EVENT_IRQ_EXIT,
 	EVENT_SOFTIRQ_ENTRY, /* number */
 	EVENT_SOFTIRQ_EXIT,
-	EVENT_TIMER_ENTRY,
+	EVENT_TIMER_ENTRY, /* label is the callback, with FACT_TIMER_CALLBACKS. */
 	EVENT_TIMER_EXIT,
 	/* number is the device, address the sector, size in sectors, label the "rwbs" letters. */
 	EVENT_DISK_SUBMIT,
@@ -53,6 +59,26 @@ enum event_type {
 	EVENT_NET_TRANSMIT,
 	EVENT_NET_ARRIVE,
 	EVENT_NET_RECEIVE,
+	/* Only BPF has the next ones. packed_catalog.c names the members of each. */
+	EVENT_THREAD,
+	EVENT_CGROUP,
+	EVENT_FILE,
+	EVENT_SOCKET,
+	EVENT_THROTTLE,
+	EVENT_CONTENTION_BEGIN,
+	EVENT_CONTENTION_END,
+	EVENT_SPINLOCK,
+	EVENT_RECLAIM_BEGIN,
+	EVENT_RECLAIM_END,
+	EVENT_WRITEBACK_PAUSE,
+	EVENT_SOCKET_SEND,
+	EVENT_SOCKET_READ,
+	EVENT_SOCKET_ARRIVAL,
+	EVENT_SOCKET_ESTABLISHED,
+	EVENT_SOCKET_QUEUE,
+	EVENT_SOCKET_ACCEPT,
+	EVENT_RETRANSMIT,
+	EVENT_RETRANSMIT_SYNACK,
 	/* Marks, from whywait.h. They have a thread but no CPU. address is the lock, label the
 	 * name. */
 	EVENT_SPIN_BEGIN,
@@ -84,9 +110,10 @@ struct event {
 	int32_t tid;   /* The current thread, which an interrupt merely landed on. 0 is idle. */
 	int32_t pid;   /* Its process, where the input says. */
 	bool is_aside; /* It does not show who is on which CPU: one of perf's own samples, say. */
-	const char *name;      /* The kernel's name for the event. */
-	struct span task_name; /* The current thread's, where the input says. */
+	uint8_t object_kind, user_mode; /* Of a switch: enums of packed_event.h. */
+	const char *name;               /* The kernel's name for the event. */
+	struct span task_name;          /* The current thread's, where the input says. */
 
-	int64_t subject, other, state, number, address, size;
+	int64_t subject, other, state, number, address, size, object, descriptor;
 	struct span subject_name, other_name, label;
 };

@@ -25,7 +25,8 @@ enum capability {
 		1, /* It names every thread, also those that never ran, and says what each is. */
 	CAN_MARK_PAUSES = 2, /* It says when tracing came on and went off, so a silence is real. */
 	CAN_NAME_MISSING_EVENTS =
-		4, /* It warns of them, so an event that is absent did not happen. */
+		4,               /* It warns of them, so an event that is absent did not happen. */
+	CAN_TELL_FIRST_FACT = 8, /* It and the bits above stand for each enum fact. */
 };
 
 /* What is known about an input. All that follows origin_ns is final only at its end. */
@@ -40,9 +41,10 @@ struct input_facts {
 	bool marks_cut_short;
 	/* The start of the command that captures such an input; NULL for 'whywait record'. */
 	const char *capture_command;
-	bool lacks_context; /* Its wake-ups do not say whether they were in an interrupt. */
-	uint64_t traced;    /* A bit for each type of event that it has, or was asked to have. */
-	const char *kernel; /* Its release, or NULL. */
+	bool lacks_context;  /* Its wake-ups do not say whether they were in an interrupt. */
+	uint64_t traced;     /* A bit for each type of event that it has, or was asked to have. */
+	const char *backend; /* "bpf" or "tracefs"; NULL for another tool's trace. */
+	const char *kernel;  /* Its release, or NULL. */
 	uint64_t events, switches, wakeups, lost;
 	uint64_t disordered; /* Events that went back in time, and took the time of the one before.
 			      */
@@ -56,6 +58,11 @@ struct input_facts {
 static inline bool input_can(const struct input_facts *facts, enum capability capability)
 {
 	return facts->capabilities & capability;
+}
+
+static inline bool input_tells(const struct input_facts *facts, enum fact fact)
+{
+	return facts->capabilities & CAN_TELL_FIRST_FACT << fact;
 }
 
 static inline bool input_traces(const struct input_facts *facts, enum event_type type)

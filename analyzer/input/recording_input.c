@@ -6,6 +6,8 @@
 #include "analyzer/formats/marks_file.h"
 #include "analyzer/input/catalog.h"
 #include "analyzer/input/decoder.h"
+#include "analyzer/input/packed_decoder.h"
+#include "common/facts.h"
 #include "common/heap.h"
 #include "common/units.h"
 #include "common/whywait.h"
@@ -13,13 +15,14 @@
 struct lane {
 	struct cpu_file file;
 	struct raw_record record; /* The next to deliver. */
+	uint32_t part;            /* Of that, if it stands for several events. */
 	int64_t previous_ns;      /* Of the record before it. */
 };
 
 struct merge {
 	struct input input;
 	struct recording *recording;
-	struct decoder *decoder;
+	struct decoder *decoder; /* NULL for what BPF recorded. */
 	ZSTD_DCtx *decompressor;
 	bool salvage;
 
@@ -123,7 +126,13 @@ static struct error *deliver_top(struct merge *merge, struct event *event)
 		event_make_loss(event, lane->file.losses.count,
 				lane->record.time_ns - merge->input.facts.origin_ns);
 		lane->file.losses = (struct page_losses){ 0 };
-		heap_rekey_top(&merge->queue, due_ns(lane));
+		/* BPF gives a loss a record of its own. */
+		merge->top_is_spent = !merge->decoder;
+		if (!merge->top_is_spent)
+			heap_rekey_top(&merge->queue, due_ns(lane));
+	} else if (!merge->decoder) {
+		merge->top_is_spent = !packed_decode(&lane->record, lane->part, event);
+		lane->part = merge->top_is_spent ? 0 : lane->part + 1;
 	} else {
 		struct error *err = decoder_decode(merge->decoder, &lane->record, event);
 		if (err)
@@ -161,6 +170,12 @@ static void conclude(struct merge *merge)
 		warnings_add(&facts->warnings, "stopped_early",
 			     "recording stopped early because %s",
 			     end_reason_text(recording->end_reason));
+	if (recording->dropped_stacks)
+		warnings_add(&facts->warnings, "dropped_stacks",
+			     "%s wait%s came from new places faster than stacks may be copied, and "
+			     "got none of their own",
+			     show_count(recording->dropped_stacks).text,
+			     recording->dropped_stacks == 1 ? "" : "s");
 	if (merge->marks.is_cut_short)
 		warnings_add(&facts->warnings, "lost_marks",
 			     "later marks are missing: they outgrew their quarter of --max-size");
@@ -210,12 +225,22 @@ static struct error *open_lane(struct merge *merge, const struct recorded_cpu *c
 	return NULL;
 }
 
+static struct error *prepare_decoder(struct merge *merge)
+{
+	merge->decoder = decoder_new(&merge->recording->layout);
+	VECTOR_EACH(format, &merge->recording->formats)
+		TRY(decoder_add_format(merge->decoder, format->system, format->text));
+	return NULL;
+}
+
 static struct error *start(struct merge *merge)
 {
 	struct recording *recording = merge->recording;
 	struct input_facts *facts = &merge->input.facts;
 	facts->recording = facts->metadata = recording;
 	facts->capabilities = CAN_LIST_THREADS | CAN_MARK_PAUSES | CAN_NAME_MISSING_EVENTS;
+	facts->capabilities |= recording->facts * CAN_TELL_FIRST_FACT;
+	facts->backend = backend_name(recording->backend);
 	facts->kernel = recording->kernel;
 	facts->cpus = recording->online_cpus;
 	facts->complete = recording->complete && recording->end_reason != END_IO_ERROR;
@@ -226,9 +251,8 @@ static struct error *start(struct merge *merge)
 		return NULL;
 	merge->now_ns = facts->origin_ns = recording->stretches.items[0].from_ns;
 	merge->decompressor = memory_require(ZSTD_createDCtx());
-	merge->decoder = decoder_new(&recording->layout);
-	VECTOR_EACH(format, &recording->formats)
-		TRY(decoder_add_format(merge->decoder, format->system, format->text));
+	if (recording->backend == BACKEND_TRACEFS)
+		TRY(prepare_decoder(merge));
 	VECTOR_EACH(cpu, &recording->cpus)
 		TRY(open_lane(merge, cpu));
 	struct error *err = marks_file_open(&merge->marks, recording);

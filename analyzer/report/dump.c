@@ -2,12 +2,13 @@
 
 #include <inttypes.h>
 
-#include "analyzer/input/catalog.h"
+#include "analyzer/input/packed_catalog.h"
 #include "analyzer/report/json_values.h"
 #include "common/units.h"
 
 enum {
-	SCHEMA = 1
+	SCHEMA = 1,
+	MOST_FIELDS = MAX_EVENT_FIELDS + MAX_EXTRA_FIELDS,
 };
 
 static const char *const context_names[] = {
@@ -60,6 +61,11 @@ static size_t list_fields(struct event event, struct shown_field *fields)
 		event.type == EVENT_OTHER ? NULL : catalog_find(span_of(event.name));
 	for (size_t i = 0; spec && spec->fields[i].name; i++)
 		fields[count++] = show(&event, &spec->fields[i]);
+	for (const struct field_spec *extra = packed_catalog_extras(event.name);
+	     event.type != EVENT_OTHER && extra->name; extra++)
+		if (extra->kind == FIELD_TEXT ? !span_equals(*event_span(&event, extra), "")
+					      : *event_number(&event, extra) != -1)
+			fields[count++] = show(&event, extra);
 	return count;
 }
 
@@ -139,7 +145,7 @@ void write_event_text(const struct event *event, const struct sample_details *de
 		fprintf(out, "[%03u] %7d %-7s", event->cpu, event->tid,
 			context_names[event->context] ?: "-");
 	put_printable(" ", event->name, out);
-	struct shown_field fields[MAX_EVENT_FIELDS];
+	struct shown_field fields[MOST_FIELDS];
 	size_t count = list_fields(*event, fields);
 	for (size_t i = 0; i < count; i++) {
 		fprintf(out, "%s %s=", i ? "" : ":", fields[i].name);
@@ -156,7 +162,7 @@ void write_event_text(const struct event *event, const struct sample_details *de
 
 void write_event_json(const struct event *event, const struct sample_details *details, FILE *out)
 {
-	struct shown_field fields[MAX_EVENT_FIELDS];
+	struct shown_field fields[MOST_FIELDS];
 	size_t count = list_fields(*event, fields);
 	json_t *values = json_object();
 	for (size_t i = 0; i < count; i++) {

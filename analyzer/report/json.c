@@ -1,5 +1,6 @@
 #include "analyzer/report/formats.h"
 #include "analyzer/report/json_findings.h"
+#include "common/facts.h"
 #include "common/units.h"
 
 enum {
@@ -18,13 +19,20 @@ static json_t *recording_of(const struct timeline *timeline)
 	json_t *lost_by_cpu = json_array();
 	VECTOR_EACH(lost, &facts->lost_by_cpu)
 		json_array_append_new(lost_by_cpu, json_integer((json_int_t)*lost));
-	return json_pack("{so so si sb ss so s{sI sI sI so}}", "duration_s",
+	json_t *told = json_array();
+	for (enum fact fact = 0; fact < FACT_COUNT; fact++)
+		if (input_tells(facts, fact))
+			json_array_append_new(told, json_string(fact_name(fact)));
+	return json_pack("{so so si sb ss so so so s{sI sI} s{sI sI sI so}}", "duration_s",
 			 json_of_seconds(facts->duration_ns), "observed_s",
 			 json_of_seconds(timeline->observed_ns), "cpus", facts->cpus, "complete",
 			 facts->complete, "trust", trust_names[timeline->trust.level], "kernel",
-			 json_of_text(facts->kernel), "events", "total", (json_int_t)facts->events,
-			 "switch", (json_int_t)facts->switches, "lost", (json_int_t)facts->lost,
-			 "lost_by_cpu", lost_by_cpu);
+			 json_of_text(facts->kernel), "backend", json_of_text(facts->backend),
+			 "facts", told, "dropped", "stacks",
+			 (json_int_t)facts->metadata->dropped_stacks, "events",
+			 (json_int_t)facts->metadata->dropped_events, "events", "total",
+			 (json_int_t)facts->events, "switch", (json_int_t)facts->switches, "lost",
+			 (json_int_t)facts->lost, "lost_by_cpu", lost_by_cpu);
 }
 
 static json_t *thread_of(const struct result *result, uint32_t index)

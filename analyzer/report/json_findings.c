@@ -136,9 +136,7 @@ static json_t *limit_of(const struct graph *graph, const struct limit *limit)
 		"resource", resource_name(limit->item.resource), "on",
 		json_of_vertex_id(limit->item.on), "share", limit->share, "time_s",
 		json_of_seconds(limit->time_ns), "rate_per_s", json_of_rate(limit->call_rate),
-		"mean_s",
-		limit->call_rate ? json_of_seconds(limit->time_ns / (int64_t)limit->count)
-				 : json_null(),
+		"mean_s", limit->call_rate ? json_of_seconds(limit_each_ns(limit)) : json_null(),
 		"interrupts", limit->item.is_interrupts != 0, "hot", hot_of(limit));
 	json_object_set_new(object, "waits_per_s", json_of_rate(limit->wait_rate));
 	json_object_set_new(object, "cause", json_of_text(limit->cause));

@@ -153,11 +153,11 @@ static void write_limit(const struct graph *graph, const struct limit *limit, FI
 {
 	AUTO(free) char *words = words_limit(graph, limit);
 	AUTO(free) char *text = text_format("%s %s", label_of(graph, limit->item.vertex), words);
-	if (limit->wait_rate >= 0.5)
+	if (limit_rate(limit) >= 0.5)
 		text_append(&text, " (%s%s/s, %s each)",
-			    show_count((uint64_t)lround(limit->wait_rate)).text,
+			    show_count((uint64_t)lround(limit_rate(limit))).text,
 			    limit->call_rate ? "" : " waits",
-			    show_duration(limit->time_ns / (int64_t)limit->count).text);
+			    show_duration(limit_each_ns(limit)).text);
 	write_words("     ", text, limit_figures_width(out), out);
 	if (prose_is_terminal(out))
 		write_bar(limit->share, out);

@@ -37,6 +37,7 @@ static struct sample make_sample(struct stacks *stacks, struct unwinder *unwinde
 		.pid = recorded->pid,
 		.tid = recorded->tid,
 		.wakee = recorded->wakee,
+		.key = recorded->key,
 		.stack = stacks_intern(stacks, recorded, places, depth),
 	};
 	const char *call = stacks_call(stacks, sample.stack);

@@ -36,6 +36,11 @@ struct progress {
 	bool may_retry;         /* It has woken nobody since its last wait. */
 	bool woke_in_vain;      /* By its own mark. */
 
+	struct wait_facts wait_facts; /* For the open wait. */
+	uint32_t recent_spots[2];     /* Ordinals, the latest first. */
+	/* Since its latest wait, as far as its switches tell. */
+	enum user_mode user_mode;
+
 	struct pairing pairing;
 	int64_t first_seen_ns;
 	uint32_t stretch;  /* The latest in which it is known to have existed. */
@@ -63,6 +68,7 @@ struct builder {
 	VECTOR(struct progress) progress; /* Parallel to the timeline's threads. */
 	VECTOR(struct cpu_progress) cpus;
 	struct map thread_by_tid, process_by_pid, work_by_pair;
+	struct keys spot_keys;
 	struct pairing idle_pairing;
 	struct wakers *wakers;
 	struct marks *marks;

@@ -214,6 +214,13 @@ void identity_exec(struct builder *builder, const struct event *event)
 	builder_thread(builder, thread)->in_kernel = false;
 }
 
+void identity_describe(struct builder *builder, const struct event *event)
+{
+	uint32_t thread = identity_find(builder, event->subject, event->subject_name);
+	if (is_real_thread(thread) && event->other <= INT32_MAX)
+		join_process(builder, thread, (int32_t)event->other);
+}
+
 void identity_death(struct builder *builder, uint32_t thread)
 {
 	builder_thread(builder, thread)->died = true;

@@ -11,6 +11,7 @@ uint32_t identity_current(struct builder *builder, const struct event *event, in
 			  struct span name);
 void identity_birth(struct builder *builder, const struct event *event, uint32_t creator);
 void identity_exec(struct builder *builder, const struct event *event);
+void identity_describe(struct builder *builder, const struct event *event);
 void identity_death(struct builder *builder, uint32_t thread);
 /* Takes in the threads that /proc listed when tracing came on. */
 void identity_list(struct builder *builder, const struct recorded_stretch *stretch);

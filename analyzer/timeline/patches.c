@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "analyzer/timeline/spots.h"
+
 static int by_thread_and_time(const void *left, const void *right)
 {
 	const struct patch *a = left, *b = right;
@@ -51,8 +53,9 @@ static void add_wait(segment_vector *waits, const struct track *track, struct se
 	VECTOR_PUSH(waits, wait);
 }
 
-static void overlay(struct track *track, const segment_vector *waits)
+static void overlay(struct thread *thread, const segment_vector *waits)
 {
+	const struct track *track = &thread->track;
 	struct track patched = { 0 };
 	int64_t done_ns = track->start_ns;
 	size_t next = 0;
@@ -74,8 +77,10 @@ static void overlay(struct track *track, const segment_vector *waits)
 			done_ns = rest.end_ns;
 		}
 	}
-	track_release(track);
-	*track = patched;
+	struct track before = thread->track;
+	thread->track = patched;
+	spots_follow_track(thread, &before);
+	track_release(&before);
 }
 
 void patches_apply(patch_vector *patches, struct timeline *timeline)
@@ -88,7 +93,7 @@ void patches_apply(patch_vector *patches, struct timeline *timeline)
 			 patch->kind == PATCH_SPIN ? spin_of(patch) : join_of(track, patch));
 		if (patch != VECTOR_LAST(patches) && patch[1].thread == patch->thread)
 			continue;
-		overlay(track, &waits);
+		overlay(&timeline->threads.items[patch->thread], &waits);
 		waits.count = 0;
 	}
 }

@@ -1,6 +1,7 @@
 #include "analyzer/timeline/states.h"
 
 #include "analyzer/timeline/checks.h"
+#include "analyzer/timeline/spots.h"
 #include "common/units.h"
 
 #define DYING_RUN_LIMIT_NS (5 * MILLISECOND)
@@ -40,7 +41,12 @@ static void end_wait(struct builder *builder, uint32_t thread, int64_t end_ns, u
 	struct progress *progress = builder_progress(builder, thread);
 	if (waker == NO_INDEX)
 		progress->flags |= SEGMENT_OPEN_END;
+	size_t waits = builder_thread(builder, thread)->track.waits;
 	extend(builder, thread, end_ns, STATE_BLOCKED, waker == NO_INDEX ? ACTOR_UNKNOWN : waker);
+	if (progress->wait_facts.spot_ordinal &&
+	    builder_thread(builder, thread)->track.waits > waits)
+		spots_keep_wait(builder, thread);
+	progress->wait_facts = (struct wait_facts){ 0 };
 	progress->ran_since_wait_ns = progress->burst_until_ns = 0;
 	progress->woke_in_vain = false;
 	progress->may_retry = waker != NO_INDEX;
@@ -51,6 +57,7 @@ static void begin_open_wait(struct builder *builder, uint32_t thread)
 {
 	struct progress *progress = builder_progress(builder, thread);
 	extend_unknown(builder, thread, builder->sighted_ns);
+	progress->wait_facts = (struct wait_facts){ 0 };
 	progress->flags =
 		SEGMENT_OPEN_START | (progress->listed_state == 'D' ? SEGMENT_UNINTERRUPTIBLE : 0);
 	enter(builder, thread, PHASE_BLOCKED);
@@ -158,9 +165,12 @@ void states_observe(struct builder *builder, uint32_t cpu, uint32_t thread)
 		find_running(builder, thread, cpu, since_ns);
 }
 
-static void switch_out(struct builder *builder, uint32_t thread, int64_t state)
+static void switch_out(struct builder *builder, uint32_t thread, const struct event *event)
 {
 	struct progress *progress = builder_progress(builder, thread);
+	int64_t state = event->state;
+	if (input_tells(builder->timeline->facts, FACT_CALLS))
+		spots_note_switch(builder, event, thread);
 	end_run(builder, thread, builder->now_ns);
 	if (!(state & (TASK_PREEMPTED - 1))) {
 		progress->flags = SEGMENT_PREEMPTED;
@@ -207,14 +217,15 @@ static void switch_in(struct builder *builder, uint32_t thread, uint32_t cpu)
 	begin_run(builder, thread, cpu);
 }
 
-void states_switch(struct builder *builder, uint32_t cpu, uint32_t previous, int64_t previous_state,
+void states_switch(struct builder *builder, const struct event *event, uint32_t previous,
 		   uint32_t next)
 {
+	uint32_t cpu = event->cpu;
 	states_observe(builder, cpu, previous);
 	if (is_real_thread(previous) &&
 	    builder_progress(builder, previous)->phase == PHASE_RUNNING &&
 	    !runs_elsewhere(builder, previous, cpu))
-		switch_out(builder, previous, previous_state);
+		switch_out(builder, previous, event);
 	hand_over_cpu(builder, cpu, next, builder->now_ns);
 	if (is_real_thread(next))
 		switch_in(builder, next, cpu);

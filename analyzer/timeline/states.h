@@ -5,7 +5,7 @@
 
 /* An event shows that thread (which may be IDLE_THREAD) is on the CPU. */
 void states_observe(struct builder *builder, uint32_t cpu, uint32_t thread);
-void states_switch(struct builder *builder, uint32_t cpu, uint32_t previous, int64_t previous_state,
+void states_switch(struct builder *builder, const struct event *event, uint32_t previous,
 		   uint32_t next);
 /* waker is an actor. */
 void states_wake(struct builder *builder, uint32_t thread, uint32_t waker, bool by_packet);

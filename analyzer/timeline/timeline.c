@@ -8,6 +8,7 @@
 #include "analyzer/timeline/identity.h"
 #include "analyzer/timeline/interrupts.h"
 #include "analyzer/timeline/marks.h"
+#include "analyzer/timeline/spots.h"
 #include "analyzer/timeline/states.h"
 #include "analyzer/timeline/wakers.h"
 #include "common/units.h"
@@ -47,6 +48,7 @@ static void builder_release(struct builder *builder)
 	map_release(&builder->thread_by_tid);
 	map_release(&builder->process_by_pid);
 	map_release(&builder->work_by_pair);
+	keys_release(&builder->spot_keys);
 }
 
 /* All that was built lacks a CPU's events, and so has waits that nothing ends. */
@@ -132,7 +134,7 @@ static void feed_switch(struct builder *builder, const struct event *event)
 	builder->cpus.items[event->cpu].left_tid = event->subject;
 	if (!builder->is_blind) {
 		checks_switch(builder, event, previous, next);
-		states_switch(builder, event->cpu, previous, event->state, next);
+		states_switch(builder, event, previous, next);
 	}
 	if (is_real_thread(previous) && previous != next &&
 	    is_last_switch(builder, event, previous))
@@ -183,8 +185,14 @@ static void feed_other(struct builder *builder, const struct event *event)
 		if (event->number == SIGKILL && is_real_thread(current) && !builder->is_blind)
 			states_kill(builder, current);
 		break;
+	case EVENT_THREAD:
+		identity_describe(builder, event);
+		break;
+	case EVENT_FILE:
+		spots_note_file(builder, event);
+		break;
 	default:
-		if (event->type < EVENT_IRQ_ENTRY || builder->is_blind)
+		if (event->type < EVENT_IRQ_ENTRY || event_is_fact(event) || builder->is_blind)
 			break;
 		interrupts_feed(builder, event, current);
 		wakers_feed(builder->wakers, event, current);
@@ -272,6 +280,11 @@ static void add_up(struct timeline *timeline, struct thread *thread)
 		thread->wait_ns[kind] += segment_ns(segment);
 		if (kind == KIND_THREADS)
 			timeline->threads.items[actor_index(segment->other)].wakes++;
+		uint32_t ordinal = thread_wait_facts(thread, &cursor).spot_ordinal;
+		if (!ordinal)
+			continue;
+		timeline->spots.items[ordinal - 1].count++;
+		timeline->spots.items[ordinal - 1].wait_ns += segment_ns(segment);
 	}
 }
 
@@ -309,6 +322,7 @@ void timeline_free(struct timeline *timeline)
 	VECTOR_EACH(thread, &timeline->threads) {
 		track_release(&thread->track);
 		free(thread->scopes.items);
+		free(thread->wait_facts.items);
 	}
 	free(timeline->progress.items);
 	free(timeline->observed.items);
@@ -320,6 +334,8 @@ void timeline_free(struct timeline *timeline)
 		free(source->busy.items);
 	free(timeline->sources.items);
 	free(timeline->work.items);
+	free(timeline->spots.items);
+	map_release(&timeline->path_by_file);
 	free(timeline->cpus.items);
 	names_release(&timeline->names);
 	free(timeline);

@@ -81,6 +81,26 @@ static inline int64_t interval_overlap(struct interval interval, int64_t start_n
 	return GREATER(LESSER(end_ns, interval.end_ns) - GREATER(start_ns, interval.start_ns), 0);
 }
 
+/* Where one thread waits, as the kernel told it: only with FACT_CALLS. */
+struct spot {
+	uint32_t thread;
+	uint32_t key;  /* Of its stack, or 0. */
+	int32_t call;  /* The system call's number, or -1. */
+	uint16_t kind; /* An enum object_kind. */
+	uint16_t is_uninterruptible;
+	uint64_t object; /* The address of a futex, or the number of a file; or 0. */
+
+	uint64_t count; /* Of the waits within the window. */
+	int64_t wait_ns;
+};
+
+/* Zeroed, nothing is known. */
+struct wait_facts {
+	uint32_t spot_ordinal : 30; /* Its index plus 1. */
+	uint32_t begins_call : 1;
+	uint32_t continues_call : 1; /* That of the wait before. */
+};
+
 /* One life: a reused tid is another thread. */
 struct thread {
 	int32_t tid;
@@ -91,6 +111,8 @@ struct thread {
 	int64_t killed_ns;  /* All that it did after this was die of a signal; or INT64_MAX. */
 	uint32_t killer;    /* The actor that woke it to die, if it was waiting. */
 	struct track track; /* Empty if it lived outside the window. */
+	/* For the waits of its track, up to the last of which any are known. */
+	VECTOR(struct wait_facts) wait_facts;
 
 	int64_t state_ns[STATE_COUNT];
 	int64_t interrupt_ns;       /* The part of its running that was interrupts. */
@@ -148,6 +170,8 @@ struct timeline {
 	VECTOR(struct source) sources;
 	VECTOR(struct work) work;
 	VECTOR(struct track) cpus;
+	VECTOR(struct spot) spots;
+	struct map path_by_file; /* Numbers within names. */
 	VECTOR(struct progress_point) progress;
 	VECTOR(struct interval) observed; /* Between pauses and losses; not clipped. */
 	struct names names;
@@ -162,6 +186,18 @@ DEFINE_AUTO(struct timeline, timeline_free)
 int64_t timeline_observed_within(const struct timeline *timeline, int64_t from_ns, int64_t to_ns);
 /* The name of the scope that the thread was in, or NULL. */
 const char *thread_scope_at(const struct thread *thread, int64_t time_ns);
+
+/* The cursor stands on a wait of the thread. */
+static inline struct wait_facts thread_wait_facts(const struct thread *thread,
+						  const struct cursor *cursor)
+{
+	return cursor->waits_before < thread->wait_facts.count
+		       ? thread->wait_facts.items[cursor->waits_before]
+		       : (struct wait_facts){ 0 };
+}
+
+/* NULL unless the spot is at a file whose path is known. */
+const char *timeline_path_of(const struct timeline *timeline, const struct spot *spot);
 
 static inline enum kind timeline_kind_of(const struct timeline *timeline, uint32_t actor)
 {

@@ -11,6 +11,7 @@ struct wait {
 	struct segment segment;
 	struct placement place;
 	uint32_t *slot;
+	uint64_t call; /* The waits of one system call share a number; 0 if that is unknown. */
 	uint32_t thread, waker;
 	enum ending ending;
 	bool is_presumed, is_fruitless;
@@ -24,6 +25,7 @@ struct classifier {
 	index_vector first_alike;
 	VECTOR(struct wait) timeouts; /* The latest series, whose meaning is not known yet. */
 	double slots_a_ns;
+	uint64_t calls;
 };
 
 static bool is_lifelong(const struct timeline *timeline, const struct wait *wait)
@@ -62,6 +64,13 @@ static struct activity *activity_of(struct classifier *classifier, const struct 
 	return VECTOR_LAST(&waits->activities);
 }
 
+static void count_call(struct activity *first_alike, uint64_t call)
+{
+	first_alike->waits_in_calls++;
+	first_alike->calls += first_alike->latest_call != call;
+	first_alike->latest_call = call;
+}
+
 static void count(struct classifier *classifier, const struct wait *wait)
 {
 	struct waits *waits = classifier->waits;
@@ -69,6 +78,8 @@ static void count(struct classifier *classifier, const struct wait *wait)
 	*wait->slot = activity - waits->activities.items;
 	if (wait->waker != wait->segment.other && actor_is_thread(wait->waker))
 		map_set(&waits->wakers, wait->slot - waits->of_wait, wait->waker);
+	if (wait->call)
+		count_call(&waits->activities.items[activity->first_alike], wait->call);
 	activity->count++;
 	activity->fruitless_count += wait->is_fruitless;
 	activity->open_count += (wait->segment.flags & SEGMENT_OPEN) != 0;
@@ -161,7 +172,11 @@ static void classify_thread(struct classifier *classifier, uint32_t thread)
 			cursor.segment, .thread = thread, .waker = cursor.segment.other,
 			.slot = &waits->of_wait[waits->first_of[thread] + cursor.waits_before]
 		};
-		inference_place(classifier->inference, thread, &next->segment, &next->place);
+		inference_place(classifier->inference, thread, &cursor, &next->place);
+		struct wait_facts facts =
+			thread_wait_facts(&waits->timeline->threads.items[thread], &cursor);
+		classifier->calls += !facts.continues_call;
+		next->call = facts.begins_call || facts.continues_call ? classifier->calls : 0;
 		if (wait->slot) {
 			wait->is_fruitless = was_fruitless(waits, wait, next);
 			classify(classifier, wait);

@@ -13,7 +13,7 @@ struct stack_source {
 	uint32_t site, stack;
 };
 
-/* The waits of one group for one waker. */
+/* The waits of one group for one waker, that are alike in what the kernel told of them. */
 struct family {
 	struct range sources[LENGTH_CLASSES];
 	uint32_t hints[LENGTH_CLASSES];
@@ -36,7 +36,7 @@ static const char *scope_of(const struct inference *inference, uint32_t index,
 
 struct family_key {
 	uint32_t group, waker;
-	uint64_t manner;
+	uint32_t manner, likeness;
 	const char *scope;
 };
 
@@ -45,7 +45,7 @@ static struct family_key family_key(const struct inference *inference, uint32_t 
 {
 	uint32_t waker = groups_actor(inference->groups, wait->other);
 	return (struct family_key){ inference->groups->of[thread], waker,
-				    wait->flags & (SEGMENT_UNINTERRUPTIBLE | SEGMENT_SPIN),
+				    wait->flags & (SEGMENT_UNINTERRUPTIBLE | SEGMENT_SPIN), 0,
 				    scope_of(inference, thread, wait) };
 }
 
@@ -63,6 +63,28 @@ static int by_likeness(const void *left, const void *right)
 		       ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->stack, b->stack);
 }
 
+static struct family_key with_key_of(const struct spot *spot)
+{
+	return (struct family_key){ .group = NO_INDEX, .likeness = spot->key };
+}
+
+static struct family_key in_call_of(struct family_key key, const struct spot *spot)
+{
+	key.likeness = spot->call + 2;
+	return key;
+}
+
+static void add_source(struct inference *inference, const struct wait_sample *seen,
+		       struct family_key key)
+{
+	const struct family *family = KEYED_ITEM(&inference->family_keys, &inference->families,
+						 KEY_OF(key), (struct family){ 0 });
+	VECTOR_PUSH(&inference->sources,
+		    (struct stack_source){ family - inference->families.items,
+					   length_class_of(&seen->wait), seen->wait.start_ns,
+					   seen->site, seen->stack });
+}
+
 struct inference *inference_new(const struct sample_index *index, const struct groups *groups)
 {
 	struct inference *inference = NEW(struct inference);
@@ -70,13 +92,13 @@ struct inference *inference_new(const struct sample_index *index, const struct g
 	inference->groups = groups;
 	VECTOR_EACH(seen, &index->waiters) {
 		struct family_key key = family_key(inference, seen->thread, &seen->wait);
-		const struct family *family =
-			KEYED_ITEM(&inference->family_keys, &inference->families, KEY_OF(key),
-				   (struct family){ 0 });
-		VECTOR_PUSH(&inference->sources,
-			    (struct stack_source){ family - inference->families.items,
-						   length_class_of(&seen->wait),
-						   seen->wait.start_ns, seen->site, seen->stack });
+		add_source(inference, seen, key);
+		if (seen->spot == NO_INDEX)
+			continue;
+		const struct spot *spot = &index->timeline->spots.items[seen->spot];
+		add_source(inference, seen, in_call_of(key, spot));
+		if (spot->key && index->visit_of_spot[seen->spot] == NO_INDEX)
+			add_source(inference, seen, with_key_of(spot));
 	}
 	VECTOR_SORT(&inference->sources, by_likeness);
 	VECTOR_EACH(source, &inference->sources)
@@ -123,20 +145,46 @@ static const struct stack_source *nearest_source(const struct inference *inferen
 							  sources[at].start_ns - wait->start_ns)];
 }
 
-void inference_place(struct inference *inference, uint32_t thread, const struct segment *wait,
+static const struct stack_source *borrow(const struct inference *inference, struct family_key key,
+					 const struct segment *wait)
+{
+	uint32_t family = keys_find(&inference->family_keys, KEY_OF(key));
+	return family == NO_INDEX
+		       ? NULL
+		       : nearest_source(inference, &inference->families.items[family], wait);
+}
+
+/* spot may be NULL. */
+static struct placement infer(const struct inference *inference, uint32_t thread,
+			      const struct segment *wait, const struct spot *spot)
+{
+	const struct wait_sample *seen = sample_index_find(inference->index, thread, wait);
+	if (seen)
+		return (struct placement){ seen->site, seen->stack, .is_sampled = true };
+	const struct stack_source *source =
+		spot && spot->key ? borrow(inference, with_key_of(spot), wait) : NULL;
+	/* That nothing was seen to end two waits does not make them alike. */
+	if (!source && wait->other != ACTOR_UNKNOWN) {
+		struct family_key key = family_key(inference, thread, wait);
+		source = borrow(inference, spot ? in_call_of(key, spot) : key, wait);
+	}
+	return source ? (struct placement){ .site = source->site, .stack = source->stack }
+		      : NOWHERE;
+}
+
+void inference_place(struct inference *inference, uint32_t thread, const struct cursor *cursor,
 		     struct placement *place_out)
 {
-	struct family_key key = family_key(inference, thread, wait);
-	uint32_t family = keys_find(&inference->family_keys, KEY_OF(key));
-	const struct wait_sample *seen =
-		family == NO_INDEX ? NULL : sample_index_find(inference->index, thread, wait);
-	/* That nothing was seen to end two waits does not make them alike. */
-	const struct stack_source *source =
-		family == NO_INDEX || seen || wait->other == ACTOR_UNKNOWN
-			? NULL
-			: nearest_source(inference, &inference->families.items[family], wait);
-	place_out->site = seen ? seen->site : source ? source->site : NO_INDEX;
-	place_out->stack = seen ? seen->stack : source ? source->stack : NO_INDEX;
-	place_out->is_sampled = seen;
-	place_out->scope = key.scope;
+	const struct sample_index *index = inference->index;
+	uint32_t ordinal =
+		thread_wait_facts(&index->timeline->threads.items[thread], cursor).spot_ordinal;
+	uint32_t visit = ordinal ? index->visit_of_spot[ordinal - 1] : NO_INDEX;
+	if (visit != NO_INDEX)
+		*place_out =
+			(struct placement){ index->visits.items[visit].site,
+					    index->visits.items[visit].stack, .is_sampled = true };
+	else
+		*place_out = infer(inference, thread, &cursor->segment,
+				   ordinal ? &index->timeline->spots.items[ordinal - 1] : NULL);
+	place_out->scope = scope_of(inference, thread, &cursor->segment);
 }

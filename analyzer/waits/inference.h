@@ -1,4 +1,4 @@
-/* Where in the code each wait happened: as sampled, or inferred from waits like it. */
+/* Where in the code each wait happened: as sampled, by its key, or inferred from waits like it. */
 #pragma once
 
 #include "analyzer/waits/sample_index.h"
@@ -17,9 +17,9 @@ static inline uint32_t groups_actor(const struct groups *groups, uint32_t actor)
 }
 
 struct placement {
-	uint32_t site;  /* NO_INDEX if nothing like it was sampled. */
-	uint32_t stack; /* With the kernel's frames, which may differ within a site. */
-	bool is_sampled;
+	uint32_t site;     /* NO_INDEX if nothing like it was sampled. */
+	uint32_t stack;    /* With the kernel's frames, which may differ within a site. */
+	bool is_sampled;   /* It is the wait's own: sampled, or known by its key. */
 	const char *scope; /* The named scope that the wait is in, or NULL. */
 };
 
@@ -27,6 +27,6 @@ struct placement {
 
 struct inference *inference_new(const struct sample_index *index, const struct groups *groups);
 void inference_free(struct inference *inference);
-/* wait is a whole blocked segment of the thread's track. Asking in their order is fastest. */
-void inference_place(struct inference *inference, uint32_t thread, const struct segment *wait,
+/* The cursor stands on a wait of the thread. Asking in their order is fastest. */
+void inference_place(struct inference *inference, uint32_t thread, const struct cursor *cursor,
 		     struct placement *place_out);

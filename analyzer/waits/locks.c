@@ -25,12 +25,12 @@ struct locks {
 
 struct lock_key locks_key(const struct sample_index *index, const struct wait_sample *waiter)
 {
-	const struct sample *sample = waiter->sample;
-	return (struct lock_key){ sample->futex,
-				  sample->futex
+	const struct wait_object *object = &waiter->object;
+	return (struct lock_key){ object->futex,
+				  object->futex
 					  ? index->timeline->threads.items[waiter->thread].process
 					  : NO_INDEX,
-				  sample->file, sample_index_cause(index, waiter->stack).name };
+				  object->file, sample_index_cause(index, waiter->stack).name };
 }
 
 static struct lock *lock_of(struct locks *locks, const struct wait_sample *waiter)
@@ -123,10 +123,10 @@ uint32_t locks_holder(struct locks *locks, const struct wait_sample *waiter, boo
 		return lock->last_waker;
 	/* A lone thread at a futex may be parked there on purpose, and two locks make a deadlock.
 	 */
-	bool is_file = !waiter->sample->futex && !(waiter->wait.flags & SEGMENT_UNINTERRUPTIBLE);
+	bool is_file = !waiter->object.futex && !(waiter->wait.flags & SEGMENT_UNINTERRUPTIBLE);
 	uint32_t process = locks->timeline->threads.items[waiter->thread].process,
 		 holder = NO_INDEX;
-	if (is_file || (waiter->sample->futex && lock->left_waiting > 1 &&
+	if (is_file || (waiter->object.futex && lock->left_waiting > 1 &&
 			tally_sum(&locks->stuck, process) == 1))
 		holder = map_get(&locks->busiest, map_pair(false, process));
 	for (int up = 0; is_file && holder == NO_INDEX && up < GENERATIONS; up++) {

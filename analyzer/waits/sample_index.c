@@ -69,11 +69,14 @@ static void match(struct matcher *matcher, const struct sample *sample)
 		    wait->other == actor_of_thread(life_at(matcher, sample->tid, time_ns)))
 			VECTOR_PUSH(&index->wakers,
 				    (struct wait_sample){ *wait, thread, sample->stack, NO_INDEX,
-							  sample });
+							  .sample = sample });
 	} else if (sample->kind == SAMPLE_SWITCH ? find_wait_after_switch(track, &cursor, time_ns)
 						 : wait->state == STATE_BLOCKED) {
+		struct wait_facts facts =
+			thread_wait_facts(&matcher->timeline->threads.items[thread], &cursor);
 		VECTOR_PUSH(&index->waiters,
-			    (struct wait_sample){ *wait, thread, sample->stack, NO_INDEX, sample });
+			    (struct wait_sample){ *wait, thread, sample->stack, NO_INDEX, sample,
+						  .spot = facts.spot_ordinal - 1U });
 	}
 }
 
@@ -145,6 +148,7 @@ struct sample_index *sample_index_make(const struct timeline *timeline,
 	match_commands(&matcher);
 	map_release(&matcher.latest_by_tid);
 	index_by_thread(index);
+	visits_fill(index);
 	sites_fill(index);
 	return index;
 }
@@ -157,6 +161,10 @@ void sample_index_free(struct sample_index *index)
 	free(index->waiters.items);
 	free(index->wakers.items);
 	free(index->running.items);
+	free(index->visits.items);
+	free(index->visits_of);
+	free(index->visit_of_spot);
+	names_release(&index->paths);
 	free(index->waiters_of);
 	free(index->running_of);
 	free(index->hints);

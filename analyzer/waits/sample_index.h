@@ -13,6 +13,12 @@ struct site {
 	const char *file;    /* What nearly all of its samples worked on, or NULL. */
 };
 
+/* What a system call works on. Equal texts are equal pointers. */
+struct wait_object {
+	uint64_t futex;
+	const char *symbol, *file;
+};
+
 /* A wait of which we have the waiter's stack, or the waker's. */
 struct wait_sample {
 	struct segment wait;
@@ -20,6 +26,17 @@ struct wait_sample {
 	uint32_t stack;
 	uint32_t site; /* Only with a waiter's stack. */
 	const struct sample *sample;
+	uint32_t spot, visit; /* Likewise; the first may be NO_INDEX. */
+	struct wait_object object;
+};
+
+/* One thread's waits with one stack and object: all at a spot, or else one that was sampled. */
+struct visit {
+	uint32_t thread, stack, site;
+	uint64_t count;
+	int64_t wait_ns;
+	struct wait_object object;
+	bool is_uninterruptible;
 };
 
 typedef VECTOR(struct wait_sample) wait_sample_vector;
@@ -47,9 +64,13 @@ struct sample_index {
 	const struct samples *samples;
 	struct causes *causes;
 	VECTOR(struct site) sites;
-	wait_sample_vector waiters, wakers;    /* Waiters stand by thread, then by time. */
-	VECTOR(struct cpu_sample) running;     /* Likewise. Those within interrupts are left out. */
-	struct range *waiters_of, *running_of; /* For each thread. */
+	wait_sample_vector waiters, wakers; /* Waiters stand by thread, then by time. */
+	VECTOR(struct cpu_sample) running;  /* Likewise. Those within interrupts are left out. */
+	VECTOR(struct visit) visits;        /* By thread. */
+	struct range *waiters_of, *running_of, *visits_of; /* For each thread. */
+	/* For each spot; NO_INDEX unless all samples of its key have the same stack. */
+	uint32_t *visit_of_spot;
+	struct names paths;
 	uint32_t
 		*hints; /* Where the latest search ended: for each thread's runs, then for waits. */
 	const char **command_of; /* For each process: its latest command line, or NULL. */
@@ -66,7 +87,9 @@ const struct wait_sample *sample_index_find(const struct sample_index *index, ui
 /* The thread's CPU samples after start_ns, up to end_ns. */
 struct range sample_index_running(const struct sample_index *index, uint32_t thread,
 				  int64_t start_ns, int64_t end_ns);
-/* For this folder: makes the sites, and gives each waiter's sample its own. */
+/* For this folder: makes the visits, once the waiters are in order. */
+void visits_fill(struct sample_index *index);
+/* For this folder: makes the sites, and gives each visit and each waiter's sample its own. */
 void sites_fill(struct sample_index *index);
 
 /* Accepts NO_INDEX. */

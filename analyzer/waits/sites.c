@@ -1,4 +1,4 @@
-/* Decides which sampled waits are at the same site. */
+/* Decides which visits are at the same site. */
 #include "analyzer/waits/sample_index.h"
 
 #include "common/tally.h"
@@ -25,29 +25,29 @@ struct survey {
 	struct tally locks_at, time_at; /* By place. */
 };
 
-static struct site site_as_sampled(const struct sample_index *index, const struct wait_sample *seen)
+static struct site site_as_visited(const struct sample_index *index, const struct visit *visit)
 {
 	struct stacks *stacks = index->samples->stacks;
-	struct site site = { stacks_user_part(stacks, seen->stack),
-			     stacks_call(stacks, seen->stack), seen->sample->futex,
-			     seen->sample->symbol, NULL };
+	struct site site = { stacks_user_part(stacks, visit->stack),
+			     stacks_call(stacks, visit->stack), visit->object.futex,
+			     visit->object.symbol, NULL };
 	/* A condition variable has two words, and its waiters use them in turn. */
-	if (strcmp(sample_index_cause(index, seen->stack).name ?: "", "sync.condition") == 0)
+	if (strcmp(sample_index_cause(index, visit->stack).name ?: "", "sync.condition") == 0)
 		site.futex &= ~UINT64_C(7);
 	return site;
 }
 
-static uint32_t survey_lock(struct survey *survey, const struct wait_sample *seen, struct site site)
+static uint32_t survey_lock(struct survey *survey, const struct visit *visit, struct site site)
 {
-	uint32_t stack = site.user_stack == NO_INDEX ? seen->stack : site.user_stack;
+	uint32_t stack = site.user_stack == NO_INDEX ? visit->stack : site.user_stack;
 	uint32_t place = keys_number(&survey->places, KEY(stack, (uintptr_t)site.call));
 	size_t known = survey->locks.count;
 	struct lock *lock = KEYED_ITEM(&survey->lock_keys, &survey->locks, KEY(place, site.futex),
-				       (struct lock){ place, .first_thread = seen->thread });
-	lock->is_shared |= lock->first_thread != seen->thread;
-	lock->wait_ns += segment_ns(&seen->wait);
+				       (struct lock){ place, .first_thread = visit->thread });
+	lock->is_shared |= lock->first_thread != visit->thread;
+	lock->wait_ns += visit->wait_ns;
 	tally_add(&survey->locks_at, place, site.futex && survey->locks.count > known);
-	tally_add(&survey->time_at, place, site.futex ? segment_ns(&seen->wait) : 0);
+	tally_add(&survey->time_at, place, site.futex ? visit->wait_ns : 0);
 	return lock - survey->locks.items;
 }
 
@@ -65,34 +65,36 @@ static void name_files(struct sample_index *index)
 	SCOPED(tally_release) struct tally asked = { 0 };
 	SCOPED(tally_release) struct tally answers = { 0 };
 	SCOPED(keys_release) struct keys keys = { 0 };
-	VECTOR_EACH(seen, &index->waiters)
-		tally_add(&asked, seen->site, seen->sample->file != NULL);
-	VECTOR_EACH(seen, &index->waiters) {
+	VECTOR_EACH(visit, &index->visits)
+		tally_add(&asked, visit->site, visit->object.file ? (int64_t)visit->count : 0);
+	VECTOR_EACH(visit, &index->visits) {
 		uint32_t answer =
-			keys_number(&keys, KEY(seen->site, (uintptr_t)seen->sample->file));
-		tally_add(&answers, answer, seen->sample->file != NULL);
-		if (RATIO(tally_sum(&answers, answer), tally_sum(&asked, seen->site)) >=
+			keys_number(&keys, KEY(visit->site, (uintptr_t)visit->object.file));
+		tally_add(&answers, answer, visit->object.file ? (int64_t)visit->count : 0);
+		if (RATIO(tally_sum(&answers, answer), tally_sum(&asked, visit->site)) >=
 		    FILE_AGREEMENT)
-			index->sites.items[seen->site].file = seen->sample->file;
+			index->sites.items[visit->site].file = visit->object.file;
 	}
 }
 
 void sites_fill(struct sample_index *index)
 {
 	struct survey survey = { 0 };
-	/* Until it has its site, a sample holds the number of its lock there. */
-	VECTOR_EACH(seen, &index->waiters)
-		seen->site = survey_lock(&survey, seen, site_as_sampled(index, seen));
-	for (size_t i = 0; survey.locks.items && i < index->waiters.count; i++) {
-		struct wait_sample *seen = &index->waiters.items[i];
-		const struct lock *lock = &survey.locks.items[seen->site];
-		struct site site = site_as_sampled(index, seen);
+	/* Until it has its site, a visit holds the number of its lock there. */
+	VECTOR_EACH(visit, &index->visits)
+		visit->site = survey_lock(&survey, visit, site_as_visited(index, visit));
+	for (size_t i = 0; survey.locks.items && i < index->visits.count; i++) {
+		struct visit *visit = &index->visits.items[i];
+		const struct lock *lock = &survey.locks.items[visit->site];
+		struct site site = site_as_visited(index, visit);
 		if (!names_a_lock(&survey, lock, site.symbol))
 			site = (struct site){ .user_stack = site.user_stack, .call = site.call };
-		seen->site = KEYED_ITEM(&survey.site_keys, &index->sites,
-					KEY(lock->place, site.futex), site) -
-			     index->sites.items;
+		visit->site = KEYED_ITEM(&survey.site_keys, &index->sites,
+					 KEY(lock->place, site.futex), site) -
+			      index->sites.items;
 	}
+	VECTOR_EACH(seen, &index->waiters)
+		seen->site = index->visits.items[seen->visit].site;
 	name_files(index);
 	keys_release(&survey.places);
 	keys_release(&survey.lock_keys);

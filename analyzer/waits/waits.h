@@ -29,6 +29,8 @@ struct activity {
 	uint32_t first_alike; /* It differs at most in the kernel's frames, or in being sampled. */
 
 	uint64_t count, open_count;
+	/* Only in the first alike: its kind's waits whose call is known, and their calls. */
+	uint64_t waits_in_calls, calls, latest_call;
 	uint64_t fruitless_count; /* It then did next to nothing, and waited again. */
 	uint64_t spread;          /* One bit for each 64th of the window in which one ended. */
 	int64_t wait_ns;

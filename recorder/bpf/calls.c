@@ -6,12 +6,12 @@
 #include "recorder/bpf/generated.h"
 
 static const char *const on_descriptors[] = {
-	"read",      "readv",      "pread*",       "readahead",       "write",
-	"writev",    "pwrite*",    "f*sync",       "syncfs",          "sync_file_range",
-	"fallocate", "ftruncate",  "fadvise64",    "flock",           "fcntl",
-	"ioctl",     "fstat",      "lseek",        "getdents*",       "send*",
-	"recv*",     "accept*",    "connect",      "splice",          "tee",
-	"vmsplice",  "epoll_*wait*", "mq_timed*",  "copy_file_range", "io_uring_enter",
+	"read",      "readv",        "pread*",    "readahead",       "write",
+	"writev",    "pwrite*",      "f*sync",    "syncfs",          "sync_file_range",
+	"fallocate", "ftruncate",    "fadvise64", "flock",           "fcntl",
+	"ioctl",     "fstat",        "lseek",     "getdents*",       "send*",
+	"recv*",     "accept*",      "connect",   "splice",          "tee",
+	"vmsplice",  "epoll_*wait*", "mq_timed*", "copy_file_range", "io_uring_enter",
 };
 
 static enum object_kind object_of(const char *call)

@@ -52,7 +52,8 @@ static int64_t variable_offset(const struct btf *kernel, const char *name)
 
 /* In bytes, also within members that have no name; -1 if there is none. */
 /* NOLINTNEXTLINE(misc-no-recursion): it goes as deep as the kernel's own type. */
-static int64_t member_offset(const struct btf *kernel, const struct btf_type *type, const char *name)
+static int64_t member_offset(const struct btf *kernel, const struct btf_type *type,
+			     const char *name)
 {
 	for (int i = 0; type && btf_is_composite(type) && i < btf_vlen(type); i++) {
 		const struct btf_member *member = &btf_members(type)[i];
@@ -72,8 +73,8 @@ static int64_t preempt_count_offset(const struct btf *kernel)
 	int64_t hot = variable_offset(kernel, "pcpu_hot");
 	if (hot < 0)
 		return variable_offset(kernel, "__preempt_count");
-	int64_t within =
-		member_offset(kernel, find_type(kernel, "pcpu_hot", BTF_KIND_STRUCT), "preempt_count");
+	int64_t within = member_offset(kernel, find_type(kernel, "pcpu_hot", BTF_KIND_STRUCT),
+				       "preempt_count");
 	return within < 0 ? -1 : hot + within;
 }
 
@@ -81,8 +82,9 @@ struct error *kernel_describe(const struct btf *kernel, struct settings *setting
 {
 	int64_t count = preempt_count_offset(kernel), queue = variable_offset(kernel, "runqueues");
 	if (count < 0 || queue < 0)
-		return error_new(ERROR_SYSTEM,
-				 "the kernel's BTF does not show how to tell an interrupt from a thread");
+		return error_new(
+			ERROR_SYSTEM,
+			"the kernel's BTF does not show how to tell an interrupt from a thread");
 	settings->preempt_count_offset = count - queue;
 	settings->hardirq_mask = variable_offset(kernel, "local_interrupt_disable_state") < 0
 					 ? HARDIRQ_MASK
@@ -101,7 +103,8 @@ static struct error *try_function(int id, const char *name)
 	AUTO(close)
 	int fd = bpf_prog_load(BPF_PROG_TYPE_TRACING, NULL, "GPL", nothing, ARRAY_SIZE(nothing),
 			       &options);
-	return fd < 0 ? error_from_errno("the kernel refuses a hook on its function %s", name) : NULL;
+	return fd < 0 ? error_from_errno("the kernel refuses a hook on its function %s", name)
+		      : NULL;
 }
 
 struct error *kernel_check_hook(const struct btf *kernel, const char *section)

@@ -31,8 +31,9 @@ static struct error *check_way(const struct btf *kernel, const struct bpf_object
 			       const char *const *hooks)
 {
 	for (; *hooks; hooks++)
-		TRY(kernel_check_hook(kernel, bpf_program__section_name(
-						      bpf_object__find_program_by_name(object, *hooks))));
+		TRY(kernel_check_hook(kernel,
+				      bpf_program__section_name(
+					      bpf_object__find_program_by_name(object, *hooks))));
 	return NULL;
 }
 
@@ -66,8 +67,7 @@ static struct error *load(const struct loader *loader, const struct choice *choi
 	AUTO(bpf_object__close) struct bpf_object *object = NULL;
 	TRY(open_object(&object));
 	struct bpf_program *program;
-	bpf_object__for_each_program(program, object)
-		bpf_program__set_autoload(program, false);
+	bpf_object__for_each_program(program, object) bpf_program__set_autoload(program, false);
 	ARRAY_EACH(hooks, choice->hooks)
 		for (const char *const *name = *hooks; name && *name; name++)
 			bpf_program__set_autoload(bpf_object__find_program_by_name(object, *name),
@@ -157,7 +157,8 @@ uint64_t programs_misses(const struct programs *programs)
 {
 	uint64_t misses = 0;
 	struct bpf_program *program;
-	bpf_object__for_each_program(program, programs->object) {
+	bpf_object__for_each_program(program, programs->object)
+	{
 		struct bpf_prog_info info = { 0 };
 		uint32_t size = sizeof(info);
 		if (bpf_program__autoload(program) &&

@@ -42,8 +42,8 @@ static const struct slot *slot_at(const struct event_ring *ring, uint64_t positi
 static void put_time(struct event_ring *ring, int64_t time_ns)
 {
 	time_ns = GREATER(time_ns, ring->latest_ns);
-	ring->time_bytes =
-		varint_write(ring->times + ring->time_bytes, time_ns - ring->latest_ns) - ring->times;
+	ring->time_bytes = varint_write(ring->times + ring->time_bytes, time_ns - ring->latest_ns) -
+			   ring->times;
 	ring->latest_ns = time_ns;
 }
 
@@ -106,7 +106,8 @@ static struct error *put_chunk(struct event_ring *ring, int64_t complete_ns, int
 	fields_put_number(fields, complete_ns);
 	fields_put_number(fields, from_ns);
 	TRY(packer_put(&ring->packer, ring->times, ring->time_bytes, fields));
-	return packer_put(&ring->packer, ring->units, ring->unit_count * sizeof(*ring->units), fields);
+	return packer_put(&ring->packer, ring->units, ring->unit_count * sizeof(*ring->units),
+			  fields);
 }
 
 static struct error *pack(struct buffer *buffer, struct turn *turn, byte_vector *fields)
@@ -155,8 +156,8 @@ struct buffer *event_ring_open(struct ring_state *state, const struct slot *slot
 {
 	struct event_ring *ring = NEW(struct event_ring);
 	int interval_ms = LESSER((1 << ring_bits) / MOST_SLOTS_A_MS, LONGEST_INTERVAL_MS);
-	ring->buffer =
-		(struct buffer){ -1, interval_ms, SECTION_EVENTS, pack, pack_seam, counts, close_ring };
+	ring->buffer = (struct buffer){ -1,        interval_ms, SECTION_EVENTS, pack,
+					pack_seam, counts,      close_ring };
 	ring->state = state;
 	ring->slots = slots;
 	ring->ring_bits = ring_bits;

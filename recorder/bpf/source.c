@@ -128,7 +128,8 @@ static struct error *attach(struct bpf_source *bpf, bool takes_stacks)
 		.quota_timer = kernel_names_address(bpf->kernel_names, "sched_cfs_period_timer"),
 	};
 	calls_describe(&bpf->settings);
-	struct program_sizes sizes = { cpus, takes_stacks ? STACK_BUFFER_BYTES : layout->page_size };
+	struct program_sizes sizes = { cpus,
+				       takes_stacks ? STACK_BUFFER_BYTES : layout->page_size };
 	struct error *err = programs_attach(&bpf->programs, &bpf->settings, sizes);
 	return err ? explain_refusal(err) : NULL;
 }

@@ -20,7 +20,8 @@ static int take(void *context, void *data, size_t size)
 				 .wakee = (int32_t)copy->wakee,
 				 .key = copy->key };
 	for (uint32_t i = 0; i < LESSER(copy->kernel_depth, STACK_KERNEL_DEPTH); i++)
-		if (sample.kernel_depth || !is_ours(kernel_names_find(stacks->names, copy->kernel[i])))
+		if (sample.kernel_depth ||
+		    !is_ours(kernel_names_find(stacks->names, copy->kernel[i])))
 			sample_add_kernel_frame(&sample, stacks->names, copy->kernel[i]);
 	if (copy->has_registers) {
 		memcpy(sample.registers, copy->registers, sizeof(sample.registers));

@@ -15,7 +15,8 @@ static void set_text(struct worded_event *worded, const char *text, size_t lengt
 	size_t units = (length + UNIT - 1) / UNIT;
 	memset(worded->text, 0, units * UNIT);
 	memcpy(worded->text, text, length);
-	worded->event.flags = (worded->event.flags & PACKED_CONTEXT_MASK) | units << PACKED_TEXT_SHIFT;
+	worded->event.flags =
+		(worded->event.flags & PACKED_CONTEXT_MASK) | units << PACKED_TEXT_SHIFT;
 }
 
 /* The names come innermost first. A path that lacks its start begins with dots. */

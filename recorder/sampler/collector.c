@@ -38,7 +38,8 @@ struct error *collector_open(const struct folder *folder, struct budget *budget,
 	struct collector *collector = NEW(struct collector);
 	collector->output = collector->objects.output = output;
 	collector->counters = (struct counters){ .output = output, .wanted = counters };
-	collector->poller = (struct poller){ .deliver = collector_take_sample, .receiver = collector };
+	collector->poller =
+		(struct poller){ .deliver = collector_take_sample, .receiver = collector };
 	*collector_out = collector;
 	return NULL;
 }

@@ -30,7 +30,8 @@ struct sample {
 typedef void sample_receiver(void *receiver, struct sample *sample);
 
 /* Appends the function, if there is room and the kernel shows its addresses. */
-static inline void sample_add_kernel_frame(struct sample *sample, const struct kernel_names *names, uint64_t address)
+static inline void sample_add_kernel_frame(struct sample *sample, const struct kernel_names *names,
+					   uint64_t address)
 {
 	/* A return address may lie just past the end of its function. */
 	const char *name = kernel_names_find(names, address - (sample->kernel_depth > 0));

@@ -105,11 +105,13 @@ struct sampler *sampler_open(const struct sampler_options *options)
 	make_room_for_descriptors(STDERR_FILENO);
 	warn_of(sampler, "no_stacks",
 		options->counters ? "no stacks or counters are recorded" : "no stacks are recorded",
-		sampler_check() ?: sources_open(options->source, options->kernel_names, &sampler->sources));
+		sampler_check()
+			?: sources_open(options->source, options->kernel_names, &sampler->sources));
 	struct sources *sources = sampler->sources;
 	if (sources && !options->source->stacks)
 		warn_of(sampler, "no_waker_stacks", "wakers have no stacks",
-			wakers_init(&sources->wakers, source_format(options->source, "sched_waking")));
+			wakers_init(&sources->wakers,
+				    source_format(options->source, "sched_waking")));
 	if (sources && !options->kernel_names->functions.count)
 		warn(sampler, "no_kernel_names",
 		     text_copy("most stacks lack their kernel part, since /proc/kallsyms gives no "

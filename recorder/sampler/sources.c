@@ -39,14 +39,15 @@ static struct error *open_switches(struct cpu_sources *cpu, int number)
 
 static struct error *open_changes(struct cpu_sources *cpu, int number)
 {
-	struct perf_event_attr	event = perf_plain_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	struct perf_event_attr event = perf_plain_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	event.mmap = event.mmap2 = event.comm = event.comm_exec = event.task = 1;
 	event.sample_id_all = 1;
 	event.sample_type = PERF_SAMPLE_TIME;
 	return ring_open(&cpu->changes, &event, number, CHANGE_RING_BYTES);
 }
 
-struct error *sources_open(struct source *source, const struct kernel_names *kernel_names, struct sources **sources_out)
+struct error *sources_open(struct source *source, const struct kernel_names *kernel_names,
+			   struct sources **sources_out)
 {
 	const index_vector *cpus = &source->layout.online;
 	AUTO(sources_close) struct sources *sources = NEW(struct sources);

@@ -10,7 +10,7 @@
 struct cpu_sources {
 	struct ring samples; /* Belongs to the clock; switches and wakers share it. */
 	struct ring changes; /* Apart, so that a burst of samples cannot crowd them out. */
-	int switch_fd; /* -1 where BPF takes those stacks. */
+	int switch_fd;       /* -1 where BPF takes those stacks. */
 	uint64_t switch_id, clock_id, changes_end;
 };
 
@@ -26,7 +26,8 @@ struct sources {
 };
 
 /* Leaves it to the caller to initialise the wakers, which may fail. */
-struct error *sources_open(struct source *source, const struct kernel_names *kernel_names, struct sources **sources_out) MUST_CHECK;
+struct error *sources_open(struct source *source, const struct kernel_names *kernel_names,
+			   struct sources **sources_out) MUST_CHECK;
 void sources_close(struct sources *sources);
 DEFINE_AUTO(struct sources, sources_close)
 

@@ -11,7 +11,8 @@ struct instance;
  * Mounts tracefs if need be, removes instances left by dead recorders, and
  * makes one with tracing off. It completes the layout.
  */
-struct error *instance_open(struct buffer_layout *layout, struct instance **instance_out) MUST_CHECK;
+struct error *instance_open(struct buffer_layout *layout, struct instance **instance_out)
+	MUST_CHECK;
 /* Removes the instance. Every descriptor from instance_open_buffer must be closed first. */
 void instance_close(struct instance *instance);
 DEFINE_AUTO(struct instance, instance_close)

@@ -57,15 +57,18 @@ static struct error *become_child(const struct feed *feed, pid_t parent, int mes
 	return become_recorder(argv);
 }
 
-static struct error *spawn(struct feed *feed, int64_t interval_ns, bool no_stacks)
+static struct error *spawn(struct feed *feed, const struct feed_options *options)
 {
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC) != 0)
 		return error_from_errno("cannot make a pipe");
 	feed->messages_fd = ends[0];
 	AUTO(close) int write_end = ends[1];
-	AUTO(free) char *rotate = text_format("--rotate=%.9f", to_seconds(interval_ns));
-	char *argv[] = { NULL, "-o", WINDOW, rotate, no_stacks ? "--no-stacks" : NULL, NULL };
+	AUTO(free) char *rotate = text_format("--rotate=%.9f", to_seconds(options->interval_ns));
+	AUTO(free) char *backend = text_format("--backend=%s", backend_name(options->backend));
+	char *argv[] = { NULL,   "-o",    WINDOW,
+			 rotate, backend, options->no_stacks ? "--no-stacks" : NULL,
+			 NULL };
 	pid_t parent = getpid();
 	feed->recorder = fork();
 	if (feed->recorder == 0)
@@ -112,7 +115,7 @@ static struct error *hear(struct feed *feed)
 	return NULL;
 }
 
-struct error *feed_start(int64_t interval_ns, bool no_stacks, struct feed **feed_out)
+struct error *feed_start(const struct feed_options *options, struct feed **feed_out)
 {
 	if (geteuid() != 0)
 		return error_hint(error_new(ERROR_SYSTEM, "cannot trace the kernel as this user"),
@@ -120,7 +123,7 @@ struct error *feed_start(int64_t interval_ns, bool no_stacks, struct feed **feed
 	AUTO(feed_stop) struct feed *feed = NEW(struct feed);
 	feed->folder_fd = feed->messages_fd = -1;
 	TRY(make_folder(feed));
-	TRY(spawn(feed, interval_ns, no_stacks));
+	TRY(spawn(feed, options));
 	while (!feed->is_recording)
 		TRY(hear(feed));
 	*feed_out = TAKE(feed);

@@ -1,12 +1,18 @@
 /* The recorder as a child that delivers one recording after another. It dies with us. */
 #pragma once
 
-#include "common/error.h"
+#include "common/facts.h"
+
+struct feed_options {
+	int64_t interval_ns;
+	bool no_stacks;
+	enum backend backend;
+};
 
 struct feed;
 
 /* Returns once tracing is on, or with the recorder's own reason why not. */
-struct error *feed_start(int64_t interval_ns, bool no_stacks, struct feed **feed_out) MUST_CHECK;
+struct error *feed_start(const struct feed_options *options, struct feed **feed_out) MUST_CHECK;
 /* Returns once the recorder has removed its tracing instance. */
 void feed_stop(struct feed *feed);
 DEFINE_AUTO(struct feed, feed_stop)

@@ -120,7 +120,7 @@ struct error *watch_run(const struct watch_options *options,
 	struct watch watch = { .options = options,
 			       .signal_fd = -1,
 			       .screen.order = options->order };
-	TRY(feed_start(options->interval_ns, options->no_stacks, &watch.feed));
+	TRY(feed_start(&options->feed, &watch.feed));
 	TRY(capture_signals(&watch));
 	TRY(analyst_new(analysis_options, &watch.analyst));
 	watch.view = top_view_of_trouble("the first window is still being recorded");

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "analyzer/cli/analysis.h"
+#include "analyzer/cli/top/feed.h"
 #include "analyzer/findings/latency.h"
 
 struct watch_options {
-	int64_t interval_ns;
 	uint64_t iterations; /* 0: no limit. */
-	bool no_stacks;
+	struct feed_options feed;
 	enum latency_order order;
 };
 

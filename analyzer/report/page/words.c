@@ -44,15 +44,14 @@ static json_t *limit_of(const struct graph *graph, const struct limit *limit)
 	VECTOR_EACH(function, &limit->hot)
 		json_array_append_new(hot, json_pack("{so sf}", "name", page_name(function->name),
 						     "share", function->share));
-	return json_pack("{so so sf so sf sb sI so so so}", "group",
-			 page_name(graph_vertex(graph, limit->item.vertex)->label), "words",
-			 page_words(words_limit(graph, limit)), "share", limit->share, "gain",
-			 limit->prediction.withheld ? json_null()
-						    : json_real(limit->prediction.gain),
-			 "rate", limit->wait_rate, "calls", limit->call_rate > 0, "each",
-			 (json_int_t)RATIO(limit->time_ns, limit->count), "object",
-			 page_words(words_object(&limit->where)), "trail",
-			 page_words(words_trail(&limit->where, TRAIL_FRAMES)), "hot", hot);
+	return json_pack(
+		"{so so sf so sf sb sI so so so}", "group",
+		page_name(graph_vertex(graph, limit->item.vertex)->label), "words",
+		page_words(words_limit(graph, limit)), "share", limit->share, "gain",
+		limit->prediction.withheld ? json_null() : json_real(limit->prediction.gain),
+		"rate", limit_rate(limit), "calls", limit->call_rate > 0, "each",
+		(json_int_t)limit_each_ns(limit), "object", page_words(words_object(&limit->where)),
+		"trail", page_words(words_trail(&limit->where, TRAIL_FRAMES)), "hot", hot);
 }
 
 static json_t *finding_of(const struct result *result, const struct finding *finding)

@@ -43,7 +43,8 @@ static __always_inline int emit_request(enum packed_type type, const struct requ
 	bool is_command = (request->cmd_flags & OPERATION_MASK) >= OPERATION_PASSTHROUGH;
 	uint64_t sector = request->__sector;
 	struct packed_event event = { type,
-				      .second = is_command ? 0 : request->__data_len >> SECTOR_SHIFT,
+				      .second =
+					      is_command ? 0 : request->__data_len >> SECTOR_SHIFT,
 				      .wide = is_command || sector == UINT64_MAX ? 0 : sector };
 	return emit_disk(event, request->q->disk, request->cmd_flags);
 }

@@ -135,6 +135,10 @@ struct mm_struct {
 	struct file *exe_file;
 };
 
+struct task_io_accounting {
+	uint64_t syscr, syscw;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state, flags;
@@ -144,6 +148,7 @@ struct task_struct {
 	struct task_group *sched_task_group;
 	struct mm_struct *mm;
 	struct files_struct *files;
+	struct task_io_accounting ioac;
 	struct thread_struct thread;
 };
 

@@ -25,6 +25,7 @@ enum {
 /* When threads began to wait, each in a cache line of its own. A newcomer pushes another out. */
 struct sleeper {
 	_Alignas(64) uint64_t since_ns;
+	uint64_t call_mark;
 	uint32_t tid;
 } sleepers[1 << SLEEPER_BITS];
 
@@ -60,6 +61,19 @@ static __always_inline enum user_mode user_mode_of(struct cpu *cpu, struct task_
 	return cpu->knows_user_mode ? USER_MODE_SINCE : USER_MODE_UNKNOWN;
 }
 
+/*
+ * A checksum in the kernel saves those registers too, and so hides a return to user mode. This mark
+ * stays the same within a call, and a loop's counter or a write in between changes it.
+ */
+static __always_inline uint64_t call_mark_of(struct task_struct *task, const struct pt_regs *user)
+{
+	uint64_t mark =
+		user->bx + user->bp + user->si + user->r12 + user->r13 + user->r14 + user->r15;
+	if (bpf_core_field_exists(task->ioac.syscw))
+		mark = mix(mark, task->ioac.syscr + task->ioac.syscw);
+	return mark;
+}
+
 static __noinline bool describe_thread(const struct scene *scene, struct task_struct *task)
 {
 	const struct task_group *group = BPF_CORE_READ(task, sched_task_group);
@@ -91,13 +105,18 @@ static __always_inline void add_wait(uint64_t *arguments, const struct scene *sc
 	event->small |= wait.object.kind << SWITCH_KIND_SHIFT;
 	event->first |= wait.call << SWITCH_CALL_SHIFT;
 	event->wide = wait.object.value;
+	struct sleeper *sleeper = sleeper_of(task->pid);
+	uint64_t mark = wait.user ? call_mark_of(task, wait.user) : 0;
+	if (event->small >> SWITCH_MODE_SHIFT == USER_MODE_NOT_SINCE &&
+	    sleeper->tid == (uint32_t)task->pid && sleeper->call_mark != mark)
+		event->small ^= (USER_MODE_NOT_SINCE ^ USER_MODE_SINCE) << SWITCH_MODE_SHIFT;
+	sleeper->since_ns = scene->time_ns;
+	sleeper->call_mark = mark;
+	sleeper->tid = task->pid;
 	if (!control.takes_stacks)
 		return;
 	struct key key = key_of_wait(arguments, scene, &wait, state == STATE_UNINTERRUPTIBLE);
 	event->second = number_stack(arguments, scene, &key);
-	struct sleeper *sleeper = sleeper_of(task->pid);
-	sleeper->since_ns = scene->time_ns;
-	sleeper->tid = task->pid;
 }
 
 SEC("tp_btf/sched_switch")
@@ -112,10 +131,9 @@ int on_switch(uint64_t *arguments)
 	if (next->pid)
 		describe_thread_once(&scene, next);
 	uint32_t state = reported_state(arguments, previous);
-	struct packed_event event = {
-		PACKED_SWITCH, .first = next->pid,
-		.small = state | user_mode_of(scene.cpu, previous, next) << SWITCH_MODE_SHIFT
-	};
+	struct packed_event event = { PACKED_SWITCH, .first = next->pid,
+				      .small = state | user_mode_of(scene.cpu, previous, next)
+							       << SWITCH_MODE_SHIFT };
 	if (state && !(state & (REPORT_PREEMPTED | REPORT_DEAD)) &&
 	    previous->tgid != (int)settings.recorder_pid)
 		add_wait(arguments, &scene, state, &event);
@@ -185,8 +203,9 @@ int on_exit(uint64_t *arguments)
 {
 	struct scene scene;
 	if (scene_open_in(&scene, PACKED_IN_TASK))
-		emit(&scene, (struct packed_event){
-				     PACKED_EXIT, .first = ARGUMENT(struct task_struct *, 0)->pid });
+		emit(&scene,
+		     (struct packed_event){ PACKED_EXIT,
+					    .first = ARGUMENT(struct task_struct *, 0)->pid });
 	return 0;
 }
 

@@ -50,7 +50,8 @@ static __always_inline bool describe_tcp(const struct scene *scene, const struct
 		struct address_pair pair;
 		struct packed_event units[2];
 	} text = { .units = {} };
-	/* An accepted socket is a copy of its listener, and keeps the length of that one's queue. */
+	/* An accepted socket is a copy of its listener, and keeps the length of that one's queue.
+	 */
 	event->small = socket->sk_max_ack_backlog ? SOCKET_IS_SERVER : 0;
 	event->second = common->skc_num | (uint32_t)bpf_ntohs(common->skc_dport) << 16;
 	if (bpf_core_field_exists(common->skc_v6_daddr) && common->skc_family == FAMILY_IPV6) {
@@ -100,10 +101,10 @@ static __always_inline int emit_transfer(enum packed_type type, struct sock *soc
 	struct tcp_sock *tcp;
 	struct scene scene;
 	if (length > 0 && is_stream(socket, &tcp) && scene_open_in(&scene, PACKED_IN_TASK))
-		emit_for_socket(&scene, socket,
-				(struct packed_event){
-					type, .small = !!tcp, .second = length,
-					.wide = tcp ? sequences(tcp, tcp->copied_seq) : 0 });
+		emit_for_socket(
+			&scene, socket,
+			(struct packed_event){ type, .small = !!tcp, .second = length,
+					       .wide = tcp ? sequences(tcp, tcp->copied_seq) : 0 });
 	return 0;
 }
 
@@ -216,10 +217,10 @@ static __always_inline int emit_milestone(enum packed_type type, struct sock *so
 	struct tcp_sock *tcp;
 	struct scene scene;
 	if (is_stream(socket, &tcp) && scene_open(&scene))
-		emit_for_socket(&scene, socket,
-				(struct packed_event){
-					type, .small = !!tcp,
-					.wide = tcp ? sequences(tcp, tcp->copied_seq) : 0 });
+		emit_for_socket(
+			&scene, socket,
+			(struct packed_event){ type, .small = !!tcp,
+					       .wide = tcp ? sequences(tcp, tcp->copied_seq) : 0 });
 	return 0;
 }
 

@@ -19,7 +19,8 @@ int on_contention_begin(uint64_t *arguments)
 		return 0;
 	uint32_t flags = ARGUMENT(uint32_t, 1);
 	if ((flags & ~LOCK_READ_OR_WRITE) == LOCK_SPINS) {
-		/* One may nest in another: an rwlock queues on a spinlock, and interrupts spin too. */
+		/* One may nest in another: an rwlock queues on a spinlock, and interrupts spin too.
+		 */
 		uint32_t depth = scene.cpu->spin_depth++;
 		if (!depth)
 			scene.cpu->spin_from_ns = scene.time_ns;

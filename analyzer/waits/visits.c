@@ -1,0 +1,113 @@
+/* Finds out what each key means, and so gives whole spots their stacks. */
+#include "analyzer/waits/sample_index.h"
+
+struct survey {
+	struct map stack_by_key; /* NO_INDEX for a key that was seen with two. */
+	struct keys lock_keys;
+	VECTOR(const char *) symbols; /* By stack and futex. */
+};
+
+static void survey_samples(struct survey *survey, const struct samples *samples)
+{
+	VECTOR_EACH(sample, &samples->all) {
+		if (!sample->key || sample->stack == NO_INDEX)
+			continue;
+		struct map_slot *meaning =
+			map_claim(&survey->stack_by_key, sample->key, sample->stack);
+		if (meaning->value != sample->stack)
+			meaning->value = NO_INDEX;
+		if (sample->symbol)
+			(void)KEYED_ITEM(&survey->lock_keys, &survey->symbols,
+					 KEY(sample->stack, sample->futex), sample->symbol);
+	}
+}
+
+static struct wait_object object_at(const struct sample_index *index, const struct survey *survey,
+				    const struct spot *spot, uint32_t stack)
+{
+	if (spot->kind != OBJECT_FUTEX)
+		return (struct wait_object){ .file = timeline_path_of(index->timeline, spot) };
+	uint32_t lock = keys_find(&survey->lock_keys, KEY(stack, spot->object));
+	return (struct wait_object){ spot->object,
+				     lock < survey->symbols.count ? survey->symbols.items[lock]
+								  : NULL,
+				     NULL };
+}
+
+static void visit_spot(struct sample_index *index, const struct survey *survey, uint32_t number)
+{
+	const struct spot *spot = &index->timeline->spots.items[number];
+	uint32_t stack = spot->count ? map_get(&survey->stack_by_key, spot->key) : NO_INDEX;
+	index->visit_of_spot[number] = stack == NO_INDEX ? NO_INDEX : index->visits.count;
+	if (stack != NO_INDEX)
+		VECTOR_PUSH(&index->visits,
+			    (struct visit){ spot->thread, stack, NO_INDEX, spot->count,
+					    spot->wait_ns, object_at(index, survey, spot, stack),
+					    spot->is_uninterruptible });
+}
+
+/* The kernel saw which file a wait was at, and the recorder only looked later. */
+static void visit_sample(struct sample_index *index, struct wait_sample *seen)
+{
+	const struct timeline *timeline = index->timeline;
+	const struct sample *sample = seen->sample;
+	seen->visit = seen->spot == NO_INDEX ? NO_INDEX : index->visit_of_spot[seen->spot];
+	if (seen->visit != NO_INDEX) {
+		seen->stack = index->visits.items[seen->visit].stack;
+		seen->object = index->visits.items[seen->visit].object;
+		return;
+	}
+	const char *path = seen->spot == NO_INDEX
+				   ? NULL
+				   : timeline_path_of(timeline, &timeline->spots.items[seen->spot]);
+	seen->object = (struct wait_object){ sample->futex, sample->symbol, path ?: sample->file };
+	seen->visit = index->visits.count;
+	VECTOR_PUSH(&index->visits,
+		    (struct visit){ seen->thread, seen->stack, NO_INDEX, 1, segment_ns(&seen->wait),
+				    seen->object, seen->wait.flags & SEGMENT_UNINTERRUPTIBLE });
+}
+
+static int by_thread(const void *left, const void *right, void *context)
+{
+	const struct spot *spots = context;
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	return COMPARE(spots[a].thread, spots[b].thread) ?: COMPARE(a, b);
+}
+
+/* Equal paths must be equal pointers, wherever they were learnt. */
+static void share_paths(struct sample_index *index)
+{
+	struct names *names = &index->paths;
+	VECTOR_EACH(visit, &index->visits)
+		if (visit->object.file)
+			visit->object.file = names_keep(names, span_of(visit->object.file));
+	VECTOR_EACH(seen, &index->waiters)
+		seen->object.file = index->visits.items[seen->visit].object.file;
+}
+
+void visits_fill(struct sample_index *index)
+{
+	const struct timeline *timeline = index->timeline;
+	struct survey survey = { 0 };
+	survey_samples(&survey, index->samples);
+	size_t spots = timeline->spots.count, next = 0;
+	AUTO(free) uint32_t *order = NEW_ARRAY(uint32_t, spots);
+	for (uint32_t i = 0; i < spots; i++)
+		order[i] = i;
+	qsort_r(order, spots, sizeof(*order), by_thread, timeline->spots.items);
+	index->visit_of_spot = NEW_ARRAY(uint32_t, spots);
+	index->visits_of = NEW_ARRAY(struct range, timeline->threads.count);
+	for (uint32_t thread = 0; thread < timeline->threads.count; thread++) {
+		index->visits_of[thread].first = index->visits.count;
+		for (; next < spots && timeline->spots.items[order[next]].thread == thread; next++)
+			visit_spot(index, &survey, order[next]);
+		struct range waiters = index->waiters_of[thread];
+		for (uint32_t i = waiters.first; i < waiters.end; i++)
+			visit_sample(index, &index->waiters.items[i]);
+		index->visits_of[thread].end = index->visits.count;
+	}
+	share_paths(index);
+	map_release(&survey.stack_by_key);
+	keys_release(&survey.lock_keys);
+	free(survey.symbols.items);
+}
