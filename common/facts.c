@@ -34,6 +34,13 @@ struct error *option_backend(const char *text, void *field)
 			  "choose auto, bpf or tracefs");
 }
 
+struct error *backend_by_default(enum backend *backend_out)
+{
+	const char *text = getenv("WHYWAIT_BACKEND");
+	struct error *err = option_backend(text && *text ? text : "auto", backend_out);
+	return err ? error_wrap(err, "WHYWAIT_BACKEND") : NULL;
+}
+
 const char *fact_name(enum fact fact)
 {
 	return facts[fact].name;

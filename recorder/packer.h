@@ -5,8 +5,9 @@
 
 #include "common/fields.h"
 
-/* Zeroed, it is ready. */
+/* Set zstd's level. The rest starts as zero. */
 struct packer {
+	int level;
 	ZSTD_CCtx *compressor;
 	byte_vector packed;
 };

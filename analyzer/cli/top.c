@@ -37,7 +37,7 @@ static const struct option_spec specs[] = {
 	{ "no-stacks", 0, NULL, option_switch, FIELD(watch.feed.no_stacks),
 	  "record no stacks: cheaper, but causes are vague" },
 	{ "backend", 0, "auto|bpf|tracefs", option_backend, FIELD(watch.feed.backend),
-	  "the source of events (default auto)" },
+	  "the source of events (default: BPF where it loads)" },
 	{ 0 },
 };
 
@@ -67,7 +67,8 @@ static spec_vector live_scope_specs(void)
 struct error *command_top(int argc, char **argv)
 {
 	SCOPED(top_options_release)
-	struct top_options options = { .watch.feed = { 2 * SECOND, .backend = BACKEND_AUTO } };
+	struct top_options options = { .watch.feed.interval_ns = 2 * SECOND };
+	TRY(backend_by_default(&options.watch.feed.backend));
 	SCOPED(analysis_options_release) struct analysis_options shared = DEFAULT_ANALYSIS_OPTIONS;
 	shared.is_quiet = true;
 	SCOPED(vector_release) spec_vector scope = live_scope_specs();

@@ -80,6 +80,30 @@ static void match(struct matcher *matcher, const struct sample *sample)
 	}
 }
 
+/* Who is stuck is judged by the waits that never ended, so these are listed if their key tells. */
+static void match_last_waits(struct sample_index *index, const struct map *stack_by_key)
+{
+	const struct timeline *timeline = index->timeline;
+	VECTOR_EACH(thread, &timeline->threads) {
+		struct cursor last = { 0 };
+		if (!thread->wait_facts.count || !track_previous_wait(&thread->track, &last))
+			continue;
+		/* A kill may have ended the one before. */
+		while (!(last.segment.flags & SEGMENT_OPEN_END) &&
+		       last.segment.start_ns > thread->killed_ns &&
+		       track_previous_wait(&thread->track, &last))
+			continue;
+		uint32_t ordinal = thread_wait_facts(thread, &last).spot_ordinal;
+		uint32_t stack = ordinal && last.segment.flags & SEGMENT_OPEN_END
+					 ? map_get(stack_by_key, timeline->spots.items[ordinal - 1].key)
+					 : NO_INDEX;
+		if (stack != NO_INDEX)
+			VECTOR_PUSH(&index->waiters,
+				    (struct wait_sample){ last.segment, thread - timeline->threads.items,
+							  stack, NO_INDEX, .spot = ordinal - 1 });
+	}
+}
+
 static void match_commands(const struct matcher *matcher)
 {
 	const struct timeline *timeline = matcher->timeline;
@@ -147,8 +171,10 @@ struct sample_index *sample_index_make(const struct timeline *timeline,
 		match(&matcher, sample);
 	match_commands(&matcher);
 	map_release(&matcher.latest_by_tid);
+	SCOPED(map_release) struct map stack_by_key = visits_stacks_by_key(samples);
+	match_last_waits(index, &stack_by_key);
 	index_by_thread(index);
-	visits_fill(index);
+	visits_fill(index, &stack_by_key);
 	sites_fill(index);
 	return index;
 }

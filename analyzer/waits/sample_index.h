@@ -25,7 +25,7 @@ struct wait_sample {
 	uint32_t thread; /* The waiter. */
 	uint32_t stack;
 	uint32_t site; /* Only with a waiter's stack. */
-	const struct sample *sample;
+	const struct sample *sample; /* NULL if the stack is that of its key. */
 	uint32_t spot, visit; /* Likewise; the first may be NO_INDEX. */
 	struct wait_object object;
 };
@@ -87,8 +87,10 @@ const struct wait_sample *sample_index_find(const struct sample_index *index, ui
 /* The thread's CPU samples after start_ns, up to end_ns. */
 struct range sample_index_running(const struct sample_index *index, uint32_t thread,
 				  int64_t start_ns, int64_t end_ns);
+/* For this folder: what each key means, by its number. NO_INDEX for one seen with two stacks. */
+struct map visits_stacks_by_key(const struct samples *samples);
 /* For this folder: makes the visits, once the waiters are in order. */
-void visits_fill(struct sample_index *index);
+void visits_fill(struct sample_index *index, const struct map *stack_by_key);
 /* For this folder: makes the sites, and gives each visit and each waiter's sample its own. */
 void sites_fill(struct sample_index *index);
 

@@ -2,24 +2,30 @@
 #include "analyzer/waits/sample_index.h"
 
 struct survey {
-	struct map stack_by_key; /* NO_INDEX for a key that was seen with two. */
+	const struct map *stack_by_key;
 	struct keys lock_keys;
 	VECTOR(const char *) symbols; /* By stack and futex. */
 };
 
-static void survey_samples(struct survey *survey, const struct samples *samples)
+struct map visits_stacks_by_key(const struct samples *samples)
 {
+	struct map stack_by_key = { 0 };
 	VECTOR_EACH(sample, &samples->all) {
 		if (!sample->key || sample->stack == NO_INDEX)
 			continue;
-		struct map_slot *meaning =
-			map_claim(&survey->stack_by_key, sample->key, sample->stack);
+		struct map_slot *meaning = map_claim(&stack_by_key, sample->key, sample->stack);
 		if (meaning->value != sample->stack)
 			meaning->value = NO_INDEX;
-		if (sample->symbol)
+	}
+	return stack_by_key;
+}
+
+static void survey_symbols(struct survey *survey, const struct samples *samples)
+{
+	VECTOR_EACH(sample, &samples->all)
+		if (sample->key && sample->symbol)
 			(void)KEYED_ITEM(&survey->lock_keys, &survey->symbols,
 					 KEY(sample->stack, sample->futex), sample->symbol);
-	}
 }
 
 static struct wait_object object_at(const struct sample_index *index, const struct survey *survey,
@@ -37,7 +43,7 @@ static struct wait_object object_at(const struct sample_index *index, const stru
 static void visit_spot(struct sample_index *index, const struct survey *survey, uint32_t number)
 {
 	const struct spot *spot = &index->timeline->spots.items[number];
-	uint32_t stack = spot->count ? map_get(&survey->stack_by_key, spot->key) : NO_INDEX;
+	uint32_t stack = spot->count ? map_get(survey->stack_by_key, spot->key) : NO_INDEX;
 	index->visit_of_spot[number] = stack == NO_INDEX ? NO_INDEX : index->visits.count;
 	if (stack != NO_INDEX)
 		VECTOR_PUSH(&index->visits,
@@ -85,11 +91,11 @@ static void share_paths(struct sample_index *index)
 		seen->object.file = index->visits.items[seen->visit].object.file;
 }
 
-void visits_fill(struct sample_index *index)
+void visits_fill(struct sample_index *index, const struct map *stack_by_key)
 {
 	const struct timeline *timeline = index->timeline;
-	struct survey survey = { 0 };
-	survey_samples(&survey, index->samples);
+	struct survey survey = { .stack_by_key = stack_by_key };
+	survey_symbols(&survey, index->samples);
 	size_t spots = timeline->spots.count, next = 0;
 	AUTO(free) uint32_t *order = NEW_ARRAY(uint32_t, spots);
 	for (uint32_t i = 0; i < spots; i++)
@@ -107,7 +113,6 @@ void visits_fill(struct sample_index *index)
 		index->visits_of[thread].end = index->visits.count;
 	}
 	share_paths(index);
-	map_release(&survey.stack_by_key);
 	keys_release(&survey.lock_keys);
 	free(survey.symbols.items);
 }

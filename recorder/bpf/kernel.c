@@ -91,6 +91,7 @@ struct error *kernel_describe(const struct btf *kernel, struct settings *setting
 					 : MOVED_HARDIRQ_MASK;
 	settings->switch_has_state = count_arguments(kernel, "sched_switch") > 3;
 	settings->writeback_has_control = count_arguments(kernel, "balance_dirty_pages") < 12;
+	settings->has_casts = find_type(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) != NULL;
 	return NULL;
 }
 

@@ -14,6 +14,8 @@ enum {
 	LONGEST_INTERVAL_MS = 50,
 	/* How long the end of a file waits for a writer that was preempted. */
 	PATIENCE_MS = 200,
+	/* On a busy server, level 1 takes 60 ns an event in place of 36, to save a quarter. */
+	COMPRESSION_LEVEL = -5,
 };
 
 /* Times and events are compressed apart, since only the events repeat. */
@@ -158,6 +160,7 @@ struct buffer *event_ring_open(struct ring_state *state, const struct slot *slot
 	int interval_ms = LESSER((1 << ring_bits) / MOST_SLOTS_A_MS, LONGEST_INTERVAL_MS);
 	ring->buffer = (struct buffer){ -1,        interval_ms, SECTION_EVENTS, pack,
 					pack_seam, counts,      close_ring };
+	ring->packer.level = COMPRESSION_LEVEL;
 	ring->state = state;
 	ring->slots = slots;
 	ring->ring_bits = ring_bits;

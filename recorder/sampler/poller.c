@@ -15,6 +15,7 @@
 
 enum {
 	CPU_PERCENT = 1,
+	SLOWER_WITH_KEYS = 5,
 	MAX_THREADS = 64 << 10,
 	MAX_OPEN_FILES = 2048,
 	SCHEDSTAT_COUNTS = 3,
@@ -204,6 +205,7 @@ static void poll_list(struct poller *poller, struct thread_list *list, int64_t d
 void poller_round(struct poller *poller)
 {
 	int64_t now_ns = monotonic_ns(), since_ns = LESSER(now_ns - poller->round_ns, SECOND);
+	since_ns /= poller->waits_have_keys ? SLOWER_WITH_KEYS : 1;
 	if (since_ns < LEAST_ROUND_NS)
 		return;
 	poller->round_ns = now_ns;

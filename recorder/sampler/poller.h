@@ -23,6 +23,7 @@ struct thread_list {
 struct poller {
 	sample_receiver *deliver;
 	void *receiver;
+	bool waits_have_keys; /* Then it only checks them, and can take its time. */
 
 	struct map target_pids;
 	struct map serials; /* Of the living, by tid. */

@@ -144,6 +144,7 @@ struct error *sampler_begin_file(struct sampler *sampler, const struct folder *f
 		return NULL;
 	TRY(collector_open(folder, budget, sampler->counters, &sampler->collector));
 	sampler->collector->knows_target = sampler->knows_target;
+	sampler->collector->poller.waits_have_keys = sampler->sources->copied != NULL;
 	return NULL;
 }
 

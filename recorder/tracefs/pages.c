@@ -6,6 +6,7 @@
 
 enum {
 	CHUNK_BYTES = 128 << 10,
+	COMPRESSION_LEVEL = 1,
 	/* A recorder that is killed loses no more than this. */
 	SAVE_INTERVAL_MS = 200,
 };
@@ -89,6 +90,7 @@ struct error *pages_open(struct instance *instance, uint32_t cpu, size_t page_si
 	TRY(instance_open_buffer(instance, cpu, &fd));
 	size_t capacity = GREATER(CHUNK_BYTES / page_size, 1) * page_size;
 	struct pages *pages = NEW(struct pages);
+	pages->packer.level = COMPRESSION_LEVEL;
 	*pages = (struct pages){
 		{ fd, SAVE_INTERVAL_MS, SECTION_PAGES, pack, pack_seam, counts, close_pages },
 		instance,

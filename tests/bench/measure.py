@@ -1,5 +1,6 @@
 """Takes measurements in turn, and summarises them."""
 import os
+import random
 import statistics
 import subprocess
 import time
@@ -7,11 +8,11 @@ from pathlib import Path
 
 
 def interleave(contenders, rounds):
-    """Each round starts with another contender, so that a drift favours none."""
+    """Each round has another order, so that neither a drift nor a forerunner favours one."""
     names = list(contenders)
     results = {name: [] for name in names}
-    for first in range(rounds):
-        for name in names[first % len(names):] + names[:first % len(names)]:
+    for _ in range(rounds):
+        for name in random.sample(names, len(names)):
             results[name].append(contenders[name]())
     return results
 
@@ -29,6 +30,15 @@ def interval(shares):
     quantile = 1.96 + 2.4 / freedom + 3.6 / freedom ** 2
     margin = quantile * statistics.stdev(shares) / len(shares) ** 0.5
     return f"{statistics.mean(shares):.1%} ± {100 * margin:.1f}"
+
+
+def ratio_interval(ours, theirs):
+    """The ratio of the medians, with its 95% confidence interval from resampling the rounds."""
+    rounds = list(zip(ours, theirs))
+    draws = [statistics.median(left) / statistics.median(right)
+             for left, right in (zip(*random.choices(rounds, k=len(rounds))) for _ in range(2000))]
+    cuts = statistics.quantiles(draws, n=40)
+    return f"{ratio(ours, theirs)} ({cuts[0]:.2f} to {cuts[-1]:.2f})"
 
 
 def ratio(ours, theirs):

@@ -11,7 +11,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from bench.measure import interleave, ratio, spread
+from bench.measure import interleave, ratio_interval, spread
 from lab import servers
 from lab.real_servers import number_in
 from lab.servers import output_of
@@ -20,8 +20,9 @@ from recorder import recorder, running
 
 RECORDERS = {
     "plain": [],
-    "whywait": [WHYWAIT, "record", "--"],
-    "no stacks": [WHYWAIT, "record", "--no-stacks", "--"],
+    "whywait": [WHYWAIT, "record", "--backend=bpf", "--"],
+    "tracefs": [WHYWAIT, "record", "--backend=tracefs", "--"],
+    "no stacks": [WHYWAIT, "record", "--backend=bpf", "--no-stacks", "--"],
     "perf": ["perf", "sched", "record", "-o", "perf.data", "--"],
 }
 
@@ -48,26 +49,37 @@ def figure_under(name, command, pattern):
 
 
 def pipe(rounds):
-    found = interleave({name: partial(figure_under, name, ping_pong(100000), r"([\d.]+) usecs/op")
-                        for name in [*RECORDERS, "offcputime"]}, 2 * rounds)
+    found = interleave({name: partial(figure_under, name, ping_pong(40000), r"([\d.]+) usecs/op")
+                        for name in [*RECORDERS, "offcputime"]}, 6 * rounds)
     plain = statistics.median(found["plain"])
     added = {name: [value - base for value, base in zip(values, found["plain"])]
              for name, values in found.items()}
     for ours, theirs, words in (
             ("whywait", "perf", f"Time added to a round trip of {plain:.2f} us"),
             ("no stacks", "perf", "The same, with `--no-stacks`"),
-            ("whywait", "offcputime", "The same, with stacks")):
+            ("tracefs", "perf", "The same, with `--backend tracefs`"),
+            ("whywait", "offcputime", "The same, by default")):
         peer = "`perf sched record`" if theirs == "perf" else f"`{theirs}`"
         yield (words, spread(added[ours], "us"), f"{peer}: {spread(added[theirs], 'us')}",
-               ratio(added[ours], added[theirs]))
+               ratio_interval(added[ours], added[theirs]))
 
 
 def own_mebibytes(process):
     """Its peak, less the buffers that it shares with the kernel."""
     peak = number_in(Path(f"/proc/{process.pid}/status").read_text(), r"VmHWM:\s*(\d+)")
-    shared = re.findall(r"\[perf_event\]\n(?:.*\n)*?Rss:\s*(\d+)",
+    shared = re.findall(r"(?:\[perf_event\]|bpf-map)\n(?:.*\n)*?Rss:\s*(\d+)",
                         Path(f"/proc/{process.pid}/smaps").read_text())
     return (peak - sum(map(int, shared))) / 1024
+
+
+def own_stack_share(report):
+    """Of the waiting in scope that ended within the recording. Idle threads are all polled."""
+    in_scope = {thread["vertex"] for thread in report["threads"] if thread["in_scope"]}
+    unknown = {vertex["id"] for vertex in report["vertices"] if vertex["kind"] == "unknown"}
+    edges = [edge for edge in report["edges"]
+             if edge["from"] in in_scope and edge["to"] not in unknown]
+    return (sum(site["sampled"] * site["wait_s"] for edge in edges for site in edge["sites"])
+            / sum(edge["wait_s"] for edge in edges))
 
 
 def flood(_rounds):
@@ -85,6 +97,7 @@ def flood(_rounds):
     yield "The recorder's own memory after those 30 s", f"{late:.1f} MiB", \
         f"after 3 s: {early:.1f} MiB", f"{late / early:.2f}"
     report = json.loads(output_of(WHYWAIT, "report", "--format", "json"))
+    yield "Waiting time with its own stack then", f"{own_stack_share(report):.1%}", "", ""
     own = {vertex["id"] for vertex in report["vertices"] if vertex["name"].startswith("whywait")}
     cited = [vertex for finding in report["findings"] for vertex in
              finding["knot"] + [limit[end] for limit in finding["limits"]

@@ -29,7 +29,6 @@ int on_softirq_entry(uint64_t *arguments)
 	if (!scene_open_in(&scene, PACKED_IN_SOFTIRQ))
 		return 0;
 	scene.cpu->softirq = ARGUMENT(uint32_t, 0);
-	scene.cpu->softirq_ns = scene.time_ns;
 	emit(&scene, (struct packed_event){ PACKED_SOFTIRQ_ENTRY, .first = ARGUMENT(uint32_t, 0) });
 	return 0;
 }

@@ -23,6 +23,11 @@ struct list_head {
 	struct list_head *next;
 };
 
+/* This and list_head also serve to read a bare number, or a bare pointer. */
+struct seqcount {
+	unsigned int sequence;
+};
+
 struct pt_regs {
 	unsigned long ax, dx, cx, bx, si, di, bp, sp, r8, r9, r10, r11, r12, r13, r14, r15, ip;
 	unsigned long orig_ax;

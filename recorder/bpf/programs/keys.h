@@ -3,13 +3,6 @@
 
 #include "recorder/bpf/programs/ring.h"
 
-/* Waits with one key are taken to have one stack. A file's key has only the first three. */
-struct key {
-	uint64_t program, place, depth;
-	uint64_t callers;
-	uint32_t kernel, manner;
-};
-
 struct known {
 	uint32_t number, epoch;
 	uint32_t uses; /* Counted only while it is young, so that CPUs can share the line. */

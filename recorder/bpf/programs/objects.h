@@ -73,18 +73,17 @@ static __noinline uint32_t number_file(const struct scene *scene, const struct f
 static __always_inline struct object object_of_descriptor(const struct scene *scene, uint32_t fd)
 {
 	struct fdtable *table = scene->task->files->fdt;
-	const struct file *file = NULL;
-	if (fd < table->max_fds)
-		bpf_probe_read_kernel(&file, sizeof(void *), table->fd + fd);
+	const void *file = fd < table->max_fds ? READ(struct list_head, table->fd + fd, next) : NULL;
 	if (!file)
 		return (struct object){ OBJECT_NONE };
-	const struct inode *inode = BPF_CORE_READ(file, f_inode);
-	switch (BPF_CORE_READ(inode, i_mode) >> FILE_TYPE_SHIFT) {
+	const struct inode *inode = READ(struct file, file, f_inode);
+	switch (READ(struct inode, inode, i_mode) >> FILE_TYPE_SHIFT) {
 	case TYPE_PIPE:
 		return (struct object){ OBJECT_PIPE, fd };
 	case TYPE_SOCKET: {
-		const struct socket *socket = BPF_CORE_READ(file, private_data);
-		uint64_t cookie = BPF_CORE_READ(socket, sk, __sk_common.skc_cookie.counter);
+		const struct socket *socket = READ(struct file, file, private_data);
+		const struct sock *state = READ(struct socket, socket, sk);
+		uint64_t cookie = READ(struct sock, state, __sk_common.skc_cookie.counter);
 		return (struct object){ OBJECT_SOCKET, cookie << 32 | fd };
 	}
 	case TYPE_FOLDER:

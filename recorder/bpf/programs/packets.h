@@ -54,14 +54,13 @@ int on_packet_arrival(uint64_t *arguments)
 	if (!is_plain_loopback(packet->dev))
 		return emit_packet(PACKED_NET_ARRIVE, arguments[0], packet->len, packet->dev);
 	struct scene scene;
-	if (scene_open(&scene))
+	if (scene_open_at_once(&scene))
 		emit(&scene,
 		     (struct packed_event){ PACKED_NET_LOOP, .first = name_address(arguments[0]),
 					    .second = packet->len + ETHERNET_HEADER_BYTES });
 	return 0;
 }
 
-/* Only its place among the events matters on loopback, so the clock is not read again. */
 SEC("tp_btf/netif_receive_skb")
 int on_packet_receive(uint64_t *arguments)
 {
@@ -69,10 +68,8 @@ int on_packet_receive(uint64_t *arguments)
 	if (!is_loopback(packet->dev))
 		return emit_packet(PACKED_NET_RECEIVE, arguments[0], packet->len, packet->dev);
 	struct scene scene;
-	if (!scene_begin(&scene))
+	if (!scene_open_at_once(&scene))
 		return 0;
-	scene.context = PACKED_IN_SOFTIRQ;
-	scene.time_ns = scene.cpu->softirq_ns;
 	emit(&scene, (struct packed_event){ PACKED_NET_RECEIVE, .first = name_address(arguments[0]),
 					    .second = packet->len });
 	return 0;

@@ -11,6 +11,7 @@ enum {
 	/* Writers that come between another's look at the tail and its reservation use these. */
 	SPARE_SLOTS = 64,
 	DESCRIBED_BITS = 16,
+	RECENT_KEY_BITS = 8,
 	WAIT_CLASSES = 6,
 	CALLER_WORDS = 48,
 	KEY_KERNEL_DEPTH = 20,
@@ -20,11 +21,23 @@ enum {
 #define MICROSECOND 1000ULL
 #define MILLISECOND 1000000ULL
 
+/* Waits with one key are taken to have one stack. A file's key has only the first three. */
+struct key {
+	uint64_t program, place, depth;
+	uint64_t callers;
+	uint32_t kernel, manner;
+};
+
+struct recent_key {
+	struct key key;
+	uint32_t number, epoch;
+};
+
 /* What one CPU's programs keep between events. */
 struct cpu {
 	struct ring_state ring;
 	_Alignas(64) const uint32_t *preempt_count;
-	uint64_t softirq_ns;
+	uint64_t latest_ns; /* When the clock was last read. */
 	uint32_t softirq;
 	uint32_t knows_user_mode;
 	uint32_t spin_depth;
@@ -35,6 +48,7 @@ struct cpu {
 	uint32_t waits_to_check;
 	uint64_t words[CALLER_WORDS]; /* Room for the switch, which nothing interrupts. */
 	char path[2 * 256];
+	struct recent_key recent_keys[1 << RECENT_KEY_BITS]; /* Far quicker than the table. */
 };
 
 const volatile struct settings settings SEC(".rodata.settings");
@@ -55,6 +69,25 @@ struct {
 	__type(key, uint32_t);
 	__type(value, struct slot);
 } slots SEC(".maps");
+
+extern void *bpf_rdonly_cast(const void *pointer, uint32_t type) __ksym __weak;
+
+/*
+ * Reads a member through a pointer whose type the verifier does not know. From Linux 6.2 that can be
+ * a plain load, where the helper takes some 25 ns.
+ */
+#define READ(type, pointer, member) \
+	({ \
+		type *from_ = (void *)(pointer); \
+		typeof(from_->member) value_; \
+		if (settings.has_casts) { \
+			from_ = bpf_rdonly_cast(from_, bpf_core_type_id_kernel(type)); \
+			value_ = from_->member; \
+		} else { \
+			bpf_core_read(&value_, sizeof(value_), &from_->member); \
+		} \
+		value_; \
+	})
 
 /* Where and when a hook runs. */
 struct scene {
@@ -96,8 +129,7 @@ static __always_inline void scene_find_context(struct scene *scene)
 		if (queue && BPF_CORE_READ(queue, cpu) == (int)scene->cpu_number)
 			cpu->preempt_count = (void *)queue + settings.preempt_count_offset;
 	}
-	uint32_t count = 0;
-	bpf_probe_read_kernel(&count, sizeof(count), cpu->preempt_count);
+	uint32_t count = READ(struct seqcount, cpu->preempt_count, sequence);
 	/* PREEMPT_RT counts softirqs by task. */
 	if (bpf_core_field_exists(task->softirq_disable_cnt))
 		count |= task->softirq_disable_cnt & SOFTIRQ_SERVING;
@@ -112,7 +144,17 @@ static __always_inline bool scene_open_in(struct scene *scene, enum packed_conte
 	if (!scene_begin(scene))
 		return false;
 	scene->context = context;
-	scene->time_ns = bpf_ktime_get_ns();
+	scene->time_ns = scene->cpu->latest_ns = bpf_ktime_get_ns();
+	return true;
+}
+
+/* The clock is a sixth of a hook's cost. This does without, where only the order matters. */
+static __always_inline bool scene_open_at_once(struct scene *scene)
+{
+	if (!scene_begin(scene))
+		return false;
+	scene->time_ns = scene->cpu->latest_ns;
+	scene_find_context(scene);
 	return true;
 }
 
@@ -166,6 +208,15 @@ static __always_inline void emit(const struct scene *scene, struct packed_event 
 	event.tid = scene->task->pid;
 	if (make_room(scene))
 		fill_slot(scene, __sync_fetch_and_add(&scene->cpu->ring.head, 1), &event);
+}
+
+/* The same for a hook that runs with interrupts off, and so can do without a locked instruction. */
+static __always_inline void emit_undisturbed(const struct scene *scene, struct packed_event event)
+{
+	event.flags = scene->context;
+	event.tid = scene->task->pid;
+	if (make_room(scene))
+		fill_slot(scene, scene->cpu->ring.head++, &event);
 }
 
 /* The text must be padded with zeros to a whole unit. False if there was no room. */

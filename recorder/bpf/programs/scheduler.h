@@ -137,7 +137,7 @@ int on_switch(uint64_t *arguments)
 	if (state && !(state & (REPORT_PREEMPTED | REPORT_DEAD)) &&
 	    previous->tgid != (int)settings.recorder_pid)
 		add_wait(arguments, &scene, state, &event);
-	emit(&scene, event);
+	emit_undisturbed(&scene, event);
 	return 0;
 }
 
@@ -149,11 +149,17 @@ int on_waking(uint64_t *arguments)
 		return 0;
 	struct task_struct *wakee = ARGUMENT(struct task_struct *, 0), *waker = scene.task;
 	uint32_t tid = wakee->pid;
-	emit(&scene, (struct packed_event){ PACKED_WAKING, .first = tid });
+	struct packed_event event = { PACKED_WAKING, .first = tid };
+	/* Only to wake the current thread does the kernel leave interrupts on. */
+	if (waker->pid == (int)tid) {
+		emit(&scene, event);
+		return 0;
+	}
+	emit_undisturbed(&scene, event);
 	/* Of all interrupts, only the delivery of a local packet runs on its cause's stack. */
 	bool has_waker = scene.context == PACKED_IN_TASK || (scene.context == PACKED_IN_SOFTIRQ &&
 							     scene.cpu->softirq == SOFTIRQ_NET_RX);
-	if (!control.takes_stacks || !has_waker || !waker->pid || waker->pid == (int)tid ||
+	if (!control.takes_stacks || !has_waker || !waker->pid ||
 	    wakee->tgid == (int)settings.recorder_pid)
 		return 0;
 	const struct sleeper *sleeper = sleeper_of(tid);

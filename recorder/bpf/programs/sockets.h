@@ -127,8 +127,11 @@ static __always_inline int emit_arrival(struct sock *socket)
 {
 	struct tcp_sock *tcp;
 	struct scene scene;
-	if (!is_stream(socket, &tcp) || !scene_open(&scene))
+	if (!is_stream(socket, &tcp) || !scene_open_at_once(&scene))
 		return 0;
+	/* In a softirq, the clock was read for the packet. */
+	if (scene.context != PACKED_IN_SOFTIRQ)
+		scene.time_ns = bpf_ktime_get_ns();
 	struct packed_event event = { PACKED_SOCKET_ARRIVAL };
 	if (socket->__sk_common.skc_state == STATE_LISTENING) {
 		event = queue_event(socket, tcp);

@@ -122,7 +122,7 @@ static __always_inline uint64_t mix(uint64_t hash, uint64_t value)
  * Two functions with frames of one size reach the C library at one depth. Their return addresses
  * differ, and are among the words near the top that point into the program's code.
  */
-static __noinline uint64_t hash_callers(struct cpu *cpu, uint64_t pointer, uint64_t code,
+static __always_inline uint64_t hash_callers(struct cpu *cpu, uint64_t pointer, uint64_t code,
 					uint64_t code_size)
 {
 	bpf_probe_read_user(cpu->words, sizeof(cpu->words), (void *)pointer);
@@ -176,13 +176,11 @@ static __always_inline struct key key_of_wait(void *arguments, const struct scen
 }
 
 /* Every wait on a calm CPU is checked while the allowance lasts, and so are a key's first uses. */
-static __always_inline bool is_check_due(const struct scene *scene, struct known *known)
+static __always_inline bool is_check_due(const struct scene *scene, bool is_young)
 {
 	struct cpu *cpu = scene->cpu;
 	bool is_calm = spend(&cpu->wait_allowance, scene->time_ns, WAITS_OF_A_CALM_CPU);
-	if (known->uses < YOUNG_USES) {
-		known->uses++;
-	} else if (!is_calm) {
+	if (!is_young && !is_calm) {
 		if (scene->time_ns - cpu->checked_ns < CHECK_INTERVAL_NS || cpu->waits_to_check--)
 			return false;
 		cpu->waits_to_check = bpf_get_prandom_u32() % CHECK_JITTER;
@@ -191,20 +189,42 @@ static __always_inline bool is_check_due(const struct scene *scene, struct known
 	return spend(&cpu->check_allowance, scene->time_ns, CHECKS);
 }
 
+static __always_inline struct recent_key *recent_key_of(struct cpu *cpu, const struct key *key)
+{
+	uint32_t hash = name_address(key->place + key->depth + key->callers + key->kernel);
+	return &cpu->recent_keys[hash >> (32 - RECENT_KEY_BITS)];
+}
+
+static __always_inline bool is_recent(const struct recent_key *recent, const struct key *key)
+{
+	return recent->number && recent->epoch == control.epoch &&
+	       recent->key.program == key->program && recent->key.place == key->place &&
+	       recent->key.depth == key->depth && recent->key.callers == key->callers &&
+	       recent->key.kernel == key->kernel && recent->key.manner == key->manner;
+}
+
 /* Returns the number of the key, or 0 if no stack could be sent for it. */
 static __always_inline uint32_t number_stack(void *arguments, const struct scene *scene,
 					     const struct key *key)
 {
 	struct cpu *cpu = scene->cpu;
-	struct known *known = key_find(key);
-	if (known) {
-		uint32_t number = known->number;
-		if (is_check_due(scene, known))
+	struct recent_key *recent = recent_key_of(cpu, key);
+	uint32_t number = is_recent(recent, key) ? recent->number : 0;
+	struct known *known = number ? NULL : key_find(key);
+	bool is_young = known && known->uses < YOUNG_USES;
+	if (known)
+		number = known->number;
+	if (is_young)
+		known->uses++;
+	else if (known)
+		*recent = (struct recent_key){ *key, number, known->epoch };
+	if (number) {
+		if (is_check_due(scene, is_young))
 			copy_stack(arguments, scene, number, 0);
 		return number;
 	}
 	if (spend(&cpu->key_allowance, scene->time_ns, NEW_KEYS)) {
-		uint32_t number = key_new_number();
+		number = key_new_number();
 		if (copy_stack(arguments, scene, number, 0)) {
 			key_remember(key, number);
 			return number;
