@@ -83,8 +83,7 @@ static struct error *check_combination(const struct config *config)
 
 struct error *config_parse(int argc, char **argv, struct config *config)
 {
-	*config = (struct config){ .output = FORMAT_DEFAULT_PATH,
-				   .max_bytes = GIB };
+	*config = (struct config){ .output = FORMAT_DEFAULT_PATH, .max_bytes = GIB };
 	TRY(backend_by_default(&config->backend));
 	const struct option_table tables[] = { { specs, config }, { 0 } };
 	struct operands operands;

@@ -1,4 +1,6 @@
-"""Writes recordings from docs/format.md alone, for what no machine here would record."""
+"""Reads and writes recordings from docs/format.md alone, for what no machine here would record."""
+import ctypes
+import os
 import struct
 import zlib
 
@@ -24,6 +26,46 @@ def fields(*values):
     return out
 
 
+def decompress(data, size):
+    zstd = ctypes.CDLL("libzstd.so.1")
+    zstd.ZSTD_createDCtx.restype = ctypes.c_void_p
+    context = ctypes.c_void_p(zstd.ZSTD_createDCtx())
+    packed, plain = ctypes.create_string_buffer(data), ctypes.create_string_buffer(size)
+    source = (ctypes.c_size_t * 3)(ctypes.addressof(packed), len(data), 0)
+    sink = (ctypes.c_size_t * 3)(ctypes.addressof(plain), size, 0)
+    zstd.ZSTD_decompressStream(context, sink, source)
+    zstd.ZSTD_freeDCtx(context)
+    assert sink[2] == size
+    return plain.raw
+
+
+class Fields:
+    def __init__(self, data):
+        self.data, self.at = data, 0
+
+    def __bool__(self):
+        return self.at < len(self.data)
+
+    def number(self):
+        value = shift = 0
+        while True:
+            byte, self.at = self.data[self.at], self.at + 1
+            value, shift = value | (byte & 0x7f) << shift, shift + 7
+            if byte < 0x80:
+                return value
+
+    def numbers(self, count):
+        return [self.number() for _ in range(count)]
+
+    def string(self):
+        length = self.number()
+        self.at += length
+        return self.data[self.at - length:self.at]
+
+    def text(self):
+        return os.fsdecode(self.string())
+
+
 def section(kind, payload):
     head = struct.pack("<II", kind, len(payload))
     return head + struct.pack("<I", zlib.crc32(head + payload)) + payload
@@ -37,8 +79,9 @@ def sections(data):
         at += 12 + length
 
 
-def file_of(parts):
-    return b"WHYWAIT\n" + struct.pack("<I", 1) + b"".join(section(*part) for part in parts)
+def file_of(parts, version=1):
+    head = b"WHYWAIT\n" + struct.pack("<I", version)
+    return head + b"".join(section(*part) for part in parts)
 
 
 def zstd_stored(data):
@@ -96,13 +139,15 @@ class Forgery:
         self.event(ms, cpu, struct.pack(self.order + "HBBiiI8s", 2, 0, 0, waker, tid, 8 << 16 | 16,
                                         b"t%d" % tid), lost)
 
+    def file_of_cpu(self, pages, end_ms):
+        parts = [(12, fields(ns(0), PAGE, zstd_stored(page))) for page in pages]
+        return file_of([*parts, (999, b"from a later version"), (12, fields(ns(end_ms), 0, b""))])
+
     def save(self, folder, end_ms):
         folder.mkdir()
         outcomes = []
         for cpu, pages in enumerate(self.pages):
-            parts = [(12, fields(ns(0), PAGE, zstd_stored(page))) for page in pages]
-            parts += [(999, b"from a later version"), (12, fields(ns(end_ms), 0, b""))]
-            outcomes += [(folder / f"cpu{cpu}").write_bytes(file_of(parts)), 0]
+            outcomes += [(folder / f"cpu{cpu}").write_bytes(self.file_of_cpu(pages, end_ms)), 0]
         ending = [(999, b"from a later version"), (11, fields(ns(end_ms), 0, *outcomes))]
         (folder / "meta").write_bytes(file_of(self.meta + ending))
         return folder

@@ -1,6 +1,8 @@
 """Drives the recorder on the running kernel."""
 import contextlib
+import ctypes
 import os
+import re
 import select
 import signal
 import subprocess
@@ -8,17 +10,48 @@ import time
 import zlib
 from pathlib import Path
 
-from product import WHYWAIT, WORKLOAD
+from product import ROOT, WHYWAIT, WORKLOAD
 
 INSTANCES = Path("/sys/kernel/tracing/instances")
 NOBODY = 65534
 # An emulated machine takes far longer to start a program and to switch threads. So that this is not
 # the answer, tests that care stretch their programs' times.
 STRETCH = int(os.environ.get("WHYWAIT_STRETCH", 1))
+# The source that the live tests use, unless they name one.
+BACKEND = os.environ.get("WHYWAIT_BACKEND") or "bpf"
+SYS_BPF, BPF_PROG_GET_NEXT_ID = 321, 11
 
 
 def instances_of(process):
     return list(INSTANCES.glob(f"whywait-{process.pid}-*"))
+
+
+def programs_of(process):
+    """The ids of the BPF programs that it has attached."""
+    found = set()
+    for path in Path(f"/proc/{process.pid}/fdinfo").glob("*"):
+        with contextlib.suppress(OSError):
+            found.update(map(int, re.findall(r"(?s)link_id:.*prog_id:\s*(\d+)", path.read_text())))
+    return found
+
+
+def is_loaded(program):
+    # The first id after the one before it.
+    request = (ctypes.c_uint32 * 3)(program - 1)
+    return ctypes.CDLL(None).syscall(SYS_BPF, BPF_PROG_GET_NEXT_ID, request, 12) == 0 and \
+        request[1] == program
+
+
+def await_unloading(programs):
+    """The kernel frees them a moment after their last use."""
+    eventually(lambda: not any(map(is_loaded, programs)))
+
+
+def refusing(call):
+    """The words that run a command for which "bpf" or "perf" fails. It builds in this folder."""
+    if not os.path.exists("refuse"):
+        subprocess.run(["cc", "-o", "refuse", ROOT / "tests/programs/refuse.c"], check=True)
+    return ["./refuse", call]
 
 
 def eventually(condition, seconds=30):
@@ -69,6 +102,16 @@ def cgroup():
         group.rmdir()
 
 
+@contextlib.contextmanager
+def mounted(folder, *arguments):
+    folder.mkdir(exist_ok=True)
+    subprocess.run(["mount", *arguments, folder], check=True)
+    try:
+        yield folder
+    finally:
+        subprocess.run(["umount", folder], check=True)
+
+
 class Recorder:
     def __init__(self, process):
         self.process = process
@@ -77,7 +120,7 @@ class Recorder:
     def expect(self, start):
         """Reads stderr up to the next line with this start."""
         while True:
-            assert select.select([self.process.stderr], [], [], 30)[0], self.said
+            assert select.select([self.process.stderr], [], [], 30 * STRETCH)[0], self.said
             line = self.process.stderr.readline().decode()
             self.said += line
             assert line, self.said
@@ -89,11 +132,13 @@ class Recorder:
         self.expect(answer)
 
     def finish(self, number=signal.SIGINT, status=0):
+        programs = programs_of(self.process)
         if number:
             self.process.send_signal(number)
         self.said += self.process.communicate(timeout=60)[1].decode()
         assert self.process.returncode == status, self.said
         assert not instances_of(self.process)
+        await_unloading(programs)
 
 
 @contextlib.contextmanager

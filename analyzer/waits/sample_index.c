@@ -94,13 +94,15 @@ static void match_last_waits(struct sample_index *index, const struct map *stack
 		       track_previous_wait(&thread->track, &last))
 			continue;
 		uint32_t ordinal = thread_wait_facts(thread, &last).spot_ordinal;
-		uint32_t stack = ordinal && last.segment.flags & SEGMENT_OPEN_END
-					 ? map_get(stack_by_key, timeline->spots.items[ordinal - 1].key)
-					 : NO_INDEX;
+		uint32_t stack =
+			ordinal && last.segment.flags & SEGMENT_OPEN_END
+				? map_get(stack_by_key, timeline->spots.items[ordinal - 1].key)
+				: NO_INDEX;
 		if (stack != NO_INDEX)
 			VECTOR_PUSH(&index->waiters,
-				    (struct wait_sample){ last.segment, thread - timeline->threads.items,
-							  stack, NO_INDEX, .spot = ordinal - 1 });
+				    (struct wait_sample){ last.segment,
+							  thread - timeline->threads.items, stack,
+							  NO_INDEX, .spot = ordinal - 1 });
 	}
 }
 

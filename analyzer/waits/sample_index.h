@@ -24,9 +24,9 @@ struct wait_sample {
 	struct segment wait;
 	uint32_t thread; /* The waiter. */
 	uint32_t stack;
-	uint32_t site; /* Only with a waiter's stack. */
+	uint32_t site;               /* Only with a waiter's stack. */
 	const struct sample *sample; /* NULL if the stack is that of its key. */
-	uint32_t spot, visit; /* Likewise; the first may be NO_INDEX. */
+	uint32_t spot, visit;        /* Likewise; the first may be NO_INDEX. */
 	struct wait_object object;
 };
 

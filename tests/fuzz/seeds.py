@@ -7,6 +7,7 @@ import tarfile
 import zipfile
 
 import forge
+import forge_packed
 from forge_foreign import DatForgery, PerfForgery, handovers
 from product import FIXTURES, ROOT, whywait
 from story import pipeline
@@ -83,7 +84,11 @@ def parts_of(recording, most_bytes):
     for index, name in enumerate(["meta", "cpu0", "cpu1", "samples", "marks"]):
         path, streams = recording / name, {}
         for kind, payload in forge.sections(path.read_bytes() if path.exists() else b""):
-            if kind in PACKED_SECTIONS:
+            if kind == forge_packed.EVENTS:
+                _, first_ns, times, events = forge_packed.unpack(payload)
+                if times and len(parts) < (1 + index) * most_bytes:
+                    parts += forge.fields(index, kind, 1, forge.fields(first_ns, times) + events)
+            elif kind in PACKED_SECTIONS:
                 packed = without_numbers(payload, PACKED_SECTIONS[kind] + 1)
                 streams[kind] = streams.get(kind, b"") + packed
             elif kind not in (11, 15, 17):
@@ -101,6 +106,17 @@ def recording(folder):
     real = [FIXTURES / name for name in ("paper", "loopback", "lab/spin-lock", "lab/retries")]
     return [parts_of(path, 40 << 10)
             for path in (forged.save(folder / "forged", 210), folder / "scrubbed", *real)]
+
+
+def packed(folder):
+    """What BPF records. Its sections are times and events together."""
+    forged = handovers(forge_packed.PackedForgery())
+    forged.resume(0, (5, "a", "R", 0), (6, "b", "R", 0))
+    for kind in range(48):
+        forged.add(200 + kind / 10, 1, kind, 6, first=5, second=1 << 16 | 80, wide=7 << 32 | 3,
+                   text=b"one\0two")
+    real = [ROOT / "fixtures/v2" / name for name in ("facts", "stacks", "lost", "scrubbed")]
+    return [parts_of(path, 40 << 10) for path in (forged.save(folder / "forged", 210), *real)]
 
 
 def archive(folder):
@@ -123,7 +139,7 @@ def binary(folder):
     seeds = []
     for flags in ["-O2", "-g", "-gdwarf-4"], ["-O1", "-g"], ["-O0", "-s"]:
         subprocess.run(["cc", *flags, "-pthread", "-Wl,-z,noseparate-code", "-o",
-                        folder / "program", ROOT / "tests/programs/refuse_perf.c"], check=True)
+                        folder / "program", ROOT / "tests/programs/refuse.c"], check=True)
         seeds.append((folder / "program").read_bytes())
     return seeds
 
@@ -141,5 +157,5 @@ def marks(_):
     return [b"".join(struct.pack("<Iiq48xQ56x", 1, 1, 0, count) + slots for count in (3, 9))]
 
 
-SEEDS = {maker.__name__: maker
-         for maker in (text, dat, perf, proto, recording, archive, binary, settings, marks)}
+SEEDS = {maker.__name__: maker for maker in (text, dat, perf, proto, recording, packed, archive,
+                                             binary, settings, marks)}

@@ -53,12 +53,24 @@ static void put_packed(byte_vector *fields, struct span content)
 		ZSTD_compress(packed, room, content.data, content.length, ZSTD_minCLevel()));
 }
 
+/* The content is the first time and the steps from there, then the events, which are returned. */
+static struct span put_times(byte_vector *fields, struct span content)
+{
+	const uint8_t *bytes = (const uint8_t *)content.data;
+	struct fields rest = { bytes, bytes + content.length, false };
+	fields_put_number(fields, fields_number(&rest));
+	put_packed(fields, fields_bytes(&rest));
+	return (struct span){ (const char *)rest.at, rest.end - rest.at };
+}
+
 static void add_section(struct section_writer *file, uint32_t type, bool packs, struct span content)
 {
 	SCOPED(vector_release) byte_vector fields = { 0 };
 	VECTOR_RESERVE(&fields, content.length);
-	if (packs && type == SECTION_PAGES)
+	if (packs && (type == SECTION_PAGES || type == SECTION_EVENTS))
 		fields_put_number(&fields, UINT64_C(1) << 50);
+	if (packs && type == SECTION_EVENTS)
+		content = put_times(&fields, content);
 	if (packs)
 		put_packed(&fields, content);
 	else if (content.length)

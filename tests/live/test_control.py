@@ -9,8 +9,8 @@ import pytest
 
 import answers
 from product import WHYWAIT, WORKLOAD, Report, whywait
-from recorder import (INSTANCES, NOBODY, cgroup, eventually, instances_of, recorder, running,
-                      workload)
+from recorder import (BACKEND, INSTANCES, NOBODY, await_unloading, cgroup, eventually, instances_of,
+                      is_loaded, programs_of, recorder, running, workload)
 
 
 def test_attaching_sees_threads_that_never_wake(data):
@@ -81,14 +81,27 @@ def test_a_recording_that_never_started_decides_nothing(data):
 
 
 @pytest.mark.parametrize("name", "INT TERM HUP QUIT PIPE ALRM XCPU ABRT SEGV RTMIN".split())
-def test_no_signal_that_can_be_caught_leaves_an_instance(name, data):
+def test_no_signal_that_can_be_caught_leaves_anything_in_the_kernel(name, data):
     with recorder() as started:
-        assert len(instances_of(started.process)) == 1
+        assert len(instances_of(started.process)) == (BACKEND == "tracefs")
+        assert bool(programs_of(started.process)) == (BACKEND == "bpf")
         started.finish(signal.Signals["SIG" + name])
     assert Report(data).recording["complete"]
 
 
-def test_a_killed_recorder_stops_tracing_and_only_its_instance_is_swept(here, data):
+def test_a_killed_recorder_leaves_no_program_attached_though_its_command_lives(data):
+    with recorder("--backend=bpf", "--", "sleep", 100) as killed:
+        programs = programs_of(killed.process)
+        assert len(programs) > 20 and all(map(is_loaded, programs))
+        time.sleep(0.5)
+        killed.process.kill()
+        await_unloading(programs)
+        os.killpg(killed.process.pid, 0)
+    assert "incomplete" in Report(data).warnings
+
+
+def test_a_killed_recorder_stops_tracing_and_only_its_instance_is_swept(here, data, monkeypatch):
+    monkeypatch.setenv("WHYWAIT_BACKEND", "tracefs")
     with workload("mutex") as target, recorder("-o", "other") as alive:
         with recorder("-p", target.pid) as killed:
             time.sleep(1.2)
@@ -172,7 +185,8 @@ def test_without_privilege_the_cause_and_the_remedy_are_given(data):
 
 
 def test_tracefs_is_mounted_if_need_be(data):
-    script = f"umount -a -t tracefs,debugfs; {WHYWAIT} record -- true && grep tracefs /proc/mounts"
+    script = f"umount -a -t tracefs,debugfs; {WHYWAIT} record --backend tracefs -- true && " \
+        "grep tracefs /proc/mounts"
     assert subprocess.run(["unshare", "-m", "sh", "-c", script], capture_output=True).stdout
 
 
@@ -180,7 +194,8 @@ def test_an_event_that_the_kernel_lacks_costs_a_warning(data):
     with running("unshare", "-m", "sh", "-ec", f"""
             mkdir {INSTANCES}/$0$$-$(cut -d' ' -f22 /proc/$$/stat)
             mount -t tmpfs none {INSTANCES}/$0$$-*/events/net
-            exec {WHYWAIT} record -- {WORKLOAD} pipeline 1""", "whywait-") as process:
+            exec {WHYWAIT} record --backend tracefs -- {WORKLOAD} pipeline 1""",
+                 "whywait-") as process:
         assert process.wait(60) == 0
     report = Report(data)
     assert "missing_event" in report.warnings and not instances_of(process)

@@ -1,5 +1,4 @@
 """Kills, and disks that fill up or fail, at random moments. WHYWAIT_MOMENTS says how many."""
-import contextlib
 import fcntl
 import os
 import random
@@ -8,11 +7,13 @@ import signal
 import struct
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
 from product import FIXTURES, WHYWAIT, Report, whywait
-from recorder import contents, eventually, instances_of, recorder, running, workload
+from recorder import (BACKEND, await_unloading, contents, eventually, instances_of, mounted,
+                      programs_of, recorder, running, workload)
 
 MOMENTS = range(int(os.environ.get("WHYWAIT_MOMENTS", 3)))
 PERF_DATA = FIXTURES / "foreign/pipeline.data.zst"
@@ -29,16 +30,6 @@ def load(can_trace):
 def pause_for_a_moment(seed):
     """Most go to the first tenth of a second, when most changes."""
     time.sleep(random.Random(seed).random() ** 3)
-
-
-@contextlib.contextmanager
-def mounted(folder, *arguments):
-    folder.mkdir(exist_ok=True)
-    subprocess.run(["mount", *arguments, folder], check=True)
-    try:
-        yield folder
-    finally:
-        subprocess.run(["umount", folder], check=True)
 
 
 def fill(disk, leaving=0):
@@ -70,9 +61,11 @@ def is_tracing(instance):
 @pytest.mark.parametrize("moment", MOMENTS)
 def test_a_kill(moment, data):
     with running(WHYWAIT, "record", stderr=subprocess.DEVNULL) as process:
-        eventually(lambda: instances_of(process))
+        eventually(lambda: instances_of(process) or programs_of(process))
         pause_for_a_moment(moment)
+        programs = programs_of(process)
         process.kill()
+    await_unloading(programs)
     assert not any(map(is_tracing, instances_of(process)))
     if (data / "meta").exists() and (data / "meta").stat().st_size > MACHINE_SECTION_BYTES:
         assert "incomplete" in check_is_analysed(data).warnings
@@ -174,6 +167,19 @@ def test_a_disk_that_fails(moment, here):
         assert "incomplete" in check_is_analysed(disk / "r").warnings
 
 
+def await_overflow(process, noise):
+    """Of a buffer of 512K on CPU 0."""
+    def switches():
+        return sum(int(path.read_text().split()[2])
+                   for path in Path(f"/proc/{noise.pid}/task").glob("*/schedstat"))
+    if BACKEND == "tracefs":
+        [instance] = instances_of(process)
+        eventually(lambda: "\noverrun: 0" not in (instance / "per_cpu/cpu0/stats").read_text())
+    else:
+        before = switches()
+        eventually(lambda: switches() - before > (512 << 10) / 32)
+
+
 def test_a_loss_on_one_cpu_is_unknown_time_and_makes_no_wait(here, data):
     """Only the busy CPU overflows, and it is the one where the sleeper's waits end."""
     sleeper = "import time\nwhile True: time.sleep(0.01)"
@@ -183,8 +189,7 @@ def test_a_loss_on_one_cpu_is_unknown_time_and_makes_no_wait(here, data):
         with recorder("-p", target.pid, "--buffer-size", "512K") as started:
             time.sleep(0.5)
             started.process.send_signal(signal.SIGSTOP)
-            [instance] = instances_of(started.process)
-            eventually(lambda: "\noverrun: 0" not in (instance / "per_cpu/cpu0/stats").read_text())
+            await_overflow(started.process, noise)
             time.sleep(1)
             started.process.send_signal(signal.SIGCONT)
             time.sleep(0.5)

@@ -1,6 +1,5 @@
 """What the recorder saves in the samples file, read as docs/format.md describes it."""
 import contextlib
-import ctypes
 import os
 import shutil
 import signal
@@ -11,55 +10,15 @@ from pathlib import Path
 
 import pytest
 
-from forge import sections
-from product import ROOT, WHYWAIT, Report, whywait
-from recorder import NOBODY, STRETCH, eventually, recorder, running
+from forge import Fields, decompress, sections
+from product import WHYWAIT, Report, whywait
+from recorder import BACKEND, NOBODY, STRETCH, eventually, recorder, refusing, running
 
 SWITCH, CPU, WAKER, POLLED = range(4)
 PAGE_FAULTS = 3
 SP, PC = 7, 16
 Object = namedtuple("Object", "path build_id size")
 Sample = namedtuple("Sample", "time kind pid tid wakee argument file kernel registers stack")
-
-
-def decompress(data, size):
-    zstd = ctypes.CDLL("libzstd.so.1")
-    zstd.ZSTD_createDCtx.restype = ctypes.c_void_p
-    context = ctypes.c_void_p(zstd.ZSTD_createDCtx())
-    packed, plain = ctypes.create_string_buffer(data), ctypes.create_string_buffer(size)
-    source = (ctypes.c_size_t * 3)(ctypes.addressof(packed), len(data), 0)
-    sink = (ctypes.c_size_t * 3)(ctypes.addressof(plain), size, 0)
-    zstd.ZSTD_decompressStream(context, sink, source)
-    zstd.ZSTD_freeDCtx(context)
-    assert sink[2] == size
-    return plain.raw
-
-
-class Fields:
-    def __init__(self, data):
-        self.data, self.at = data, 0
-
-    def __bool__(self):
-        return self.at < len(self.data)
-
-    def number(self):
-        value = shift = 0
-        while True:
-            byte, self.at = self.data[self.at], self.at + 1
-            value, shift = value | (byte & 0x7f) << shift, shift + 7
-            if byte < 0x80:
-                return value
-
-    def numbers(self, count):
-        return [self.number() for _ in range(count)]
-
-    def string(self):
-        length = self.number()
-        self.at += length
-        return self.data[self.at - length:self.at]
-
-    def text(self):
-        return os.fsdecode(self.string())
 
 
 def records(data, section_type):
@@ -180,8 +139,9 @@ while True:
 """
     cpu = min(os.sched_getaffinity(0))
     with running("taskset", "-c", cpu, *python(script)) as process:
+        kind = SWITCH if BACKEND == "bpf" else POLLED
         samples = record_until(
-            data, lambda samples: len(samples.of(process.pid, POLLED, "nanosleep")) > 2,
+            data, lambda samples: len(samples.of(process.pid, kind, "nanosleep")) > 2,
             "-p", process.pid)
     # Between the first stall and the third it made twice that many trips. The slower they are, the
     # more of them are sampled.
@@ -267,11 +227,9 @@ def test_no_stacks_writes_no_samples(data):
 
 
 def test_all_else_works_where_perf_events_are_refused(here, data):
-    subprocess.run(["cc", "-o", "refuse_perf", ROOT / "tests/programs/refuse_perf.c"], check=True)
-
     def refused(*arguments):
-        return subprocess.run([here / "refuse_perf", WHYWAIT, *arguments], check=True, text=True,
-                              capture_output=True, timeout=60)
+        return subprocess.run([*refusing("perf"), WHYWAIT, *arguments], check=True, text=True,
+                              capture_output=True, timeout=60 * STRETCH)
 
     assert "warning  stacks" in refused("check").stdout
     assert "ok       stacks" in whywait("check").stdout

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from foreign import output_of, perf_report
-from forge import sections
+from forge_packed import all_bytes_of
 from product import WORKLOAD, Report, whywait
 from recorder import eventually, running
 
@@ -29,23 +29,6 @@ def planted(here):
 
 def found(needles, data):
     return {needle for needle in needles if needle in data}
-
-
-def all_bytes_of(folder):
-    """With what is compressed unpacked: each type of section is one zstd stream."""
-    data = b""
-    for path in folder.iterdir():
-        content = path.read_bytes()
-        data += content
-        streams = {}
-        for kind, payload in sections(content) if content.startswith(b"WHYWAIT") else ():
-            skipped = {12: 3, 13: 2, 14: 2, 16: 2}.get(kind)
-            if skipped:
-                head = re.match(rb"(?:[\x80-\xff]*[\0-\x7f]){%d}" % skipped, payload)
-                streams[kind] = streams.get(kind, b"") + payload[head.end():]
-        for stream in filter(None, streams.values()):
-            data += output_of("sh", "-c", "zstdcat; true", input=stream)
-    return data
 
 
 def test_a_recording(here, data, planted):

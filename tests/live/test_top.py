@@ -10,17 +10,18 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from product import WHYWAIT, Report, whywait
-from recorder import INSTANCES, NOBODY, eventually, recorder, running, workload
+from recorder import NOBODY, eventually, instances_of, programs_of, recorder, running, workload
 
 UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1}
 
 
 def recorder_of(pid):
-    """Waits until top's recorder has made its instance, and returns its pid."""
+    """Waits until top's recorder is in the kernel, and returns its pid."""
     eventually(lambda: is_tracing(child_of(pid)))
     return child_of(pid)
 
@@ -30,7 +31,8 @@ def child_of(pid):
 
 
 def is_tracing(pid):
-    return any(INSTANCES.glob(f"whywait-{pid}-*"))
+    process = SimpleNamespace(pid=pid)
+    return instances_of(process) or programs_of(process)
 
 
 class Terminal:

@@ -73,7 +73,8 @@ static __noinline uint32_t number_file(const struct scene *scene, const struct f
 static __always_inline struct object object_of_descriptor(const struct scene *scene, uint32_t fd)
 {
 	struct fdtable *table = scene->task->files->fdt;
-	const void *file = fd < table->max_fds ? READ(struct list_head, table->fd + fd, next) : NULL;
+	const void *file =
+		fd < table->max_fds ? READ(struct list_head, table->fd + fd, next) : NULL;
 	if (!file)
 		return (struct object){ OBJECT_NONE };
 	const struct inode *inode = READ(struct file, file, f_inode);

@@ -160,7 +160,7 @@ int on_waking(uint64_t *arguments)
 	bool has_waker = scene.context == PACKED_IN_TASK || (scene.context == PACKED_IN_SOFTIRQ &&
 							     scene.cpu->softirq == SOFTIRQ_NET_RX);
 	if (!control.takes_stacks || !has_waker || !waker->pid ||
-	    wakee->tgid == (int)settings.recorder_pid)
+	    wakee->tgid == (int)settings.recorder_pid || waker->tgid == (int)settings.recorder_pid)
 		return 0;
 	const struct sleeper *sleeper = sleeper_of(tid);
 	copy_waker_stack(arguments, &scene, tid,

@@ -123,7 +123,7 @@ static __always_inline uint64_t mix(uint64_t hash, uint64_t value)
  * differ, and are among the words near the top that point into the program's code.
  */
 static __always_inline uint64_t hash_callers(struct cpu *cpu, uint64_t pointer, uint64_t code,
-					uint64_t code_size)
+					     uint64_t code_size)
 {
 	bpf_probe_read_user(cpu->words, sizeof(cpu->words), (void *)pointer);
 	uint64_t hash = 0;
