@@ -35,7 +35,7 @@ static void add_arcs_from(const struct flows *flows, uint32_t from, const struct
 	/* A kernel thread that has little to do spends its life waiting, and holds nobody up. */
 	bool its_waits_matter =
 		standing->is_active && (from < subgraph->members || !subgraph->is_background[from]);
-	VECTOR_EACH(index, &standing->edges_out) {
+	VECTOR_EACH(index, &graph->edges_out[subgraph->vertices.items[from]]) {
 		const struct edge *edge = &graph->edges.items[*index];
 		uint32_t to = map_get(numbers, edge->to);
 		if (to == NO_INDEX)
@@ -140,6 +140,7 @@ struct error *knot_find(const struct path *path, const struct result_options *op
 			struct finding *finding)
 {
 	const struct flows *flows = path->flows;
+	graph_await_edges(flows->graph);
 	SCOPED(subgraph_release) struct subgraph subgraph = { 0 };
 	extract(flows, path->flow, options->drop_below, &subgraph);
 	double observed_ns = (double)flows->graph->timeline->observed_ns;

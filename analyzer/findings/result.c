@@ -176,6 +176,7 @@ struct error *result_make(const struct graph *graph, const struct selection *sel
 		set_idle_aside(result);
 	}
 	progress_measure(graph, result->in_scope, window, &result->progress);
+	graph_await_edges(graph);
 	*result_out = TAKE(result);
 	return NULL;
 }

@@ -98,6 +98,7 @@ void stopped_add_finding(const struct flows *flows, struct result *result)
 	struct finding *finding = &search.finding;
 	if (!finding->stop.threads)
 		return;
+	graph_await_edges(graph);
 	VECTOR_EACH(vertex, &finding->members)
 		VECTOR_PUSH(&finding->edges,
 			    graph_find_edge(graph, *vertex, graph_vertex_of(graph, ACTOR_UNKNOWN)) -

@@ -10,17 +10,26 @@ static uint32_t *new_index_table(size_t count)
 	return memset(NEW_ARRAY(uint32_t, count), 0xff, count * sizeof(uint32_t));
 }
 
-uint32_t graph_add_source(struct graph *graph, uint32_t source)
+static void add_source(struct graph *graph, uint32_t source)
 {
-	if (graph->vertex_of_source[source] == NO_INDEX) {
-		const struct source *waker = &graph->timeline->sources.items[source];
-		graph->vertex_of_source[source] = graph->vertices.count;
-		VECTOR_PUSH(&graph->vertices, (struct vertex){ .kind = waker->kind,
-							       .name = text_copy(waker->name),
-							       .source = waker,
-							       .size = 1 });
-	}
-	return graph->vertex_of_source[source];
+	if (graph->vertex_of_source[source] != NO_INDEX)
+		return;
+	const struct source *waker = &graph->timeline->sources.items[source];
+	graph->vertex_of_source[source] = graph->vertices.count;
+	VECTOR_PUSH(&graph->vertices, (struct vertex){ .kind = waker->kind,
+						       .name = text_copy(waker->name),
+						       .source = waker,
+						       .size = 1 });
+}
+
+/* Only those that ended a wait, or were given work. */
+static void add_sources(struct graph *graph)
+{
+	VECTOR_EACH(activity, &graph->waits->activities)
+		if (activity->count && !actor_is_thread(activity->logged_waker))
+			add_source(graph, actor_index(activity->logged_waker));
+	VECTOR_EACH(work, &graph->timeline->work)
+		add_source(graph, work->source);
 }
 
 struct edge *graph_add_edge(struct graph *graph, uint32_t from, uint32_t to)
@@ -101,8 +110,6 @@ static struct edge_part *part_of(struct graph *graph, struct edge *edge, uint32_
 /* The graph goes by the wakers that were logged, so that it stays exact. */
 static void add_waits(struct graph *graph, const struct activity *waits, int64_t weight_ns)
 {
-	if (!actor_is_thread(waits->logged_waker))
-		graph_add_source(graph, actor_index(waits->logged_waker));
 	struct edge *edge = graph_add_edge(graph, waits->group,
 					   graph_vertex_of_waker(graph, waits->logged_waker));
 	edge->count += waits->count;
@@ -179,6 +186,28 @@ static int heaviest_first(const void *left, const void *right)
 		       ?: COMPARE(map_pair(a->from, a->to), map_pair(b->from, b->to));
 }
 
+static void *make_edges(void *argument)
+{
+	struct graph *graph = argument;
+	const struct waits *waits = graph->waits;
+	AUTO(free) int64_t *weights_ns = cascade_weigh(waits);
+	VECTOR_EACH(activity, &waits->activities)
+		if (activity->count)
+			add_waits(graph, activity, weights_ns[activity - waits->activities.items]);
+	add_wakers(graph);
+	map_release(&graph->part_by_key);
+	idle_add_edges(graph);
+
+	VECTOR_SORT(&graph->edges, heaviest_first);
+	graph->edges_out = NEW_ARRAY(index_vector, graph->vertices.count);
+	VECTOR_EACH(edge, &graph->edges) {
+		uint32_t index = edge - graph->edges.items;
+		map_set(&graph->edge_by_ends, map_pair(edge->from, edge->to), index);
+		VECTOR_PUSH(&graph->edges_out[edge->from], index);
+	}
+	return NULL;
+}
+
 struct graph *graph_build(const struct waits *waits, const struct selection *selection,
 			  enum grouping grouping)
 {
@@ -192,26 +221,27 @@ struct graph *graph_build(const struct waits *waits, const struct selection *sel
 	add_threads(graph, selection);
 	VECTOR_EACH(vertex, &graph->vertices)
 		describe_group(graph, vertex);
-	AUTO(free) int64_t *weights_ns = cascade_weigh(waits);
-	VECTOR_EACH(activity, &waits->activities)
-		if (activity->count)
-			add_waits(graph, activity, weights_ns[activity - waits->activities.items]);
-	add_wakers(graph);
-	map_release(&graph->part_by_key);
-	idle_add_edges(graph);
+	add_sources(graph);
 	add_labels(graph);
-
-	VECTOR_SORT(&graph->edges, heaviest_first);
-	VECTOR_EACH(edge, &graph->edges)
-		map_set(&graph->edge_by_ends, map_pair(edge->from, edge->to),
-			edge - graph->edges.items);
+	graph->edge_maker = NEW(struct side_task);
+	side_task_start(graph->edge_maker, make_edges, graph);
 	return graph;
+}
+
+void graph_await_edges(const struct graph *graph)
+{
+	side_task_finish(graph->edge_maker);
 }
 
 void graph_free(struct graph *graph)
 {
 	if (!graph)
 		return;
+	graph_await_edges(graph);
+	free(graph->edge_maker);
+	for (size_t i = 0; i < graph->vertices.count; i++)
+		free(graph->edges_out[i].items);
+	free(graph->edges_out);
 	VECTOR_EACH(vertex, &graph->vertices) {
 		free(vertex->name);
 		free(vertex->label);

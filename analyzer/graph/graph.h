@@ -3,6 +3,7 @@
 
 #include "analyzer/graph/groups.h"
 #include "analyzer/waits/waits.h"
+#include "common/side_task.h"
 #include "common/tally.h"
 
 struct vertex {
@@ -45,16 +46,24 @@ struct graph {
 	const struct waits *waits;
 	enum grouping grouping;
 	VECTOR(struct vertex) vertices; /* The groups lead, in their own order. */
-	VECTOR(struct edge) edges;      /* Heaviest first. */
 	const uint32_t *vertex_of_thread;
 	uint32_t *vertex_of_source; /* Both: NO_INDEX for those that have none. */
+
+	struct side_task *edge_maker; /* The rest belongs to it, until graph_await_edges. */
+	VECTOR(struct edge) edges;    /* Heaviest first. */
+	index_vector *edges_out;      /* For each vertex, in the same order. */
 	VECTOR(struct edge_part) parts;
 	struct map edge_by_ends, part_by_key;
 };
 
-/* The waits must outlive the graph. */
+/*
+ * The waits must outlive the graph. Weighing the edges takes a sweep over all waits, and the
+ * critical path needs only the vertices, so the edges are still being made when this returns.
+ */
 struct graph *graph_build(const struct waits *waits, const struct selection *selection,
 			  enum grouping grouping);
+/* Comes before any use of the edges, on the thread that built the graph. A result's has them. */
+void graph_await_edges(const struct graph *graph);
 void graph_free(struct graph *graph);
 DEFINE_AUTO(struct graph, graph_free)
 
@@ -78,6 +87,5 @@ static inline uint32_t graph_vertex_of_waker(const struct graph *graph, uint32_t
 	return actor_is_thread(waker) ? actor_index(waker) : graph_vertex_of(graph, waker);
 }
 
-/* For this folder: these add what is missing. */
-uint32_t graph_add_source(struct graph *graph, uint32_t source);
+/* For this folder: adds the edge if it is missing. */
 struct edge *graph_add_edge(struct graph *graph, uint32_t from, uint32_t to);

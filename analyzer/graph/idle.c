@@ -29,7 +29,7 @@ static void add_device_edges(struct graph *graph)
 					    : RATIO(work->operations, total->operations);
 		int64_t idle_ns =
 			timeline->observed_ns - timeline->sources.items[work->source].busy_ns;
-		add_idling(graph, graph_add_source(graph, work->source), work->thread,
+		add_idling(graph, graph->vertex_of_source[work->source], work->thread,
 			   share * (double)idle_ns, work->operations);
 	}
 }

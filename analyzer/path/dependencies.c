@@ -206,8 +206,6 @@ struct dependencies *dependencies_find(const struct graph *graph, bool any_wait)
 	struct dependencies *dependencies = NEW(struct dependencies);
 	*dependencies = (struct dependencies){ graph, .of = NEW_ARRAY(struct standing,
 								      graph->vertices.count) };
-	VECTOR_EACH(edge, &graph->edges)
-		VECTOR_PUSH(&dependencies->of[edge->from].edges_out, edge - graph->edges.items);
 	struct survey survey = { dependencies, graph, graph->policy, any_wait,
 				 .most_frequent = NEW_ARRAY(uint64_t, graph->vertices.count) };
 	count_pairs(&survey);
@@ -238,10 +236,8 @@ void dependencies_free(struct dependencies *dependencies)
 {
 	if (!dependencies)
 		return;
-	for (size_t i = 0; i < dependencies->graph->vertices.count; i++) {
-		free(dependencies->of[i].edges_out.items);
+	for (size_t i = 0; i < dependencies->graph->vertices.count; i++)
 		free(dependencies->of[i].partners.items);
-	}
 	free(dependencies->of);
 	map_release(&dependencies->pairs);
 	free(dependencies);

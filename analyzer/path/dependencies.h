@@ -8,7 +8,6 @@
 #include "analyzer/graph/graph.h"
 
 struct standing {
-	index_vector edges_out;
 	index_vector partners; /* The groups that work with it, whichever of the two waits. */
 	bool is_active;        /* At work, rather than idle or waiting for the end. */
 	uint64_t handoffs;

@@ -152,7 +152,7 @@ static void add_services_of(const struct flows *flows, uint32_t waiter, double l
 			    struct map *seen, index_vector *services)
 {
 	const struct graph *graph = flows->graph;
-	VECTOR_EACH(index, &flows->dependencies->of[waiter].edges_out) {
+	VECTOR_EACH(index, &graph->edges_out[waiter]) {
 		const struct edge *edge = &graph->edges.items[*index];
 		const struct vertex *to = graph_vertex(graph, edge->to);
 		bool is_service = to->in_kernel || to->kind == KIND_DISK ||
@@ -170,6 +170,7 @@ static void add_services_of(const struct flows *flows, uint32_t waiter, double l
 void flows_list_services(const struct flows *flows, const struct flow *flow, double least_share,
 			 index_vector *services)
 {
+	graph_await_edges(flows->graph);
 	SCOPED(map_release) struct map seen = { 0 };
 	VECTOR_EACH(member, &flow->members)
 		map_set(&seen, *member, 0);

@@ -98,6 +98,7 @@ static void name_longest_left(const struct costs *costs, size_t halved,
 static bool has_busy_partner(const struct flows *flows, const struct flow *flow)
 {
 	const struct graph *graph = flows->graph;
+	graph_await_edges(graph);
 	VECTOR_EACH(edge, &graph->edges) {
 		bool is_from_us = flows->flow_of[edge->from] == flow->number;
 		if (is_from_us == (flows->flow_of[edge->to] == flow->number) ||
