@@ -2,6 +2,11 @@
 
 #include "common/heap.h"
 
+enum {
+	/* Segments read at a time. Reading in runs is cheap, and so is looking ahead in them. */
+	MOST_BEATS = 32
+};
+
 struct treatment {
 	double gains[MOST_SCENARIOS]; /* The lead that each nanosecond of it gives. */
 	float cuts[MOST_SCENARIOS];
@@ -10,16 +15,30 @@ struct treatment {
 	int64_t time_ns;
 };
 
+/* A segment, reduced to what playing it needs. */
+struct beat {
+	int64_t end_ns;
+	struct treatment *treatment;
+	uint32_t waker; /* The thread whose clock it meets at its end, or NO_INDEX. */
+};
+
 /* A thread's clocks, each as a lead over the recorded time. */
 struct player {
-	uint32_t thread;
-	struct cursor cursor;
-	uint32_t treatment;
-	uint32_t treatments[STATE_COUNT]; /* The latest for each state. */
-	int64_t now_ns;
-	bool has_started, has_ended;
 	double leads[MOST_SCENARIOS];
 	uint32_t slowest[MOST_SCENARIOS];
+	int64_t now_ns;
+	uint32_t thread, group;
+	struct script
+		*script; /* NULL before it starts, and when nothing is left to read or play. */
+	bool has_started;
+};
+
+/* The part of a player's track that has been read. */
+struct script {
+	struct beat *current, *stop, *end; /* At the end of stop, it meets another or reads on. */
+	struct cursor cursor; /* On the first segment that is not among the beats, if has_more. */
+	bool has_more;
+	struct beat beats[MOST_BEATS];
 };
 
 struct stage {
@@ -29,9 +48,9 @@ struct stage {
 	void *context;
 	struct replay *replay;
 	VECTOR(struct player) players;
-	struct map player_by_thread;
-	uint32_t *treatment_of; /* For each activity, counted from 1. */
-	VECTOR(struct treatment) treatments;
+	uint32_t *player_of;             /* For each thread, counted from 1. */
+	struct treatment **treatment_of; /* For each activity, or NULL. */
+	VECTOR(struct treatment *) treatments;
 };
 
 /* A poller only finds what others did, so its own clock holds nobody up. */
@@ -68,25 +87,51 @@ static struct treatment treat(const struct stage *stage, const struct activity *
 	return treatment;
 }
 
-static inline uint32_t treatment_at(struct stage *stage, uint32_t thread,
-				    const struct cursor *cursor)
+static struct treatment *add_treatment(struct stage *stage, const struct activity *activity)
 {
-	const struct activity *all = stage->graph->waits->activities.items,
-			      *activity = waits_activity(stage->graph->waits, thread, cursor);
-	uint32_t *known = &stage->treatment_of[activity - all];
-	if (!*known) {
-		VECTOR_PUSH(&stage->treatments, treat(stage, activity));
-		*known = stage->treatments.count;
-	}
-	return *known - 1;
+	struct treatment *treatment = NEW(struct treatment);
+	*treatment = treat(stage, activity);
+	VECTOR_PUSH(&stage->treatments, treatment);
+	return treatment;
 }
 
-static inline void enter_segment(struct stage *stage, struct player *player)
+static inline struct beat beat_at(struct stage *stage, const struct waits *waits, uint32_t thread,
+				  const struct cursor *cursor)
 {
-	enum state state = player->cursor.segment.state;
-	if (state == STATE_BLOCKED || player->treatments[state] == NO_INDEX)
-		player->treatments[state] = treatment_at(stage, player->thread, &player->cursor);
-	player->treatment = player->treatments[state];
+	const struct activity *activity = waits_activity(waits, thread, cursor);
+	struct treatment **known = &stage->treatment_of[activity - waits->activities.items];
+	if (!*known)
+		*known = add_treatment(stage, activity);
+	struct beat beat = { cursor->segment.end_ns, *known, NO_INDEX };
+	if (beat.treatment->meets_waker)
+		beat.waker = actor_index(waits_waker(waits, thread, cursor));
+	return beat;
+}
+
+/* All that is read will be played, as far as it is judged, so its time is counted at once. */
+static void read_beats(struct stage *stage, struct player *player)
+{
+	struct script *script = player->script;
+	uint32_t thread = player->thread;
+	/* Copies can stay in registers. */
+	const struct waits waits = *stage->graph->waits;
+	const struct track track = waits.timeline->threads.items[thread].track;
+	struct cursor cursor = script->cursor;
+	int64_t now_ns = player->now_ns, last_ns = stage->replay->judged.end_ns;
+	struct beat *beat = script->current = script->beats;
+	bool has_more = true;
+	for (; has_more && beat < script->beats + MOST_BEATS; beat++) {
+		*beat = beat_at(stage, &waits, thread, &cursor);
+		int64_t length_ns = LESSER(cursor.segment.end_ns, last_ns) - now_ns;
+		now_ns += length_ns;
+		beat->treatment->time_ns += length_ns;
+		if (cursor.segment.flags & SEGMENT_SPIN)
+			stage->replay->spinning_ns += length_ns;
+		has_more = now_ns < last_ns && track_next(&track, &cursor);
+	}
+	script->end = beat;
+	script->cursor = cursor;
+	script->has_more = has_more;
 }
 
 static inline void add_leads(double *restrict leads, const double *restrict gains, double length_ns)
@@ -96,66 +141,65 @@ static inline void add_leads(double *restrict leads, const double *restrict gain
 		leads[i] += gains[i] * length_ns;
 }
 
-static inline void play(struct stage *stage, struct player *player, int64_t end_ns)
+/* Players take turns in the order of their stops, so time_ns never lies beyond this one's. */
+static inline void advance(struct player *player, int64_t time_ns)
 {
-	struct treatment *treatment = &stage->treatments.items[player->treatment];
-	int64_t length_ns = end_ns - player->now_ns;
-	player->now_ns = end_ns;
-	treatment->time_ns += length_ns;
-	if (player->cursor.segment.flags & SEGMENT_SPIN)
-		stage->replay->spinning_ns += length_ns;
-	add_leads(player->leads, treatment->gains, (double)length_ns);
+	if (!player->script)
+		return;
+	double leads[MOST_SCENARIOS];
+	memcpy(leads, player->leads, sizeof(leads));
+	struct beat *beat = player->script->current;
+	int64_t now_ns = player->now_ns;
+	for (; beat->end_ns < time_ns; now_ns = beat++->end_ns)
+		add_leads(leads, beat->treatment->gains, (double)(beat->end_ns - now_ns));
+	add_leads(leads, beat->treatment->gains, (double)(time_ns - now_ns));
+	memcpy(player->leads, leads, sizeof(leads));
+	player->script->current = beat;
+	player->now_ns = time_ns;
 }
 
-static bool awaits_waker(const struct stage *stage, const struct player *player)
+/* When the player next needs another's clock or more beats; or INT64_MAX. */
+static int64_t find_stop(struct stage *stage, struct player *player)
 {
-	return stage->treatments.items[player->treatment].meets_waker;
-}
-
-/* Plays up to time_ns, but not past the end of a dependency: that takes the waker's clock. */
-static void advance(struct stage *stage, struct player *player, int64_t time_ns)
-{
-	const struct track *track = &stage->graph->timeline->threads.items[player->thread].track;
-	while (!player->has_ended && player->now_ns < time_ns) {
-		const struct segment *segment = &player->cursor.segment;
-		play(stage, player, LESSER(segment->end_ns, time_ns));
-		if (player->now_ns == time_ns || awaits_waker(stage, player))
-			return;
-		player->has_ended = !track_next(track, &player->cursor);
-		if (!player->has_ended)
-			enter_segment(stage, player);
+	struct script *script = player->script;
+	if (script->current == script->end) {
+		if (!script->has_more) {
+			free(TAKE(player->script));
+			return INT64_MAX;
+		}
+		read_beats(stage, player);
 	}
+	struct beat *stop = script->current;
+	while (stop->waker == NO_INDEX && stop + 1 < script->end)
+		stop++;
+	script->stop = stop;
+	return stop->end_ns;
 }
 
-/* When the player next needs another's clock, or INT64_MAX. */
-static int64_t next_meeting(struct stage *stage, const struct player *player)
+static inline void keep_behind(struct player *restrict player, const struct player *restrict other)
 {
-	const struct track *track = &stage->graph->timeline->threads.items[player->thread].track;
-	struct cursor cursor = player->cursor;
-	for (bool more = !player->has_ended; more; more = track_next(track, &cursor)) {
-		uint32_t treatment = cursor.segment.state == STATE_BLOCKED
-					     ? treatment_at(stage, player->thread, &cursor)
-					     : NO_INDEX;
-		if (treatment != NO_INDEX && stage->treatments.items[treatment].meets_waker)
-			return cursor.segment.end_ns;
+	uint32_t own = player->group;
+#pragma GCC unroll 1 /* Unrolled first, it would not be vectorised. */
+	for (size_t i = 0; i < MOST_SCENARIOS; i++) {
+		uint32_t slowest = other->slowest[i];
+		double ours = player->leads[i], theirs = other->leads[i];
+		player->slowest[i] = theirs > ours ? own : slowest;
+		player->leads[i] = LESSER(ours, theirs);
 	}
-	return INT64_MAX;
 }
 
 /* The player goes on no sooner than thread gets to the same recorded time. */
-static void wait_for(struct stage *stage, struct player *player, uint32_t thread)
+static inline void wait_for(struct stage *stage, struct player *player, uint32_t thread)
 {
-	uint32_t index = map_get(&stage->player_by_thread, thread);
-	if (index == NO_INDEX || !stage->players.items[index].has_started)
+	uint32_t number =
+		thread < stage->graph->timeline->threads.count ? stage->player_of[thread] : 0;
+	if (!number || !stage->players.items[number - 1].has_started)
 		return;
-	struct player *other = &stage->players.items[index];
-	advance(stage, other, player->now_ns);
-	uint32_t own = stage->graph->vertex_of_thread[player->thread];
-	for (size_t i = 0; i < MOST_SCENARIOS; i++) {
-		uint32_t slowest = other->slowest[i];
-		player->slowest[i] = other->leads[i] > player->leads[i] ? own : slowest;
-		player->leads[i] = LESSER(player->leads[i], other->leads[i]);
-	}
+	struct player *other = &stage->players.items[number - 1];
+	if (other == player)
+		return;
+	advance(other, player->now_ns);
+	keep_behind(player, other);
 }
 
 static void start(struct stage *stage, struct player *player)
@@ -166,31 +210,24 @@ static void start(struct stage *stage, struct player *player)
 	int64_t late_ns = player->now_ns - stage->replay->judged.start_ns;
 	for (size_t i = 0; i < MOST_SCENARIOS; i++) {
 		player->leads[i] = (double)late_ns;
-		player->slowest[i] = stage->graph->vertex_of_thread[player->thread];
+		player->slowest[i] = player->group;
 	}
 	if (late_ns && thread->creator != NO_INDEX)
 		wait_for(stage, player, thread->creator);
-	memset(player->treatments, 0xff, sizeof(player->treatments));
 	player->has_started = true;
-	track_seek(&thread->track, &player->cursor, player->now_ns + 1);
-	enter_segment(stage, player);
+	player->script = memory_resize(NULL, 1, sizeof(struct script));
+	player->script->cursor = (struct cursor){ 0 };
+	track_seek(&thread->track, &player->script->cursor, player->now_ns + 1);
+	read_beats(stage, player);
 }
 
-static void meet(struct stage *stage, struct player *player, int64_t time_ns)
+static void play_to_stop(struct stage *stage, struct player *player)
 {
-	const struct track *track = &stage->graph->timeline->threads.items[player->thread].track;
-	advance(stage, player, time_ns);
-	/* A wait of no length lies just beyond. */
-	for (bool has_met = false; !has_met && !player->has_ended;) {
-		has_met = awaits_waker(stage, player);
-		if (has_met)
-			wait_for(stage, player,
-				 actor_index(waits_waker(stage->graph->waits, player->thread,
-							 &player->cursor)));
-		player->has_ended = !track_next(track, &player->cursor);
-		if (!player->has_ended)
-			enter_segment(stage, player);
-	}
+	struct beat *stop = player->script->stop;
+	advance(player, stop->end_ns);
+	if (stop->waker != NO_INDEX)
+		wait_for(stage, player, stop->waker);
+	player->script->current = stop + 1;
 }
 
 static void cast(struct stage *stage, heap *meetings)
@@ -203,11 +240,12 @@ static void cast(struct stage *stage, heap *meetings)
 			if (!interval_overlap(judged, track->start_ns, track->end_ns))
 				continue;
 			struct player player = { .thread = *thread,
+						 .group = *vertex,
 						 .now_ns = GREATER(track->start_ns,
 								   judged.start_ns) };
-			map_set(&stage->player_by_thread, *thread, stage->players.count);
 			heap_push(meetings, player.now_ns, stage->players.count);
 			VECTOR_PUSH(&stage->players, player);
+			stage->player_of[*thread] = stage->players.count;
 		}
 	}
 }
@@ -222,8 +260,9 @@ static void judge(struct stage *stage)
 	ARRAY_EACH(outcome, replay->outcomes)
 		outcome->saved_ns = interval_ns(replay->judged);
 	VECTOR_EACH(player, &stage->players) {
-		advance(stage, player, replay->judged.end_ns);
-		if (map_get(&core, stage->graph->vertex_of_thread[player->thread]) == NO_INDEX)
+		advance(player, replay->judged.end_ns);
+		free(TAKE(player->script));
+		if (map_get(&core, player->group) == NO_INDEX)
 			continue;
 		int64_t slack_ns = replay->judged.end_ns - player->now_ns;
 		for (size_t i = 0; i < MOST_SCENARIOS; i++) {
@@ -255,28 +294,36 @@ void replay_run(const struct path *path, cut_function *cut, void *context, struc
 					       path->span.start_ns + judged_ns } };
 	ARRAY_EACH(outcome, replay->outcomes)
 		outcome->slowest = NO_INDEX;
-	struct stage stage = { .path = path,
-			       .graph = path->graph,
-			       .cut = cut,
-			       .context = context,
-			       .replay = replay,
-			       .treatment_of =
-				       NEW_ARRAY(uint32_t, path->graph->waits->activities.count) };
+	struct stage stage = {
+		.path = path,
+		.graph = path->graph,
+		.cut = cut,
+		.context = context,
+		.replay = replay,
+		.player_of = NEW_ARRAY(uint32_t, path->graph->timeline->threads.count),
+		.treatment_of = NEW_ARRAY(struct treatment *, path->graph->waits->activities.count)
+	};
 	SCOPED(vector_release) heap meetings = { 0 };
 	cast(&stage, &meetings);
 	while (meetings.count && meetings.items[0].key < replay->judged.end_ns) {
 		struct player *player = &stage.players.items[meetings.items[0].index];
 		if (player->has_started)
-			meet(&stage, player, meetings.items[0].key);
+			play_to_stop(&stage, player);
 		else
 			start(&stage, player);
-		heap_rekey_top(&meetings, next_meeting(&stage, player));
+		int64_t stop_ns = find_stop(&stage, player);
+		if (player->script)
+			heap_rekey_top(&meetings, stop_ns);
+		else
+			heap_pop(&meetings);
 	}
 	judge(&stage);
-	VECTOR_EACH(treatment, &stage.treatments)
-		add_up(treatment, replay);
+	VECTOR_EACH(treatment, &stage.treatments) {
+		add_up(*treatment, replay);
+		free(*treatment);
+	}
 	free(stage.players.items);
 	free(stage.treatments.items);
-	map_release(&stage.player_by_thread);
+	free(stage.player_of);
 	free(stage.treatment_of);
 }
