@@ -1,22 +1,30 @@
 #include "common/heap.h"
 
-static bool precedes(struct heap_entry a, struct heap_entry b)
+/* As one wide number, an entry is compared without a branch that would be guessed wrongly. */
+static __int128 rank_of(struct heap_entry entry)
 {
-	return a.key != b.key ? a.key < b.key : a.index < b.index;
+	return (__int128)((unsigned __int128)entry.key << 64 | entry.index);
 }
 
-static void sink_from_top(heap *queue, struct heap_entry entry)
+static bool precedes(struct heap_entry a, struct heap_entry b)
 {
-	size_t at = 0;
-	for (size_t child = 1; child < queue->count; at = child, child = 2 * at + 1) {
-		if (child + 1 < queue->count &&
-		    precedes(queue->items[child + 1], queue->items[child]))
-			child++;
-		if (!precedes(queue->items[child], entry))
+	return rank_of(a) < rank_of(b);
+}
+
+static inline void sink_from_top(heap *queue, struct heap_entry entry)
+{
+	struct heap_entry *items = queue->items;
+	size_t at = 0, count = queue->count;
+	for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
+		if (child + 1 < count)
+			child += precedes(items[child + 1], items[child]);
+		if (!precedes(items[child], entry))
 			break;
-		queue->items[at] = queue->items[child];
+		/* Copied whole, an entry that was just written in two parts would stall the CPU. */
+		items[at].key = items[child].key;
+		items[at].index = items[child].index;
 	}
-	queue->items[at] = entry;
+	items[at] = entry;
 }
 
 void heap_push(heap *queue, int64_t key, uint32_t index)

@@ -18,21 +18,29 @@ struct costs costs_start(const struct graph *graph, struct interval period)
 	return (struct costs){ graph, period, .bin_ns = interval_ns(period) / COST_BINS + 1 };
 }
 
+static __attribute__((noinline)) uint32_t find_leaf(struct costs *costs, const struct step *step)
+{
+	return KEYED_ITEM(&costs->leaf_keys, &costs->leaves,
+			  KEY(map_pair(step->vertex, step->on),
+			      map_pair(step->resource, step->origin->first_alike),
+			      (uintptr_t)step->within),
+			  (struct leaf){ .step = *step }) -
+	       costs->leaves.items;
+}
+
+/* A path goes round the same few kinds of step, so a small cache spares nearly all searches. */
 static struct leaf *leaf_of(struct costs *costs, const struct step *step)
 {
-	/* A step is mostly like the latest on its resource. */
-	uint32_t *latest = &costs->latest[step->resource];
-	const struct step *known = costs->leaves.count ? &costs->leaves.items[*latest].step : NULL;
-	if (!known || known->origin != step->origin || known->within != step->within ||
-	    known->vertex != step->vertex || known->on != step->on ||
-	    known->resource != step->resource)
-		*latest = KEYED_ITEM(&costs->leaf_keys, &costs->leaves,
-				     KEY(map_pair(step->vertex, step->on),
-					 map_pair(step->resource, step->origin->first_alike),
-					 (uintptr_t)step->within),
-				     (struct leaf){ .step = *step }) -
-			  costs->leaves.items;
-	return &costs->leaves.items[*latest];
+	uint64_t mixed = (uintptr_t)step->origin + ((uint64_t)step->vertex << 20) + step->resource;
+	struct recent_step *recent = &costs->recent[hash_mix(0, mixed) >> (64 - COST_RECENT_BITS)];
+	if (recent->origin != step->origin || recent->within != step->within ||
+	    recent->vertex != step->vertex || recent->on != step->on ||
+	    recent->resource != step->resource)
+		*recent = (struct recent_step){
+			step->origin, step->within,   step->vertex,
+			step->on,     step->resource, find_leaf(costs, step)
+		};
+	return &costs->leaves.items[recent->leaf];
 }
 
 void costs_add(void *context, const struct step *step)

@@ -4,7 +4,8 @@
 #include "analyzer/path/walk.h"
 
 enum {
-	COST_BINS = 100
+	COST_BINS = 100,
+	COST_RECENT_BITS = 8
 };
 
 /* One thing that a person could change. It has no padding, since it serves as a key. */
@@ -28,6 +29,14 @@ struct cost {
 	int64_t bins[COST_BINS];  /* Nanoseconds in each equal part of the period. */
 };
 
+/* A kind of step that was seen lately. */
+struct recent_step {
+	const struct activity *origin, *within;
+	uint32_t vertex, on;
+	enum resource resource;
+	uint32_t leaf;
+};
+
 struct costs {
 	const struct graph *graph;
 	struct interval period;
@@ -37,7 +46,7 @@ struct costs {
 
 	struct keys leaf_keys, item_keys, places;
 	VECTOR(struct leaf) leaves;
-	uint32_t latest[RESOURCE_UNKNOWN + 1];
+	struct recent_step recent[1 << COST_RECENT_BITS];
 	int64_t bin, bin_ns;
 };
 
