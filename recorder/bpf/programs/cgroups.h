@@ -5,7 +5,7 @@
 
 enum {
 	MOST_CGROUP_DEPTH = 8,
-	MOST_THROTTLED_CPUS = 256,
+	MOST_THROTTLED_CPUS = 8192,
 };
 
 /* Its inode number; 0 for none. */
@@ -30,6 +30,25 @@ static __noinline void describe_cgroups(const struct scene *scene, const struct 
 	}
 }
 
+struct throttled_walk {
+	const struct scene *scene;
+	struct packed_event *event;
+	struct list_head *end, *link;
+};
+
+static long emit_throttled(uint32_t index, struct throttled_walk *walk)
+{
+	(void)index;
+	struct list_head *link = walk->link;
+	if (!link || link == walk->end)
+		return 1;
+	struct cfs_rq *queue = CONTAINER(link, struct cfs_rq, throttled_list);
+	walk->event->small = BPF_CORE_READ(queue, rq, cpu);
+	emit(walk->scene, *walk->event);
+	walk->link = BPF_CORE_READ(link, next);
+	return 0;
+}
+
 /*
  * No tracepoint tells of throttling. But the timer that refills a quota finds a list of the CPUs on
  * which it ran out, and reading that costs a switch nothing.
@@ -51,11 +70,7 @@ int on_quota_refill(uint64_t *arguments)
 		.wide = BPF_CORE_READ(limit, quota) / MICROSECOND,
 	};
 	struct list_head *end = &limit->throttled_cfs_rq, *link = BPF_CORE_READ(end, next);
-	for (int i = 0; i < MOST_THROTTLED_CPUS && link && link != end; i++) {
-		struct cfs_rq *queue = CONTAINER(link, struct cfs_rq, throttled_list);
-		event.small = BPF_CORE_READ(queue, rq, cpu);
-		emit(&scene, event);
-		link = BPF_CORE_READ(link, next);
-	}
+	struct throttled_walk walk = { &scene, &event, end, link };
+	bpf_loop(MOST_THROTTLED_CPUS, emit_throttled, &walk, 0);
 	return 0;
 }

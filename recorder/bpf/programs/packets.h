@@ -18,10 +18,10 @@ static __always_inline bool is_plain_loopback(const struct net_device *device)
 	return is_loopback(device) && !device->qdisc->enqueue;
 }
 
-static __noinline int emit_packet(enum packed_type type, uint64_t packet, uint32_t size,
+static __noinline int emit_packet(enum packed_type type, const struct sk_buff *packet, uint32_t size,
 				  const struct net_device *device)
 {
-	struct packed_event event = { type, .first = name_address(packet), .second = size };
+	struct packed_event event = { type, .first = name_pointer(packet), .second = size };
 	char name[sizeof(event)] = { 0 };
 	struct scene scene;
 	if (scene_open(&scene) && bpf_probe_read_kernel_str(name, 16, device->name) > 0)
@@ -35,7 +35,7 @@ int on_packet_queue(uint64_t *arguments)
 	const struct sk_buff *packet = ARGUMENT(struct sk_buff *, 0);
 	return is_plain_loopback(packet->dev)
 		       ? 0
-		       : emit_packet(PACKED_NET_QUEUE, arguments[0], packet->len, packet->dev);
+		       : emit_packet(PACKED_NET_QUEUE, packet, packet->len, packet->dev);
 }
 
 SEC("tp_btf/net_dev_xmit")
@@ -43,7 +43,7 @@ int on_packet_transmit(uint64_t *arguments)
 {
 	const struct net_device *device = ARGUMENT(struct net_device *, 2);
 	return is_plain_loopback(device) ? 0
-					 : emit_packet(PACKED_NET_TRANSMIT, arguments[0],
+					 : emit_packet(PACKED_NET_TRANSMIT, ARGUMENT(struct sk_buff *, 0),
 						       ARGUMENT(uint32_t, 3), device);
 }
 
@@ -52,11 +52,11 @@ int on_packet_arrival(uint64_t *arguments)
 {
 	const struct sk_buff *packet = ARGUMENT(struct sk_buff *, 0);
 	if (!is_plain_loopback(packet->dev))
-		return emit_packet(PACKED_NET_ARRIVE, arguments[0], packet->len, packet->dev);
+		return emit_packet(PACKED_NET_ARRIVE, packet, packet->len, packet->dev);
 	struct scene scene;
 	if (scene_open_at_once(&scene))
 		emit(&scene,
-		     (struct packed_event){ PACKED_NET_LOOP, .first = name_address(arguments[0]),
+		     (struct packed_event){ PACKED_NET_LOOP, .first = name_pointer(packet),
 					    .second = packet->len + ETHERNET_HEADER_BYTES });
 	return 0;
 }
@@ -66,11 +66,11 @@ int on_packet_receive(uint64_t *arguments)
 {
 	const struct sk_buff *packet = ARGUMENT(struct sk_buff *, 0);
 	if (!is_loopback(packet->dev))
-		return emit_packet(PACKED_NET_RECEIVE, arguments[0], packet->len, packet->dev);
+		return emit_packet(PACKED_NET_RECEIVE, packet, packet->len, packet->dev);
 	struct scene scene;
 	if (!scene_open_at_once(&scene))
 		return 0;
-	emit(&scene, (struct packed_event){ PACKED_NET_RECEIVE, .first = name_address(arguments[0]),
+	emit(&scene, (struct packed_event){ PACKED_NET_RECEIVE, .first = name_pointer(packet),
 					    .second = packet->len });
 	return 0;
 }

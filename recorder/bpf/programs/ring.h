@@ -11,6 +11,7 @@ enum {
 	/* Writers that come between another's look at the tail and its reservation use these. */
 	SPARE_SLOTS = 64,
 	DESCRIBED_BITS = 16,
+	NAME_BYTES = 4 * sizeof(struct packed_event),
 	RECENT_KEY_BITS = 8,
 	WAIT_CLASSES = 6,
 	CALLER_WORDS = 48,
@@ -96,11 +97,6 @@ struct scene {
 	uint64_t time_ns;
 	uint32_t cpu_number;
 	uint8_t context;
-};
-
-union text {
-	char chars[PACKED_TEXT_BYTES];
-	struct packed_event units[PACKED_MOST_UNITS];
 };
 
 /* False unless tracing is on. It leaves the time and the context to the caller. */
@@ -240,19 +236,27 @@ static __noinline bool emit_with_text(const struct scene *scene, struct packed_e
 	return true;
 }
 
-/* For a string in the kernel. One that is too long is cut. */
+/* For a name in the kernel. One that is too long is cut, since a program has little stack. */
 static __noinline bool emit_with_string(const struct scene *scene, struct packed_event *event,
 					const char *string)
 {
-	union text text = { 0 };
-	long size = bpf_probe_read_kernel_str(text.chars, sizeof(text), string);
-	return emit_with_text(scene, event, &text, size > 0 ? size - 1 : 0);
+	_Alignas(8) char text[NAME_BYTES] = { 0 };
+	long size = bpf_probe_read_kernel_str(text, sizeof(text), string);
+	return emit_with_text(scene, event, text, size > 0 ? size - 1 : 0);
 }
 
 /* Stands for an address of the kernel, which a recording must not hold. */
 static __always_inline uint32_t name_address(uint64_t address)
 {
 	return address * 0x9e3779b97f4a7c15ULL >> 32;
+}
+
+/* The verifier allows no arithmetic on a pointer that it knows, except to subtract another. */
+static __always_inline uint32_t name_pointer(const void *pointer)
+{
+	uint64_t distance = (uint64_t)pointer;
+	asm volatile("%0 -= %1" : "+r"(distance) : "r"(&control));
+	return name_address(distance);
 }
 
 /* A thing to be described once in each epoch, and again when its version changes. */

@@ -79,7 +79,6 @@ static __noinline bool describe_thread(const struct scene *scene, struct task_st
 	const struct task_group *group = BPF_CORE_READ(task, sched_task_group);
 	struct packed_event event = { PACKED_THREAD, .first = task->pid, .second = task->tgid,
 				      .wide = cgroup_id(group) };
-	describe_cgroups(scene, group);
 	return emit_with_string(scene, &event, task->comm);
 }
 
@@ -87,8 +86,11 @@ static __always_inline void describe_thread_once(const struct scene *scene,
 						 struct task_struct *task)
 {
 	struct subject subject = subject_of(PACKED_THREAD, task->pid,
-					    name_address((uint64_t)task->sched_task_group));
-	if (*subject.entry != subject.stamp && describe_thread(scene, task))
+					    name_pointer(task->sched_task_group));
+	if (*subject.entry == subject.stamp)
+		return;
+	describe_cgroups(scene, BPF_CORE_READ(task, sched_task_group));
+	if (describe_thread(scene, task))
 		*subject.entry = subject.stamp;
 }
 
@@ -199,8 +201,11 @@ int on_exec(uint64_t *arguments)
 	struct packed_event event = { PACKED_EXEC, .first = ARGUMENT(struct task_struct *, 0)->pid,
 				      .second = ARGUMENT(uint32_t, 1) };
 	struct scene scene;
+	_Alignas(8) char path[PACKED_TEXT_BYTES] = { 0 };
+	long size = bpf_probe_read_kernel_str(path, sizeof(path),
+					      ARGUMENT(struct linux_binprm *, 2)->filename);
 	if (scene_open_in(&scene, PACKED_IN_TASK))
-		emit_with_string(&scene, &event, ARGUMENT(struct linux_binprm *, 2)->filename);
+		emit_with_text(&scene, &event, path, size > 0 ? size - 1 : 0);
 	return 0;
 }
 

@@ -28,7 +28,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, uint32_t);
-	__uint(value_size, sizeof(struct copied_stack) + PAGE_BYTES);
+	__type(value, uint8_t[sizeof(struct copied_stack) + PAGE_BYTES]);
 } drafts SEC(".maps");
 
 static __always_inline bool spend(uint64_t *allowance, uint64_t now_ns, uint64_t each_ns,
@@ -107,8 +107,11 @@ static __noinline bool copy_stack(void *arguments, const struct scene *scene, ui
 		/* The outermost function may look a little above where its stack began. */
 		size = copy_user_stack(copy->user, user->sp, stack_depth(task, user->sp) + 64);
 	}
+	/* Or the compiler would check a copy of it, which an older verifier cannot follow. */
+	asm volatile("" : "+r"(size));
 	if (size > STACK_USER_BYTES)
 		size = STACK_USER_BYTES;
+	asm volatile("" : "+r"(size));
 	return !bpf_ringbuf_output(&stacks, copy, offsetof(struct copied_stack, user) + size,
 				   BPF_RB_NO_WAKEUP);
 }
