@@ -11,13 +11,33 @@ enum {
 	MOVED_HARDIRQ_MASK = 0x7f000000,
 };
 
-struct error *kernel_open(struct btf **kernel_out)
+#define TRACEPOINT_PREFIX "btf_trace_"
+
+struct error *kernel_open(struct kernel *kernel)
 {
-	*kernel_out = btf__parse_raw("/sys/kernel/btf/vmlinux");
-	if (*kernel_out)
-		return NULL;
-	return error_hint(error_from_errno("cannot read /sys/kernel/btf/vmlinux"),
-			  "the kernel needs CONFIG_DEBUG_INFO_BTF");
+	kernel->types = btf__parse_raw("/sys/kernel/btf/vmlinux");
+	if (!kernel->types)
+		return error_hint(error_from_errno("cannot read /sys/kernel/btf/vmlinux"),
+				  "the kernel needs CONFIG_DEBUG_INFO_BTF");
+	for (uint32_t id = 1, end = btf__type_cnt(kernel->types); id < end; id++) {
+		const struct btf_type *type = btf__type_by_id(kernel->types, id);
+		const char *name = btf_is_typedef(type)
+					   ? btf__name_by_offset(kernel->types, type->name_off)
+					   : "";
+		if (!text_starts_with(name, TRACEPOINT_PREFIX))
+			continue;
+		name += strlen(TRACEPOINT_PREFIX);
+		(void)KEYED_ITEM(&kernel->tracepoints, &kernel->typedefs,
+				 ((struct key){ name, strlen(name) }), id);
+	}
+	return NULL;
+}
+
+void kernel_release(struct kernel *kernel)
+{
+	btf__free(kernel->types);
+	keys_release(&kernel->tracepoints);
+	free(kernel->typedefs.items);
 }
 
 static const struct btf_type *find_type(const struct btf *kernel, const char *name, uint32_t kind)
@@ -27,12 +47,15 @@ static const struct btf_type *find_type(const struct btf *kernel, const char *na
 }
 
 /* -1 if it lacks that tracepoint. */
-static int count_arguments(const struct btf *kernel, const char *tracepoint)
+static int count_arguments(const struct kernel *kernel, const char *tracepoint)
 {
-	AUTO(free) char *name = text_format("btf_trace_%s", tracepoint);
-	const struct btf_type *type = find_type(kernel, name, BTF_KIND_TYPEDEF);
+	uint32_t number =
+		keys_find(&kernel->tracepoints, (struct key){ tracepoint, strlen(tracepoint) });
+	const struct btf_type *type =
+		number == NO_INDEX ? NULL
+				   : btf__type_by_id(kernel->types, kernel->typedefs.items[number]);
 	while (type && !btf_is_func_proto(type))
-		type = btf__type_by_id(kernel, type->type);
+		type = btf__type_by_id(kernel->types, type->type);
 	/* The first is the tracepoint's own. */
 	return type ? btf_vlen(type) - 1 : -1;
 }
@@ -78,20 +101,21 @@ static int64_t preempt_count_offset(const struct btf *kernel)
 	return within < 0 ? -1 : hot + within;
 }
 
-struct error *kernel_describe(const struct btf *kernel, struct settings *settings)
+struct error *kernel_describe(const struct kernel *kernel, struct settings *settings)
 {
-	int64_t count = preempt_count_offset(kernel), queue = variable_offset(kernel, "runqueues");
+	int64_t count = preempt_count_offset(kernel->types),
+		queue = variable_offset(kernel->types, "runqueues");
 	if (count < 0 || queue < 0)
 		return error_new(
 			ERROR_SYSTEM,
 			"the kernel's BTF does not show how to tell an interrupt from a thread");
 	settings->preempt_count_offset = count - queue;
-	settings->hardirq_mask = variable_offset(kernel, "local_interrupt_disable_state") < 0
+	settings->hardirq_mask = variable_offset(kernel->types, "local_interrupt_disable_state") < 0
 					 ? HARDIRQ_MASK
 					 : MOVED_HARDIRQ_MASK;
 	settings->switch_has_state = count_arguments(kernel, "sched_switch") > 3;
 	settings->writeback_has_control = count_arguments(kernel, "balance_dirty_pages") < 12;
-	settings->has_casts = find_type(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) != NULL;
+	settings->has_casts = find_type(kernel->types, "bpf_rdonly_cast", BTF_KIND_FUNC) != NULL;
 	return NULL;
 }
 
@@ -108,14 +132,14 @@ static struct error *try_function(int id, const char *name)
 		      : NULL;
 }
 
-struct error *kernel_check_hook(const struct btf *kernel, const char *section)
+struct error *kernel_check_hook(const struct kernel *kernel, const char *section)
 {
 	const char *name = strchr(section, '/') + 1;
 	if (text_starts_with(section, "tp_btf/"))
 		return count_arguments(kernel, name) < 0
 			       ? error_new(ERROR_SYSTEM, "this kernel lacks the event %s", name)
 			       : NULL;
-	int id = btf__find_by_name_kind(kernel, name, BTF_KIND_FUNC);
+	int id = btf__find_by_name_kind(kernel->types, name, BTF_KIND_FUNC);
 	return id > 0 ? try_function(id, name)
 		      : error_new(ERROR_SYSTEM, "this kernel lacks the function %s", name);
 }

@@ -7,7 +7,6 @@
 #include "recorder/bpf/generated.h"
 #include "recorder/bpf/kernel.h"
 
-DEFINE_AUTO(struct btf, btf__free)
 DEFINE_AUTO(struct bpf_object, bpf_object__close)
 
 /* For each feature, the names of the programs to load; or NULL. */
@@ -27,7 +26,7 @@ static struct error *open_object(struct bpf_object **object_out)
 	return *object_out ? NULL : error_from_errno("cannot open the BPF programs");
 }
 
-static struct error *check_way(const struct btf *kernel, const struct bpf_object *object,
+static struct error *check_way(const struct kernel *kernel, const struct bpf_object *object,
 			       const char *const *hooks)
 {
 	for (; *hooks; hooks++)
@@ -40,16 +39,16 @@ static struct error *check_way(const struct btf *kernel, const struct bpf_object
 static struct error *choose(struct programs *programs, struct settings *settings,
 			    struct choice *choice)
 {
-	AUTO(btf__free) struct btf *kernel = NULL;
+	SCOPED(kernel_release) struct kernel kernel = { 0 };
 	AUTO(bpf_object__close) struct bpf_object *object = NULL;
 	TRY(kernel_open(&kernel));
-	TRY(kernel_describe(kernel, settings));
+	TRY(kernel_describe(&kernel, settings));
 	TRY(open_object(&object));
 	for (size_t i = 0; i < FEATURE_COUNT; i++) {
 		for (int way = 0; way < MOST_WAYS && features[i].ways[way][0] && !choice->hooks[i];
 		     way++) {
 			error_free(programs->refusals[i]);
-			programs->refusals[i] = check_way(kernel, object, features[i].ways[way]);
+			programs->refusals[i] = check_way(&kernel, object, features[i].ways[way]);
 			choice->hooks[i] = programs->refusals[i] ? NULL : features[i].ways[way];
 		}
 	}

@@ -18,8 +18,8 @@ static __always_inline bool is_plain_loopback(const struct net_device *device)
 	return is_loopback(device) && !device->qdisc->enqueue;
 }
 
-static __noinline int emit_packet(enum packed_type type, const struct sk_buff *packet, uint32_t size,
-				  const struct net_device *device)
+static __noinline int emit_packet(enum packed_type type, const struct sk_buff *packet,
+				  uint32_t size, const struct net_device *device)
 {
 	struct packed_event event = { type, .first = name_pointer(packet), .second = size };
 	char name[sizeof(event)] = { 0 };
@@ -42,9 +42,10 @@ SEC("tp_btf/net_dev_xmit")
 int on_packet_transmit(uint64_t *arguments)
 {
 	const struct net_device *device = ARGUMENT(struct net_device *, 2);
-	return is_plain_loopback(device) ? 0
-					 : emit_packet(PACKED_NET_TRANSMIT, ARGUMENT(struct sk_buff *, 0),
-						       ARGUMENT(uint32_t, 3), device);
+	return is_plain_loopback(device)
+		       ? 0
+		       : emit_packet(PACKED_NET_TRANSMIT, ARGUMENT(struct sk_buff *, 0),
+				     ARGUMENT(uint32_t, 3), device);
 }
 
 SEC("tp_btf/netif_rx")

@@ -85,8 +85,8 @@ static __noinline bool describe_thread(const struct scene *scene, struct task_st
 static __always_inline void describe_thread_once(const struct scene *scene,
 						 struct task_struct *task)
 {
-	struct subject subject = subject_of(PACKED_THREAD, task->pid,
-					    name_pointer(task->sched_task_group));
+	struct subject subject =
+		subject_of(PACKED_THREAD, task->pid, name_pointer(task->sched_task_group));
 	if (*subject.entry == subject.stamp)
 		return;
 	describe_cgroups(scene, BPF_CORE_READ(task, sched_task_group));
