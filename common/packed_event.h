@@ -24,6 +24,7 @@ enum packed_context {
 
 enum {
 	PACKED_CONTEXT_MASK = 3,
+	ETHERNET_HEADER_BYTES = 14, /* The length of a PACKED_NET_LOOP includes it. */
 	PACKED_TEXT_SHIFT = 4,
 	PACKED_MOST_UNITS = 10,
 	PACKED_TEXT_BYTES = PACKED_MOST_UNITS * sizeof(struct packed_event),

@@ -2,10 +2,6 @@
 
 #include "analyzer/input/packed_catalog.h"
 
-enum {
-	ETHERNET_HEADER_BYTES = 14
-};
-
 static int64_t high_half(uint64_t pair)
 {
 	return (int64_t)(pair >> 32);

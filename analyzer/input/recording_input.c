@@ -12,6 +12,11 @@
 #include "common/units.h"
 #include "common/whywait.h"
 
+/* A few are usual on a busy machine. One in this many is worth a warning. */
+enum {
+	NOTABLE_MISSES = 1000
+};
+
 struct lane {
 	struct cpu_file file;
 	struct raw_record record; /* The next to deliver. */
@@ -170,12 +175,19 @@ static void conclude(struct merge *merge)
 		warnings_add(&facts->warnings, "stopped_early",
 			     "recording stopped early because %s",
 			     end_reason_text(recording->end_reason));
+	if (recording->dropped_events > facts->events / NOTABLE_MISSES)
+		warnings_add(
+			&facts->warnings, "missed_events",
+			"%s event%s came while their like was being recorded, and went unseen; "
+			"some waits may lack a waker",
+			show_count(recording->dropped_events).text,
+			plural(recording->dropped_events));
 	if (recording->dropped_stacks)
 		warnings_add(&facts->warnings, "dropped_stacks",
 			     "%s wait%s came from new places faster than stacks may be copied, and "
 			     "got none of their own",
 			     show_count(recording->dropped_stacks).text,
-			     recording->dropped_stacks == 1 ? "" : "s");
+			     plural(recording->dropped_stacks));
 	if (merge->marks.is_cut_short)
 		warnings_add(&facts->warnings, "lost_marks",
 			     "later marks are missing: they outgrew their quarter of --max-size");

@@ -182,12 +182,3 @@ bool kernel_in_interrupt(const char *const *functions, size_t count)
 	}
 	return false;
 }
-
-bool call_takes_descriptor(const char *call)
-{
-	return MATCHES_ANY(call, "read", "write", "readv", "writev", "pread*", "pwrite*", "fsync",
-			   "fdatasync", "syncfs", "sync_file_range", "fallocate", "ftruncate",
-			   "flock", "fcntl", "ioctl", "fstat", "lseek", "getdents", "readahead",
-			   "posix_fadvise", "send*", "recv*", "accept*", "connect", "splice",
-			   "copy_file_range", "epoll_*wait*", "io_uring_enter");
-}

@@ -10,5 +10,3 @@ bool kernel_is_entry_glue(const char *function);
 /* See stacks_call. Empty if there is none. */
 struct span kernel_call(const char *const *functions, size_t count);
 bool kernel_in_interrupt(const char *const *functions, size_t count);
-/* Whether its first argument is a descriptor, and not some other small number. */
-bool call_takes_descriptor(const char *call);

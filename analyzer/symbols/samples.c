@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "analyzer/symbols/kernel_frames.h"
 #include "analyzer/symbols/store.h"
+#include "common/calls.h"
 
 /* Data is not among the recorded mappings, but it lies at a fixed distance above its code. */
 static const char *global_at(struct stacks *stacks, struct view view, uint64_t address)

@@ -179,7 +179,8 @@ void inference_place(struct inference *inference, uint32_t thread, const struct 
 	uint32_t ordinal =
 		thread_wait_facts(&index->timeline->threads.items[thread], cursor).spot_ordinal;
 	uint32_t visit = ordinal ? index->visit_of_spot[ordinal - 1] : NO_INDEX;
-	if (visit != NO_INDEX)
+	if (visit != NO_INDEX && !(index->visits.items[visit].has_exceptions &&
+				   sample_index_find(index, thread, &cursor->segment)))
 		*place_out =
 			(struct placement){ index->visits.items[visit].site,
 					    index->visits.items[visit].stack, .is_sampled = true };

@@ -127,7 +127,7 @@ static int by_thread_and_start(const void *left, const void *right)
 {
 	const struct wait_sample *a = left, *b = right;
 	return COMPARE(a->thread, b->thread)
-		       ?: COMPARE(a->wait.start_ns, b->wait.start_ns) ?: COMPARE(a->sample, b->sample);
+		       ?: COMPARE(a->wait.start_ns, b->wait.start_ns) ?: COMPARE(!a->sample, !b->sample) ?: COMPARE(a->sample, b->sample);
 }
 
 static int by_thread_and_time(const void *left, const void *right)

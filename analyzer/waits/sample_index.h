@@ -37,6 +37,7 @@ struct visit {
 	int64_t wait_ns;
 	struct wait_object object;
 	bool is_uninterruptible;
+	bool has_exceptions; /* A wait at its spot was polled, and had another stack. */
 };
 
 typedef VECTOR(struct wait_sample) wait_sample_vector;

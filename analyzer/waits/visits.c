@@ -49,7 +49,19 @@ static void visit_spot(struct sample_index *index, const struct survey *survey, 
 		VECTOR_PUSH(&index->visits,
 			    (struct visit){ spot->thread, stack, NO_INDEX, spot->count,
 					    spot->wait_ns, object_at(index, survey, spot, stack),
-					    spot->is_uninterruptible });
+					    .is_uninterruptible = spot->is_uninterruptible });
+}
+
+/* One that merely ends sooner does not: a polled stack has few registers to unwind with. */
+static bool contradicts(struct stacks *stacks, uint32_t stack, uint32_t other)
+{
+	size_t depth, at, other_depth, other_at;
+	const uint32_t *places = stacks_places(stacks, stack, &depth, &at);
+	const uint32_t *others = stacks_places(stacks, other, &other_depth, &other_at);
+	while (at < depth && other_at < other_depth)
+		if (places[at++] != others[other_at++])
+			return true;
+	return false;
 }
 
 /* The kernel saw which file a wait was at, and the recorder only looked later. */
@@ -58,7 +70,10 @@ static void visit_sample(struct sample_index *index, struct wait_sample *seen)
 	const struct timeline *timeline = index->timeline;
 	const struct sample *sample = seen->sample;
 	seen->visit = seen->spot == NO_INDEX ? NO_INDEX : index->visit_of_spot[seen->spot];
-	if (seen->visit != NO_INDEX) {
+	if (seen->visit != NO_INDEX && contradicts(index->samples->stacks, seen->stack,
+						   index->visits.items[seen->visit].stack)) {
+		index->visits.items[seen->visit].has_exceptions = true;
+	} else if (seen->visit != NO_INDEX) {
 		seen->stack = index->visits.items[seen->visit].stack;
 		seen->object = index->visits.items[seen->visit].object;
 		return;
@@ -68,9 +83,11 @@ static void visit_sample(struct sample_index *index, struct wait_sample *seen)
 				   : timeline_path_of(timeline, &timeline->spots.items[seen->spot]);
 	seen->object = (struct wait_object){ sample->futex, sample->symbol, path ?: sample->file };
 	seen->visit = index->visits.count;
-	VECTOR_PUSH(&index->visits,
-		    (struct visit){ seen->thread, seen->stack, NO_INDEX, 1, segment_ns(&seen->wait),
-				    seen->object, seen->wait.flags & SEGMENT_UNINTERRUPTIBLE });
+	VECTOR_PUSH(
+		&index->visits,
+		(struct visit){ seen->thread, seen->stack, NO_INDEX, 1, segment_ns(&seen->wait),
+				seen->object,
+				.is_uninterruptible = seen->wait.flags & SEGMENT_UNINTERRUPTIBLE });
 }
 
 static int by_thread(const void *left, const void *right, void *context)

@@ -91,15 +91,22 @@ static enum stop take_events(struct event_ring *ring, int64_t until_ns)
 	return ring->unit_count >= CHUNK_UNITS ? STOP_CHUNK_IS_FULL : STOP_RING_IS_EMPTY;
 }
 
+static void put_loss(struct event_ring *ring, int64_t until_ns, uint64_t count)
+{
+	put_time(ring, until_ns);
+	ring->units[ring->unit_count++] = (struct packed_event){ PACKED_LOSS, .wide = count };
+	ring->lost += count;
+}
+
 /* The next event would tell of a loss, but none may come before this turn's promise is made. */
 static void take_unreported_loss(struct event_ring *ring, int64_t until_ns)
 {
 	uint64_t count = __atomic_exchange_n(&ring->state->unreported, 0, __ATOMIC_ACQ_REL);
-	if (!count)
-		return;
-	put_time(ring, until_ns);
-	ring->units[ring->unit_count++] = (struct packed_event){ PACKED_LOSS, .wide = count };
-	ring->lost += count;
+	/* If the ring filled while we were preempted, the gap comes after what it now holds. */
+	if (__atomic_load_n(&ring->state->head, __ATOMIC_ACQUIRE) != ring->tail)
+		__atomic_fetch_add(&ring->state->unreported, count, __ATOMIC_ACQ_REL);
+	else if (count)
+		put_loss(ring, until_ns, count);
 }
 
 static struct error *put_chunk(struct event_ring *ring, int64_t complete_ns, int64_t from_ns,
@@ -125,6 +132,9 @@ static struct error *pack(struct buffer *buffer, struct turn *turn, byte_vector 
 	}
 	if (stop == STOP_RING_IS_EMPTY)
 		take_unreported_loss(ring, turn->until_ns);
+	/* That gap began before the turn's end, and so is in this file even if its end is not. */
+	if (stop == STOP_TIME_IS_UP && slot_at(ring, ring->tail)->event.type == PACKED_LOSS)
+		put_loss(ring, turn->until_ns, 1);
 	__atomic_store_n(&ring->state->tail, ring->tail, __ATOMIC_RELEASE);
 	ring->saved += ring->event_count;
 	turn->bytes += (ring->tail - first) * sizeof(struct slot);

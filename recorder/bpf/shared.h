@@ -11,6 +11,7 @@ struct settings {
 	uint32_t hardirq_mask;
 	int64_t preempt_count_offset; /* From the same CPU's run queue. */
 	uint64_t quota_timer;         /* The address of its callback, or 0. */
+	uint64_t salt;                /* Keeps addresses from being worked out from their names. */
 	uint32_t switch_has_state, writeback_has_control, has_casts;
 	uint8_t object_of_call[MOST_CALLS + 1]; /* OBJECT_OTHER stands for any descriptor. */
 };

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 
 #include "common/units.h"
 #include "recorder/bpf/calls.h"
@@ -116,7 +117,7 @@ static struct error *attach(struct bpf_source *bpf, bool takes_stacks)
 {
 	struct buffer_layout *layout = &bpf->source.layout;
 	uint32_t cpus = *VECTOR_LAST(&layout->cpus) + 1;
-	uint32_t bits = 63 - __builtin_clzll(layout->buffer_bytes / sizeof(struct slot));
+	uint32_t bits = 64 - __builtin_clzll(layout->buffer_bytes / sizeof(struct slot) - 1);
 	layout->buffer_bytes = sizeof(struct slot) << bits;
 	if (bits > 30 || (uint64_t)cpus << bits > INT32_MAX)
 		return error_hint(error_new(ERROR_USAGE, "BPF cannot have buffers of that size"),
@@ -127,6 +128,8 @@ static struct error *attach(struct bpf_source *bpf, bool takes_stacks)
 		.cost_factor = (layout->online.count + FEW_CPUS - 1) / FEW_CPUS,
 		.quota_timer = kernel_names_address(bpf->kernel_names, "sched_cfs_period_timer"),
 	};
+	if (getrandom(&bpf->settings.salt, sizeof(bpf->settings.salt), 0) < 0)
+		return error_from_errno("cannot get a random number");
 	calls_describe(&bpf->settings);
 	struct program_sizes sizes = { cpus,
 				       takes_stacks ? STACK_BUFFER_BYTES : layout->page_size };

@@ -56,6 +56,22 @@ def test_a_key_that_was_seen_with_two_stacks_is_not_trusted(tmp_path):
             for site in sites_of(data)} == {"early": (10, 0.1), "late": (10, 0.1)}
 
 
+def test_a_polled_stack_overrules_the_key_for_its_own_wait(tmp_path):
+    data = saved(tmp_path, [{"call": "read", "key": 1}] * 20, [])
+
+    def frame(name):
+        return fields(10, fields(name, "program", 1, 0))
+
+    def sample(ms, kind, key, *frames):
+        return fields(8, fields(ns(ms), kind, WAITER, WAITER, 0, 0, "", 0, 0, b"", len(frames),
+                                *frames, "", key))
+    records = b"".join([*map(frame, ["read", "common", "rare"]), sample(2.001, 0, 1, 0, 1),
+                        sample(55, 3, 0, 0, 2), sample(75, 3, 0, 0)])
+    (data / "samples").write_bytes(
+        file_of([(14, fields(len(records), zstd_stored(records))), (15, b"")]))
+    assert {site["stack"][-1]: site["count"] for site in sites_of(data)} == {"common": 19, "rare": 1}
+
+
 def test_a_wait_without_a_key_borrows_only_from_its_own_call(tmp_path):
     waits = [{"call": "read", "key": 1}, *[{"call": "read"}, {"call": "futex"}] * 5]
     [site] = sites_of(saved(tmp_path, waits, [(0, 1, ["reading"])]))
@@ -109,7 +125,7 @@ def test_a_loss_is_unknown_time_and_drops_are_told(tmp_path):
     assert report.recording["events"]["lost_by_cpu"] == [40, 0]
     assert report.thread("waiter")["unknown_s"] >= 0.059
     assert report.recording["dropped"] == {"stacks": 7, "events": 2}
-    assert {"lost_events", "dropped_stacks"} <= set(report.warnings)
+    assert {"lost_events", "dropped_stacks", "missed_events"} <= set(report.warnings)
 
 
 def test_what_a_later_version_adds_is_skipped_and_never_passes_a_scrub(tmp_path):

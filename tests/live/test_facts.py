@@ -81,6 +81,16 @@ def test_each_call_that_syncs_is_counted_once_with_its_file(here):
     assert 100 < limit["rate_per_s"] * (thread["to_s"] - thread["from_s"]) < 260
 
 
+def test_a_file_that_is_renamed_gets_its_new_path(here):
+    script = ("import os\nfd = os.open('before', os.O_CREAT | os.O_WRONLY)\n"
+              "for name in 'before', 'after':\n"
+              "    os.rename('before', name); os.write(fd, b'x'); os.fsync(fd)")
+    run = Run("/usr/bin/python3", "-Sc", script)
+    paths = {file["file"]: file["path"] for file in run.all("whywait_file")}
+    assert {paths[wait["object"]] for wait in run.own("sched_switch", call="fsync")} == {
+        str(here / "before"), str(here / "after")}
+
+
 def test_a_futex_has_its_address_and_a_timer_its_callback(here):
     run = Run(WORKLOAD, "mutex", 0.3 * STRETCH)
     lock = run.report.first["waits"][0]["address"]

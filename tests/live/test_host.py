@@ -11,7 +11,7 @@ import pytest
 
 import answers
 from product import ROOT, WHYWAIT, WORKLOAD, Report, whywait
-from recorder import NOBODY, STRETCH, cgroup, eventually, recorder, running, workload
+from recorder import BACKEND, NOBODY, STRETCH, cgroup, eventually, recorder, running, workload
 
 
 def test_two_recorders_and_perf_do_not_disturb_each_other(here):
@@ -97,7 +97,7 @@ def test_the_least_privilege_that_the_manual_gives(here, data):
         capture_output=True, text=True)
     assert done.returncode == 0 and done.stdout.split()[1::2] == ["0" * 16] * 2, done.stderr
     answers.check("mutex", Report(data))
-    assert Report(data).first["waits"][0]["stack"]
+    assert Report(data).first["waits"][0]["stack"] and Report(data).recording["backend"] == BACKEND
 
 
 @pytest.mark.parametrize("stolen, is_told", [(25, True), (0, False)])

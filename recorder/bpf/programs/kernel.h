@@ -90,6 +90,7 @@ struct thread_struct {
 };
 
 struct qstr {
+	uint64_t hash_len;
 	const unsigned char *name;
 };
 

@@ -5,7 +5,8 @@
 
 struct known {
 	uint32_t number, epoch;
-	uint32_t uses; /* Counted only while it is young, so that CPUs can share the line. */
+	uint32_t copies; /* Of its stack. Counted only while it is young, so that CPUs can share the
+			    line. */
 };
 
 /* When it is full, the key that has rested longest goes. It returns under a new number. */

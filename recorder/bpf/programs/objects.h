@@ -31,7 +31,7 @@ static __noinline bool describe_file(const struct scene *scene, const struct fil
 	struct cpu *cpu = scene->cpu;
 	__builtin_memset(cpu->path, 0, PACKED_TEXT_BYTES);
 	/* It is kept in the map, where the verifier does not try each value in turn. */
-	volatile uint64_t *length = &cpu->words[0];
+	volatile uint64_t *length = &cpu->path_length;
 	*length = 0;
 	for (int step = 0; step < MOST_PATH_STEPS && !event.small; step++) {
 		if (entry == BPF_CORE_READ(mount, mnt.mnt_root)) {
@@ -58,8 +58,10 @@ static __noinline bool describe_file(const struct scene *scene, const struct fil
 static __noinline uint32_t number_file(const struct scene *scene, const struct file *file,
 				       const struct inode *inode)
 {
+	/* A file may be renamed, and overlayfs gives a new file the numbers of a deleted one. */
 	struct key key = { (uint64_t)BPF_CORE_READ(inode, i_sb), BPF_CORE_READ(inode, i_ino),
-			   BPF_CORE_READ(inode, i_generation) };
+			   BPF_CORE_READ(inode, i_generation),
+			   BPF_CORE_READ(file, f_path.dentry, d_name.hash_len) };
 	const struct known *known = key_find(&key);
 	if (known)
 		return known->number;

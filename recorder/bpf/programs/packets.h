@@ -3,10 +3,6 @@
 
 #include "recorder/bpf/programs/ring.h"
 
-enum {
-	ETHERNET_HEADER_BYTES = 14
-};
-
 static __always_inline bool is_loopback(const struct net_device *device)
 {
 	return device->name[0] == 'l' && device->name[1] == 'o' && !device->name[2];

@@ -166,7 +166,7 @@ int on_waking(uint64_t *arguments)
 		return 0;
 	const struct sleeper *sleeper = sleeper_of(tid);
 	copy_waker_stack(arguments, &scene, tid,
-			 scene.time_ns - (sleeper->tid == tid ? sleeper->since_ns : 0));
+			 sleeper->tid == tid ? scene.time_ns - sleeper->since_ns : 0);
 	return 0;
 }
 

@@ -8,14 +8,15 @@ enum {
 	DEEPEST_STACK = 256 << 20,
 	TASK_IS_KERNELS = 0x00200000,
 	THREAD_IS_32_BIT = 2,
-	YOUNG_USES = 4,
+	YOUNG_COPIES = 4,
 	/* A check is put off by up to so many waits, so as not to keep step with the program. */
 	CHECK_JITTER = 16,
 };
 
 /* On each CPU: the time that each takes from an allowance, and how many can be saved up. */
 #define NEW_KEYS 2 * MILLISECOND, 2000
-#define CHECKS CHECK_INTERVAL_NS, 1000
+#define CHECKS 100 * MILLISECOND, 1000
+#define YOUNG_CHECKS MILLISECOND, 2000
 #define CHECK_INTERVAL_NS (20 * MILLISECOND)
 #define WAKERS 100 * MILLISECOND, 30
 #define WAITS_OF_A_CALM_CPU 500 * MICROSECOND, 64
@@ -178,18 +179,18 @@ static __always_inline struct key key_of_wait(void *arguments, const struct scen
 	return key;
 }
 
-/* Every wait on a calm CPU is checked while the allowance lasts, and so are a key's first uses. */
-static __always_inline bool is_check_due(const struct scene *scene, bool is_young)
+/* Every wait on a calm CPU is checked while the allowance lasts. */
+static __always_inline bool is_check_due(const struct scene *scene)
 {
 	struct cpu *cpu = scene->cpu;
-	bool is_calm = spend(&cpu->wait_allowance, scene->time_ns, WAITS_OF_A_CALM_CPU);
-	if (!is_young && !is_calm) {
-		if (scene->time_ns - cpu->checked_ns < CHECK_INTERVAL_NS || cpu->waits_to_check--)
-			return false;
-		cpu->waits_to_check = bpf_get_prandom_u32() % CHECK_JITTER;
-		cpu->checked_ns = scene->time_ns;
-	}
-	return spend(&cpu->check_allowance, scene->time_ns, CHECKS);
+	if (spend(&cpu->wait_allowance, scene->time_ns, WAITS_OF_A_CALM_CPU) &&
+	    spend(&cpu->check_allowance, scene->time_ns, CHECKS))
+		return true;
+	if (scene->time_ns - cpu->checked_ns < CHECK_INTERVAL_NS || cpu->waits_to_check--)
+		return false;
+	cpu->waits_to_check = bpf_get_prandom_u32() % CHECK_JITTER;
+	cpu->checked_ns = scene->time_ns;
+	return true;
 }
 
 static __always_inline struct recent_key *recent_key_of(struct cpu *cpu, const struct key *key)
@@ -214,15 +215,17 @@ static __always_inline uint32_t number_stack(void *arguments, const struct scene
 	struct recent_key *recent = recent_key_of(cpu, key);
 	uint32_t number = is_recent(recent, key) ? recent->number : 0;
 	struct known *known = number ? NULL : key_find(key);
-	bool is_young = known && known->uses < YOUNG_USES;
-	if (known)
+	bool is_early_check = false;
+	if (known) {
 		number = known->number;
-	if (is_young)
-		known->uses++;
-	else if (known)
-		*recent = (struct recent_key){ *key, number, known->epoch };
+		if (known->copies >= YOUNG_COPIES)
+			*recent = (struct recent_key){ *key, number, known->epoch };
+		else if ((is_early_check =
+				  spend(&cpu->young_allowance, scene->time_ns, YOUNG_CHECKS)))
+			known->copies++;
+	}
 	if (number) {
-		if (is_check_due(scene, is_young))
+		if (is_early_check || is_check_due(scene))
 			copy_stack(arguments, scene, number, 0);
 		return number;
 	}
@@ -237,11 +240,14 @@ static __always_inline uint32_t number_stack(void *arguments, const struct scene
 	return 0;
 }
 
-/* Each class of length has its own allowance, so that common waits cannot use up a rare one's. */
+/*
+ * Each class of length has its own allowance, so that common waits cannot use up a rare one's.
+ * waited_ns is 0 if it is unknown.
+ */
 static __always_inline void copy_waker_stack(void *arguments, const struct scene *scene,
 					     uint32_t wakee, uint64_t waited_ns)
 {
-	uint32_t length_class = 0;
+	uint32_t length_class = waited_ns != 0;
 	for (uint64_t longest_ns = 250 * MICROSECOND;
 	     length_class < WAIT_CLASSES - 1 && waited_ns > longest_ns; longest_ns *= 4)
 		length_class++;
