@@ -116,21 +116,15 @@ static enum withheld withheld_by(enum verdict verdict, const struct limit *limit
 }
 
 /* The path passes through only some of a group's waits, and a call may block several times. */
-static void set_rates(const struct waits *waits, struct limit *limit, double threads_in,
-		      struct interval span)
+static void set_rates(struct limit *limit, double threads_in, struct interval span)
 {
 	if (limit->item.resource < RESOURCE_WAKEUP || !limit->count)
 		return;
 	limit->wait_rate = GREATER(threads_in, RATIO(limit->time_ns, interval_ns(span))) /
 			   to_seconds(GREATER(limit->time_ns / (int64_t)limit->count, 1));
-	const struct activity *counted =
-		limit->wait ? &waits->activities.items[limit->wait->first_alike] : NULL;
-	if (!counted || !limit->item.call || limit->wait->kind == WAIT_SLEEP ||
-	    limit->wait->kind == WAIT_POLL)
-		limit->call_rate = limit->wait_rate;
-	else
-		limit->call_rate =
-			limit->wait_rate * RATIO(counted->calls, counted->waits_in_calls);
+	bool waits_once = !limit->item.call || limit->wait->kind == WAIT_SLEEP ||
+			  limit->wait->kind == WAIT_POLL;
+	limit->call_rate = limit->wait_rate * (waits_once ? 1 : limit->calls_a_wait);
 }
 
 static void *judge(void *context)
@@ -156,8 +150,7 @@ static void judge_and_predict(struct inquiry *inquiry)
 					    : (struct prediction){ .withheld = WITHHELD_MINOR };
 		limit->prediction.withheld =
 			withheld_by(finding->verdict, limit) ?: limit->prediction.withheld;
-		set_rates(inquiry->path.graph->waits, limit,
-			  index < MOST_HALVED ? gains.threads_in[index] : 0, finding->span);
+		set_rates(limit, index < MOST_HALVED ? gains.threads_in[index] : 0, finding->span);
 	}
 	finding->is_asked = inquiry->options->changes.count > 0;
 	finding->asked = gains.asked;

@@ -82,6 +82,21 @@ static const struct activity *main_wait_of(const struct waits *waits, const stru
 	return best;
 }
 
+/* One call can wait several times, and for several wakers. */
+static double calls_a_wait(const struct waits *waits, const struct cost *cost)
+{
+	SCOPED(tally_release) struct tally counts = { 0 };
+	VECTOR_EACH(entry, &cost->waits.entries) {
+		const struct activity *wait = &waits->activities.items[entry->key];
+		if (wait->state == STATE_BLOCKED && waits->call_sites.items[wait->call_site].waits)
+			tally_add(&counts, wait->call_site, (int64_t)wait->count);
+	}
+	uint64_t calls = 0;
+	VECTOR_EACH(site, &counts.entries)
+		calls += LESSER(waits->call_sites.items[site->key].calls, (uint64_t)site->sum);
+	return RATIO(calls, counts.total);
+}
+
 void limits_list(const struct costs *costs, struct finding *finding)
 {
 	const struct graph *graph = costs->graph;
@@ -98,6 +113,7 @@ void limits_list(const struct costs *costs, struct finding *finding)
 		if (limit.wait) {
 			limit.where = location_of_wait(graph, limit.wait);
 			limit.cause = limit.wait->cause.name;
+			limit.calls_a_wait = calls_a_wait(graph->waits, cost);
 		} else if (cost->cpu_samples.total >= LEAST_SAMPLES) {
 			locate_running(graph, &cost->cpu_samples, &limit);
 		} else if (cost->item.resource == RESOURCE_THROTTLED) {

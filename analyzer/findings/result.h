@@ -62,6 +62,7 @@ struct limit {
 	int64_t time_ns, waited_ns;
 	double share;
 	uint64_t count;               /* Waits on the path. */
+	double calls_a_wait;          /* 0 if calls are not counted. */
 	double wait_rate, call_rate;  /* A second, on the path or off it; 0 if unknown. */
 	struct prediction prediction; /* If it took half the time. */
 	struct location where;

@@ -21,7 +21,7 @@ struct classifier {
 	struct waits *waits;
 	struct inference *inference;
 	struct locks *locks;
-	struct keys keys, alike;
+	struct keys keys, alike, call_sites;
 	index_vector first_alike;
 	VECTOR(struct wait) timeouts; /* The latest series, whose meaning is not known yet. */
 	double slots_a_ns;
@@ -60,15 +60,19 @@ static struct activity *activity_of(struct classifier *classifier, const struct 
 		    (struct activity){ group, STATE_BLOCKED, *place, logged, waker,
 				       .ending = wait->ending, .flags = flags,
 				       .is_presumed = wait->is_presumed, .first_alike = first });
+	VECTOR_LAST(&waits->activities)->call_site =
+		KEYED_ITEM(&classifier->call_sites, &waits->call_sites, KEY(key[0]),
+			   (struct call_site){ 0 }) -
+		waits->call_sites.items;
 	VECTOR_PUSH(&waits->of_group[group], index);
 	return VECTOR_LAST(&waits->activities);
 }
 
-static void count_call(struct activity *first_alike, uint64_t call)
+static void count_call(struct call_site *site, uint64_t call)
 {
-	first_alike->waits_in_calls++;
-	first_alike->calls += first_alike->latest_call != call;
-	first_alike->latest_call = call;
+	site->waits++;
+	site->calls += site->latest_call != call;
+	site->latest_call = call;
 }
 
 static void count(struct classifier *classifier, const struct wait *wait)
@@ -79,7 +83,7 @@ static void count(struct classifier *classifier, const struct wait *wait)
 	if (wait->waker != wait->segment.other && actor_is_thread(wait->waker))
 		map_set(&waits->wakers, wait->slot - waits->of_wait, wait->waker);
 	if (wait->call)
-		count_call(&waits->activities.items[activity->first_alike], wait->call);
+		count_call(&waits->call_sites.items[activity->call_site], wait->call);
 	activity->count++;
 	activity->fruitless_count += wait->is_fruitless;
 	activity->open_count += (wait->segment.flags & SEGMENT_OPEN) != 0;
@@ -213,6 +217,7 @@ struct waits *waits_classify(const struct sample_index *index, const struct grou
 	locks_free(classifier.locks);
 	keys_release(&classifier.keys);
 	keys_release(&classifier.alike);
+	keys_release(&classifier.call_sites);
 	free(classifier.first_alike.items);
 	free(classifier.timeouts.items);
 	waits_settle(waits);
@@ -224,6 +229,7 @@ void waits_free(struct waits *waits)
 	if (!waits)
 		return;
 	free(waits->activities.items);
+	free(waits->call_sites.items);
 	free(waits->of_wait);
 	for (size_t i = 0; i < waits->groups->count; i++)
 		free(waits->of_group[i].items);

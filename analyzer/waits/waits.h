@@ -29,11 +29,16 @@ struct activity {
 	uint32_t first_alike; /* It differs at most in the kernel's frames, or in being sampled. */
 
 	uint64_t count, open_count;
-	/* Only in the first alike: its kind's waits whose call is known, and their calls. */
-	uint64_t waits_in_calls, calls, latest_call;
+	uint32_t call_site;       /* Its group and site, among the waits' call sites. */
 	uint64_t fruitless_count; /* It then did next to nothing, and waited again. */
 	uint64_t spread;          /* One bit for each 64th of the window in which one ended. */
 	int64_t wait_ns;
+};
+
+/* The system calls that one group made at one site, where the input tells them apart. */
+struct call_site {
+	uint64_t calls, waits;
+	uint64_t latest_call;
 };
 
 struct waits {
@@ -42,8 +47,9 @@ struct waits {
 	struct stacks *stacks;
 	const struct groups *groups;
 	VECTOR(struct activity) activities; /* It begins with one for each state of each group. */
-	index_vector *of_group;             /* The activities that are its waits. */
-	uint32_t *of_wait;                  /* By thread, then in the order of its track. */
+	VECTOR(struct call_site) call_sites;
+	index_vector *of_group; /* The activities that are its waits. */
+	uint32_t *of_wait;      /* By thread, then in the order of its track. */
 	struct map wakers; /* Likewise: the effective ones, where they differ from those logged. */
 	size_t *first_of;  /* For each thread: where its part of that begins. */
 	bool *is_poller;   /* For each group: it looks for work on a timer, and seldom finds any. */

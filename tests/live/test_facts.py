@@ -78,7 +78,7 @@ def test_each_call_that_syncs_is_counted_once_with_its_file(here):
                  and limit["resource"] == "disk")
     assert limit["file"] == str(here / "log")
     thread = run.report.thread("python3")
-    assert 100 < limit["rate_per_s"] * (thread["to_s"] - thread["from_s"]) < 260
+    assert limit["rate_per_s"] * (thread["to_s"] - thread["from_s"]) == pytest.approx(200, rel=0.2)
 
 
 def test_a_file_that_is_renamed_gets_its_new_path(here):
