@@ -97,7 +97,8 @@ def flood(_rounds):
     yield "The recorder's own memory after those 30 s", f"{late:.1f} MiB", \
         f"after 3 s: {early:.1f} MiB", f"{late / early:.2f}"
     report = json.loads(output_of(WHYWAIT, "report", "--format", "json"))
-    yield "Waiting time with its own stack then", f"{own_stack_share(report):.1%}", "", ""
+    flooders = json.loads(output_of(WHYWAIT, "report", "--format=json", "--comm=sched-pipe"))
+    yield "Waiting time with its own stack then", f"{own_stack_share(flooders):.1%}", "", ""
     own = {vertex["id"] for vertex in report["vertices"] if vertex["name"].startswith("whywait")}
     cited = [vertex for finding in report["findings"] for vertex in
              finding["knot"] + [limit[end] for limit in finding["limits"]
