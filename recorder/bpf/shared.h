@@ -29,6 +29,7 @@ static inline uint64_t ring_lap(uint64_t position, uint32_t ring_bits)
 }
 
 /* Where each side writes is in a cache line of its own. Positions count slots, and only grow. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding) */
 struct ring_state {
 	uint64_t head;
 	uint64_t unreported; /* Lost events. Whoever swaps it for 0 writes the loss down. */

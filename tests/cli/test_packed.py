@@ -51,7 +51,8 @@ def test_one_stack_serves_every_wait_with_its_key(tmp_path):
 
 
 def test_a_key_that_was_seen_with_two_stacks_is_not_trusted(tmp_path):
-    data = saved(tmp_path, [{"call": "read", "key": 1}] * 20, [(0, 1, ["early"]), (19, 1, ["late"])])
+    samples = [(0, 1, ["early"]), (19, 1, ["late"])]
+    data = saved(tmp_path, [{"call": "read", "key": 1}] * 20, samples)
     assert {site["stack"][0]: (site["count"], round(site["sampled"], 2))
             for site in sites_of(data)} == {"early": (10, 0.1), "late": (10, 0.1)}
 
@@ -69,7 +70,8 @@ def test_a_polled_stack_overrules_the_key_for_its_own_wait(tmp_path):
                         sample(55, 3, 0, 0, 2), sample(75, 3, 0, 0)])
     (data / "samples").write_bytes(
         file_of([(14, fields(len(records), zstd_stored(records))), (15, b"")]))
-    assert {site["stack"][-1]: site["count"] for site in sites_of(data)} == {"common": 19, "rare": 1}
+    assert {site["stack"][-1]: site["count"] for site in sites_of(data)} == \
+        {"common": 19, "rare": 1}
 
 
 def test_a_wait_without_a_key_borrows_only_from_its_own_call(tmp_path):

@@ -48,9 +48,9 @@ def test_a_rare_wait_has_its_own_stack_though_its_twin_is_common(same_depth):
     sites = [site for edge in same_depth("twins", 1000 * rounds).report.json["edges"]
              for site in edge["sites"]]
     rare = [site for site in sites if "ask_seldom" in site["stack"] and site["call"] == "read"]
-    assert sum(site["count"] for site in rare) >= rounds and {site["sampled"] for site in rare} == {1}
+    assert {site["sampled"] for site in rare} == {1}
     assert 0.002 * rounds < sum(site["wait_s"] for site in rare)
-    assert sum(site["count"] for site in rare) <= 2 * rounds
+    assert rounds <= sum(site["count"] for site in rare) <= 2 * rounds
     busiest = max(sites, key=lambda site: site["count"])
     assert busiest["count"] > 300 * rounds and busiest["sampled"] == 1
 

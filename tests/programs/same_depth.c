@@ -3,13 +3,14 @@
  * twins: two functions with frames of one size wait in the same call; one is rare.
  * many: it waits at so many depths that no recorder could copy all their stacks.
  */
+#include <alloca.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-#define APART __attribute__((noinline, noclone))
+#define APART __attribute__((noinline))
 
 struct line {
 	int there[2], back[2];
@@ -44,7 +45,7 @@ static APART int ask_seldom(const struct line *line)
 
 static APART int ask_below(const struct line *line, size_t bytes)
 {
-	volatile char room[bytes];
+	volatile char *room = alloca(bytes);
 	room[0] = 0;
 	return ask_often(line) + room[0];
 }

@@ -1,4 +1,4 @@
-"""Usage: stalls.py CASE. Each case makes the kernel hold it up in one way, or talks over sockets."""
+"""Usage: stalls.py CASE. In each case the kernel holds it up, or it talks over sockets."""
 import contextlib
 import os
 import socket
