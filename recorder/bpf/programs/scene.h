@@ -63,17 +63,17 @@ extern void *bpf_rdonly_cast(const void *pointer, uint32_t type) __ksym __weak;
  * Reads a member through a pointer whose type the verifier does not know. From Linux 6.2 that can
  * be a plain load, where the helper takes some 25 ns.
  */
-#define READ(type, pointer, member)                                                    \
-	({                                                                             \
-		type *from_ = (void *)(pointer);                                       \
-		typeof(from_->member) value_;                                          \
-		if (settings.has_casts) {                                              \
-			from_ = bpf_rdonly_cast(from_, bpf_core_type_id_kernel(type)); \
-			value_ = from_->member;                                        \
-		} else {                                                               \
-			bpf_core_read(&value_, sizeof(value_), &from_->member);        \
-		}                                                                      \
-		value_;                                                                \
+#define READ(type, pointer, member)                                                     \
+	({                                                                              \
+		type *from_ = (void *)(pointer);                                        \
+		typeof(from_->member) value_;                                           \
+		if (settings.has_casts) {                                               \
+			from_ = bpf_rdonly_cast(from_, bpf_core_type_id_kernel(type));  \
+			value_ = from_->member;                                         \
+		} else {                                                                \
+			bpf_core_read(&value_, sizeof(typeof(value_)), &from_->member); \
+		}                                                                       \
+		value_;                                                                 \
 	})
 
 /* Where and when a hook runs. */

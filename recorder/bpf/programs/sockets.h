@@ -32,7 +32,8 @@ static __always_inline bool describe_unix(const struct scene *scene, struct unix
 			length = 0;
 		bpf_probe_read_kernel(path, length, BPF_CORE_READ(local, addr)->name[0].sun_path);
 		/* A name in the abstract namespace begins with a zero. */
-		path[0] = path[0] ?: '@';
+		if (!path[0])
+			path[0] = '@';
 	}
 	struct sock *peer = local->peer;
 	/* It has none before its own first event, so only the later of two names the other. */
