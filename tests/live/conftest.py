@@ -6,14 +6,6 @@ from pathlib import Path
 import pytest
 
 from product import whywait
-from recorder import BACKEND
-
-
-def pytest_collection_modifyitems(items):
-    """These choose their own source, so running them again with tracefs would show nothing."""
-    if BACKEND == "tracefs":
-        items[:] = [item for item in items
-                    if item.path.name not in ("test_facts.py", "test_sources.py")]
 
 
 @pytest.fixture(scope="session", autouse=True)
