@@ -1,4 +1,5 @@
 """What only BPF records, from programs that know what they did."""
+import contextlib
 import json
 import os
 import subprocess
@@ -91,6 +92,12 @@ def test_a_file_that_is_renamed_gets_its_new_path(here):
         str(here / "before"), str(here / "after")}
 
 
+def test_a_path_is_the_one_that_a_confined_program_knows(here):
+    script = ("import os\nos.chroot('.'); fd = os.open('/log', os.O_CREAT | os.O_WRONLY)\n"
+              "os.write(fd, b'x'); os.fsync(fd)")
+    assert Run("/usr/bin/python3", "-Sc", script).all("whywait_file", path="/log")
+
+
 def test_a_futex_has_its_address_and_a_timer_its_callback(here):
     run = Run(WORKLOAD, "mutex", 0.3 * STRETCH)
     lock = run.report.first["waits"][0]["address"]
@@ -122,23 +129,27 @@ def test_reclaim_in_a_full_cgroup(here):
     assert sum(end["pages"] for end in ends) > (32 << 20) / 4096
 
 
-def test_throttled_writeback(here):
-    """The limit is that of a disk of our own, or with version 2 that of a cgroup."""
+@contextlib.contextmanager
+def disk_that_takes_little(here):
     subprocess.run(["/sbin/mkfs.ext4", "-q", "image", "128M"], check=True, capture_output=True)
-    with mounted(here / "disk", "-o", "loop", "image") as disk, \
-            cgroups.cgroup("memory", f"whywait-{os.getpid()}") as group:
-        group.limit_memory("48M")
+    with mounted(here / "disk", "-o", "loop", "image") as disk:
         device = disk.stat().st_dev
         settings = Path(f"/sys/class/bdi/{os.major(device)}:{os.minor(device)}")
         try:
-            if group.version_1:
-                (settings / "strict_limit").write_text("1")
-                (settings / "max_bytes").write_text(str(1 << 20))
-            run = Run(*group.prefix, *STALLS, "dirty", cwd=disk)
+            (settings / "strict_limit").write_text("1")
+            (settings / "max_bytes").write_text(str(1 << 20))
+            yield disk
         finally:
-            if group.version_1:
-                (settings / "strict_limit").write_text("0")
-                (settings / "max_ratio").write_text("100")
+            (settings / "strict_limit").write_text("0")
+            (settings / "max_ratio").write_text("100")
+
+
+def test_throttled_writeback(here):
+    """Only version 2 of cgroups limits dirty pages, so version 1 needs a disk of our own."""
+    with cgroups.cgroup("memory", f"whywait-{os.getpid()}") as group, \
+            disk_that_takes_little(here) if group.version_1 else contextlib.nullcontext() as disk:
+        group.limit_memory("48M")
+        run = Run(*group.prefix, *STALLS, "dirty", cwd=disk)
     assert run.own("balance_dirty_pages")
 
 

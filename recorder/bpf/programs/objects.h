@@ -18,9 +18,16 @@ struct object {
 	uint64_t value; /* An address; or a file's or socket's number, over the descriptor. */
 };
 
+static __always_inline bool is_root(struct task_struct *task, struct mount *mount,
+				    const struct dentry *entry)
+{
+	return entry == BPF_CORE_READ(task, fs, root.dentry) &&
+	       &mount->mnt == BPF_CORE_READ(task, fs, root.mnt);
+}
+
 /*
- * Sends the names from the file up to the root, each ended by a zero. The recorder turns them
- * round. small says whether the root was reached.
+ * Sends the names from the file up to the thread's root, each ended by a zero. The recorder turns
+ * them round. small says whether the root was reached.
  */
 static __noinline bool describe_file(const struct scene *scene, const struct file *file,
 				     uint32_t number)
@@ -34,6 +41,10 @@ static __noinline bool describe_file(const struct scene *scene, const struct fil
 	volatile uint64_t *length = &cpu->path_length;
 	*length = 0;
 	for (int step = 0; step < MOST_PATH_STEPS && !event.small; step++) {
+		if (is_root(scene->task, mount, entry)) {
+			event.small = true;
+			break;
+		}
 		if (entry == BPF_CORE_READ(mount, mnt.mnt_root)) {
 			struct mount *parent = BPF_CORE_READ(mount, mnt_parent);
 			event.small = parent == mount;
