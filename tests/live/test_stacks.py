@@ -113,7 +113,7 @@ def test_a_step_of_a_script_is_named_by_its_command(data):
 
 
 def test_many_short_steps_are_named_by_an_example(data):
-    step = "timeout --foreground 0.1 sha1sum --binary /dev/zero"
+    step = f"timeout --foreground {0.1 * STRETCH ** 2} sha1sum --binary /dev/zero"
     whywait("record", "--", "sh", "-c", f"for i in $(seq 12); do {step}; done; true")
     assert "several processes; one, started by timeout, runs: sha1sum --binary /dev/zero" in \
         " ".join(Report(data).text.split()), Report(data)
