@@ -127,6 +127,18 @@ static void set_rates(struct limit *limit, double threads_in, struct interval sp
 	limit->call_rate = limit->wait_rate * (waits_once ? 1 : limit->calls_a_wait);
 }
 
+/* Calls are counted over the whole window, so only without phases can the count replace the
+ * estimate. */
+static void use_counted_calls(const struct timeline *timeline, struct finding *finding)
+{
+	int64_t seen_ns =
+		timeline_observed_within(timeline, finding->span.start_ns, finding->span.end_ns);
+	VECTOR_EACH(limit, &finding->limits)
+		if (finding->phases == 1 && seen_ns && limit->wait_rate &&
+		    limit->calls_a_wait > 0 && limit->calls_a_wait < 1)
+			limit->call_rate = (double)limit->calls / to_seconds(seen_ns);
+}
+
 static void *judge(void *context)
 {
 	struct inquiry *inquiry = context;
@@ -168,6 +180,7 @@ static struct error *conclude(struct inquiry *inquiry, uint32_t phase, uint32_t 
 		VECTOR_PUSH(&finding->members, *member);
 	limits_list(&path->costs, finding);
 	judge_and_predict(inquiry);
+	use_counted_calls(path->graph->timeline, finding);
 	if (finding->queue.wait)
 		finding->queue.where = location_of_wait(path->graph, finding->queue.wait);
 	if (finding->limits.count)

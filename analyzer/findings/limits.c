@@ -83,7 +83,7 @@ static const struct activity *main_wait_of(const struct waits *waits, const stru
 }
 
 /* One call can wait several times, and for several wakers. */
-static double calls_a_wait(const struct waits *waits, const struct cost *cost)
+static void count_calls(const struct waits *waits, const struct cost *cost, struct limit *limit)
 {
 	SCOPED(tally_release) struct tally counts = { 0 };
 	VECTOR_EACH(entry, &cost->waits.entries) {
@@ -91,10 +91,10 @@ static double calls_a_wait(const struct waits *waits, const struct cost *cost)
 		if (wait->state == STATE_BLOCKED && waits->call_sites.items[wait->call_site].waits)
 			tally_add(&counts, wait->call_site, (int64_t)wait->count);
 	}
-	uint64_t calls = 0;
 	VECTOR_EACH(site, &counts.entries)
-		calls += LESSER(waits->call_sites.items[site->key].calls, (uint64_t)site->sum);
-	return RATIO(calls, counts.total);
+		limit->calls +=
+			LESSER(waits->call_sites.items[site->key].calls, (uint64_t)site->sum);
+	limit->calls_a_wait = RATIO(limit->calls, counts.total);
 }
 
 void limits_list(const struct costs *costs, struct finding *finding)
@@ -113,7 +113,7 @@ void limits_list(const struct costs *costs, struct finding *finding)
 		if (limit.wait) {
 			limit.where = location_of_wait(graph, limit.wait);
 			limit.cause = limit.wait->cause.name;
-			limit.calls_a_wait = calls_a_wait(graph->waits, cost);
+			count_calls(graph->waits, cost, &limit);
 		} else if (cost->cpu_samples.total >= LEAST_SAMPLES) {
 			locate_running(graph, &cost->cpu_samples, &limit);
 		} else if (cost->item.resource == RESOURCE_THROTTLED) {

@@ -61,8 +61,9 @@ struct limit {
 	const char *cause;           /* A name from the table, or NULL. */
 	int64_t time_ns, waited_ns;
 	double share;
-	uint64_t count;               /* Waits on the path. */
-	double calls_a_wait;          /* 0 if calls are not counted. */
+	uint64_t count; /* Waits on the path. */
+	uint64_t calls; /* In the whole window; 0 if they are not counted. */
+	double calls_a_wait;
 	double wait_rate, call_rate;  /* A second, on the path or off it; 0 if unknown. */
 	struct prediction prediction; /* If it took half the time. */
 	struct location where;

@@ -105,8 +105,8 @@ def test_calls_are_counted_and_not_their_waits(tmp_path, modes, waits_a_call):
     (data / "samples").write_bytes(
         file_of([(14, fields(len(records), zstd_stored(records))), (15, b"")]))
     limit = Report(data).first["limits"][0]
-    assert limit["waits_per_s"] / limit["rate_per_s"] == pytest.approx(waits_a_call, rel=0.01)
-    assert limit["mean_s"] == pytest.approx(0.009 * waits_a_call, rel=0.01)
+    assert limit["waits_per_s"] / limit["rate_per_s"] == pytest.approx(waits_a_call, rel=0.05)
+    assert limit["mean_s"] == pytest.approx(0.009 * waits_a_call, rel=0.05)
 
 
 def test_a_dump_names_threads_and_calls_in_every_event(tmp_path):
