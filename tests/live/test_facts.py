@@ -68,18 +68,17 @@ def test_stacks_that_come_too_fast_are_dropped_and_counted_but_not_mixed_up(same
 
 
 def test_each_call_that_syncs_is_counted_once_with_its_file(here):
-    script = ("import os\nfd = os.open('log', os.O_CREAT | os.O_WRONLY)\n"
-              "for _ in range(200): os.write(fd, bytes(5000)); os.fsync(fd)")
-    run = Run("/usr/bin/python3", "-Sc", script)
+    run = Run(WORKLOAD, "appends", 60, "log")
     [file] = run.all("whywait_file", path=str(here / "log"))
-    waits = run.own("sched_switch", call="fsync")
-    assert len(waits) > 200 and {(wait["fd"], wait["object"]) for wait in waits} == {
-        (3, file["file"])}
-    limit = next(limit for limit in run.report.first["limits"] if limit["call"] == "fsync"
-                 and limit["resource"] == "disk")
-    assert limit["file"] == str(here / "log")
-    thread = run.report.thread("python3")
-    assert limit["rate_per_s"] * (thread["to_s"] - thread["from_s"]) == pytest.approx(200, rel=0.2)
+    waits = run.own("sched_switch", call="fdatasync")
+    assert len(waits) > 1000 and {wait["object"] for wait in waits} == {file["file"]}
+    finding = run.report.first
+    limit = next(limit for limit in finding["limits"]
+                 if (limit["call"], limit["resource"]) == ("fdatasync", "disk"))
+    assert limit["file"] == str(here / "log") and limit["waits_per_s"] > 1.3 * limit["rate_per_s"]
+    if finding["phase"] is None:
+        calls = limit["rate_per_s"] * (finding["to_s"] - finding["from_s"])
+        assert calls == pytest.approx(1000, rel=0.05)
 
 
 def test_a_file_that_is_renamed_gets_its_new_path(here):
