@@ -113,9 +113,11 @@ def test_a_step_of_a_script_is_named_by_its_command(data):
 
 
 def test_many_short_steps_are_named_by_an_example(data):
-    step = f"timeout --foreground {0.1 * STRETCH ** 2} sha1sum --binary /dev/zero"
+    with open("blank", "wb") as blank:
+        blank.truncate((128 << 20) // STRETCH)
+    step = "timeout --foreground 60 sha1sum --binary blank"
     whywait("record", "--", "sh", "-c", f"for i in $(seq 12); do {step}; done; true")
-    assert "several processes; one, started by timeout, runs: sha1sum --binary /dev/zero" in \
+    assert "several processes; one, started by timeout, runs: sha1sum --binary blank" in \
         " ".join(Report(data).text.split()), Report(data)
 
 
