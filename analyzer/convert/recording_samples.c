@@ -128,6 +128,16 @@ static struct error *put_context(struct rewriter *rewriter, const struct samples
 		end_record(rewriter, RECORD_COMMAND);
 		TRY(flush_if(rewriter, false, SECTION_CONTEXT));
 	}
+	VECTOR_EACH(limit, &file->limits) {
+		fields_put_text(&rewriter->fields, alias_of_text(&rewriter->scrubber->aliases,
+								 "cgroup", span_of(limit->cgroup)));
+		fields_put_text(&rewriter->fields, limit->setting);
+		fields_put_text(&rewriter->fields, limit->value);
+		fields_put_number(&rewriter->fields, limit->time_ns);
+		fields_put_number(&rewriter->fields, limit->pid);
+		end_record(rewriter, RECORD_CGROUP_LIMIT);
+		TRY(flush_if(rewriter, false, SECTION_CONTEXT));
+	}
 	return flush_if(rewriter, true, SECTION_CONTEXT);
 }
 

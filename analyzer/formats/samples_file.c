@@ -182,6 +182,17 @@ static void read_command(struct samples_file *file, struct fields *fields)
 		VECTOR_PUSH(&file->commands, command);
 }
 
+static void read_limit(struct samples_file *file, struct fields *fields)
+{
+	struct recorded_limit limit = { .cgroup = read_text(file->reader, fields) };
+	limit.setting = read_text(file->reader, fields);
+	limit.value = read_text(file->reader, fields);
+	limit.time_ns = fields_time(fields);
+	limit.pid = read_id(fields);
+	if (!fields->overrun)
+		VECTOR_PUSH(&file->limits, limit);
+}
+
 static struct error *read_context(struct samples_file *file)
 {
 	for (;;) {
@@ -206,6 +217,8 @@ static struct error *read_context(struct samples_file *file)
 			read_reading(file, &record.fields);
 		else if (record.type == RECORD_COMMAND)
 			read_command(file, &record.fields);
+		else if (record.type == RECORD_CGROUP_LIMIT)
+			read_limit(file, &record.fields);
 		if (record.fields.overrun)
 			return malformed(file->reader, "a record");
 	}
@@ -394,6 +407,7 @@ void samples_file_close(struct samples_file *file)
 	free(file->changes.items);
 	free(file->readings.items);
 	free(file->commands.items);
+	free(file->limits.items);
 	error_free(file->damage);
 	free(file);
 }

@@ -37,6 +37,13 @@ struct recorded_command {
 	const char *text;
 };
 
+/* A limit that has held for a process since some time. */
+struct recorded_limit {
+	int64_t time_ns;
+	int32_t pid;
+	const char *cgroup, *setting, *value; /* "/shop", "cpu.max" and "25000 100000" */
+};
+
 /* One thread's running totals for one counter, as perf_event_open(2) gives them. */
 struct recorded_reading {
 	int64_t time_ns;
@@ -88,8 +95,9 @@ struct samples_file {
 	VECTOR(struct recorded_change) changes;   /* In time order. */
 	VECTOR(struct recorded_reading) readings; /* In time order. */
 	VECTOR(struct recorded_command) commands;
-	struct error *damage;          /* What salvage passed over, or NULL. */
-	struct samples_reader *reader; /* NULL if there is a source instead. */
+	VECTOR(struct recorded_limit) limits; /* Of one setting, the innermost cgroup's is first. */
+	struct error *damage;                 /* What salvage passed over, or NULL. */
+	struct samples_reader *reader;        /* NULL if there is a source instead. */
 	struct sample_source source;
 };
 

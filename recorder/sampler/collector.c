@@ -52,6 +52,7 @@ void collector_free(struct collector *collector)
 	descriptors_release(&collector->descriptors);
 	jits_release(&collector->jits);
 	commands_release(&collector->commands);
+	cgroups_release(&collector->cgroups);
 	objects_release(&collector->objects);
 	output_free(collector->output);
 	free(collector->unmapped.items);
@@ -83,8 +84,10 @@ static bool parse_mapping(char *line, struct mapping *mapping)
 
 static void note_command(struct collector *collector, int32_t pid, int64_t time_ns)
 {
-	if (poller_is_target(&collector->poller, pid) && pid != getpid())
-		commands_note(&collector->commands, pid, time_ns);
+	if (!poller_is_target(&collector->poller, pid) || pid == getpid())
+		return;
+	commands_note(&collector->commands, pid, time_ns);
+	cgroups_save(&collector->cgroups, collector->output, pid, time_ns);
 }
 
 static void read_next_process(struct collector *collector)
@@ -103,12 +106,16 @@ static void read_next_process(struct collector *collector)
 			add_mapping(collector, &mapping);
 	}
 	note_command(collector, mapping.pid, mapping.time_ns);
+	/* The server that holds the target up may be the one with a limit. */
+	if (mapping.start && !poller_is_target(&collector->poller, mapping.pid))
+		cgroups_save(&collector->cgroups, collector->output, mapping.pid, mapping.time_ns);
 	poller_add_process(&collector->poller, mapping.pid);
 }
 
 void collector_resume(struct collector *collector, int64_t time_ns, const struct map *target_pids)
 {
 	collector->resumed_ns = time_ns;
+	cgroups_release(&collector->cgroups);
 	poller_start(&collector->poller, target_pids);
 	processes_of_machine(target_pids, &collector->unmapped);
 }

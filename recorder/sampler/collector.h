@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "common/options.h"
+#include "recorder/sampler/cgroups.h"
 #include "recorder/sampler/commands.h"
 #include "recorder/sampler/counters.h"
 #include "recorder/sampler/descriptors.h"
@@ -16,6 +17,7 @@ struct collector {
 	struct objects objects;
 	struct jits jits;
 	struct commands commands;
+	struct cgroups cgroups;
 	struct descriptors descriptors;
 	struct counters counters;
 	struct poller poller;
