@@ -8,27 +8,26 @@
 #include "tests/workloads/cases.h"
 
 /* Neither inlined nor left by a jump, so that the function is on the stack. */
-#define ON_STACK __attribute__((noinline))
-#define STAY_ON_STACK() __asm__ volatile("")
+#define STAY_NAMED_FRAME() __asm__ volatile("")
 
 // NOLINTBEGIN(*-avoid-non-const-global-variables): a report names a global lock by its symbol.
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
 // NOLINTEND(*-avoid-non-const-global-variables)
 
-ON_STACK static void fetch_while_locked(void)
+NAMED_FRAME static void fetch_while_locked(void)
 {
 	sleep_us(2000);
-	STAY_ON_STACK();
+	STAY_NAMED_FRAME();
 }
 
-ON_STACK static void release_lock(pthread_mutex_t *lock)
+NAMED_FRAME static void release_lock(pthread_mutex_t *lock)
 {
 	pthread_mutex_unlock(lock);
-	STAY_ON_STACK();
+	STAY_NAMED_FRAME();
 }
 
-ON_STACK static void update_under(pthread_mutex_t *lock)
+NAMED_FRAME static void update_under(pthread_mutex_t *lock)
 {
 	pthread_mutex_lock(lock);
 	fetch_while_locked();
@@ -49,7 +48,7 @@ void start_locks(const struct settings *settings)
 	spawn_pool("worker", 8, update_both, NULL);
 }
 
-ON_STACK static void commit_record(int fd)
+NAMED_FRAME static void commit_record(int fd)
 {
 	require(pwrite(fd, "record", 6, 0) == 6 && fsync(fd) == 0, "fsync");
 }
@@ -68,7 +67,7 @@ void start_fsync(const struct settings *settings)
 }
 
 #define DEFINE_LOOP(name, rounds)                           \
-	ON_STACK static void name(void)                     \
+	NAMED_FRAME static void name(void)                  \
 	{                                                   \
 		for (volatile int i = 0; i < (rounds); i++) \
 			continue;                           \
@@ -112,10 +111,10 @@ static void relay(int from, int to)
 	require(read(from, &byte, 1) == 1 && write(to, &byte, 1) == 1, "pipe");
 }
 
-ON_STACK static void rebuild_index(void)
+NAMED_FRAME static void rebuild_index(void)
 {
 	sleep_us(50000);
-	STAY_ON_STACK();
+	STAY_NAMED_FRAME();
 }
 
 static void answer_and_stall(void *argument)
@@ -151,13 +150,13 @@ void start_stall(const struct settings *settings)
 	spawn("asker", ask, channel);
 }
 
-ON_STACK static void poll_sensor(void *unused)
+NAMED_FRAME static void poll_sensor(void *unused)
 {
 	for ((void)unused;;)
 		sleep_us(5000);
 }
 
-ON_STACK static void flush_metrics(void *unused)
+NAMED_FRAME static void flush_metrics(void *unused)
 {
 	for ((void)unused;;)
 		sleep_us(5001);

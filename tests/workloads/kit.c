@@ -57,9 +57,14 @@ void count_operation(const struct settings *settings)
 	atomic_fetch_add(settings->operations, 1);
 }
 
+void restart_clock(const struct settings *settings)
+{
+	*settings->skipped_us = now_us() - settings->start_us;
+}
+
 void finish(const struct settings *settings)
 {
-	double seconds = (double)(now_us() - settings->start_us) / 1e6;
+	double seconds = (double)(now_us() - settings->start_us - *settings->skipped_us) / 1e6;
 	if (settings->prints_rate)
 		dprintf(STDOUT_FILENO, "%.1f\n", (double)*settings->operations / seconds);
 	_exit(EXIT_SUCCESS);

@@ -7,17 +7,22 @@
 #include <stddef.h>
 #include <time.h>
 
+/* A function that a report must be able to name. */
+#define NAMED_FRAME __attribute__((noinline))
+
 struct settings {
 	double seconds;
 	const char *argument; /* A file, a device or an address, for the cases that need one. */
 	bool eased, prints_rate;
-	long start_us;
+	long start_us, *skipped_us;
 	atomic_long *operations;
 };
 
 /* The time that a case's true limit takes: half as long when it is eased. */
 long eased(const struct settings *settings, long microseconds);
 void count_operation(const struct settings *settings);
+/* Leaves a slow set-up out of the rate. */
+void restart_clock(const struct settings *settings);
 /* Ends the process. */
 _Noreturn void finish(const struct settings *settings);
 

@@ -55,6 +55,20 @@ static const struct workload {
 	{ "appends", run_appends, "1000 appends to the file ARGUMENT, each with fdatasync" },
 	{ "one-place", start_one_place,
 	  "one sleep; ARGUMENT is unrolled, recursive, afar or unfair" },
+	{ "nagle", start_nagle, "a server writes each reply in two parts, without TCP_NODELAY" },
+	{ "lossy", start_lossy, "one request in 32 is lost on its way to the server" },
+	{ "backlog", start_backlog, "bursts of 16 connections meet an accept queue of 4" },
+	{ "small-window", start_small_window, "an upload through a receive buffer of 4 KiB" },
+	{ "resolver", start_resolver, "each job looks the name backend.test up" },
+	{ "fdtable", start_fdtable, "each job opens 600 sockets, beside a second thread" },
+	{ "watcher", start_watcher, "each job opens and closes an inotify instance" },
+	{ "big-fork", start_big_fork, "a process of 512 MiB starts jobs by fork" },
+	{ "faults", start_faults, "each job touches 4 MiB of fresh memory" },
+	{ "sweeper", start_sweeper, "goes round 48 MiB of memory" },
+	{ "mapped", start_mapped, "reads the file ARGUMENT here and there, through mmap" },
+	{ "inode", start_inode, "two threads overwrite their own parts of the file ARGUMENT" },
+	{ "dirtier", start_dirtier, "overwrites the file ARGUMENT as fast as it may" },
+	{ "mmap-lock", start_mmap_lock, "two threads call mprotect on memory of their own" },
 	{ "idle", NULL, "nothing but the idle pool and the housekeeper that every case has" },
 	{ 0 },
 };
@@ -73,7 +87,10 @@ static int usage(void)
 int main(int argc, char **argv)
 {
 	atomic_long operations = 0;
-	struct settings settings = { .start_us = now_us(), .operations = &operations };
+	long skipped_us = 0;
+	struct settings settings = { .start_us = now_us(),
+				     .skipped_us = &skipped_us,
+				     .operations = &operations };
 	for (; argc > 1 && argv[1][0] == '-'; argc--, argv++) {
 		if (strcmp(argv[1], "--eased") == 0)
 			settings.eased = true;

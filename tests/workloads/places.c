@@ -4,7 +4,7 @@
 #include "tests/workloads/cases.h"
 
 /* Keeps a function's frame on the stack. The count after each call rules out a tail call. */
-#define FRAME static __attribute__((noinline)) void
+#define FRAME static NAMED_FRAME void
 
 /* A thread that only sleeps in a loop could be keeping time, so a client waits for each sleep. */
 struct service {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "tests/workloads/cases.h"
+#include "tests/workloads/sockets.h"
 
 enum {
 	STREAM_PORT = 7070,
@@ -12,25 +13,24 @@ enum {
 	CONNECT_TRIES = 200
 };
 
-static struct sockaddr_in address_of(const char *host, int port)
+struct sockaddr_in address_of(const char *host, int port)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(port) };
 	require(inet_pton(AF_INET, host, &address.sin_addr) == 1, host);
 	return address;
 }
 
-/* Fills in the port if it was 0. */
-static int listen_at(struct sockaddr_in *address)
+int listen_at(struct sockaddr_in *address, int backlog)
 {
 	int fd = socket(AF_INET, SOCK_STREAM, 0);
 	socklen_t length = sizeof(*address);
-	require(bind(fd, (struct sockaddr *)address, length) == 0 && listen(fd, 1) == 0 &&
+	require(bind(fd, (struct sockaddr *)address, length) == 0 && listen(fd, backlog) == 0 &&
 			getsockname(fd, (struct sockaddr *)address, &length) == 0,
 		"listen");
 	return fd;
 }
 
-static int connect_to(struct sockaddr_in address)
+int connect_to(struct sockaddr_in address)
 {
 	for (int tries = 0;; tries++) {
 		int fd = socket(AF_INET, SOCK_STREAM, 0);
@@ -68,7 +68,7 @@ void start_loopback(const struct settings *settings)
 {
 	(void)settings;
 	struct sockaddr_in address = address_of("127.0.0.1", 0);
-	int listener = listen_at(&address);
+	int listener = listen_at(&address, 1);
 	spawn_on("client", ask, connect_to(address));
 	spawn_on("server", serve_slowly, accept(listener, NULL, NULL));
 }
@@ -95,5 +95,5 @@ void start_sender(const struct settings *settings)
 void start_receiver(const struct settings *settings)
 {
 	struct sockaddr_in address = address_of(settings->argument, STREAM_PORT);
-	spawn_on("receiver", discard, listen_at(&address));
+	spawn_on("receiver", discard, listen_at(&address, 1));
 }
