@@ -58,6 +58,10 @@ const struct option_spec graph_specs[] = {
 	  "knots keep edges heavier than this (default 20)" },
 	{ "what-if", 0, "GROUP[:WHAT]=F", option_change, FIELD(result.changes),
 	  "predict the gain if that took F of its time" },
+	{ "what-if-workers", 0, "GROUP=N", option_workers, FIELD(result.staffing),
+	  "predict the gain with N workers, or a pool of N" },
+	{ "what-if-unlocked", 0, "GROUP", option_unlocked, FIELD(result.staffing),
+	  "predict the gain if they did not queue at their lock" },
 	{ "policy", 0, "NAME=VALUE", option_policy, FIELD(policy),
 	  "move one of the thresholds of --list-policy" },
 	{ "link-speed", 0, "NAME=MBIT", option_link_speed, FIELD(timeline),
@@ -72,6 +76,7 @@ void analysis_options_release(struct analysis_options *options)
 	free(options->scope.focus.items);
 	free(options->scope.exclude.items);
 	changes_release(&options->result.changes);
+	free(options->result.staffing.group);
 	free(options->symbols.folders.items);
 	VECTOR_EACH(speed, &options->timeline.link_speeds)
 		free(speed->interface);
@@ -182,6 +187,7 @@ struct error *analysis_run(const char *path, const struct analysis_options *opti
 	analysis->waits = waits_classify(analysis->index, &analysis->groups);
 	analysis->graph = graph_build(analysis->waits, &analysis->selection, options->grouping);
 	TRY(changes_check(&options->result.changes, analysis->graph));
+	TRY(staffing_check(&options->result.staffing, &options->result.changes, analysis->graph));
 	meter_show_stage(&meter, "following the critical path");
 	return result_make(analysis->graph, &analysis->selection, &options->result,
 			   &analysis->result);

@@ -1,6 +1,11 @@
 #include "analyzer/cli/changes.h"
 
+#include <math.h>
+
 #define FORM_HINT "write it like compress:cpu=0.25 or 'worker*:fdatasync=0'"
+enum {
+	MOST_WORKERS = 1000000
+};
 
 struct error *option_change(const char *text, void *field)
 {
@@ -47,13 +52,59 @@ static bool names_resource_or_call(const char *what, const struct graph *graph)
 	return false;
 }
 
+static bool names_a_group(const char *glob, const struct graph *graph)
+{
+	VECTOR_EACH(vertex, &graph->vertices)
+		if (glob_names_group(glob, vertex))
+			return true;
+	return false;
+}
+
+static struct error *ask(struct staffing *staffing, struct span group, double workers)
+{
+	if (staffing->group)
+		return error_new(ERROR_USAGE,
+				 "give --what-if-workers or --what-if-unlocked only once");
+	*staffing = (struct staffing){ span_copy(group), workers };
+	return NULL;
+}
+
+struct error *option_workers(const char *text, void *field)
+{
+	const char *equals = strrchr(text, '=');
+	char *end = NULL;
+	long workers = equals ? strtol(equals + 1, &end, 10) : 0;
+	if (!equals || equals == text || *end || workers < 1 || workers > MOST_WORKERS)
+		return error_hint(error_new(ERROR_USAGE, "'%s' is not GROUP=N", text),
+				  "N is a whole number from 1 to %d, as in gunicorn=16",
+				  MOST_WORKERS);
+	return ask(field, (struct span){ text, equals - text }, (double)workers);
+}
+
+struct error *option_unlocked(const char *text, void *field)
+{
+	return ask(field, span_of(text), INFINITY);
+}
+
+struct error *staffing_check(const struct staffing *staffing, const change_vector *changes,
+			     const struct graph *graph)
+{
+	const char *option = isinf(staffing->workers) ? "--what-if-unlocked" : "--what-if-workers";
+	if (staffing->group && changes->count)
+		return error_new(ERROR_USAGE, "%s does not go with --what-if: ask one at a time",
+				 option);
+	if (staffing->group && !names_a_group(staffing->group, graph))
+		return error_hint(
+			error_new(ERROR_BAD_TRACE, "%s: no group is named '%s'", option,
+				  staffing->group),
+			"give a name as the report shows it, or a glob such as 'worker*'");
+	return NULL;
+}
+
 struct error *changes_check(const change_vector *changes, const struct graph *graph)
 {
 	VECTOR_EACH(change, changes) {
-		bool found = false;
-		VECTOR_EACH(vertex, &graph->vertices)
-			found |= change_names_group(change, vertex);
-		if (!found)
+		if (!names_a_group(change->group, graph))
 			return error_hint(error_new(ERROR_BAD_TRACE,
 						    "--what-if: no group is named '%s'",
 						    change->group),

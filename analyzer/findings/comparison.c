@@ -112,6 +112,7 @@ static void add_waits(struct matcher *matcher, enum side side)
 			KEYED_ITEM(&matcher->waits, &matcher->comparison->waits,
 				   KEY((uintptr_t)from, (uintptr_t)to),
 				   (struct wait_change){ .from = from, .to = to });
+		change->is_handoff = from != to && is_program(graph_vertex(graph, edge->to));
 		change->waiting[side] +=
 			RATIO(edge->wait_ns - edge->idle_ns, graph->timeline->observed_ns);
 		change->per_second[side] +=
@@ -129,6 +130,76 @@ static void add_throughputs(struct comparison *comparison)
 					    (struct throughput_change){
 						    before->name,
 						    { before->per_second, after->per_second } });
+}
+
+static bool measure_by_requests(struct comparison *comparison)
+{
+	const char *names[SIDES];
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		const struct service_rate *service =
+			&comparison->results[side]->findings.items[0].service;
+		if (!service->per_second)
+			return false;
+		names[side] = pool_name(comparison, graph_vertex(comparison->results[side]->graph,
+								 service->vertex));
+		comparison->throughput.per_second[side] = service->per_second;
+	}
+	comparison->throughput.name = names[AFTER];
+	return names[BEFORE] == names[AFTER];
+}
+
+static int by_ratio(const void *left, const void *right)
+{
+	const struct throughput_change *a = left, *b = right;
+	return COMPARE(a->per_second[AFTER] / a->per_second[BEFORE],
+		       b->per_second[AFTER] / b->per_second[BEFORE]);
+}
+
+/*
+ * A fix makes some waits rarer and batches others, so the middle one of those that both sides have
+ * is taken. Peers wait for each other only by chance, and a timer does not follow the work.
+ */
+static bool measure_by_handoffs(struct comparison *comparison)
+{
+	const struct policy *policy = comparison->results[BEFORE]->graph->policy;
+	SCOPED(vector_release) VECTOR(struct throughput_change) shared = { 0 };
+	double most[SIDES] = { 0 };
+	VECTOR_EACH(wait, &comparison->waits)
+		for (enum side side = BEFORE; wait->is_handoff && side < SIDES; side++)
+			most[side] = GREATER(most[side], wait->per_second[side]);
+	VECTOR_EACH(wait, &comparison->waits) {
+		bool counts = wait->is_handoff;
+		for (enum side side = BEFORE; side < SIDES; side++)
+			counts &= RATIO(wait->per_second[side], most[side]) >=
+					  policy->frequent_share &&
+				  wait->per_second[side] *
+						  to_seconds(
+							  comparison->results[side]
+								  ->graph->timeline->observed_ns) >=
+					  policy->least_repeats;
+		if (counts)
+			VECTOR_PUSH(&shared,
+				    (struct throughput_change){ wait->from,
+								{ wait->per_second[BEFORE],
+								  wait->per_second[AFTER] } });
+	}
+	VECTOR_SORT(&shared, by_ratio);
+	if (shared.count)
+		comparison->throughput = shared.items[shared.count / 2];
+	return shared.count;
+}
+
+static enum yardstick measure_throughput(struct comparison *comparison)
+{
+	if (comparison->throughputs.count) {
+		comparison->throughput = comparison->throughputs.items[0];
+		return YARDSTICK_PROGRESS;
+	}
+	if (comparison->shift == SHIFT_UNKNOWN)
+		return YARDSTICK_NONE;
+	if (measure_by_requests(comparison))
+		return YARDSTICK_REQUESTS;
+	return measure_by_handoffs(comparison) ? YARDSTICK_HANDOFFS : YARDSTICK_NONE;
 }
 
 static void judge(struct comparison *comparison)
@@ -203,6 +274,7 @@ struct comparison *comparison_make(const struct result *before, const struct res
 	VECTOR_SORT(&comparison->groups, by_running_moved);
 	VECTOR_SORT(&comparison->waits, by_waiting_moved);
 	judge(comparison);
+	comparison->yardstick = measure_throughput(comparison);
 	return comparison;
 }
 

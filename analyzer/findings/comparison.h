@@ -15,8 +15,16 @@ enum shift {
 	SHIFT_MOVED,
 };
 
+/* What throughput is measured by, best first. */
+enum yardstick {
+	YARDSTICK_NONE,
+	YARDSTICK_PROGRESS,
+	YARDSTICK_REQUESTS,
+	YARDSTICK_HANDOFFS,
+};
+
 struct throughput_change {
-	const char *name; /* Of a progress point that both sides have. */
+	const char *name; /* Of a progress point, a server or a waiter that both sides have. */
 	double per_second[SIDES];
 };
 
@@ -39,6 +47,7 @@ struct group_change {
 struct wait_change {
 	const char *from, *to;
 	double waiting[SIDES], per_second[SIDES];
+	bool is_handoff; /* From one group of a program to another. */
 };
 
 /* Each list has the largest change first. */
@@ -46,7 +55,10 @@ struct comparison {
 	const struct result *results[SIDES];
 	enum shift shift;
 	const struct limit_change *bottlenecks[SIDES]; /* NULL where nothing limits. */
-	VECTOR(struct throughput_change) throughputs;  /* The most frequent first. */
+	enum yardstick yardstick;
+	struct throughput_change throughput;
+	VECTOR(struct throughput_change)
+	throughputs; /* Of progress points, the most frequent first. */
 	VECTOR(struct limit_change) limits;
 	VECTOR(struct group_change) groups;
 	VECTOR(struct wait_change) waits;

@@ -6,12 +6,14 @@
 struct inquiry {
 	struct path path;
 	const struct result_options *options;
+	struct census census;
 	struct finding finding;
 };
 
 static void inquiry_release(struct inquiry *inquiry)
 {
 	costs_release(&inquiry->path.costs);
+	census_release(&inquiry->census);
 	finding_release(&inquiry->finding);
 }
 
@@ -103,18 +105,6 @@ static void add_victims(const struct path *path, struct finding *finding)
 			VECTOR_PUSH(&finding->victims, group->key);
 }
 
-static enum withheld withheld_by(enum verdict verdict, const struct limit *limit)
-{
-	if (verdict == VERDICT_UNSATURATED || verdict == VERDICT_OUTSIDE)
-		return verdict == VERDICT_OUTSIDE ? WITHHELD_OUTSIDE : WITHHELD_PACED;
-	if (verdict == VERDICT_UNDECIDED)
-		return WITHHELD_UNDECIDED;
-	if (limit && limit->item.resource == RESOURCE_UNKNOWN)
-		return WITHHELD_UNEXPLAINED;
-	return limit && limit->wait && limit->wait->kind == WAIT_POLL ? WITHHELD_POLLING
-								      : WITHHELD_NOT;
-}
-
 /* The path passes through only some of a group's waits, and a call may block several times. */
 static void set_rates(struct limit *limit, double threads_in, struct interval span)
 {
@@ -142,7 +132,7 @@ static void use_counted_calls(const struct timeline *timeline, struct finding *f
 static void *judge(void *context)
 {
 	struct inquiry *inquiry = context;
-	verdict_judge(&inquiry->path, &inquiry->finding);
+	verdict_judge(&inquiry->path, &inquiry->census, &inquiry->finding);
 	return NULL;
 }
 
@@ -161,12 +151,12 @@ static void judge_and_predict(struct inquiry *inquiry)
 					    ? gains.halved[index]
 					    : (struct prediction){ .withheld = WITHHELD_MINOR };
 		limit->prediction.withheld =
-			withheld_by(finding->verdict, limit) ?: limit->prediction.withheld;
+			verdict_withholds(finding->verdict, limit) ?: limit->prediction.withheld;
 		set_rates(limit, index < MOST_HALVED ? gains.threads_in[index] : 0, finding->span);
 	}
 	finding->is_asked = inquiry->options->changes.count > 0;
 	finding->asked = gains.asked;
-	finding->asked.withheld = withheld_by(finding->verdict, NULL) ?: gains.asked.withheld;
+	finding->asked.withheld = verdict_withholds(finding->verdict, NULL) ?: gains.asked.withheld;
 }
 
 static struct error *conclude(struct inquiry *inquiry, uint32_t phase, uint32_t phases,
@@ -179,6 +169,7 @@ static struct error *conclude(struct inquiry *inquiry, uint32_t phase, uint32_t 
 	VECTOR_EACH(member, &path->flow->members)
 		VECTOR_PUSH(&finding->members, *member);
 	limits_list(&path->costs, finding);
+	census_measure(&inquiry->census, path->flows, path->flow, path->span);
 	judge_and_predict(inquiry);
 	use_counted_calls(path->graph->timeline, finding);
 	if (finding->queue.wait)
@@ -186,6 +177,9 @@ static struct error *conclude(struct inquiry *inquiry, uint32_t phase, uint32_t 
 	if (finding->limits.count)
 		finding->neighbour = neighbour_at(path, finding->limits.items[0].item.on);
 	add_victims(path, finding);
+	fixes_list(path, &inquiry->census, &inquiry->options->staffing, finding);
+	fixes_rank(path->graph->policy, 1, finding);
+	chain_follow(&inquiry->census, finding);
 	TRY(knot_find(path, inquiry->options, finding));
 	edges_divide(path->graph, finding);
 	add_measurements(path, finding);
@@ -272,6 +266,9 @@ struct error *findings_of_flow(const struct flows *flows, const struct flow *flo
 	}
 	struct finding *first = findings->items + findings->count - phases.count;
 	join_phases(first, phases.count, interval_ns(whole.path.span));
+	for (struct finding *phase = first; phase < first + phases.count; phase++)
+		fixes_rank(timeline->policy,
+			   RATIO(interval_ns(phase->span), interval_ns(whole.path.span)), phase);
 	qsort(first, phases.count, sizeof(struct finding), most_at_stake_first);
 	return NULL;
 }
@@ -284,6 +281,8 @@ void finding_release(struct finding *finding)
 	free(finding->members.items);
 	free(finding->victims.items);
 	free(finding->limits.items);
+	free(finding->fixes.items);
+	free(finding->chain.items);
 	free(finding->knot.items);
 	free(finding->edges.items);
 	free(finding->waits.items);

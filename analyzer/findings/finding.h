@@ -12,8 +12,20 @@ void finding_release(struct finding *finding);
 /* Limit n is made from item n. */
 void limits_list(const struct costs *costs, struct finding *finding);
 /* From the limits. It names no code, so it may run beside what does. */
-void verdict_judge(const struct path *path, struct finding *finding);
-struct pacing pacing_judge(const struct path *path, const struct limit *sleep);
+void verdict_judge(const struct path *path, const struct census *census, struct finding *finding);
+struct pacing pacing_judge(const struct path *path, const struct census *census,
+			   const struct limit *sleep);
+/* Why a finding with this verdict, or its limit if that is not NULL, gets no gain. */
+enum withheld verdict_withholds(enum verdict verdict, const struct limit *limit);
+/* Adds a fix for each cause that has a name and a remedy, and gives its limits that cause. */
+void settings_find(const struct path *path, const struct census *census, struct finding *finding);
+/* Lists all the fixes, once the limits have their gains. */
+void fixes_list(const struct path *path, const struct census *census,
+		const struct staffing *staffing, struct finding *finding);
+/* Ranks them, and picks the lead. share is that of the whole run which the finding covers. */
+void fixes_rank(const struct policy *policy, double share, struct finding *finding);
+/* Sets the chain, and the rate of requests. */
+void chain_follow(const struct census *census, struct finding *finding);
 /* Sets the knot and its edges. The limits must be known. */
 struct error *knot_find(const struct path *path, const struct result_options *options,
 			struct finding *finding) MUST_CHECK;

@@ -66,6 +66,50 @@ static void locate_running(const struct graph *graph, const struct tally *sample
 		limit->where.call = NULL;
 }
 
+static void add_inclusive(struct stacks *stacks, const struct tally_entry *entry,
+			  struct tally *inclusive)
+{
+	SCOPED(map_release) struct map seen = { 0 };
+	VECTOR_EACH(frame, stacks_outline(stacks, entry->key)) {
+		uint32_t fresh = seen.count;
+		if (map_intern(&seen, (uintptr_t)frame->function, fresh) == fresh)
+			tally_add(inclusive, (uintptr_t)frame->function, entry->sum);
+	}
+}
+
+/* Work is often spread thin over small functions, of which the hottest says little. */
+static void find_focus(const struct graph *graph, const struct tally *samples, struct limit *limit)
+{
+	struct stacks *stacks = graph->waits->stacks;
+	SCOPED(tally_release) struct tally inclusive = { 0 };
+	VECTOR_EACH(entry, &samples->entries)
+		add_inclusive(stacks, entry, &inclusive);
+	const struct tally_entry *best = NULL;
+	const char *function = NULL;
+	int64_t least = INT64_MAX;
+	VECTOR_EACH(entry, &samples->entries)
+		VECTOR_EACH(frame, stacks_outline(stacks, entry->key)) {
+			int64_t sum = tally_sum(&inclusive, (uintptr_t)frame->function);
+			if (RATIO(sum, samples->total) <= graph->policy->dominant_share ||
+			    !frame->is_named || !places_is_own(frame))
+				continue;
+			if (sum < least ||
+			    (frame->function == function && entry->sum > best->sum)) {
+				best = entry;
+				function = frame->function;
+				least = sum;
+			}
+			break;
+		}
+	if (!best)
+		return;
+	limit->focus = *stacks_detail(stacks, best->key);
+	for (; limit->focus.count && limit->focus.items[0].function != function;
+	     limit->focus.count--)
+		limit->focus.items++;
+	limit->focus_share = RATIO(least, samples->total);
+}
+
 /* The heaviest wait that has a stack, or else the heaviest. */
 static const struct activity *main_wait_of(const struct waits *waits, const struct cost *cost)
 {
@@ -116,6 +160,8 @@ void limits_list(const struct costs *costs, struct finding *finding)
 			count_calls(graph->waits, cost, &limit);
 		} else if (cost->cpu_samples.total >= LEAST_SAMPLES) {
 			locate_running(graph, &cost->cpu_samples, &limit);
+			if (limit.share >= graph->policy->core_share)
+				find_focus(graph, &cost->cpu_samples, &limit);
 		} else if (cost->item.resource == RESOURCE_THROTTLED) {
 			limit.cause = CAUSE_NAME_OF_QUOTA;
 		}

@@ -105,28 +105,6 @@ static void observe(const struct path *path, uint32_t thread, struct statistics 
 	add_cycles(waits->timeline->policy, &cycles, statistics);
 }
 
-/* When the group's program started, as far as that can be ordered: a server is there first. */
-static int64_t age_rank(const struct path *path, uint32_t group)
-{
-	const struct graph *graph = path->graph;
-	const struct timeline *timeline = graph->timeline;
-	const struct thread *eldest = &timeline->threads.items[graph->waits->groups->first[group]];
-	if (eldest->process == NO_INDEX)
-		return 0;
-	/* Damaged input can make processes each other's parents. */
-	for (uint32_t process = eldest->process, left = timeline->processes.count;
-	     process != NO_INDEX && left--; process = timeline->processes.items[process].parent) {
-		uint32_t leader = timeline->processes.items[process].leader,
-			 vertex = graph->vertex_of_thread[leader];
-		if (process != eldest->process &&
-		    strcmp(timeline->threads.items[leader].name, eldest->name) != 0 &&
-		    (vertex == NO_INDEX || path->flows->flow_of[vertex] != path->flow->number))
-			break;
-		eldest = &timeline->threads.items[leader];
-	}
-	return eldest->born ? INT32_MAX + eldest->track.start_ns : eldest->tid;
-}
-
 struct role {
 	bool serves, calls; /* A younger program works with it; or only older ones do. */
 };
@@ -134,11 +112,11 @@ struct role {
 static struct role role_of(const struct path *path, uint32_t group)
 {
 	const struct graph *graph = path->graph;
-	int64_t own = age_rank(path, group);
+	int64_t own = flows_age_rank(path->flows, group);
 	bool serves = false, calls = false, has_caller = false;
 	VECTOR_EACH(member, &path->flow->members) {
 		int64_t other = own && path->flows->dependencies->of[*member].handoffs
-					? age_rank(path, *member)
+					? flows_age_rank(path->flows, *member)
 					: 0;
 		serves |= other > own;
 		calls |= other && other < own;
@@ -155,8 +133,24 @@ static struct role role_of(const struct path *path, uint32_t group)
 	return (struct role){ serves, calls && !serves && !has_caller };
 }
 
-struct pacing pacing_judge(const struct path *path, const struct limit *sleep)
+/* By the sockets: it has a request in hand for as long as it sleeps, and each has a sleep or a few.
+ */
+static bool sleeps_within_requests(const struct census *census, const struct limit *sleep)
 {
+	const struct policy *policy = census->flows->graph->policy;
+	const struct load *load = census_load(census, sleep->item.vertex);
+	return load && load->requests &&
+	       load->serving >=
+		       policy->saturated_share *
+			       GREATER(census_threads(census, sleep->wait), sleep->share) &&
+	       RATIO(load->requests, sleep->wait->count) >= policy->frequent_share;
+}
+
+struct pacing pacing_judge(const struct path *path, const struct census *census,
+			   const struct limit *sleep)
+{
+	if (sleeps_within_requests(census, sleep))
+		return (struct pacing){ sleep, .is_certain = true };
 	const struct policy *policy = path->graph->policy;
 	const struct vertex *group = graph_vertex(path->graph, sleep->item.vertex);
 	struct statistics sums = { 0 };

@@ -4,6 +4,7 @@
 #include "analyzer/findings/counters.h"
 #include "analyzer/findings/progress.h"
 #include "analyzer/path/route.h"
+#include "analyzer/predict/crew.h"
 #include "analyzer/predict/gain.h"
 
 enum verdict {
@@ -69,6 +70,10 @@ struct limit {
 	struct location where;
 	struct evidence evidence;
 	VECTOR(struct hot_function) hot; /* Hottest first. */
+	/* The innermost function of the program that holds most of the CPU time, and its callers.
+	 */
+	frame_vector focus;
+	double focus_share;
 };
 
 /* Of its calls where they can be counted, and otherwise of its waits. */
@@ -94,6 +99,7 @@ struct count {
 struct queue {
 	const struct activity *wait; /* The one with most of the time; NULL if there is no queue. */
 	double waiting, size;        /* Threads, on average. */
+	bool holds_requests;         /* So its threads are not idle. */
 	struct location where;
 };
 
@@ -115,6 +121,46 @@ struct suspect {
 	double share;
 };
 
+enum fix_kind {
+	FIX_SHORTEN,
+	FIX_MORE_WORKERS,
+	FIX_NARROW_LOCK,
+	FIX_SETTING,
+};
+
+/* What stands behind a cause. A member that is not known is NULL, NO_INDEX or 0. */
+struct grounds {
+	const struct tcp_stall *stall;
+	uint32_t sender;                     /* The group whose data TCP held back. */
+	const struct cgroup *quota;          /* As the kernel told it. */
+	const struct recorded_limit *cgroup; /* As the recorder read it. */
+	uint32_t started;                    /* The group of short lives with most of the path. */
+	double starts_a_second;              /* Of processes, or of threads. */
+	bool starts_threads;
+};
+
+/* A change that a person can make. */
+struct fix {
+	enum fix_kind kind;
+	uint32_t vertex;
+	const struct limit *limit; /* The largest that it eases. */
+	const char *cause;         /* Or NULL. */
+	double share;              /* Of the path, that it eases. */
+	struct location where;
+	struct grounds grounds;
+	double workers; /* That it leaves, for FIX_MORE_WORKERS. */
+
+	enum withheld withheld;
+	struct estimate estimate; /* Within the phase. */
+	double gain;              /* Over the whole run. */
+};
+
+/* The requests that the outermost server of a flow answers. */
+struct service_rate {
+	uint32_t vertex;
+	double per_second; /* 0 if unknown. */
+};
+
 struct finding {
 	enum verdict verdict;
 	struct interval span;
@@ -122,6 +168,12 @@ struct finding {
 	index_vector members;        /* The flow's vertices. */
 	index_vector victims;        /* Those that only wait for the rest, longest first. */
 	VECTOR(struct limit) limits; /* Best first. */
+	VECTOR(struct fix) fixes;    /* Best first. */
+	const struct fix
+		*lead; /* The one that says more of the cause than the first limit; or NULL. */
+	struct crew crew;
+	index_vector chain; /* Each of these vertices waits for the next. */
+	struct service_rate service;
 	struct queue queue;
 	struct pacing pacing;
 	struct stop stop;
@@ -140,7 +192,9 @@ struct finding {
 	VECTOR(struct count) counts;   /* For the groups that limit it. */
 	bool is_asked;
 	struct prediction asked; /* For --what-if. */
-	struct route route;      /* Empty unless asked for. */
+	bool is_staffed;
+	struct fix staffed; /* For --what-if-workers and --what-if-unlocked. */
+	struct route route; /* Empty unless asked for. */
 };
 
 typedef VECTOR(struct finding) finding_vector;
@@ -171,6 +225,7 @@ struct result {
 struct result_options {
 	double drop_below, refine_up_to; /* For knots, as fractions of the observed time. */
 	change_vector changes;
+	struct staffing staffing;
 	enum route_detail route;
 };
 

@@ -1,36 +1,29 @@
 /* Reads a flow's critical path, and says what kind of answer it is. */
 #include "analyzer/findings/finding.h"
 
-static bool is_queueing(const struct graph *graph, const struct activity *wait)
+static struct queue queue_of(const struct census *census, uint32_t group)
 {
-	return wait->kind == WAIT_LOCK && actor_is_thread(wait->waker) &&
-	       !graph_vertex(graph, actor_index(wait->waker))->in_kernel;
+	const struct graph *graph = census->flows->graph;
+	const struct load *load = census_load(census, group);
+	if (!load->longest[USE_QUEUE] ||
+	    load->in[USE_QUEUE] / GREATER(load->size, 1) < graph->policy->serialised_share)
+		return (struct queue){ 0 };
+	return (struct queue){ load->longest[USE_QUEUE], load->in[USE_QUEUE], load->size,
+			       .holds_requests = load->serving >= graph->policy->saturated_share *
+									  load_taken(load) };
 }
 
-static struct queue queue_of(const struct path *path, const struct vertex *group)
+static bool wakes_from_same_place(const struct waits *waits, uint32_t waker,
+				  const struct activity *queued)
 {
-	const struct graph *graph = path->graph;
-	SCOPED(tally_release) struct tally queued = { 0 };
-	int64_t life_ns = 0;
-	VECTOR_EACH(thread, &group->threads) {
-		const struct track *track = &graph->timeline->threads.items[*thread].track;
-		for (struct cursor cursor = { 0 }; track_next(track, &cursor);) {
-			int64_t length_ns = interval_overlap(path->span, cursor.segment.start_ns,
-							     cursor.segment.end_ns);
-			life_ns += cursor.segment.state == STATE_UNKNOWN ? 0 : length_ns;
-			if (cursor.segment.state == STATE_BLOCKED &&
-			    is_queueing(graph, waits_activity(graph->waits, *thread, &cursor)))
-				tally_add(&queued, waits_number(graph->waits, *thread, &cursor),
-					  length_ns);
-		}
+	uint64_t count = 0;
+	VECTOR_EACH(index, &waits->of_group[queued->group]) {
+		const struct activity *wait = &waits->activities.items[*index];
+		if (waker_group(wait) == waker && wait->place.site != NO_INDEX &&
+		    waits_site(waits, wait)->user_stack == waits_site(waits, queued)->user_stack)
+			count += wait->count;
 	}
-	int64_t seen_ns =
-		timeline_observed_within(graph->timeline, path->span.start_ns, path->span.end_ns);
-	if (!queued.total ||
-	    RATIO(queued.total, GREATER(life_ns, seen_ns)) < graph->policy->serialised_share)
-		return (struct queue){ 0 };
-	return (struct queue){ &graph->waits->activities.items[tally_heaviest(&queued)->key],
-			       RATIO(queued.total, seen_ns), .size = RATIO(life_ns, seen_ns) };
+	return (double)count >= waits->timeline->policy->least_repeats;
 }
 
 /* Were they to stop taking turns, they would only queue for that other group instead. */
@@ -41,27 +34,26 @@ static bool is_behind_busy_stage(const struct graph *graph, const struct activit
 	const struct policy *policy = graph->policy;
 	return top->item.resource == RESOURCE_CPU && top->share >= policy->dominant_share &&
 	       top->item.vertex != queued->group &&
-	       actor_of_thread(top->item.vertex) != queued->waker && !stage->is_short_lived &&
+	       actor_of_thread(top->item.vertex) != queued->waker &&
+	       !wakes_from_same_place(graph->waits, top->item.vertex, queued) &&
+	       !stage->is_short_lived &&
 	       RATIO(stage->running_ns, stage->life_ns) >= policy->saturated_share;
 }
 
 /* Looks through a member's waits for a queue, and for wake-ups in vain. */
-static void weigh_waits(const struct path *path, uint32_t group, struct finding *finding)
+static void weigh_waits(const struct census *census, uint32_t group, struct finding *finding)
 {
-	const struct graph *graph = path->graph;
+	const struct graph *graph = census->flows->graph;
 	const struct policy *policy = graph->policy;
-	double queued_ns = 0, wakings = 0, in_vain = 0;
+	double wakings = 0, in_vain = 0;
 	VECTOR_EACH(index, &graph->waits->of_group[group]) {
 		const struct activity *wait = &graph->waits->activities.items[*index];
-		queued_ns += is_queueing(graph, wait) ? (double)wait->wait_ns : 0;
 		wakings += actor_is_thread(wait->logged_waker) ? (double)wait->count : 0;
 		in_vain += actor_is_thread(wait->logged_waker) && wait->kind == WAIT_HANDOFF
 				   ? (double)wait->fruitless_count
 				   : 0;
 	}
-	struct queue queue = RATIO(queued_ns, interval_ns(path->span)) >= policy->serialised_share
-				     ? queue_of(path, graph_vertex(graph, group))
-				     : (struct queue){ 0 };
+	struct queue queue = queue_of(census, group);
 	if (queue.wait && queue.waiting > finding->queue.waiting &&
 	    !is_behind_busy_stage(graph, queue.wait, finding->limits.items))
 		finding->queue = queue;
@@ -79,7 +71,7 @@ static bool leads_outside(const struct graph *graph, const struct limit *limit)
 		limit->item.resource == RESOURCE_NETWORK);
 }
 
-void verdict_judge(const struct path *path, struct finding *finding)
+void verdict_judge(const struct path *path, const struct census *census, struct finding *finding)
 {
 	const struct policy *policy = path->graph->policy;
 	const struct limit *sleep = NULL;
@@ -96,10 +88,10 @@ void verdict_judge(const struct path *path, struct finding *finding)
 		asleep += limit->item.vertex == sleep->item.vertex ? limit->share : 0;
 	}
 	if (sleep && asleep >= policy->leading_share)
-		finding->pacing = pacing_judge(path, sleep);
+		finding->pacing = pacing_judge(path, census, sleep);
 	VECTOR_EACH(member, &finding->members)
 		if (finding->limits.count)
-			weigh_waits(path, *member, finding);
+			weigh_waits(census, *member, finding);
 
 	/* A queue shows that work is held up, unless it is idle workers that take turns. */
 	bool paces = finding->pacing.paces && (finding->pacing.is_certain || !finding->queue.wait);
@@ -115,4 +107,16 @@ void verdict_judge(const struct path *path, struct finding *finding)
 	finding->pacing.paces = paces;
 	if (finding->verdict != VERDICT_SERIALISED)
 		finding->queue = (struct queue){ 0 };
+}
+
+enum withheld verdict_withholds(enum verdict verdict, const struct limit *limit)
+{
+	if (verdict == VERDICT_UNSATURATED || verdict == VERDICT_OUTSIDE)
+		return verdict == VERDICT_OUTSIDE ? WITHHELD_OUTSIDE : WITHHELD_PACED;
+	if (verdict == VERDICT_UNDECIDED)
+		return WITHHELD_UNDECIDED;
+	if (limit && limit->item.resource == RESOURCE_UNKNOWN)
+		return WITHHELD_UNEXPLAINED;
+	return limit && limit->wait && limit->wait->kind == WAIT_POLL ? WITHHELD_POLLING
+								      : WITHHELD_NOT;
 }

@@ -2,6 +2,7 @@
 
 #include "analyzer/graph/cascade.h"
 #include "analyzer/graph/idle.h"
+#include "analyzer/graph/labels.h"
 
 #include "common/units.h"
 
@@ -146,39 +147,6 @@ static void add_wakers(struct graph *graph)
 	}
 }
 
-/* A main thread that only waits for its workers is not what a reader would take the name to mean.
- */
-static bool claims_its_name(const struct graph *graph, const struct vertex *vertex)
-{
-	uint64_t waits = 0;
-	VECTOR_EACH(thread, &vertex->threads)
-		ARRAY_EACH(count, graph->timeline->threads.items[*thread].waits)
-			waits += *count;
-	return vertex->roles & ROLE_TARGET &&
-	       (waits > 10 * vertex->threads.count ||
-		RATIO(vertex->running_ns, graph->timeline->observed_ns) >= 0.05);
-}
-
-static void add_labels(struct graph *graph)
-{
-	SCOPED(names_release) struct names names = { 0 };
-	AUTO(free) uint32_t *claims = NEW_ARRAY(uint32_t, graph->vertices.count);
-	VECTOR_EACH(vertex, &graph->vertices)
-		claims[names_number(&names, span_of(vertex->name))] +=
-			claims_its_name(graph, vertex);
-	VECTOR_EACH(vertex, &graph->vertices) {
-		vertex->label = text_copy(vertex->name);
-		if (!vertex->threads.count || claims[names_number(&names, span_of(vertex->name))] ==
-						      claims_its_name(graph, vertex))
-			continue;
-		text_append(&vertex->label, "[%d",
-			    graph->timeline->threads.items[vertex->threads.items[0]].tid);
-		if (vertex->threads.count > 1)
-			text_append(&vertex->label, "+%zu", vertex->threads.count - 1);
-		text_append(&vertex->label, "]");
-	}
-}
-
 static int heaviest_first(const void *left, const void *right)
 {
 	const struct edge *a = left, *b = right;
@@ -222,7 +190,7 @@ struct graph *graph_build(const struct waits *waits, const struct selection *sel
 	VECTOR_EACH(vertex, &graph->vertices)
 		describe_group(graph, vertex);
 	add_sources(graph);
-	add_labels(graph);
+	labels_add(graph);
 	graph->edge_maker = NEW(struct side_task);
 	side_task_start(graph->edge_maker, make_edges, graph);
 	return graph;
@@ -245,6 +213,7 @@ void graph_free(struct graph *graph)
 	VECTOR_EACH(vertex, &graph->vertices) {
 		free(vertex->name);
 		free(vertex->label);
+		free(vertex->title);
 		free(vertex->threads.items);
 	}
 	VECTOR_EACH(edge, &graph->edges)

@@ -10,6 +10,7 @@ struct vertex {
 	enum kind kind;
 	char *name;
 	char *label;                 /* The name, made distinct from its namesakes. */
+	char *title;                 /* As its user knows it: "train.py (pid 41)". */
 	const struct source *source; /* NULL for threads. */
 
 	index_vector threads;

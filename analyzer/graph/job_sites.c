@@ -82,8 +82,12 @@ static void join_kin(struct clustering *clustering, uint32_t own)
 			unite(clustering, own,
 			      map_intern(&clustering->member_by_stack, stack->key, own));
 	int64_t locked_ns = rivals.total - tally_sum(&rivals, NO_INDEX);
+	/* A stage that is always busy waits for little else than the lock of its queue. */
+	double blocked_share =
+		RATIO(member->thread->state_ns[STATE_BLOCKED], thread_observed_ns(member->thread));
+	bool has_rivals = RATIO(locked_ns, rivals.total) * blocked_share >= RIVAL_SHARE;
 	VECTOR_EACH(rival, &rivals.entries)
-		if (rival->key != NO_INDEX && RATIO(locked_ns, rivals.total) >= RIVAL_SHARE &&
+		if (rival->key != NO_INDEX && has_rivals &&
 		    RATIO(rival->sum, locked_ns) >= REGULAR_SHARE) {
 			unite(clustering, own, rival->key);
 			clustering->members[own].takes_turns =

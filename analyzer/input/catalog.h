@@ -80,12 +80,6 @@ static inline bool event_is_disk(const struct event *event)
 	return event->type >= EVENT_DISK_SUBMIT && event->type <= EVENT_DISK_COMPLETE;
 }
 
-/* Whether it tells of something that only BPF records. */
-static inline bool event_is_fact(const struct event *event)
-{
-	return event->type >= EVENT_THREAD && event->type <= EVENT_RETRANSMIT_SYNACK;
-}
-
 static inline bool event_is_mark(const struct event *event)
 {
 	return event->type >= EVENT_SPIN_BEGIN && event->type <= EVENT_MARKS_LOST;

@@ -5,7 +5,8 @@ struct pair {
 	uint32_t from, to;
 	uint64_t count, spread;
 	int64_t wait_ns;
-	bool is_queue; /* Some are at a lock. */
+	bool is_queue;      /* Some are at a lock. */
+	int64_t imposed_ns; /* The part that TCP, a grace period or a throttle caused. */
 };
 
 struct survey {
@@ -46,6 +47,7 @@ static void count_pairs(struct survey *survey)
 		pair->count += wait->ending == ENDED_EARLY || wait->in_event_loop ? 0 : wait->count;
 		pair->spread |= wait->ending == ENDED_EARLY ? 0 : wait->spread;
 		pair->wait_ns += wait->wait_ns;
+		pair->imposed_ns += wait->cause.kind == WAIT_KERNEL_TIMER ? wait->wait_ns : 0;
 		pair->is_queue |= wait->kind == WAIT_LOCK && wait->cause.kind == WAIT_LOCK;
 		survey->most_frequent[pair->from] =
 			GREATER(survey->most_frequent[pair->from], pair->count);
@@ -220,9 +222,16 @@ struct dependencies *dependencies_find(const struct graph *graph, bool any_wait)
 		if (is_program(vertex))
 			survey_creators(&survey, i);
 	}
-	VECTOR_EACH(pair, &survey.pairs)
+	VECTOR_EACH(pair, &survey.pairs) {
 		if (recurs(&survey, pair))
 			weigh_recurring(&survey, pair);
+		/* A program that the kernel holds up has work to do, however little it gets done.
+		 */
+		if (is_program(graph_vertex(graph, pair->from)) &&
+		    RATIO(pair->imposed_ns, graph->timeline->observed_ns) >=
+			    survey.policy->dependency_share)
+			add_handoffs(dependencies, pair->from, pair->count);
+	}
 	weigh_single_waits(&survey);
 	add_callees(&survey);
 	free(survey.pairs.items);

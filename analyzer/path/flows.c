@@ -148,6 +148,27 @@ void flows_free(struct flows *flows)
 	free(flows);
 }
 
+int64_t flows_age_rank(const struct flows *flows, uint32_t group)
+{
+	const struct graph *graph = flows->graph;
+	const struct timeline *timeline = graph->timeline;
+	const struct thread *eldest = &timeline->threads.items[graph->waits->groups->first[group]];
+	if (eldest->process == NO_INDEX)
+		return 0;
+	/* Damaged input can make processes each other's parents. */
+	for (uint32_t process = eldest->process, left = timeline->processes.count;
+	     process != NO_INDEX && left--; process = timeline->processes.items[process].parent) {
+		uint32_t leader = timeline->processes.items[process].leader,
+			 vertex = graph->vertex_of_thread[leader];
+		if (process != eldest->process &&
+		    strcmp(timeline->threads.items[leader].name, eldest->name) != 0 &&
+		    (vertex == NO_INDEX || flows->flow_of[vertex] != flows->flow_of[group]))
+			break;
+		eldest = &timeline->threads.items[leader];
+	}
+	return eldest->born ? INT32_MAX + eldest->track.start_ns : eldest->tid;
+}
+
 static void add_services_of(const struct flows *flows, uint32_t waiter, double least_share,
 			    struct map *seen, index_vector *services)
 {

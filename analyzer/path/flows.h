@@ -25,6 +25,9 @@ struct flows *flows_find(const struct graph *graph, const struct selection *sele
 void flows_free(struct flows *flows);
 DEFINE_AUTO(struct flows, flows_free)
 
+/* When the group's program started, as far as that can be ordered: a server is there first. */
+int64_t flows_age_rank(const struct flows *flows, uint32_t group);
+
 /*
  * Appends the kernel threads and devices that the flow waits for, directly or
  * not, along edges that weigh at least least_share of the window.

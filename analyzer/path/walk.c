@@ -152,7 +152,7 @@ static const struct segment *holder_at(struct walker *walker, uint32_t cpu, int6
 		       : &unknown;
 }
 
-static bool was_throttled(struct walker *walker, const struct segment *runnable)
+static bool leaves_cpu_idle(struct walker *walker, const struct segment *runnable)
 {
 	int64_t least_ns = (int64_t)walker->graph->policy->throttled_idle_ns, idle_ns = 0;
 	if (!(runnable->flags & SEGMENT_PREEMPTED) || segment_ns(runnable) < least_ns)
@@ -166,26 +166,50 @@ static bool was_throttled(struct walker *walker, const struct segment *runnable)
 	return idle_ns >= least_ns;
 }
 
+/* Up to when a quota kept the thread from running; or -1. */
+static int64_t throttled_until(struct walker *walker, const struct segment *runnable)
+{
+	const struct timeline *timeline = walker->graph->timeline;
+	if (!input_tells(timeline->facts, FACT_THROTTLING))
+		return leaves_cpu_idle(walker, runnable) ? runnable->end_ns : -1;
+	struct interval rest = { runnable->start_ns,
+				 walker->cursors[walker->thread].segment.end_ns };
+	int64_t until_ns = -1;
+	timeline_throttler(timeline, &walker->threads[walker->thread], rest, &until_ns);
+	return until_ns;
+}
+
+/* While a thread of the same cgroup runs, the quota has not run out yet. */
+static bool shares_cgroup(const struct walker *walker, const struct segment *held)
+{
+	uint32_t cgroup = walker->threads[walker->thread].cgroup_ordinal;
+	return cgroup && held->state == STATE_RUNNING &&
+	       walker->threads[held->other].cgroup_ordinal == cgroup;
+}
+
 /* Time spent runnable goes by what held the CPU meanwhile. */
 static void step_over_queueing(struct walker *walker, const struct segment *runnable)
 {
 	const struct activity *payer = payer_of(walker);
 	struct cursor *cursor = &walker->cursors[walker->thread];
+	int64_t until_ns = throttled_until(walker, runnable);
 	/* Waking up from a wait for the disk, or for a kernel thread, is still inside that call. */
 	if (!serves_another(walker) &&
 	    track_previous(&walker->threads[walker->thread].track, cursor) &&
 	    cursor->segment.state == STATE_BLOCKED &&
 	    cursor->segment.flags & SEGMENT_UNINTERRUPTIBLE)
 		payer = waits_activity(walker->graph->waits, walker->thread, cursor);
-	if (was_throttled(walker, runnable))
-		spend(walker, runnable->start_ns, payer, RESOURCE_THROTTLED, NO_INDEX);
 	while (walker->now_ns > runnable->start_ns) {
 		const struct segment *held = holder_at(walker, runnable->other, walker->now_ns);
+		bool is_early = walker->now_ns <= until_ns;
 		int64_t start_ns = GREATER(held->start_ns, runnable->start_ns);
+		start_ns = is_early ? start_ns : GREATER(start_ns, until_ns);
 		uint32_t rival = held->state == STATE_RUNNING
 					 ? walker->graph->vertex_of_thread[held->other]
 					 : NO_INDEX;
-		if (rival != NO_INDEX && walker->flows->flow_of[rival] == walker->flow->number)
+		if (is_early && !shares_cgroup(walker, held))
+			spend(walker, start_ns, payer, RESOURCE_THROTTLED, NO_INDEX);
+		else if (rival != NO_INDEX && walker->flows->flow_of[rival] == walker->flow->number)
 			run(walker, start_ns, held->other, NULL);
 		else if (rival != NO_INDEX && graph_vertex(walker->graph, rival)->is_recorder)
 			move_back(walker, start_ns); /* Unrecorded, that time would not be spent. */

@@ -63,6 +63,16 @@
 	X(stopped_share, 0.2) \
 	/* Less than this is a few time slices: no trace to go by, and 20 of them no stop. */ \
 	X(least_observed_ns, 5e6) \
+	/* Work queues once this many requests wait on average. Hand-overs alone make far fewer. */ \
+	X(queued_requests, 0.5) \
+	/* A smaller gain from more workers is within the error of the estimate. */ \
+	X(least_gain, 1.2) \
+	/* Below this depth, a busy disk is being fed one request at a time. */ \
+	X(deep_queue, 1.5) \
+	/* A lock that is waited for this long is held across a wait, or for a whole time slice. */ \
+	X(long_hold_ns, 1e6) \
+	/* Forking a small process takes a tenth of this. The rest is the copying of page tables. */ \
+	X(big_fork_ns, 1e6) \
 	/* Paced programs were first misread when a hypervisor withheld this much. */ \
 	X(stolen_share, 0.05)
 /* clang-format on */

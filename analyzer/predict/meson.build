@@ -1,3 +1,3 @@
 stage_sources += files(
-  'gain.c', 'replay.c', 'what_if.c',
+  'crew.c', 'gain.c', 'replay.c', 'room.c', 'what_if.c',
 )

@@ -12,7 +12,13 @@ struct change {
 
 typedef VECTOR(struct change) change_vector;
 
-bool change_names_group(const struct change *change, const struct vertex *vertex);
+/* What if a group had this many workers, or did not take turns? */
+struct staffing {
+	char *group;    /* A glob; NULL if that is not asked. */
+	double workers; /* Infinite for the second question. */
+};
+
+bool glob_names_group(const char *glob, const struct vertex *vertex);
 /* The fraction of the item's time that the changes cut. */
 double changes_cut(const change_vector *changes, const struct graph *graph,
 		   const struct item *item);

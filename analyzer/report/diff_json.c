@@ -88,10 +88,10 @@ void write_diff_json(const struct comparison *comparison, FILE *out)
 			     : json_boolean(comparison->shift == SHIFT_MOVED),
 		     out);
 	write_member("throughput_ratio",
-		     json_of_rate(comparison->throughputs.count
-					  ? ratio_of(comparison->throughputs.items)
-					  : 0),
+		     json_of_rate(comparison->yardstick ? ratio_of(&comparison->throughput) : 0),
 		     out);
+	static const char *const yardsticks[] = { NULL, "progress", "requests", "handoffs" };
+	write_member("throughput_by", json_of_text(yardsticks[comparison->yardstick]), out);
 	write_member("before", side_of(comparison->results[BEFORE]), out);
 	write_member("after", side_of(comparison->results[AFTER]), out);
 	write_lists(comparison, out);

@@ -15,20 +15,17 @@ static const char *const side_names[] = { "Before: ", "After:  " };
 
 static void write_answer(const struct comparison *comparison, FILE *out)
 {
+	AUTO(free)
+	char *throughput = words_throughput_change(comparison->yardstick, &comparison->throughput);
+	prose_paragraph(out, "", "%s", throughput);
+	for (size_t i = 1; i < LESSER(comparison->throughputs.count, MOST_ROWS); i++) {
+		AUTO(free)
+		char *other = words_throughput_change(YARDSTICK_PROGRESS,
+						      &comparison->throughputs.items[i]);
+		prose_paragraph(out, "", "%s", other);
+	}
 	AUTO(free) char *summary = words_comparison(comparison);
 	prose_paragraph(out, "", "%s", summary);
-	for (size_t i = 0; i < LESSER(comparison->throughputs.count, MOST_ROWS); i++) {
-		const struct throughput_change *change = &comparison->throughputs.items[i];
-		prose_paragraph(out, "",
-				"Measured throughput: x%.2f ('%s' from %s to %s a second).",
-				change->per_second[AFTER] / change->per_second[BEFORE],
-				change->name, show_rate(change->per_second[BEFORE]).text,
-				show_rate(change->per_second[AFTER]).text);
-	}
-	if (!comparison->throughputs.count)
-		prose_paragraph(out, "",
-				"Throughput is not measured: that takes the same progress point "
-				"(whywait.h) in both.");
 	fputc('\n', out);
 }
 

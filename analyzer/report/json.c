@@ -70,9 +70,10 @@ static void add_device_figures(json_t *object, const struct source *device)
 static json_t *vertex_of(const struct graph *graph, uint32_t index)
 {
 	const struct vertex *vertex = graph_vertex(graph, index);
-	json_t *object = json_pack("{so ss so so}", "id", json_of_vertex_id(index), "kind",
-				   kind_name(vertex->kind), "name", json_of_text(vertex->name),
-				   "label", json_of_text(vertex->label));
+	json_t *object =
+		json_pack("{so ss so so so}", "id", json_of_vertex_id(index), "kind",
+			  kind_name(vertex->kind), "name", json_of_text(vertex->name), "label",
+			  json_of_text(vertex->label), "title", json_of_text(vertex->title));
 	if (vertex->kind == KIND_DISK || vertex->kind == KIND_NETWORK)
 		add_device_figures(object, vertex->source);
 	return object;

@@ -148,6 +148,64 @@ static json_t *limit_of(const struct graph *graph, const struct limit *limit)
 			     &limit->where);
 }
 
+static json_t *wall_of_fix(const struct fix *fix)
+{
+	static const char *const kinds[] = { NULL,     "cpus", "one_cpu", "threads",
+					     "device", "lock", "callers" };
+	const struct room *room = &fix->estimate.room;
+	if (fix->withheld || !room->wall)
+		return json_null();
+	return json_pack("{ss so sf}", "kind", kinds[room->wall], "vertex",
+			 json_of_vertex_id(room->vertex), "gain", room->gain);
+}
+
+static json_t *gain_of(const struct fix *fix, double gain)
+{
+	return fix->withheld ? json_null() : json_real(gain);
+}
+
+static json_t *fix_of(const struct result *result, const struct finding *finding,
+		      const struct fix *fix)
+{
+	json_t *object =
+		json_pack("{ss so so so so so sb so so so}", "kind", fix_kind_name(fix->kind),
+			  "vertex", json_of_vertex_id(fix->vertex), "gain", gain_of(fix, fix->gain),
+			  "text", json_of_words(words_fix(result, finding, fix)), "phase_gain",
+			  gain_of(fix, fix->estimate.gain), "at_most",
+			  gain_of(fix, fix->estimate.at_most), "is_bound", fix->estimate.is_bound,
+			  "gain_withheld", json_of_text(words_withheld(fix->withheld)), "wall",
+			  wall_of_fix(fix), "cause", json_of_text(fix->cause));
+	json_object_set_new(object, "limit",
+			    fix->limit ? json_integer(fix->limit - finding->limits.items)
+				       : json_null());
+	json_object_set_new(object, "workers",
+			    fix->kind == FIX_MORE_WORKERS ? json_integer((json_int_t)fix->workers)
+							  : json_null());
+	return with_location(object, &fix->where);
+}
+
+static json_t *what_if_of(const struct result *result, const struct finding *finding)
+{
+	if (!finding->is_staffed)
+		return finding->is_asked ? with_prediction(json_object(), &finding->asked)
+					 : json_null();
+	json_t *object = fix_of(result, finding, &finding->staffed);
+	json_object_set_new(object, "next_wall", json_null());
+	return object;
+}
+
+static void add_answer(json_t *object, const struct result *result, const struct finding *finding)
+{
+	json_t *fixes = json_array();
+	VECTOR_EACH(fix, &finding->fixes)
+		json_array_append_new(fixes, fix_of(result, finding, fix));
+	json_object_set_new(object, "fixes", fixes);
+	json_object_set_new(object, "place", json_of_words(words_place(finding)));
+	json_object_set_new(object, "chain", ids_of(&finding->chain));
+	json_object_set_new(object, "requests_per_s", json_of_rate(finding->service.per_second));
+	json_object_set_new(object, "what_if", what_if_of(result, finding));
+}
+
 static json_t *queue_of(const struct queue *queue)
 {
 	if (!queue->wait)
@@ -206,12 +264,10 @@ json_t *json_of_finding(const struct result *result, const struct finding *findi
 	json_object_set_new(object, "queue", queue_of(&finding->queue));
 	json_object_set_new(object, "pacing", pacing_of(finding));
 	json_object_set_new(object, "knot_disagrees", json_boolean(finding->knot_disagrees));
-	json_object_set_new(object, "outlook", json_of_words(words_outlook(graph, finding)));
+	json_object_set_new(object, "outlook", json_of_words(words_outlook(result, finding)));
 	json_object_set_new(object, "progress_per_s", json_of_rate(finding->progress.per_second));
 	json_object_set_new(object, "phase",
 			    finding->phases > 1 ? json_integer(finding->phase) : json_null());
-	json_object_set_new(object, "what_if",
-			    finding->is_asked ? with_prediction(json_object(), &finding->asked)
-					      : json_null());
+	add_answer(object, result, finding);
 	return with_evidence(object, &finding->evidence, finding->waited_ns);
 }

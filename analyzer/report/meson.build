@@ -1,8 +1,11 @@
 stage_sources += files(
   'diff_json.c', 'diff_text.c', 'dot.c', 'dump.c', 'folded.c', 'html.c', 'json.c',
   'json_findings.c', 'json_values.c', 'latency_json.c', 'latency_text.c', 'perfetto.c',
-  'perfetto_packets.c', 'pprof.c', 'prose.c', 'svg.c', 'text.c', 'text_stacks.c', 'top.c',
+  'perfetto_packets.c', 'pprof.c', 'prose.c', 'svg.c', 'text.c', 'text_details.c',
+  'text_stacks.c', 'top.c',
   'page/graph.c', 'page/time.c', 'page/words.c', 'pictures/chart.c', 'pictures/drawing.c',
   'pictures/flame.c', 'pictures/histogram.c', 'pictures/profile.c', 'words/advice.c',
-  'words/names.c', 'words/notes.c', 'words/summary.c', 'words/warnings.c',
+  'words/comparison.c',
+  'words/fixes.c', 'words/names.c', 'words/notes.c', 'words/remedies.c', 'words/shortening.c',
+  'words/summary.c', 'words/warnings.c', 'words/workers.c',
 )

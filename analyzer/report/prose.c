@@ -33,26 +33,48 @@ void prose_style(FILE *out, enum style style)
 		fprintf(out, "\033[%sm", codes[style]);
 }
 
+/* Prints the words that fit, and at least one. Returns their width. */
+static size_t write_words(FILE *out, char **rest, size_t room)
+{
+	size_t used = 0;
+	for (bool first = true; *rest; first = false) {
+		AUTO(free) char *word = span_copy((struct span){ *rest, strcspn(*rest, " ") });
+		if (!first && used + 1 + text_width(word) > room)
+			break;
+		fprintf(out, "%s%s", first ? "" : " ", strsep(rest, " "));
+		used += !first + text_width(word);
+	}
+	return used;
+}
+
+static void write_further_lines(FILE *out, char *rest, size_t indent, size_t width)
+{
+	while (rest) {
+		fprintf(out, "\n%*s", (int)indent, "");
+		write_words(out, &rest, width - indent);
+	}
+	fputc('\n', out);
+}
+
 void prose_paragraph(FILE *out, const char *lead, const char *format, ...)
 {
 	AUTO(free) char *raw = TEXT_FORMAT_ARGUMENTS(format);
 	AUTO(free) char *text = text_printable(raw);
-	size_t indent = text_width(lead), column = indent, width = prose_width(out);
-	fputs(lead, out);
 	char *rest = text;
-	for (bool first = true; rest; first = false) {
-		const char *word = strsep(&rest, " ");
-		if (!first && column + 1 + text_width(word) > width) {
-			fprintf(out, "\n%*s", (int)indent, "");
-			column = indent;
-		} else if (!first) {
-			fputc(' ', out);
-			column++;
-		}
-		fputs(word, out);
-		column += text_width(word);
-	}
-	fputc('\n', out);
+	fputs(lead, out);
+	write_words(out, &rest, prose_width(out) - text_width(lead));
+	write_further_lines(out, rest, text_width(lead), prose_width(out));
+}
+
+void prose_row(FILE *out, size_t indent, const char *text, size_t figure_width, const char *figure)
+{
+	AUTO(free) char *printable = text_printable(text);
+	char *rest = printable;
+	size_t width = prose_width(out) - figure_width;
+	fprintf(out, "%*s", (int)indent, "");
+	size_t used = indent + write_words(out, &rest, width - indent);
+	fprintf(out, " %*s", (int)(prose_width(out) - LESSER(used, width) - 1), figure);
+	write_further_lines(out, rest, indent + 2, width);
 }
 
 void prose_column(FILE *out, size_t width, const char *format, ...)

@@ -60,10 +60,9 @@ static void write_located(const char *subject, const struct location *where,
 
 static void write_wait_stacks(const struct graph *graph, const struct wait *wait, FILE *out)
 {
-	const char *waker = graph_vertex(graph, wait->edge->to)->label;
+	const char *waker = label_of(graph, wait->edge->to);
 	AUTO(free)
-	char *subject =
-		text_format("%s -> %s", graph_vertex(graph, wait->edge->from)->label, waker);
+	char *subject = text_format("%s -> %s", label_of(graph, wait->edge->from), waker);
 	write_located(subject, &wait->where, &wait->evidence, wait->wait_ns, out);
 	if (!wait->waker.frames)
 		return;
@@ -71,7 +70,7 @@ static void write_wait_stacks(const struct graph *graph, const struct wait *wait
 	write_frames(wait->waker.frames, out);
 }
 
-static void write_title(const char *title, FILE *out)
+void text_write_title(const char *title, FILE *out)
 {
 	fputc('\n', out);
 	prose_style(out, STYLE_STRONG);
@@ -92,7 +91,7 @@ void write_stacks(const struct graph *graph, const struct finding *finding, FILE
 	if (!finding->evidence.sampled_ns &&
 	    !(finding->limits.count && finding->limits.items[0].where.frames))
 		return;
-	write_title("Stacks for finding 1, innermost first", out);
+	text_write_title("Stacks for finding 1, innermost first", out);
 	for (size_t i = 0; i < LESSER(finding->limits.count, MOST_STACKS); i++) {
 		const struct limit *limit = &finding->limits.items[i];
 		if (!limit->where.frames || (i && limit->share < SHOWN_SHARE) ||
@@ -100,8 +99,7 @@ void write_stacks(const struct graph *graph, const struct finding *finding, FILE
 			continue;
 		AUTO(free) char *words = words_limit(graph, limit);
 		AUTO(free)
-		char *subject =
-			text_format("%s %s", graph_vertex(graph, limit->item.vertex)->label, words);
+		char *subject = text_format("%s %s", label_of(graph, limit->item.vertex), words);
 		struct location where = { .frames = limit->where.frames };
 		write_located(subject, &where, &limit->evidence, limit->waited_ns, out);
 	}
@@ -113,11 +111,10 @@ void write_stacks(const struct graph *graph, const struct finding *finding, FILE
 void write_idlers(const struct result *result, FILE *out)
 {
 	if (result->idlers.count)
-		write_title("Where the threads that were set aside wait", out);
+		text_write_title("Where the threads that were set aside wait", out);
 	VECTOR_EACH(idler, &result->idlers) {
 		AUTO(free) char *call = words_call(&idler->where);
-		prose_line(out, 0, "   %s, %s%s%s",
-			   graph_vertex(result->graph, idler->wait->group)->label,
+		prose_line(out, 0, "   %s, %s%s%s", label_of(result->graph, idler->wait->group),
 			   show_duration(idler->wait->wait_ns).text, call ? " in " : "",
 			   call ?: "");
 		AUTO(free) char *trail = words_trail(&idler->where, TRAIL_FRAMES);

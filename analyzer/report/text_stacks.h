@@ -8,3 +8,5 @@ void write_stacks(const struct graph *graph, const struct finding *finding, FILE
 void write_idlers(const struct result *result, FILE *out);
 /* "log.c:80, inlined", or the object. The caller frees it. */
 char *text_of_place(const struct frame *frame);
+/* After an empty line. */
+void text_write_title(const char *title, FILE *out);

@@ -36,9 +36,8 @@ struct top_view *top_view_make(const struct result *result, struct latency *late
 	if (finding->limits.count) {
 		const struct limit *limit = &finding->limits.items[0];
 		AUTO(free) char *words = words_limit(result->graph, limit);
-		view->limit =
-			text_format("%.0f%% of the critical path: %s %s", 100 * limit->share,
-				    graph_vertex(result->graph, limit->item.vertex)->label, words);
+		view->limit = text_format("%.0f%% of the critical path: %s %s", 100 * limit->share,
+					  label_of(result->graph, limit->item.vertex), words);
 	}
 	view->warnings = words_warnings(result, NULL);
 	words_add_latency_warnings(latency, &view->warnings);

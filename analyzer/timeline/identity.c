@@ -1,5 +1,6 @@
 #include "analyzer/timeline/identity.h"
 
+#include "analyzer/timeline/cgroups.h"
 #include <sched.h>
 
 #include "analyzer/input/catalog.h"
@@ -67,7 +68,8 @@ static uint32_t add_thread(struct builder *builder, int32_t tid)
 static void start_process(struct builder *builder, uint32_t thread, int32_t pid, uint32_t parent)
 {
 	uint32_t process = builder->timeline->processes.count;
-	VECTOR_PUSH(&builder->timeline->processes, (struct process){ pid, thread, parent, 0 });
+	VECTOR_PUSH(&builder->timeline->processes,
+		    (struct process){ pid, thread, parent, .lost_marks = 0 });
 	map_set(&builder->process_by_pid, pid, process);
 	builder_thread(builder, thread)->process = process;
 }
@@ -219,6 +221,8 @@ void identity_describe(struct builder *builder, const struct event *event)
 	uint32_t thread = identity_find(builder, event->subject, event->subject_name);
 	if (is_real_thread(thread) && event->other <= INT32_MAX)
 		join_process(builder, thread, (int32_t)event->other);
+	if (is_real_thread(thread))
+		cgroups_join(builder, thread, event->object);
 }
 
 void identity_death(struct builder *builder, uint32_t thread)

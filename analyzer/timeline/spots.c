@@ -1,7 +1,7 @@
 #include "analyzer/timeline/spots.h"
 
 enum {
-	MOST_SPOTS = (1 << 30) - 1
+	MOST_SPOTS = (1 << 27) - 1
 };
 
 /* A spot's identity is its first members, which have no padding. */

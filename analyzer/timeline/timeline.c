@@ -4,10 +4,12 @@
 
 #include "analyzer/input/catalog.h"
 #include "analyzer/input/read_ahead.h"
+#include "analyzer/timeline/cgroups.h"
 #include "analyzer/timeline/checks.h"
 #include "analyzer/timeline/identity.h"
 #include "analyzer/timeline/interrupts.h"
 #include "analyzer/timeline/marks.h"
+#include "analyzer/timeline/sockets.h"
 #include "analyzer/timeline/spots.h"
 #include "analyzer/timeline/states.h"
 #include "analyzer/timeline/wakers.h"
@@ -34,11 +36,13 @@ static void builder_start(struct builder *builder, const struct input_facts *fac
 	builder_add_source(builder, KIND_UNKNOWN, span_of("unknown"));
 	builder_add_source(builder, KIND_TIMER, span_of("timer"));
 	builder->wakers = wakers_new(builder);
+	builder->sockets = sockets_new(builder);
 }
 
 static void builder_release(struct builder *builder)
 {
 	wakers_free(builder->wakers);
+	sockets_free(builder->sockets);
 	timeline_free(builder->timeline);
 	free(builder->progress.items);
 	free(builder->cpus.items);
@@ -48,6 +52,7 @@ static void builder_release(struct builder *builder)
 	map_release(&builder->thread_by_tid);
 	map_release(&builder->process_by_pid);
 	map_release(&builder->work_by_pair);
+	map_release(&builder->cgroup_by_id);
 	keys_release(&builder->spot_keys);
 }
 
@@ -75,6 +80,7 @@ static void lose_sight(struct builder *builder, int64_t from_ns)
 	VECTOR_PUSH(&builder->timeline->observed,
 		    (struct interval){ builder->sighted_ns, builder->blind_from_ns });
 	wakers_forget(builder->wakers);
+	sockets_forget(builder->sockets);
 	checks_forget(builder);
 }
 
@@ -141,6 +147,18 @@ static void feed_switch(struct builder *builder, const struct event *event)
 		identity_death(builder, previous);
 }
 
+static void wake(struct builder *builder, const struct event *event, uint32_t current,
+		 uint32_t thread)
+{
+	uint32_t waker = wakers_identify(builder->wakers, event, current, thread);
+	bool by_packet = wakers_is_by_packet(builder->wakers, event);
+	struct progress *progress = builder_progress(builder, thread);
+	if (progress->phase == PHASE_BLOCKED && progress->wait_facts.spot_ordinal)
+		progress->wait_facts.trigger = sockets_trigger(builder->sockets, event, thread,
+							       by_packet && waker == ACTOR_TIMER);
+	states_wake(builder, thread, waker, by_packet);
+}
+
 static void feed_wake(struct builder *builder, const struct event *event, uint32_t current)
 {
 	uint32_t thread = identity_find(builder, event->subject, event->subject_name);
@@ -151,9 +169,22 @@ static void feed_wake(struct builder *builder, const struct event *event, uint32
 		states_complete_wake(builder, thread);
 	else if (event->type == EVENT_WAKING ||
 		 builder_progress(builder, thread)->phase != PHASE_RUNNING)
-		states_wake(builder, thread,
-			    wakers_identify(builder->wakers, event, current, thread),
-			    wakers_is_by_packet(builder->wakers, event));
+		wake(builder, event, current, thread);
+}
+
+static void feed_fact(struct builder *builder, const struct event *event, uint32_t current)
+{
+	if (event->type == EVENT_THREAD)
+		identity_describe(builder, event);
+	else if (event->type == EVENT_FILE)
+		spots_note_file(builder, event);
+	else if (event->type == EVENT_CGROUP || event->type == EVENT_THROTTLE)
+		cgroups_feed(builder, event);
+	else if (event->type == EVENT_SOCKET ||
+		 (event->type >= EVENT_SOCKET_SEND && !builder->is_blind))
+		sockets_feed(builder->sockets, event, current);
+	else if (event->type == EVENT_RECLAIM_BEGIN && is_real_thread(current))
+		builder_thread(builder, current)->reclaims += builder_in_window(builder);
 }
 
 static void feed_other(struct builder *builder, const struct event *event)
@@ -185,15 +216,14 @@ static void feed_other(struct builder *builder, const struct event *event)
 		if (event->number == SIGKILL && is_real_thread(current) && !builder->is_blind)
 			states_kill(builder, current);
 		break;
-	case EVENT_THREAD:
-		identity_describe(builder, event);
-		break;
-	case EVENT_FILE:
-		spots_note_file(builder, event);
+	case EVENT_THREAD ... EVENT_RETRANSMIT_SYNACK:
+		feed_fact(builder, event, current);
 		break;
 	default:
-		if (event->type < EVENT_IRQ_ENTRY || event_is_fact(event) || builder->is_blind)
+		if (event->type < EVENT_IRQ_ENTRY || builder->is_blind)
 			break;
+		if (event->type == EVENT_TIMER_ENTRY || event->type == EVENT_TIMER_EXIT)
+			sockets_feed(builder->sockets, event, current);
 		interrupts_feed(builder, event, current);
 		wakers_feed(builder->wakers, event, current);
 	}
@@ -323,7 +353,12 @@ void timeline_free(struct timeline *timeline)
 		track_release(&thread->track);
 		free(thread->scopes.items);
 		free(thread->wait_facts.items);
+		free(thread->traffic);
 	}
+	VECTOR_EACH(cgroup, &timeline->cgroups)
+		free(cgroup->refills.items);
+	free(timeline->cgroups.items);
+	free(timeline->tcp_stalls.items);
 	free(timeline->progress.items);
 	free(timeline->observed.items);
 	VECTOR_EACH(track, &timeline->cpus)

@@ -52,6 +52,7 @@ struct process {
 	uint32_t leader; /* The thread that names it. */
 	uint32_t parent; /* A process, or NO_INDEX. */
 	uint64_t lost_marks;
+	uint32_t most_calls; /* On sockets, that were unanswered at one time. */
 };
 
 struct named_scope {
@@ -94,9 +95,52 @@ struct spot {
 	int64_t wait_ns;
 };
 
+/* What came on a socket and ended a wait. */
+enum trigger {
+	TRIGGER_UNKNOWN,
+	TRIGGER_REQUEST, /* On a socket that listens, or was accepted. */
+	TRIGGER_REPLY,   /* On one that the waiter's side had opened. */
+	/* From here on, it had been held back until one of TCP's timers ran out. */
+	TRIGGER_DELAYED_ACK,
+	TRIGGER_RETRANSMIT,
+	TRIGGER_ACCEPT_QUEUE,
+	TRIGGER_WINDOW_PROBE,
+};
+
+/* The requests that one thread took from sockets, and the calls that it made on others. */
+struct traffic {
+	uint64_t requests, calls;
+	uint64_t returns;              /* To a connection, after it had read from another. */
+	int64_t unread_ns, serving_ns; /* From arrival to read, and from there to the answer. */
+	int64_t calling_ns;            /* From a send to the read of its answer. */
+	struct interval active;
+};
+
+/* What is known of the connections on which one of TCP's timers kept a thread waiting. */
+struct tcp_stall {
+	uint32_t thread;
+	enum trigger trigger;
+	uint32_t sender;       /* The thread at the other end, or NO_INDEX. */
+	int64_t port, backlog; /* The server's, and the most that its queue may hold; or -1. */
+};
+
+/* Damaged input can make cgroups each other's parents. */
+enum {
+	MOST_CGROUP_DEPTH = 16
+};
+
+/* One of the CPU controller's. */
+struct cgroup {
+	const char *name;
+	uint32_t parent; /* Or NO_INDEX. */
+	int64_t quota_us, period_us;
+	VECTOR(int64_t) refills; /* When a quota that had run out was renewed, in time order. */
+};
+
 /* Zeroed, nothing is known. */
 struct wait_facts {
-	uint32_t spot_ordinal : 30; /* Its index plus 1. */
+	uint32_t spot_ordinal : 27; /* Its index plus 1. */
+	uint32_t trigger : 3;
 	uint32_t begins_call : 1;
 	uint32_t continues_call : 1; /* That of the wait before. */
 };
@@ -121,6 +165,9 @@ struct thread {
 	uint64_t wakes;                                 /* Of other threads. */
 	uint64_t marks, progress_points, false_wakings; /* From whywait.h. */
 	VECTOR(struct named_scope) scopes;              /* In time order. */
+	struct traffic *traffic;                        /* Or NULL. */
+	uint32_t cgroup_ordinal;                        /* The index of its latest, plus 1. */
+	uint32_t reclaims; /* How often it had to free memory itself. */
 };
 
 /* A waker that is no thread. The figures are for disks and interfaces. */
@@ -171,6 +218,8 @@ struct timeline {
 	VECTOR(struct work) work;
 	VECTOR(struct track) cpus;
 	VECTOR(struct spot) spots;
+	VECTOR(struct tcp_stall) tcp_stalls;
+	VECTOR(struct cgroup) cgroups;
 	struct map path_by_file; /* Numbers within names. */
 	VECTOR(struct progress_point) progress;
 	VECTOR(struct interval) observed; /* Between pauses and losses; not clipped. */
@@ -195,6 +244,14 @@ static inline struct wait_facts thread_wait_facts(const struct thread *thread,
 		       ? thread->wait_facts.items[cursor->waits_before]
 		       : (struct wait_facts){ 0 };
 }
+
+/*
+ * The innermost of the thread's cgroups whose quota ran out and was renewed within the period, or
+ * NULL. *until_ns_out is then the last such time.
+ */
+const struct cgroup *timeline_throttler(const struct timeline *timeline,
+					const struct thread *thread, struct interval period,
+					int64_t *until_ns_out);
 
 /* NULL unless the spot is at a file whose path is known. */
 const char *timeline_path_of(const struct timeline *timeline, const struct spot *spot);

@@ -28,14 +28,21 @@ struct cause {
 /* For the waits that no stack explains. */
 #define CAUSE_SPIN \
 	((struct cause){ "lock.user", WAIT_LOCK, "spinning on a lock", .has_rule = true })
-#define CAUSE_TCP_TIMER \
-	((struct cause){ "tcp.timer", WAIT_KERNEL_TIMER, "TCP timer", .has_rule = true })
 #define CAUSE_IDLE_IN_KERNEL ((struct cause){ .words = "idle kernel thread", .is_idle = true })
 #define CAUSE_ASLEEP ((struct cause){ .words = "asleep throughout", .is_idle = true })
 #define CAUSE_RUN_QUEUE ((struct cause){ .words = "waiting for a CPU" })
 #define LABEL_OF_IDLE_CPU "an idle CPU"
 #define CAUSE_NAME_OF_QUOTA "cgroup.cpu"
 struct cause cause_by_waker(enum kind waker, bool is_interruptible);
+/* For a wait that one of TCP's timers ended. The trigger may be unknown. */
+struct cause cause_by_tcp_timer(enum trigger trigger);
+
+/* The name may be NULL. One that ends in a dot stands for all that begin so. */
+static inline bool cause_is(const char *name, const char *wanted)
+{
+	size_t length = strlen(wanted);
+	return name && strncmp(name, wanted, length + (wanted[length - 1] != '.')) == 0;
+}
 
 struct causes;
 

@@ -14,6 +14,7 @@ struct wait {
 	uint64_t call; /* The waits of one system call share a number; 0 if that is unknown. */
 	uint32_t thread, waker;
 	enum ending ending;
+	enum trigger trigger;
 	bool is_presumed, is_fruitless;
 };
 
@@ -48,7 +49,8 @@ static struct activity *activity_of(struct classifier *classifier, const struct 
 			 : 0;
 	flags |= logged == ACTOR_TIMER ? wait->segment.flags & SEGMENT_BY_PACKET : 0;
 	uint64_t key[] = { map_pair(group, place->site), map_pair(logged, waker),
-			   map_pair(flags, wait->ending << 1 | wait->is_presumed),
+			   map_pair(flags,
+				    wait->trigger << 3 | wait->ending << 1 | wait->is_presumed),
 			   (uintptr_t)place->scope, map_pair(place->stack, place->is_sampled) };
 	size_t index =
 		waits->groups->count * STATE_COUNT + keys_number(&classifier->keys, KEY_OF(key));
@@ -58,8 +60,9 @@ static struct activity *activity_of(struct classifier *classifier, const struct 
 				     KEY(key[0], key[1], key[2], key[3]), index);
 	VECTOR_PUSH(&waits->activities,
 		    (struct activity){ group, STATE_BLOCKED, *place, logged, waker,
-				       .ending = wait->ending, .flags = flags,
-				       .is_presumed = wait->is_presumed, .first_alike = first });
+				       .ending = wait->ending, .trigger = wait->trigger,
+				       .flags = flags, .is_presumed = wait->is_presumed,
+				       .first_alike = first });
 	VECTOR_LAST(&waits->activities)->call_site =
 		KEYED_ITEM(&classifier->call_sites, &waits->call_sites, KEY(key[0]),
 			   (struct call_site){ 0 }) -
@@ -88,6 +91,7 @@ static void count(struct classifier *classifier, const struct wait *wait)
 	activity->fruitless_count += wait->is_fruitless;
 	activity->open_count += (wait->segment.flags & SEGMENT_OPEN) != 0;
 	activity->wait_ns += segment_ns(&wait->segment);
+	activity->longest_ns = GREATER(activity->longest_ns, segment_ns(&wait->segment));
 	int slot = (int)(classifier->slots_a_ns *
 			 (double)(wait->segment.end_ns - waits->timeline->from_ns));
 	activity->spread |= UINT64_C(1) << LESSER(slot, 63);
@@ -133,7 +137,7 @@ static bool could_be_woken(const struct waits *waits, const struct wait *timeout
 {
 	enum wait_kind kind = sample_index_cause(waits->index, timeout->place.stack).kind;
 	return !(timeout->segment.flags & (SEGMENT_UNINTERRUPTIBLE | SEGMENT_BY_PACKET)) &&
-	       kind != WAIT_SLEEP && kind != WAIT_POLL;
+	       kind != WAIT_SLEEP && kind != WAIT_POLL && kind != WAIT_KERNEL_TIMER;
 }
 
 /* A wait on a descriptor ends with something to read, however little that leads to. */
@@ -179,6 +183,7 @@ static void classify_thread(struct classifier *classifier, uint32_t thread)
 		inference_place(classifier->inference, thread, &cursor, &next->place);
 		struct wait_facts facts =
 			thread_wait_facts(&waits->timeline->threads.items[thread], &cursor);
+		next->trigger = facts.trigger;
 		classifier->calls += !facts.continues_call;
 		next->call = facts.begins_call || facts.continues_call ? classifier->calls : 0;
 		if (wait->slot) {

@@ -30,7 +30,10 @@ static void explain_timeout(const struct waits *waits, const struct endings *end
 {
 	const struct policy *policy = waits->timeline->policy;
 	double timeouts = (double)tally_sum(&endings->timeouts, site_key(wait));
-	wait->in_event_loop = tally_sum(&endings->by_threads, site_key(wait)) > 0;
+	/* Any timed wait at a futex is cut short now and then. */
+	bool is_futex = strcmp(waits_site(waits, wait)->call ?: "", "futex") == 0;
+	wait->in_event_loop = (double)tally_sum(&endings->by_threads, site_key(wait)) >
+			      (is_futex ? policy->active_share * timeouts : 0);
 	if (waits_site(waits, wait)->futex && RATIO(tally_sum(&endings->by_peers, site_key(wait)),
 						    timeouts) >= policy->lock_handovers) {
 		wait->waker = actor_of_thread(wait->group);
@@ -73,13 +76,15 @@ static enum wait_kind kind_for_timer(const struct activity *wait)
 {
 	enum wait_kind expected = wait->cause.kind;
 	if (wait->flags & SEGMENT_UNINTERRUPTIBLE || expected == WAIT_DEVICE ||
-	    expected == WAIT_KERNEL_TIMER)
+	    expected == WAIT_KERNEL_TIMER || cause_is(wait->cause.name, "net.name_lookup"))
 		return WAIT_KERNEL_TIMER;
 	return wait->ending == ENDED_BY_WAKER ? WAIT_SLEEP : WAIT_POLL;
 }
 
 static enum wait_kind kind_of(const struct timeline *timeline, const struct activity *wait)
 {
+	if (wait->trigger >= TRIGGER_DELAYED_ACK)
+		return WAIT_KERNEL_TIMER;
 	switch (timeline_kind_of(timeline, wait->waker)) {
 	case KIND_THREADS:
 		return kind_for_thread(wait);
@@ -105,15 +110,35 @@ static enum wait_kind kind_of(const struct timeline *timeline, const struct acti
 	return wait->flags == SEGMENT_OPEN ? WAIT_IDLE : WAIT_ANY;
 }
 
+/*
+ * Without the timers' names, a wait's length tells them apart: an ACK is delayed for 40 ms, data is
+ * sent again after 200 ms or more, and a connection is tried again after 1 s. Between two local
+ * sockets, only a full queue loses the first attempt.
+ */
+static enum trigger likely_tcp_timer(const struct activity *wait, struct cause place)
+{
+	if (cause_is(place.name, "socket.write"))
+		return TRIGGER_WINDOW_PROBE;
+	if (cause_is(place.name, "socket.accept") || cause_is(place.name, "socket.connect"))
+		return TRIGGER_ACCEPT_QUEUE;
+	if (wait->wait_ns / (int64_t)wait->count < 100 * MILLISECOND)
+		return wait->longest_ns < 20 * MILLISECOND ? TRIGGER_UNKNOWN : TRIGGER_DELAYED_ACK;
+	return TRIGGER_RETRANSMIT;
+}
+
 static struct cause cause_of(const struct waits *waits, const struct activity *wait, bool in_kernel)
 {
 	struct cause cause = wait->flags & SEGMENT_SPIN
 				     ? CAUSE_SPIN
 				     : sample_index_cause(waits->index, wait->place.stack);
 	bool is_interruptible = !(wait->flags & SEGMENT_UNINTERRUPTIBLE);
+	if (wait->trigger >= TRIGGER_DELAYED_ACK)
+		cause = cause_by_tcp_timer(wait->trigger);
+	else if (wait->flags & SEGMENT_BY_PACKET)
+		cause = cause_by_tcp_timer(input_tells(waits->timeline->facts, FACT_TIMER_CALLBACKS)
+						   ? TRIGGER_UNKNOWN
+						   : likely_tcp_timer(wait, cause));
 	/* Every driver has a loop of its own to wait for work in: no table can list them all. */
-	if (wait->flags & SEGMENT_BY_PACKET)
-		cause = CAUSE_TCP_TIMER;
 	else if (!cause.has_rule && in_kernel && is_interruptible)
 		cause = CAUSE_IDLE_IN_KERNEL;
 	else if (!cause.words && wait->flags == SEGMENT_OPEN)
@@ -135,7 +160,8 @@ static void refine(struct activity *wait)
 		wait->waker = ACTOR_TIMER;
 	if (wait->kind == WAIT_SLEEP || wait->kind == WAIT_POLL)
 		wait->cause.name = "sleep";
-	else if (wait->kind == WAIT_KERNEL_TIMER && wait->cause.kind != WAIT_KERNEL_TIMER)
+	else if (wait->kind == WAIT_KERNEL_TIMER && wait->cause.kind != WAIT_KERNEL_TIMER &&
+		 !cause_is(wait->cause.name, "net.name_lookup"))
 		wait->cause.name = "kernel.timer";
 	/* Most threads of a machine never stir, and would bury the waits that did happen. */
 	wait->cause.is_idle |= wait->kind != WAIT_LOCK && wait->flags == SEGMENT_OPEN;

@@ -16,7 +16,7 @@ static bool matches(const char *text, const char *const *globs)
 	return text && *globs;
 }
 
-static bool is_own(const struct frame *frame)
+bool places_is_own(const struct frame *frame)
 {
 	return !frame->in_kernel && !frame->in_runtime &&
 	       strcmp(frame->function, "[unknown]") != 0 &&
@@ -33,16 +33,24 @@ static bool is_own(const struct frame *frame)
 const struct frame *places_own_frame(const frame_vector *frames)
 {
 	VECTOR_EACH(frame, frames)
-		if (is_own(frame))
+		if (places_is_own(frame))
 			return frame;
 	return NULL;
+}
+
+bool places_pass_through(const frame_vector *frames, const char *const *globs)
+{
+	for (size_t i = 0; frames && i < frames->count; i++)
+		if (matches(frames->items[i].function, globs))
+			return true;
+	return false;
 }
 
 static int rank_of(const struct frame *frame)
 {
 	if (frame->in_kernel || frame->in_runtime)
 		return 0;
-	return 1 + 2 * frame->is_named + is_own(frame);
+	return 1 + 2 * frame->is_named + places_is_own(frame);
 }
 
 size_t places_telling_frames(const frame_vector *frames, const struct frame **telling, size_t most)

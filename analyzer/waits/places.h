@@ -4,8 +4,14 @@
 #include "analyzer/symbols/stacks.h"
 #include "common/keys.h"
 
-/* The innermost frame that is not the kernel's, a standard library's or a runtime's; or NULL. */
+/* Whether it is not the kernel's, a standard library's or a runtime's. */
+bool places_is_own(const struct frame *frame);
+/* The innermost such frame, or NULL. */
 const struct frame *places_own_frame(const frame_vector *frames);
+/* Whether a frame's function matches one of the globs, which end with NULL. frames may be NULL. */
+bool places_pass_through(const frame_vector *frames, const char *const *globs);
+#define PASSES_THROUGH(frames, ...) \
+	places_pass_through(frames, (const char *const[]){ __VA_ARGS__, NULL })
 /* Lists the frames that tell a reader where it is: its own if it has any, and named if any are. */
 size_t places_telling_frames(const frame_vector *frames, const struct frame **telling, size_t most);
 /* Stacks get one number if a reader would take them for one place. Accepts NO_INDEX. */

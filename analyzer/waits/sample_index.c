@@ -106,20 +106,58 @@ static void match_last_waits(struct sample_index *index, const struct map *stack
 	}
 }
 
-static void match_commands(const struct matcher *matcher)
+static uint32_t process_at(const struct matcher *matcher, int32_t pid, int64_t stamp_ns)
 {
 	const struct timeline *timeline = matcher->timeline;
+	int64_t time_ns = GREATER(stamp_ns - timeline->facts->origin_ns, timeline->from_ns);
+	uint32_t thread = life_at(matcher, pid, time_ns + STAMP_SLACK_NS);
+	return thread == NO_INDEX ? NO_INDEX : timeline->threads.items[thread].process;
+}
+
+static bool were_read_together(const struct recorded_limit *a, const struct recorded_limit *b)
+{
+	return a->pid == b->pid && a->time_ns == b->time_ns;
+}
+
+static void match_processes(const struct matcher *matcher)
+{
 	struct sample_index *index = matcher->index;
-	index->command_of = NEW_ARRAY(const char *, timeline->processes.count);
-	if (!index->samples->file)
+	const struct samples_file *file = index->samples->file;
+	index->command_of = NEW_ARRAY(const char *, matcher->timeline->processes.count);
+	if (!file)
 		return;
-	VECTOR_EACH(command, &index->samples->file->commands) {
-		int64_t time_ns =
-			GREATER(command->time_ns - timeline->facts->origin_ns, timeline->from_ns);
-		uint32_t thread = life_at(matcher, command->pid, time_ns + STAMP_SLACK_NS);
-		if (thread != NO_INDEX && timeline->threads.items[thread].process != NO_INDEX)
-			index->command_of[timeline->threads.items[thread].process] = command->text;
+	VECTOR_EACH(command, &file->commands) {
+		uint32_t process = process_at(matcher, command->pid, command->time_ns);
+		if (process != NO_INDEX)
+			index->command_of[process] = command->text;
 	}
+	VECTOR_EACH(limit, &file->limits)
+		if (limit == file->limits.items || !were_read_together(limit, limit - 1))
+			map_set(&index->limits_of, process_at(matcher, limit->pid, limit->time_ns),
+				limit - file->limits.items);
+}
+
+/* A child that has not run a program of its own has no entry, and is where its parent is. */
+const struct recorded_limit *sample_index_limit(const struct sample_index *index, uint32_t process,
+						const char *prefix, const char *other_prefix)
+{
+	uint32_t first = NO_INDEX;
+	for (int up = 0; first == NO_INDEX && process != NO_INDEX && up < MOST_CGROUP_DEPTH; up++) {
+		first = map_get(&index->limits_of, process);
+		const struct process *child = &index->timeline->processes.items[process];
+		process = index->timeline->threads.items[child->leader].born ? child->parent
+									     : NO_INDEX;
+	}
+	if (first == NO_INDEX)
+		return NULL;
+	const struct samples_file *file = index->samples->file;
+	const struct recorded_limit *limits = file->limits.items;
+	for (size_t i = first;
+	     i < file->limits.count && were_read_together(limits + i, limits + first); i++)
+		if (text_starts_with(limits[i].setting, prefix) ||
+		    text_starts_with(limits[i].setting, other_prefix))
+			return &limits[i];
+	return NULL;
 }
 
 /* Of two samples of one wait, that from the switch has all the registers, so it comes first. */
@@ -171,7 +209,7 @@ struct sample_index *sample_index_make(const struct timeline *timeline,
 	}
 	VECTOR_EACH(sample, &samples->all)
 		match(&matcher, sample);
-	match_commands(&matcher);
+	match_processes(&matcher);
 	map_release(&matcher.latest_by_tid);
 	SCOPED(map_release) struct map stack_by_key = visits_stacks_by_key(samples);
 	match_last_waits(index, &stack_by_key);
@@ -197,6 +235,7 @@ void sample_index_free(struct sample_index *index)
 	free(index->running_of);
 	free(index->hints);
 	free(index->command_of);
+	map_release(&index->limits_of);
 	free(index);
 }
 

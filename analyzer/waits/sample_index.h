@@ -75,6 +75,7 @@ struct sample_index {
 	uint32_t
 		*hints; /* Where the latest search ended: for each thread's runs, then for waits. */
 	const char **command_of; /* For each process: its latest command line, or NULL. */
+	struct map limits_of; /* For a process: the first of its latest among the samples file's. */
 };
 
 /* The arguments must outlive the index. */
@@ -88,6 +89,9 @@ const struct wait_sample *sample_index_find(const struct sample_index *index, ui
 /* The thread's CPU samples after start_ns, up to end_ns. */
 struct range sample_index_running(const struct sample_index *index, uint32_t thread,
 				  int64_t start_ns, int64_t end_ns);
+/* The process's innermost limit whose setting begins with one of these, or NULL. */
+const struct recorded_limit *sample_index_limit(const struct sample_index *index, uint32_t process,
+						const char *prefix, const char *other_prefix);
 /* For this folder: what each key means, by its number. NO_INDEX for one seen with two stacks. */
 struct map visits_stacks_by_key(const struct samples *samples);
 /* For this folder: makes the visits, once the waiters are in order. */

@@ -59,7 +59,9 @@ static const char table[] =
 	"# Memory\n"
 	"\n"
 	"cause page fault\n  is memory.fault device\n"
-	"  kernel handle_mm_fault\n"
+	"  kernel handle_mm_fault do_user_addr_fault\n"
+	"cause releasing memory\n  is memory.release any\n"
+	"  call munmap madvise brk\n"
 	"cause swapping\n  is memory.swap device\n"
 	"  strong kernel do_swap_page shmem_swapin*\n"
 	"cause memory reclaim\n  is memory.reclaim kernel-timer\n"
@@ -67,10 +69,10 @@ static const char table[] =
 	"  strong kernel try_to_compact_pages *mem_cgroup_handle_over_high\n"
 	"  kernel balance_pgdat\n"
 	"cause mmap lock\n  is lock.kernel lock\n"
-	"  kernel mmap_read_lock* mmap_write_lock* lock_mm_and_find_vma __vma_start_*\n"
-	"  kernel do_user_addr_fault/down_read* vm_mmap_pgoff/down_write*\n"
-	"  kernel __vm_munmap/down_write* do_mprotect_pkey/down_write* *madvise*/down_*\n"
-	"  kernel *_sys_brk/down_write* *_sys_mremap/down_write*\n"
+	"  strong kernel mmap_read_lock* mmap_write_lock* lock_mm_and_find_vma __vma_start_*\n"
+	"  strong kernel do_user_addr_fault/down_read* vm_mmap_pgoff/down_write*\n"
+	"  strong kernel __vm_munmap/down_write* do_mprotect_pkey/down_write*\n"
+	"  strong kernel *madvise*/down_* *_sys_brk/down_write* *_sys_mremap/down_write*\n"
 	"\n"
 	"# Processes\n"
 	"\n"
@@ -80,6 +82,9 @@ static const char table[] =
 	"cause exec\n  is process.exec handoff\n"
 	"  call execve*\n"
 	"  kernel do_execveat_common bprm_execve\n"
+	"cause starting a program\n  is process.start any\n"
+	"  user _dl_start* _dl_sysdep_start dl_main _dl_relocate_object _dl_init\n"
+	"  user Py_InitializeFromConfig Py_FinalizeEx JNI_CreateJavaVM perl_parse ruby_options\n"
 	"cause exit\n  is process.exit handoff\n"
 	"  strong kernel do_exit\n"
 	"cause stopped by a signal\n  is process.stopped handoff\n"
@@ -98,6 +103,7 @@ static const char table[] =
 	"  user *pthread_mutex_*lock* *pthread_rwlock_*lock* *lll_lock_wait* mtx_*lock\n"
 	"  user *pthread_once* std::*utex::lock* std::*::RwLock::*_contended*\n"
 	"  user parking_lot::raw_*lock_*slow* sync.*Mutex*.*ock*\n"
+	"  user pthread_spin_lock\n"
 	"idle condition variable\n  is sync.condition any\n"
 	"  user *pthread_cond_*wait* cnd_*wait std::condition_variable::*wait*\n"
 	"  user std::*::Condvar::wait* parking_lot::condvar::*wait*\n"
@@ -113,10 +119,11 @@ static const char table[] =
 	"  call futex*\n"
 	"  kernel futex_wait* futex_lock_pi\n"
 	"cause kernel lock\n  is lock.kernel lock\n"
-	"  kernel mutex_lock* __mutex_lock* rt_mutex_*lock* rwsem_down_* down_read*\n"
-	"  kernel down_write* __down* percpu_rwsem_wait\n"
+	"  kernel rt_mutex_*lock* __down* percpu_rwsem_wait\n"
+	"  strong kernel __mutex_lock* rwsem_down_* rwbase_*_lock* *queued_spin_lock_slowpath\n"
 	"cause RCU grace period\n  is kernel.grace_period kernel-timer\n"
-	"  kernel synchronize_rcu* synchronize_srcu* rcu_barrier\n"
+	"  strong kernel synchronize_rcu* *synchronize_srcu* rcu_barrier\n"
+	"  strong kernel fsnotify_wait_marks_destroyed fsnotify_destroy_group/*flush*\n"
 	"\n"
 	"# Talking to others\n"
 	"\n"
@@ -132,6 +139,8 @@ static const char table[] =
 	"cause writing to a socket\n  is socket.write handoff\n"
 	"  call sendto sendmsg sendmmsg\n"
 	"  kernel sock_write_iter *sock_sendmsg splice_to_socket generic_splice_sendpage\n"
+	"cause looking up a name\n  is net.name_lookup handoff\n"
+	"  user getaddrinfo *getnameinfo *gethostbyname* *gethostbyaddr* *res_context_send\n"
 	"cause connecting a socket\n  is socket.connect handoff\n"
 	"  call connect\n"
 	"idle accepting a connection\n  is socket.accept handoff\n"
@@ -168,6 +177,21 @@ static const char table[] =
 const char *causes_built_in(void)
 {
 	return table;
+}
+
+struct cause cause_by_tcp_timer(enum trigger trigger)
+{
+	static const struct {
+		const char *name, *words;
+	} timers[] = {
+		[TRIGGER_UNKNOWN] = { "tcp.timer", "TCP timer" },
+		[TRIGGER_DELAYED_ACK] = { "tcp.delayed_ack", "TCP's delayed ACK" },
+		[TRIGGER_RETRANSMIT] = { "tcp.retransmit", "TCP sending again" },
+		[TRIGGER_ACCEPT_QUEUE] = { "tcp.accept_queue", "a full accept queue" },
+		[TRIGGER_WINDOW_PROBE] = { "tcp.window", "TCP holding data back" },
+	};
+	return (struct cause){ timers[trigger].name, WAIT_KERNEL_TIMER, timers[trigger].words,
+			       .has_rule = true };
 }
 
 struct cause cause_by_waker(enum kind waker, bool is_interruptible)

@@ -22,6 +22,7 @@ struct activity {
 	uint32_t logged_waker, waker;
 	enum wait_kind kind;
 	enum ending ending;
+	enum trigger trigger;
 	struct cause cause;
 	uint32_t flags;       /* Spin, uninterruptible or by packet; SEGMENT_OPEN if lifelong. */
 	bool is_presumed;     /* The waker is only the likeliest holder. */
@@ -32,7 +33,7 @@ struct activity {
 	uint32_t call_site;       /* Its group and site, among the waits' call sites. */
 	uint64_t fruitless_count; /* It then did next to nothing, and waited again. */
 	uint64_t spread;          /* One bit for each 64th of the window in which one ended. */
-	int64_t wait_ns;
+	int64_t wait_ns, longest_ns;
 };
 
 /* The system calls that one group made at one site, where the input tells them apart. */

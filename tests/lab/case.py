@@ -47,6 +47,10 @@ class Case:
         """Returns the Judgement of a product.Report's first finding."""
         raise NotImplementedError
 
+    def question(self, report):
+        """The options that ask for the gain of the switch, where that does not halve an item."""
+        return None
+
     def is_culprit(self, report, vertex):
         name = report.name(vertex)
         return bool(name) and any(fnmatchcase(name, pattern) for pattern in self.culprits)
@@ -70,6 +74,16 @@ class Unavailable(Exception):
 def functions_of(location):
     """Those in its stack, and a limit's hot ones."""
     return [*(location["stack"] or ()), *(hot["function"] for hot in location.get("hot") or ())]
+
+
+def leading_fix(report):
+    """The one that the summary speaks of, or None."""
+    return next((fix for fix in report.first["fixes"] if fix["text"] == report.first["advice"]),
+                None)
+
+
+def fixes_of(report, kind):
+    return [fix for fix in report.first["fixes"] if fix["kind"] == kind]
 
 
 def record_command(output, *command, flags=(), **options):

@@ -1,5 +1,6 @@
 """A cgroup of the lab's own, in either version of the hierarchy."""
 import contextlib
+import os
 import re
 from pathlib import Path
 
@@ -12,6 +13,7 @@ ROOT = Path("/sys/fs/cgroup")
 class Cgroup:
     def __init__(self, controller, name):
         # Version 1 lets it nest in the lab's own cgroup, whose limits then still hold.
+        controller = "blkio" if controller == "io" else controller
         own = re.search(rf"[:,]{controller}(?:,.*)?:/(.*)", Path("/proc/self/cgroup").read_text())
         self.version_1 = bool(own)
         self.path = (ROOT / controller / own[1] if own else ROOT) / name
@@ -25,6 +27,14 @@ class Cgroup:
             (self.path / "cpu.cfs_quota_us").write_text(str(quota_us))
         else:
             (self.path / "cpu.max").write_text(f"{quota_us} {period_us}")
+
+    def limit_reads(self, device, each_second):
+        number = os.stat(device).st_rdev
+        disk = f"{os.major(number)}:{os.minor(number)}"
+        if self.version_1:
+            (self.path / "blkio.throttle.read_iops_device").write_text(f"{disk} {each_second}")
+        else:
+            (self.path / "io.max").write_text(f"{disk} riops={each_second}")
 
     def limit_memory(self, size):
         (self.path / ("memory.limit_in_bytes" if self.version_1 else "memory.max")).write_text(size)

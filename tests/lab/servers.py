@@ -11,6 +11,7 @@ from pathlib import Path
 from lab.case import Unavailable
 
 PATIENCE_S = 30
+CPUS = len(os.sched_getaffinity(0))
 
 
 def require(*programs):
@@ -52,6 +53,20 @@ def serving(folder, command, probe, **options):
             assert server.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.05)
         yield server.pid
+
+
+@contextlib.contextmanager
+def loop_device(folder):
+    """A disk that serves one request at a time, however fast the disk beneath it is."""
+    (folder / "disk").write_bytes(os.urandom(8 << 20))
+    made = subprocess.run(["losetup", "--find", "--show", "--read-only", folder / "disk"],
+                          capture_output=True, text=True)
+    if made.returncode:
+        raise Unavailable(made.stderr.strip())
+    try:
+        yield made.stdout.strip()
+    finally:
+        subprocess.run(["losetup", "--detach", made.stdout.strip()], check=True)
 
 
 def hand_to_nobody(folder):

@@ -4,8 +4,8 @@ import os
 import subprocess
 import time
 
-from lab.case import Unavailable
 from lab.cgroups import cgroup
+from lab.servers import loop_device
 from lab.workload import Workload, words_of
 from product import WORKLOAD
 from recorder import running
@@ -33,17 +33,8 @@ class BusyDisk(Workload):
 
     @contextlib.contextmanager
     def prepared(self, folder):
-        """A loop device serves one request at a time, however fast the disk beneath it is."""
-        (folder / "disk").write_bytes(os.urandom(8 << 20))
-        made = subprocess.run(["losetup", "--find", "--show", "--read-only", folder / "disk"],
-                              capture_output=True, text=True)
-        if made.returncode:
-            raise Unavailable(made.stderr.strip())
-        self.argument = made.stdout.strip()
-        try:
+        with loop_device(folder) as self.argument:
             yield
-        finally:
-            subprocess.run(["losetup", "--detach", self.argument], check=True)
 
     @contextlib.contextmanager
     def surroundings(self, eased):

@@ -1,7 +1,7 @@
 """Prints scores, as text while the lab runs or as a Markdown table at its end."""
 import itertools
 
-from lab.score import TOLERANCE
+from lab.score import FIX_TOLERANCE, TOLERANCE
 
 
 def ratio(gain):
@@ -13,6 +13,9 @@ def judged(said, right):
 
 
 def prediction(score):
+    if score.fix_result:
+        most = ratio(score.fix["at_most"])
+        return f"{ratio(score.predicted)}, at most {most} [{score.fix_result}]"
     result = score.gain_result
     if result == "withheld":
         return "withheld [miss]"
@@ -33,8 +36,9 @@ def as_text(score):
 
 def predictions(runs):
     gains = sorted(run.predicted for run in runs if run.predicted)
-    misses = sum(run.gain_result in ("off", "withheld") for run in runs)
-    if not runs[0].case.halves:
+    misses = sum(run.gain_result in ("off", "withheld") or run.fix_result == "off"
+                 for run in runs)
+    if not runs[0].case.halves and not runs[0].fix_result:
         return "-"
     span = " to ".join(dict.fromkeys(map(ratio, gains[:1] + gains[-1:]))) or "withheld"
     return span + (f"; **{misses} missed**" if misses else "")
@@ -71,10 +75,20 @@ def tally(results):
     return f"{sum(map(bool, results))} of {len(results)}"
 
 
+def fix_total(scores, title, kinds):
+    results = [score.fix_result for score in scores
+               if score.fix_result and score.fix["kind"] in kinds]
+    return (f"{title}, gain within {FIX_TOLERANCE:.0%}: "
+            f"{tally(result == 'close' for result in results)} "
+            f"({results.count('bounded')} more within their bounds, {results.count('off')} off)")
+
+
 def totals(scores):
     gains = [score.gain_result for score in scores if score.gain_result]
     return [f"First finding right: {tally(score.right for score in scores)}",
             f"Gain within {TOLERANCE:.0%}: {tally(gain == 'close' for gain in gains)} "
             f"({gains.count('off')} off, {gains.count('withheld')} withheld)",
+            fix_total(scores, "Workers and locks", ("more_workers", "narrow_lock")),
+            fix_total(scores, "Settings", ("setting",)),
             f"Longest wait right: {tally(score.longest_wait.right for score in scores)}",
             f"Knots alone right: {tally(score.knots.right for score in scores)}"]

@@ -15,6 +15,7 @@ class Workload(Case):
 
     # False where the switch is in the surroundings.
     eases_itself = True
+    seconds = SECONDS
 
     def __init__(self, name, truth, culprits=(), resource=None, verdicts=("limited",), *,
                  program=None, argument="", halves=True, ways=("command",)):
@@ -28,7 +29,7 @@ class Workload(Case):
         yield []
 
     def command(self, *flags):
-        return [WORKLOAD, *flags, self.program, str(SECONDS), self.argument]
+        return [WORKLOAD, *flags, self.program, str(self.seconds), self.argument]
 
     def throughput(self, eased):
         flags = ["--rate", "--eased"] if eased and self.eases_itself else ["--rate"]

@@ -7,6 +7,7 @@
  *   calls: boolean,
  *   each: number, object: ?string, trail: ?string, hot: Part[]}} Limit
  * @typedef {{verdict: string, summary: string, limits: Limit[], notes: string[], advice: ?string,
+ *   fixes: {text: string, gain: string}[], place: ?string, chain: ?string,
  *   outlook: ?string, sampled: number, inferred: number}} Finding
  * @typedef {{name: string, tid: number, pid: number, states: number[]}} Thread
  * @typedef {{id: number, name: string, kind: string, knot: boolean, command: ?string,

@@ -21,13 +21,18 @@ function limitRow(limit) {
  * @param {number} index
  */
 function findingCard(finding, index) {
-  const next = [finding.advice, finding.outlook].filter(Boolean).join(' ');
+  const advice = finding.fixes.length === 0 && finding.advice;
   const card = element('details', {class: 'finding panel'},
     element('summary', {}, element('span', {class: 'verdict'}, finding.verdict), finding.summary),
+    finding.place && element('p', {}, element('code', {}, finding.place)),
+    finding.fixes.length > 0 &&
+      table(['Try', '#Throughput'], finding.fixes.map(fix => [fix.text, fix.gain])),
+    advice && element('p', {}, element('b', {}, 'Next: '), advice),
+    finding.chain && element('p', {}, element('b', {}, 'Who waits for whom: '), finding.chain),
     finding.limits.length > 0 && table(
       ['The critical path is spent with', '#Share', '#If halved'], finding.limits.map(limitRow)),
     ...finding.notes.map(note => element('p', {}, note)),
-    next && element('p', {}, element('b', {}, 'Next: '), next),
+    finding.outlook && element('p', {}, finding.outlook),
     finding.sampled + finding.inferred > 0 && aside(
       `Of the time in these waits, ${showShare(finding.sampled)} has a sampled stack and ` +
       `${showShare(finding.inferred)} one inferred from like waits.`));

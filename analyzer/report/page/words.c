@@ -46,12 +46,22 @@ static json_t *limit_of(const struct graph *graph, const struct limit *limit)
 						     "share", function->share));
 	return json_pack(
 		"{so so sf so sf sb sI so so so}", "group",
-		page_name(graph_vertex(graph, limit->item.vertex)->label), "words",
+		page_name(label_of(graph, limit->item.vertex)), "words",
 		page_words(words_limit(graph, limit)), "share", limit->share, "gain",
 		limit->prediction.withheld ? json_null() : json_real(limit->prediction.gain),
 		"rate", limit_rate(limit), "calls", limit->call_rate > 0, "each",
 		(json_int_t)limit_each_ns(limit), "object", page_words(words_object(&limit->where)),
 		"trail", page_words(words_trail(&limit->where, TRAIL_FRAMES)), "hot", hot);
+}
+
+static json_t *fixes_of(const struct result *result, const struct finding *finding)
+{
+	json_t *fixes = json_array();
+	VECTOR_EACH(fix, &finding->fixes)
+		json_array_append_new(fixes, json_pack("{so so}", "text",
+						       page_words(words_fix(result, finding, fix)),
+						       "gain", page_words(words_gain(fix))));
+	return fixes;
 }
 
 static json_t *finding_of(const struct result *result, const struct finding *finding)
@@ -63,10 +73,13 @@ static json_t *finding_of(const struct result *result, const struct finding *fin
 		json_array_append_new(limits, limit_of(graph, &finding->limits.items[i]));
 	VECTOR_EACH(note, &sentences)
 		json_array_append_new(notes, page_sentence(*note));
-	return json_pack("{ss so so so so so sf sf}", "verdict", verdict_name(finding->verdict),
-			 "summary", page_words(words_summary(result, finding)), "limits", limits,
-			 "notes", notes, "advice", page_words(words_advice(result, finding)),
-			 "outlook", page_words(words_outlook(graph, finding)), "sampled",
+	return json_pack("{ss so so so so so so so so sf sf}", "verdict",
+			 verdict_name(finding->verdict), "summary",
+			 page_words(words_summary(result, finding)), "limits", limits, "notes",
+			 notes, "advice", page_words(words_advice(result, finding)), "outlook",
+			 page_words(words_outlook(result, finding)), "fixes",
+			 fixes_of(result, finding), "place", page_words(words_place(finding)),
+			 "chain", page_words(words_chain(graph, finding)), "sampled",
 			 RATIO(finding->evidence.sampled_ns, finding->waited_ns), "inferred",
 			 RATIO(finding->evidence.inferred_ns, finding->waited_ns));
 }

@@ -6,6 +6,7 @@
 
 enum {
 	MOST_PROGRAMS = 3,
+	MOST_HOT = 4,
 	LONGEST_PATH = 24,
 	UNNAMED_TRAIL_FRAMES = 2
 };
@@ -61,21 +62,22 @@ char *words_subject(const struct result *result)
 		uint32_t name = running.entries.items[i].key;
 		int64_t others = tally_sum(&counts, map_pair(name, false)),
 			count = others + tally_sum(&counts, map_pair(name, true));
-		text_append(&text, "%s%s", i ? " + " : "",
+		text_append(&text, "%s%s", i ? ", " : "",
 			    names.texts.items ? names.texts.items[name] : "");
 		if (count > 1)
 			text_append(&text, " (%s %s)", show_count(count).text,
 				    others ? "threads" : "processes");
 	}
 	if (running.entries.count > MOST_PROGRAMS)
-		text_append(&text, " + %zu more", running.entries.count - MOST_PROGRAMS);
+		text_append(&text, " and %zu more", running.entries.count - MOST_PROGRAMS);
 	return text;
 }
 
 static char *words_for_timer(const struct activity *wait, bool has_call)
 {
 	if (!wait || wait->cause.kind != WAIT_KERNEL_TIMER)
-		return text_copy(wait && wait->kind == WAIT_KERNEL_TIMER
+		return text_copy(wait && (wait->kind == WAIT_KERNEL_TIMER ||
+					  wait->flags & SEGMENT_UNINTERRUPTIBLE)
 					 ? "waiting for a kernel timer"
 				 : has_call ? "sleeping"
 					    : "sleeping on a timer");
@@ -116,6 +118,17 @@ char *words_limit(const struct graph *graph, const struct limit *limit)
 	if (limit->item.scope)
 		text_append(&words, " within '%s'", limit->item.scope);
 	return words;
+}
+
+char *words_hot(const struct limit *limit)
+{
+	char *text = NULL;
+	for (size_t i = 0; i < LESSER(limit->hot.count, MOST_HOT); i++) {
+		const struct hot_function *hot = &limit->hot.items[i];
+		text_append(&text, "%s%s%s %.0f%%", i ? ", " : "", hot->name,
+			    hot->in_kernel ? " (kernel)" : "", 100 * hot->share);
+	}
+	return text;
 }
 
 char *words_trail(const struct location *where, size_t most)

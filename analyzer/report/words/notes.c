@@ -2,8 +2,6 @@
 #include "analyzer/report/words/words.h"
 
 #define NOTE(...) VECTOR_PUSH(notes, text_format(__VA_ARGS__))
-/* Below this, a busy disk is being fed one request at a time. */
-#define DEEP_QUEUE 1.5
 enum {
 	LONGEST_COMMAND = 160,
 	MOST_NAMED = 3
@@ -80,7 +78,7 @@ static void note_disk(const struct timeline *timeline, const struct source *disk
 	     show_count((uint64_t)RATIO(disk->operations, seconds)).text,
 	     show_duration(disk->in_flight_ns / (int64_t)disk->operations).text,
 	     show_size((uint64_t)RATIO(disk->bytes, seconds)).text, depth,
-	     timeline_saturates(timeline, disk) && depth < DEEP_QUEUE
+	     timeline_saturates(timeline, disk) && depth < timeline->policy->deep_queue
 		     ? " It gets one request at a time; the trace cannot tell whether it would do "
 		       "more with more in flight."
 		     : "");
@@ -146,7 +144,8 @@ static void note_doubts(const struct graph *graph, const struct finding *finding
 			sentence_vector *notes)
 {
 	const struct pacing *pacing = &finding->pacing;
-	if (pacing->sleep && !pacing->is_certain &&
+	bool has_cause = finding->lead && finding->lead->kind == FIX_SETTING;
+	if (pacing->sleep && !pacing->is_certain && !has_cause &&
 	    (pacing->paces || finding->verdict == VERDICT_LIMITED))
 		NOTE("The trace cannot tell this sleep from %s. If %s, %s. To settle it, offer "
 		     "more load: the rate rises only if the sleep was setting the pace.",
@@ -159,16 +158,43 @@ static void note_doubts(const struct graph *graph, const struct finding *finding
 		     "meanwhile. If it is not the holder, the waiters are stuck. To settle it, "
 		     "record for longer, or for a file see lslocks.",
 		     label_of(graph, actor_index(finding->queue.wait->waker)));
-	if (finding->queue.wait && finding->queue.where.frames &&
+	if (finding->queue.wait && finding->queue.where.frames && !finding->queue.holds_requests &&
 	    finding->queue.wait->cause.kind != WAIT_LOCK)
 		NOTE("The stack shows no lock, so these may be idle threads that wake each other. "
 		     "To settle it, see where they wait; if they are idle, ease the first item.");
 	AUTO(free) char *knot = words_list(graph, &finding->knot, MOST_NAMED);
-	if (finding->knot_disagrees)
-		NOTE("A second opinion differs: the wait-for graph's %s is %s, which the critical "
-		     "path hardly touches. If easing %s gains nothing, look there.",
-		     finding->knot_is_sink ? "sink" : "knot", knot,
-		     label_of(graph, finding->limits.items[0].item.vertex));
+	if (finding->knot_disagrees && !has_cause)
+		NOTE("A second opinion differs: most waiting leads to %s. If easing %s gains "
+		     "nothing, "
+		     "look there.",
+		     knot, label_of(graph, finding->limits.items[0].item.vertex));
+}
+
+static void note_doubts_of_cause(const struct graph *graph, const struct finding *finding,
+				 sentence_vector *notes)
+{
+	const struct input_facts *facts = graph->timeline->facts;
+	const struct fix *lead = finding->lead;
+	const struct limit *top = finding->limits.items;
+	if (lead && cause_is(lead->cause, "tcp.") && !input_tells(facts, FACT_TIMER_CALLBACKS))
+		NOTE("Which of TCP's timers it is, is judged from the waits alone. Recording with "
+		     "BPF "
+		     "would name the timer, the port and the sender.");
+	if (lead && cause_is(lead->cause, "memory.reclaim") &&
+	    lead->limit->item.resource == RESOURCE_DISK)
+		NOTE("If each part of a file is read only once, more memory will not help. To "
+		     "settle it, "
+		     "see whether workingset_refault_file in memory.stat keeps rising.");
+	if (!input_tells(facts, FACT_THROTTLING) && top->item.resource <= RESOURCE_WAKEUP &&
+	    top->item.resource != RESOURCE_CPU && top->item.resource != RESOURCE_THROTTLED &&
+	    finding->verdict == VERDICT_LIMITED)
+		NOTE("A CPU quota can look the same. To settle it, see nr_throttled in the "
+		     "cgroup's "
+		     "cpu.stat, or record with BPF.");
+	if (lead && lead->kind == FIX_MORE_WORKERS && !input_tells(facts, FACT_SOCKET_DATA))
+		NOTE("The trace does not show how much work is waiting. Recording with BPF would "
+		     "count "
+		     "the requests on sockets.");
 }
 
 static void note_wakings(const struct graph *graph, const struct finding *finding,
@@ -199,6 +225,7 @@ sentence_vector words_notes(const struct result *result, const struct finding *f
 	if (!finding->limits.count)
 		return all;
 	note_doubts(graph, finding, notes);
+	note_doubts_of_cause(graph, finding, notes);
 	if (doubts_out)
 		*doubts_out = all.count;
 	note_limits(graph, finding, notes);

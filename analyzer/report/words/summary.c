@@ -1,5 +1,5 @@
 /* A finding's answer, in a sentence or two. */
-#include "analyzer/report/words/words.h"
+#include "analyzer/report/words/fixes.h"
 
 #define RUNNER_UP_SHARE 0.25
 
@@ -60,7 +60,7 @@ static void mention_shares(const struct graph *graph, const struct finding *find
 		if (limit != top && top->item.resource == RESOURCE_DISK &&
 		    limit->item.vertex == top->item.vertex && limit->item.on == top->item.on)
 			others += limit->share;
-	text_append(text, " (%.0f%% of the critical path", 100 * top->share);
+	text_append(text, " (%.0f%% of the time", 100 * top->share);
 	if (others >= NOTABLE_SHARE)
 		text_append(text, ", %.0f%% with its other calls", 100 * (top->share + others));
 	text_append(text, ")");
@@ -102,45 +102,22 @@ static char *summarise_limited(const struct graph *graph, const struct finding *
 	return text;
 }
 
-static char *summarise_serialised(const struct graph *graph, const struct finding *finding)
-{
-	const struct queue *queue = &finding->queue;
-	const struct limit *top = finding->limits.items;
-	char *text = text_format("%s threads take turns", label_of(graph, queue->wait->group));
-	AUTO(free) char *object = words_object(&queue->where);
-	bool is_lock = queue->wait->cause.kind == WAIT_LOCK;
-	if (is_lock && queue->wait->cause.has_rule && queue->where.call)
-		text_append(&text, " at a %s%s%s", queue->wait->cause.words, object ? " on " : "",
-			    object ?: "");
-	text_append(&text, "; on average %.1f", queue->waiting);
-	if (queue->size >= 2)
-		text_append(&text, " of %.0f", queue->size);
-	text_append(&text, " wait for %s, which is ", is_lock ? "its holder" : "another");
-	if (top->item.vertex != queue->wait->group)
-		text_append(&text, "%s %s, ",
-			    queue->wait->is_presumed &&
-					    queue->wait->waker == actor_of_thread(top->item.vertex)
-				    ? "presumably"
-				    : "held up by",
-			    label_of(graph, top->item.vertex));
-	AUTO(free) char *words = words_limit(graph, top);
-	text_append(&text, "%s (%.0f%% of the critical path).", words, 100 * top->share);
-	return text;
-}
-
 static char *summarise_path(const struct graph *graph, const struct finding *finding)
 {
+	if (finding->lead)
+		return finding->lead->kind == FIX_SETTING
+			       ? remedy_trouble(graph, finding->lead)
+			       : workers_trouble(graph, finding, finding->lead);
 	const struct pacing *pacing = &finding->pacing;
 	const struct limit *cited = pacing->paces ? pacing->sleep : finding->limits.items;
 	AUTO(free) char *words = words_limit(graph, cited);
 	AUTO(free)
-	char *fact = text_format("%s is %s (%.0f%% of the critical path)",
+	char *fact = text_format("%s is %s (%.0f%% of the time)",
 				 label_of(graph, cited->item.vertex), words, 100 * cited->share);
 	switch (finding->verdict) {
 	case VERDICT_LIMITED:
-		return summarise_limited(graph, finding);
 	case VERDICT_SERIALISED:
-		return summarise_serialised(graph, finding);
+		return summarise_limited(graph, finding);
 	case VERDICT_OUTSIDE:
 		return text_format("%s. If the other side is a client, the program is waiting for "
 				   "load; if it is a backend, that is the limit.",
@@ -174,33 +151,4 @@ char *words_summary(const struct result *result, const struct finding *finding)
 	return text_format("In phase %u of %u (%.2f to %.2f s): %s", finding->phase,
 			   finding->phases, to_seconds(finding->span.start_ns),
 			   to_seconds(finding->span.end_ns), text);
-}
-
-static char *name_bottleneck(const struct comparison *comparison, enum side side)
-{
-	const struct limit_change *top = comparison->bottlenecks[side];
-	if (!top)
-		return text_copy(comparison->results[side]->findings.items[0].verdict ==
-						 VERDICT_STOPPED
-					 ? "a standstill"
-					 : "none, as nothing is saturated");
-	AUTO(free) char *words = words_limit(top->graph, top->limit);
-	return text_format("%s %s", top->group, words);
-}
-
-char *words_comparison(const struct comparison *comparison)
-{
-	if (comparison->shift == SHIFT_UNKNOWN)
-		return text_format(
-			"Whether the bottleneck changed is not known: the %s trace has no answer.",
-			comparison->results[BEFORE]->findings.items[0].verdict == VERDICT_UNDECIDED
-				? "first"
-				: "second");
-	AUTO(free) char *was = name_bottleneck(comparison, BEFORE);
-	AUTO(free) char *is = name_bottleneck(comparison, AFTER);
-	if (comparison->shift == SHIFT_MOVED)
-		return text_format("The bottleneck changed. It was %s; now it is %s.", was, is);
-	if (strcmp(was, is) == 0)
-		return text_format("The bottleneck is the same: %s.", is);
-	return text_format("The bottleneck is the same: %s, level with %s.", is, was);
 }

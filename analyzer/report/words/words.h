@@ -23,7 +23,15 @@ sentence_vector words_notes(const struct result *result, const struct finding *f
 void sentences_release(sentence_vector *sentences);
 /* These two may give NULL. The outlook is the first limit's prediction, or the asked one. */
 char *words_advice(const struct result *result, const struct finding *finding);
-char *words_outlook(const struct graph *graph, const struct finding *finding);
+char *words_outlook(const struct result *result, const struct finding *finding);
+char *words_fix(const struct result *result, const struct finding *finding, const struct fix *fix);
+/* Within the phase: "x1.7", "up to x2.0", "x3.9 to x11" or "unknown". */
+char *words_gain(const struct fix *fix);
+/* These three may give NULL: "at commit (log.c:80) < main", "nginx -> api" and "321 requests/s". */
+char *words_place(const struct finding *finding);
+char *words_chain(const struct graph *graph, const struct finding *finding);
+char *words_throughput(const struct finding *finding);
+char *words_throughput_change(enum yardstick yardstick, const struct throughput_change *change);
 char *words_comparison(const struct comparison *comparison);
 /* same is the input and the scope of this report, as shell words, each after a space. */
 struct next_step words_next_step(const struct result *result, const char *same);
@@ -38,6 +46,8 @@ unsigned long long words_better_buffer_mib(const struct input_facts *facts);
 
 /* "waiting for disk vda in fsync" */
 char *words_limit(const struct graph *graph, const struct limit *limit);
+/* "crc32 40%, write (kernel) 20%", or NULL. */
+char *words_hot(const struct limit *limit);
 /* "a", "a and b", "a, b and 3 more": names at most most vertices. */
 char *words_list(const struct graph *graph, const index_vector *vertices, size_t most);
 /* These three give NULL for what is not known: "commit (log.c:80) < main", with most frames; */
@@ -50,6 +60,7 @@ char *words_call(const struct location *where);
 /* These are not to be freed. */
 const char *words_withheld(enum withheld withheld);
 const char *verdict_name(enum verdict verdict);
+const char *fix_kind_name(enum fix_kind kind);
 const char *kind_name(enum kind kind);
 
 enum {
@@ -58,5 +69,5 @@ enum {
 
 static inline const char *label_of(const struct graph *graph, uint32_t vertex)
 {
-	return vertex == NO_INDEX ? "" : graph_vertex(graph, vertex)->label;
+	return vertex == NO_INDEX ? "" : graph_vertex(graph, vertex)->title;
 }

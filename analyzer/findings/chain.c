@@ -1,0 +1,81 @@
+/* Who waits for whom, from the callers down to the first limit; and how many requests come in. */
+#include "analyzer/findings/finding.h"
+
+enum {
+	LONGEST_CHAIN = 6
+};
+
+static bool is_in_chain(const struct finding *finding, uint32_t vertex)
+{
+	VECTOR_EACH(link, &finding->chain)
+		if (*link == vertex)
+			return true;
+	return false;
+}
+
+/* A server that waits for its next request is not held up by its caller. */
+static uint32_t waiter_for(const struct census *census, const struct finding *finding,
+			   uint32_t group)
+{
+	const struct graph *graph = census->flows->graph;
+	SCOPED(vector_release) index_vector callees = { 0 };
+	if (census_load(census, group))
+		room_list_callees(census, group, &callees);
+	uint32_t best = NO_INDEX;
+	double most = graph->policy->dependency_share;
+	VECTOR_EACH(member, &census->flow->core) {
+		double threads = 0;
+		VECTOR_EACH(index, &graph->waits->of_group[*member]) {
+			const struct activity *wait = &graph->waits->activities.items[*index];
+			if (waker_group(wait) == group && wait->kind != WAIT_IDLE &&
+			    wait->trigger != TRIGGER_REQUEST)
+				threads += census_threads(census, wait);
+		}
+		VECTOR_EACH(callee, &callees)
+			threads = *callee == *member ? 0 : threads;
+		if (threads > most && !is_in_chain(finding, *member)) {
+			best = *member;
+			most = threads;
+		}
+	}
+	return best;
+}
+
+/* The time that a request spends at the outermost server includes that at all the others. */
+static struct service_rate outermost_service(const struct census *census)
+{
+	const struct graph *graph = census->flows->graph;
+	const struct load *outermost = NULL;
+	VECTOR_EACH(load, &census->loads)
+		if (load->requests &&
+		    (!outermost ||
+		     load->unread + load->serving > outermost->unread + outermost->serving))
+			outermost = load;
+	if (!outermost)
+		return (struct service_rate){ NO_INDEX, 0 };
+	struct service_rate service = { outermost->vertex, 0 };
+	VECTOR_EACH(load, &census->loads)
+		if (strcmp(graph_vertex(graph, load->vertex)->name,
+			   graph_vertex(graph, service.vertex)->name) == 0)
+			service.per_second += load->request_rate;
+	return service;
+}
+
+void chain_follow(const struct census *census, struct finding *finding)
+{
+	finding->service = outermost_service(census);
+	if (!finding->limits.count || finding->verdict > VERDICT_OUTSIDE)
+		return;
+	const struct item *top = &finding->limits.items[0].item;
+	index_vector *chain = &finding->chain;
+	if (top->on != NO_INDEX && top->resource >= RESOURCE_DISK)
+		VECTOR_PUSH(chain, top->on);
+	for (uint32_t link = top->vertex; link != NO_INDEX && chain->count < LONGEST_CHAIN;
+	     link = waiter_for(census, finding, link))
+		VECTOR_PUSH(chain, link);
+	for (size_t i = 0; i < chain->count / 2; i++) {
+		uint32_t inner = chain->items[i];
+		chain->items[i] = chain->items[chain->count - 1 - i];
+		chain->items[chain->count - 1 - i] = inner;
+	}
+}

@@ -1,0 +1,115 @@
+#include "analyzer/graph/labels.h"
+
+#include <fnmatch.h>
+
+/* A main thread that only waits for its workers is not what a reader would take the name to mean.
+ */
+static bool claims_its_name(const struct graph *graph, const struct vertex *vertex)
+{
+	uint64_t waits = 0;
+	VECTOR_EACH(thread, &vertex->threads)
+		ARRAY_EACH(count, graph->timeline->threads.items[*thread].waits)
+			waits += *count;
+	return vertex->roles & ROLE_TARGET &&
+	       (waits > 10 * vertex->threads.count ||
+		RATIO(vertex->running_ns, graph->timeline->observed_ns) >= 0.05);
+}
+
+static void add_labels(struct graph *graph)
+{
+	SCOPED(names_release) struct names names = { 0 };
+	AUTO(free) uint32_t *claims = NEW_ARRAY(uint32_t, graph->vertices.count);
+	VECTOR_EACH(vertex, &graph->vertices)
+		claims[names_number(&names, span_of(vertex->name))] +=
+			claims_its_name(graph, vertex);
+	VECTOR_EACH(vertex, &graph->vertices) {
+		vertex->label = text_copy(vertex->name);
+		if (!vertex->threads.count || claims[names_number(&names, span_of(vertex->name))] ==
+						      claims_its_name(graph, vertex))
+			continue;
+		text_append(&vertex->label, "[%d",
+			    graph->timeline->threads.items[vertex->threads.items[0]].tid);
+		if (vertex->threads.count > 1)
+			text_append(&vertex->label, "+%zu", vertex->threads.count - 1);
+		text_append(&vertex->label, "]");
+	}
+}
+
+bool labels_are_processes(const struct timeline *timeline, const struct vertex *group)
+{
+	VECTOR_EACH(index, &group->threads)
+		if (timeline_pid_of(timeline, &timeline->threads.items[*index]) !=
+		    timeline->threads.items[*index].tid)
+			return false;
+	return true;
+}
+
+static bool is_interpreter(const char *name)
+{
+	static const char *const globs[] = { "python", "python[0-9]*", "node", "ruby", "perl",
+					     "php",    "java",         "sh",   "bash", "dash" };
+	ARRAY_EACH(glob, globs)
+		if (fnmatch(*glob, name, 0) == 0)
+			return true;
+	return false;
+}
+
+/* The script that an interpreter runs, if its first argument is one; or NULL. */
+static char *script_of(const struct graph *graph, const struct vertex *vertex)
+{
+	uint32_t process = graph->timeline->threads.items[vertex->threads.items[0]].process;
+	/* A child that has only forked runs what its parent does. */
+	if (process != NO_INDEX && !graph->waits->index->command_of[process]) {
+		process = graph->timeline->processes.items[process].parent;
+		if (process != NO_INDEX &&
+		    strcmp(graph->timeline->threads
+				   .items[graph->timeline->processes.items[process].leader]
+				   .name,
+			   vertex->name) != 0)
+			return NULL;
+	}
+	const char *command = process == NO_INDEX ? NULL : graph->waits->index->command_of[process];
+	const char *space = command ? strchr(command, ' ') : NULL;
+	if (!space || vertex->is_stream || !is_interpreter(vertex->name) || space[1] == '-')
+		return NULL;
+	AUTO(free) char *path = span_copy((struct span){ space + 1, strcspn(space + 1, " ") });
+	return strchr(basename(path), '.') ? text_copy(basename(path)) : NULL;
+}
+
+static void tell_apart(const struct timeline *timeline, struct vertex *vertex)
+{
+	bool are_processes = labels_are_processes(timeline, vertex);
+	int32_t first = timeline->threads.items[vertex->threads.items[0]].tid;
+	text_append(&vertex->title, " (%s %d", are_processes ? "pid" : "thread", first);
+	if (vertex->threads.count > 1)
+		text_append(&vertex->title, " and %zu more", vertex->threads.count - 1);
+	text_append(&vertex->title, ")");
+}
+
+/* Of namesakes, the one that ran longest keeps the plain title. */
+static void add_titles(struct graph *graph)
+{
+	SCOPED(names_release) struct names titles = { 0 };
+	SCOPED(map_release) struct map busiest = { 0 };
+	VECTOR_EACH(vertex, &graph->vertices) {
+		vertex->title = (vertex->threads.count ? script_of(graph, vertex) : NULL)
+					?: text_copy(vertex->name);
+		uint32_t index = vertex - graph->vertices.items;
+		struct map_slot *best =
+			map_claim(&busiest, names_number(&titles, span_of(vertex->title)), index);
+		if (vertex->running_ns > graph_vertex(graph, best->value)->running_ns)
+			best->value = index;
+	}
+	VECTOR_EACH(vertex, &graph->vertices) {
+		uint32_t best = map_get(&busiest, names_number(&titles, span_of(vertex->title)));
+		if (vertex->threads.count && strcmp(vertex->label, vertex->name) != 0 &&
+		    vertex != graph_vertex(graph, best))
+			tell_apart(graph->timeline, vertex);
+	}
+}
+
+void labels_add(struct graph *graph)
+{
+	add_labels(graph);
+	add_titles(graph);
+}

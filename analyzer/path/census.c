@@ -1,0 +1,201 @@
+#include "analyzer/path/census.h"
+
+#include "analyzer/waits/places.h"
+
+/* A thread that blocks for each answer has at most one call open. This allows for noise. */
+#define MOST_CALLS_OF_BLOCKER 1.1
+
+static void add_times_of_thread(struct census *census, uint32_t thread)
+{
+	const struct waits *waits = census->flows->graph->waits;
+	const struct track *track = &waits->timeline->threads.items[thread].track;
+	struct cursor cursor = { 0 };
+	bool has_more =
+		track_seek(track, &cursor, GREATER(census->span.start_ns, track->start_ns) + 1);
+	for (; has_more && cursor.segment.start_ns < census->span.end_ns;
+	     has_more = track_next(track, &cursor))
+		tally_add(&census->times,
+			  waits_activity(waits, thread, &cursor) - waits->activities.items,
+			  interval_overlap(census->span, cursor.segment.start_ns,
+					   cursor.segment.end_ns));
+}
+
+/* Mostly the span is as good as the window, whose sums are known. */
+static void add_times(struct census *census, uint32_t index, bool is_whole)
+{
+	const struct graph *graph = census->flows->graph;
+	const struct vertex *group = graph_vertex(graph, index);
+	if (!is_whole) {
+		VECTOR_EACH(thread, &group->threads)
+			add_times_of_thread(census, *thread);
+		return;
+	}
+	tally_add(&census->times, index * STATE_COUNT + STATE_RUNNING, group->running_ns);
+	tally_add(&census->times, index * STATE_COUNT + STATE_RUNNABLE, group->runnable_ns);
+	VECTOR_EACH(wait, &graph->waits->of_group[index])
+		tally_add(&census->times, *wait, graph->waits->activities.items[*wait].wait_ns);
+}
+
+static void add_traffic(const struct graph *graph, struct load *load)
+{
+	const struct vertex *group = graph_vertex(graph, load->vertex);
+	struct traffic sum = { .active = { INT64_MAX, 0 } };
+	VECTOR_EACH(thread, &group->threads) {
+		const struct traffic *own = graph->timeline->threads.items[*thread].traffic;
+		if (!own)
+			continue;
+		sum = (struct traffic){ sum.requests + own->requests,
+					sum.calls + own->calls,
+					sum.returns + own->returns,
+					sum.unread_ns + own->unread_ns,
+					sum.serving_ns + own->serving_ns,
+					sum.calling_ns + own->calling_ns,
+					{ LESSER(sum.active.start_ns, own->active.start_ns),
+					  GREATER(sum.active.end_ns, own->active.end_ns) } };
+	}
+	if ((double)(sum.requests + sum.calls) < graph->policy->least_repeats)
+		return;
+	int64_t seen_ns =
+		timeline_observed_within(graph->timeline, sum.active.start_ns, sum.active.end_ns);
+	load->requests = sum.requests;
+	load->calls = sum.calls;
+	load->request_rate = RATIO(sum.requests, to_seconds(seen_ns));
+	load->unread = RATIO(sum.unread_ns, seen_ns);
+	load->serving = RATIO(sum.serving_ns, seen_ns);
+	load->calling = RATIO(sum.calling_ns, seen_ns);
+	/* A pool's threads also come back to connections, but another thread hands those over. */
+	load->multiplexes = RATIO(sum.returns, sum.requests) >= graph->policy->frequent_share &&
+			    group->threads.count == 1;
+}
+
+static bool is_epoll(const struct waits *waits, const struct activity *wait)
+{
+	return text_starts_with(waits_site(waits, wait)->call ?: "", "epoll_");
+}
+
+/* Without the sockets' sides, the program that was there first is taken for the server. */
+static bool is_call(const struct census *census, const struct load *load,
+		    const struct activity *wait)
+{
+	const struct graph *graph = census->flows->graph;
+	const char *cause = wait->cause.name;
+	uint32_t waker = waker_group(wait);
+	if (cause_is(cause, "net.name_lookup") || cause_is(cause, "socket.connect"))
+		return true;
+	if (waker != NO_INDEX && graph_vertex(graph, waker)->is_short_lived)
+		return wait->trigger != TRIGGER_REQUEST && !is_epoll(graph->waits, wait) &&
+		       graph_vertex(graph, waker)->threads.count > 1;
+	if (is_epoll(graph->waits, wait) ||
+	    !(cause_is(cause, "socket.read") || cause_is(cause, "event.poll") || !cause))
+		return false;
+	if (input_tells(graph->timeline->facts, FACT_SOCKET_DATA))
+		return wait->trigger == TRIGGER_REPLY &&
+		       load->calling <=
+			       MOST_CALLS_OF_BLOCKER * graph_vertex(graph, load->vertex)->size;
+	int64_t age = cause && waker != NO_INDEX ? flows_age_rank(census->flows, waker) : 0;
+	return age && age < flows_age_rank(census->flows, load->vertex);
+}
+
+static enum use use_of(const struct census *census, const struct load *load,
+		       const struct activity *wait)
+{
+	const struct graph *graph = census->flows->graph;
+	uint32_t waker = waker_group(wait);
+	if (waker != NO_INDEX && graph_vertex(graph, waker)->in_kernel)
+		return wait->cause.is_idle ? USE_FREE : USE_OWN_WAIT;
+	switch (wait->kind) {
+	case WAIT_LOCK:
+		return waker == NO_INDEX ? USE_FREE : USE_QUEUE;
+	case WAIT_DEVICE:
+	case WAIT_KERNEL_TIMER:
+		return is_epoll(graph->waits, wait) ? USE_FREE : USE_OWN_WAIT;
+	case WAIT_SLEEP:
+		return wait->in_event_loop ? USE_FREE : USE_OWN_WAIT;
+	case WAIT_HANDOFF:
+	case WAIT_EXTERNAL:
+		return is_call(census, load, wait) ? USE_CALL : USE_FREE;
+	default:
+		return USE_FREE;
+	}
+}
+
+/* A loop that is never idle does not wait for events, but its library still shows in the stack. */
+static bool is_in_loop(const struct waits *waits, const struct activity *wait, enum use use)
+{
+	if (use == USE_FREE)
+		return is_epoll(waits, wait) && wait->trigger != TRIGGER_REPLY;
+	return wait->place.stack != NO_INDEX &&
+	       PASSES_THROUGH(stacks_outline(waits->stacks, wait->place.stack), "uv_run",
+			      "event_base_loop", "ev_run", "g_main_context_dispatch");
+}
+
+static void add_waits(struct census *census, struct load *load)
+{
+	const struct waits *waits = census->flows->graph->waits;
+	VECTOR_EACH(index, &waits->of_group[load->vertex]) {
+		const struct activity *wait = &waits->activities.items[*index];
+		enum use use = use_of(census, load, wait);
+		double threads = census_threads(census, wait);
+		map_set(&census->uses, *index, use);
+		load->in[use] += threads;
+		load->waits[use] += wait->count;
+		if (threads > 0 &&
+		    (!load->longest[use] || threads > census_threads(census, load->longest[use])))
+			load->longest[use] = wait;
+	}
+	for (enum use use = 0; use < USE_COUNT; use++) {
+		load->size += load->in[use];
+		load->multiplexes |=
+			load->longest[use] && is_in_loop(waits, load->longest[use], use);
+	}
+}
+
+void census_measure(struct census *census, const struct flows *flows, const struct flow *flow,
+		    struct interval span)
+{
+	const struct graph *graph = flows->graph;
+	const struct timeline *timeline = graph->timeline;
+	int64_t seen_ns = timeline_observed_within(timeline, span.start_ns, span.end_ns);
+	bool is_whole =
+		RATIO(seen_ns, timeline->observed_ns) >= 1 - graph->policy->negligible_share;
+	*census = (struct census){ flows, flow, span,
+				   .seen_ns = is_whole ? timeline->observed_ns : seen_ns };
+	VECTOR_EACH(member, &flow->members) {
+		add_times(census, *member, is_whole);
+		const struct activity *states =
+			&graph->waits->activities.items[(size_t)*member * STATE_COUNT];
+		struct load load = { .vertex = *member };
+		load.in[USE_RUNNING] = census_threads(census, &states[STATE_RUNNING]);
+		load.in[USE_RUNNABLE] = census_threads(census, &states[STATE_RUNNABLE]);
+		add_traffic(graph, &load);
+		add_waits(census, &load);
+		map_set(&census->load_of, *member, census->loads.count);
+		VECTOR_PUSH(&census->loads, load);
+	}
+}
+
+void census_release(struct census *census)
+{
+	free(census->loads.items);
+	map_release(&census->load_of);
+	map_release(&census->uses);
+	tally_release(&census->times);
+}
+
+const struct load *census_load(const struct census *census, uint32_t vertex)
+{
+	uint32_t index = map_get(&census->load_of, vertex);
+	return index == NO_INDEX ? NULL : &census->loads.items[index];
+}
+
+enum use census_use(const struct census *census, const struct activity *wait)
+{
+	return map_get(&census->uses, wait - census->flows->graph->waits->activities.items);
+}
+
+double census_threads(const struct census *census, const struct activity *activity)
+{
+	return RATIO(
+		tally_sum(&census->times, activity - census->flows->graph->waits->activities.items),
+		census->seen_ns);
+}

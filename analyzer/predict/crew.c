@@ -1,0 +1,288 @@
+#include "analyzer/predict/crew.h"
+
+#include <math.h>
+
+#include "analyzer/graph/idle.h"
+
+enum {
+	INSTANTS = 512
+};
+/* Its multiples fall evenly, and in step with nothing. */
+#define GOLDEN_RATIO 0.6180339887498949
+
+static double path_share_with_callees(const struct path *path, const struct census *census,
+				      uint32_t group)
+{
+	SCOPED(vector_release) index_vector groups = { 0 };
+	room_list_callees(census, group, &groups);
+	VECTOR_PUSH(&groups, group);
+	double share = 0;
+	VECTOR_EACH(cost, &path->costs.items)
+		VECTOR_EACH(vertex, &groups)
+			share += cost->item.vertex == *vertex
+					 ? RATIO(cost->time_ns, path->costs.total_ns)
+					 : 0;
+	return share;
+}
+
+static struct crew crew_of(const struct path *path, const struct census *census,
+			   const struct load *load)
+{
+	double waiting = load->in[USE_CALL] + load->in[USE_OWN_WAIT];
+	return (struct crew){
+		.vertex = load->vertex,
+		.size = load->size,
+		.workers = GREATER(round(load->size), 1),
+		.most_gain = INFINITY,
+		.wait = load->longest[load->in[USE_CALL] > load->in[USE_OWN_WAIT] ? USE_CALL
+										  : USE_OWN_WAIT],
+		.waiting_share = RATIO(waiting, load_taken(load) - load->in[USE_QUEUE]),
+		.path_share = path_share_with_callees(path, census, load->vertex),
+		.starved = NO_INDEX,
+		.spin_stack = NO_INDEX,
+	};
+}
+
+/* A thread that spins for a lock waits for it just the same. */
+static void count_spinners(const struct path *path, const struct load *load, struct crew *crew)
+{
+	SCOPED(tally_release) struct tally spins = { 0 };
+	int64_t samples = 0;
+	VECTOR_EACH(cost, &path->costs.items) {
+		if (cost->item.vertex != load->vertex)
+			continue;
+		samples += cost->cpu_samples.total;
+		VECTOR_EACH(entry, &cost->cpu_samples.entries)
+			if (sample_index_cause(path->graph->waits->index, entry->key).kind ==
+			    WAIT_LOCK)
+				tally_add(&spins, entry->key, entry->sum);
+	}
+	if (2.0 * (double)spins.total < path->graph->policy->least_repeats)
+		return;
+	crew->spinning = RATIO(spins.total, samples) * load->in[USE_RUNNING];
+	crew->spin_stack = tally_heaviest(&spins)->key;
+}
+
+/* The most threads that are often in that call at one time. */
+static double capacity_at(const struct census *census, const struct activity *call)
+{
+	const struct graph *graph = census->flows->graph;
+	uint32_t inside[INSTANTS] = { 0 };
+	VECTOR_EACH(thread, &graph_vertex(graph, call->group)->threads) {
+		const struct track *track = &graph->timeline->threads.items[*thread].track;
+		struct cursor cursor = { 0 };
+		for (int i = 0; i < INSTANTS; i++) {
+			double at = (i + fmod(i * GOLDEN_RATIO, 1)) / INSTANTS;
+			if (!track_seek(track, &cursor,
+					census->span.start_ns +
+						(int64_t)(at * (double)interval_ns(census->span))))
+				continue;
+			const struct activity *now = waits_activity(graph->waits, *thread, &cursor);
+			inside[i] += now->state == STATE_BLOCKED &&
+				     now->place.site == call->place.site &&
+				     census_use(census, now) == census_use(census, call);
+		}
+	}
+	SCOPED(tally_release) struct tally levels = { 0 };
+	ARRAY_EACH(level, inside)
+		tally_add(&levels, *level, 1);
+	double capacity = 0;
+	VECTOR_EACH(level, &levels.entries)
+		if (RATIO(level->sum, INSTANTS) >= graph->policy->core_share)
+			capacity = GREATER(capacity, (double)level->key);
+	return capacity;
+}
+
+static struct crew crew_in_queue(const struct path *path, const struct census *census,
+				 const struct load *load, const struct activity *queue)
+{
+	struct crew crew = crew_of(path, census, load);
+	count_spinners(path, load, &crew);
+	crew.queue = queue;
+	crew.queued = load->in[USE_QUEUE] + crew.spinning;
+	/* A lock whose holder never gives it up leaves nobody outside. */
+	crew.most_gain = load_taken(load) /
+			 GREATER(load_taken(load) - crew.queued, LESSER(1, load_taken(load) / 2));
+	bool may_be_pool = queue && queue->cause.kind != WAIT_LOCK && crew.wait &&
+			   crew.waiting_share >= path->graph->policy->dominant_share;
+	crew.workers = may_be_pool ? GREATER(capacity_at(census, crew.wait), 1) : 1;
+	crew.shortage = crew.workers > 1 ? SHORTAGE_POOL : SHORTAGE_LOCK;
+	return crew;
+}
+
+/* Threads that only wake each other may be idle. Those with a request in hand are not. */
+static struct crew find_contended(const struct path *path, const struct census *census)
+{
+	const struct policy *policy = path->graph->policy;
+	struct crew best = { .shortage = SHORTAGE_NONE };
+	VECTOR_EACH(load, &census->loads) {
+		const struct activity *queue = load->longest[USE_QUEUE];
+		if (load->size <= 1 || (!queue && load->in[USE_RUNNING] < 1))
+			continue;
+		struct crew crew = crew_in_queue(path, census, load, queue);
+		bool is_known =
+			crew.spinning > load->in[USE_QUEUE] ||
+			(queue && (queue->cause.kind == WAIT_LOCK ||
+				   load->serving >= policy->saturated_share * load_taken(load)));
+		if (is_known && RATIO(crew.queued, load_taken(load)) >= policy->leading_share &&
+		    crew.path_share >= policy->dominant_share && crew.queued > best.queued)
+			best = crew;
+	}
+	return best;
+}
+
+/* One that waits for the group again and again, while the group itself seldom runs out of work. */
+static void find_starved(const struct census *census, const struct load *load, struct crew *crew)
+{
+	const struct graph *graph = census->flows->graph;
+	SCOPED(vector_release) index_vector callees = { 0 };
+	room_list_callees(census, load->vertex, &callees);
+	SCOPED(tally_release) struct tally counts = { 0 };
+	double blocked = 0;
+	VECTOR_EACH(other, &census->loads)
+		VECTOR_EACH(index, &graph->waits->of_group[other->vertex]) {
+			const struct activity *wait = &graph->waits->activities.items[*index];
+			if (other == load || waker_group(wait) != load->vertex ||
+			    wait->trigger == TRIGGER_REQUEST || wait->ending != ENDED_BY_WAKER ||
+			    !dependencies_follow(census->flows->dependencies, wait))
+				continue;
+			tally_add(&counts, other->vertex, (int64_t)wait->count);
+			blocked += cause_is(wait->cause.name, "socket.read")
+					   ? census_threads(census, wait)
+					   : 0;
+		}
+	VECTOR_EACH(callee, &callees)
+		tally_add(&counts, *callee, -tally_sum(&counts, *callee));
+	const struct tally_entry *most = tally_heaviest(&counts);
+	if (!most || (double)most->sum < graph->policy->least_repeats ||
+	    RATIO(load->waits[USE_FREE], most->sum) >= graph->policy->dominant_share)
+		return;
+	crew->starved = most->key;
+	if (blocked > crew->workers)
+		crew->most_gain = blocked / crew->workers;
+}
+
+/* What a program starts, or asks one at a time, are its workers. */
+static enum shortage shortage_of_self_driven(const struct census *census, const struct load *load,
+					     struct crew *crew)
+{
+	const struct graph *graph = census->flows->graph;
+	const struct policy *policy = graph->policy;
+	const struct activity *call = load->longest[USE_CALL];
+	if (!call || call != crew->wait || crew->waiting_share < policy->dominant_share ||
+	    !(graph_vertex(graph, load->vertex)->roles & ROLE_TARGET))
+		return SHORTAGE_NONE;
+	const struct load *jobs = census_load(census, waker_group(call));
+	if (jobs && graph_vertex(graph, jobs->vertex)->is_short_lived) {
+		crew->workers = GREATER(round(jobs->size), 1);
+		return load->waits[USE_CALL] >= IDLE_LEAST_SHORT_LIVES ? SHORTAGE_SERIAL
+								       : SHORTAGE_NONE;
+	}
+	return crew->workers == 1 && (double)load->waits[USE_CALL] >= policy->least_repeats
+		       ? SHORTAGE_SERIAL
+		       : SHORTAGE_NONE;
+}
+
+static enum shortage shortage_of_taken(const struct census *census, const struct load *load,
+				       struct crew *crew)
+{
+	const struct policy *policy = census->flows->graph->policy;
+	find_starved(census, load, crew);
+	if (load->requests) {
+		/* An event loop reads all that has come, and then answers one after another. */
+		crew->queued = load->unread + GREATER(load->serving - load_taken(load), 0);
+		crew->most_gain = (crew->queued + load_taken(load)) / load_taken(load);
+		if (crew->queued < policy->queued_requests)
+			return SHORTAGE_NONE;
+	} else if (crew->starved == NO_INDEX) {
+		return shortage_of_self_driven(census, load, crew);
+	}
+	return load->multiplexes && crew->waiting_share >= policy->leading_share ? SHORTAGE_LOOP
+										 : SHORTAGE_WORKERS;
+}
+
+/* Requests stay in it far longer than its calls take, and nearly always as many calls are open. */
+static enum shortage shortage_of_calls(const struct census *census, const struct load *load,
+				       struct crew *crew)
+{
+	const struct graph *graph = census->flows->graph;
+	const struct timeline *timeline = graph->timeline;
+	uint32_t process =
+		timeline->threads.items[graph->waits->groups->first[load->vertex]].process;
+	double serving = 0, calling = 0;
+	VECTOR_EACH(other, &census->loads) {
+		if (timeline->threads.items[graph->waits->groups->first[other->vertex]].process !=
+		    process)
+			continue;
+		serving += other->serving;
+		calling += other->calling;
+	}
+	if (process == NO_INDEX || !load->calls)
+		return SHORTAGE_NONE;
+	double most = timeline->processes.items[process].most_calls;
+	most *= GREATER(round(calling / GREATER(most, 1)),
+			1); /* Each of its processes has as many. */
+	if (RATIO(calling, most) < graph->policy->dominant_share || RATIO(serving, most) < 2 ||
+	    load->in[USE_RUNNING] >= graph->policy->dominant_share * load->size)
+		return SHORTAGE_NONE;
+	crew->workers = most;
+	crew->queued = serving - calling;
+	crew->most_gain = serving / most;
+	crew->waiting_share = RATIO(calling, most);
+	crew->wait = NULL;
+	return SHORTAGE_CALLS;
+}
+
+/* Of a chain of groups that are all taken, the innermost is the one that has no room. */
+static struct crew find_taken(const struct path *path, const struct census *census)
+{
+	const struct policy *policy = path->graph->policy;
+	struct crew best = { .shortage = SHORTAGE_NONE };
+	VECTOR_EACH(load, &census->loads) {
+		bool is_taken = RATIO(load_taken(load), load->size) >= policy->saturated_share;
+		if (graph_vertex(path->graph, load->vertex)->is_stream ||
+		    !(is_taken || load->calls))
+			continue;
+		struct crew crew = crew_of(path, census, load);
+		crew.shortage = is_taken ? shortage_of_taken(census, load, &crew)
+					 : shortage_of_calls(census, load, &crew);
+		bool is_serial = crew.shortage == SHORTAGE_SERIAL;
+		if (crew.shortage && crew.path_share >= policy->dominant_share &&
+		    (!best.shortage || (COMPARE(best.shortage == SHORTAGE_SERIAL, is_serial)
+						?: COMPARE(best.path_share, crew.path_share)) > 0))
+			best = crew;
+	}
+	return best;
+}
+
+struct crew crew_find(const struct path *path, const struct census *census,
+		      const struct activity *queue)
+{
+	if (queue)
+		return crew_in_queue(path, census, census_load(census, queue->group), queue);
+	struct crew crew = find_contended(path, census);
+	return crew.shortage ? crew : find_taken(path, census);
+}
+
+struct estimate estimate_within(struct room room, double gain, bool is_bound)
+{
+	return (struct estimate){ LESSER(gain, room.gain), LESSER(gain, room.at_most),
+				  is_bound || room.is_untested, room };
+}
+
+struct estimate crew_estimate(const struct census *census, const struct crew *crew, double workers)
+{
+	bool queues_within = crew->shortage >= SHORTAGE_POOL;
+	struct relief relief = { crew->vertex,
+				 .adds_threads = crew->shortage == SHORTAGE_WORKERS ||
+						 crew->shortage == SHORTAGE_SERIAL,
+				 .unlocks = crew->shortage >= SHORTAGE_CALLS, .device = NO_INDEX,
+				 .cpus = crew->spinning };
+	struct room room = room_find(census, &relief);
+	room_narrow(&room, crew->most_gain, queues_within ? WALL_GROUP : WALL_CALLERS,
+		    crew->vertex);
+	/* Work that is done in one thread may not be of a kind that can be shared out. */
+	return estimate_within(room, workers / crew->workers,
+			       isinf(crew->most_gain) || crew->shortage == SHORTAGE_LOCK ||
+				       crew->workers == 1);
+}

@@ -1,0 +1,43 @@
+/* Finds the group that does too little at a time, and says what more at a time is worth. */
+#pragma once
+
+#include "analyzer/predict/replay.h"
+#include "analyzer/predict/room.h"
+
+enum shortage {
+	SHORTAGE_NONE,
+	SHORTAGE_WORKERS, /* Work queues for the group, and none of it is free. */
+	SHORTAGE_LOOP,    /* The same, for an event loop that blocks. */
+	SHORTAGE_SERIAL,  /* Nothing queues: it makes its own work, and waits for each job. */
+	SHORTAGE_CALLS,   /* It takes every request, but lets only a few call the next program. */
+	SHORTAGE_POOL,    /* Its threads queue for one of a few things. */
+	SHORTAGE_LOCK,    /* They queue for one. */
+};
+
+struct crew {
+	enum shortage shortage;
+	uint32_t vertex;
+	double size, workers;         /* Its threads, and how many jobs get on at a time. */
+	double queued;                /* Requests or threads that wait for it; 0 if unknown. */
+	double spinning;              /* The threads among those that keep their CPU. */
+	double most_gain;             /* Until all that queues is served; or infinite. */
+	const struct activity *wait;  /* What a job mostly waits in, or NULL. */
+	double waiting_share;         /* Of a job's time. */
+	double path_share;            /* With that of the programs that it calls. */
+	uint32_t starved;             /* A group that waits for it, or NO_INDEX. */
+	const struct activity *queue; /* At a pool or a lock: the wait for it, or NULL. */
+	uint32_t spin_stack;          /* Or NO_INDEX. */
+};
+
+struct estimate {
+	double gain, at_most; /* Ratios of throughput. */
+	bool is_bound;        /* The gain itself may be less. */
+	struct room room;
+};
+
+/* queue is the wait of a group that is known to take turns, or NULL. */
+struct crew crew_find(const struct path *path, const struct census *census,
+		      const struct activity *queue);
+/* For that many jobs at a time. An infinite number does away with a lock. */
+struct estimate crew_estimate(const struct census *census, const struct crew *crew, double workers);
+struct estimate estimate_within(struct room room, double gain, bool is_bound);

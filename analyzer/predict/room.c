@@ -1,0 +1,212 @@
+#include "analyzer/predict/room.h"
+
+#include <math.h>
+
+#include "analyzer/waits/places.h"
+
+/*
+ * On an idle machine, much of each job's CPU time goes on waking up with cold caches. That shrinks
+ * as the load grows, so a wall of CPU time stands further off than it seems.
+ */
+void room_narrow(struct room *room, double gain, enum wall wall, uint32_t vertex)
+{
+	gain = GREATER(gain, 1);
+	bool is_soft = wall == WALL_CPUS || wall == WALL_ONE_CPU;
+	room->at_most = LESSER(room->at_most, is_soft ? gain * gain : gain);
+	if (gain < room->gain)
+		*room = (struct room){ gain, room->at_most, wall, vertex, room->is_untested };
+}
+
+static void narrow_by_use(struct room *room, double capacity, double use, enum wall wall,
+			  uint32_t vertex)
+{
+	if (use > 0)
+		room_narrow(room, capacity / use, wall, vertex);
+}
+
+static bool is_listed(const index_vector *vertices, uint32_t vertex)
+{
+	VECTOR_EACH(listed, vertices)
+		if (*listed == vertex)
+			return true;
+	return false;
+}
+
+static void add_callees_of(const struct census *census, uint32_t caller, uint32_t first,
+			   index_vector *callees)
+{
+	const struct graph *graph = census->flows->graph;
+	double least = graph->policy->negligible_share;
+	VECTOR_EACH(index, &graph->waits->of_group[caller]) {
+		const struct activity *wait = &graph->waits->activities.items[*index];
+		uint32_t callee = waker_group(wait);
+		if (callee != first && census_load(census, callee) &&
+		    census_threads(census, wait) >= least && !is_listed(callees, callee) &&
+		    (census_use(census, wait) == USE_CALL || wait->trigger == TRIGGER_REPLY))
+			VECTOR_PUSH(callees, callee);
+	}
+}
+
+void room_list_callees(const struct census *census, uint32_t group, index_vector *callees)
+{
+	add_callees_of(census, group, group, callees);
+	for (size_t i = 0; i < callees->count; i++)
+		add_callees_of(census, callees->items[i], group, callees);
+}
+
+bool room_is_pushed(const struct timeline *timeline, const struct source *device)
+{
+	return device->kind != KIND_DISK ||
+	       RATIO(device->in_flight_ns, device->busy_ns) >= timeline->policy->deep_queue;
+}
+
+/* A server with a thread or a process for each caller makes more as it needs them. */
+static bool grows_with_callers(const struct census *census, const struct load *callee,
+			       const struct load *caller)
+{
+	const struct graph *graph = census->flows->graph;
+	const struct timeline *timeline = graph->timeline;
+	const struct vertex *group = graph_vertex(graph, callee->vertex);
+	if (group->is_short_lived)
+		return true;
+	if (callee->unread >= graph->policy->queued_requests ||
+	    callee->size + graph->policy->queued_requests < caller->in[USE_CALL])
+		return false;
+	const struct thread *thread = &timeline->threads.items[group->threads.items[0]];
+	if (group->threads.count > 1 || thread->process == NO_INDEX)
+		return true;
+	const struct process *process = &timeline->processes.items[thread->process];
+	return process->pid != thread->tid ||
+	       (process->parent != NO_INDEX &&
+		strcmp(timeline->threads.items[timeline->processes.items[process->parent].leader]
+			       .name,
+		       thread->name) == 0);
+}
+
+/* The threads whose waits for a device, a timer or the kernel stay. Those devices are walls too. */
+static double weigh_own_waits(const struct census *census, const struct relief *relief,
+			      uint32_t group, struct room *room)
+{
+	const struct graph *graph = census->flows->graph;
+	double threads = 0;
+	VECTOR_EACH(index, &graph->waits->of_group[group]) {
+		const struct activity *wait = &graph->waits->activities.items[*index];
+		uint32_t on = wait->kind == WAIT_DEVICE ? graph_vertex_of_waker(graph, wait->waker)
+							: NO_INDEX;
+		bool goes = (relief->cause && cause_is(wait->cause.name, relief->cause)) ||
+			    (on != NO_INDEX &&
+			     (on == relief->device || cause_is(relief->cause, "cgroup.io")));
+		if (!goes && census_use(census, wait) == USE_OWN_WAIT)
+			threads += census_threads(census, wait);
+		if (on == NO_INDEX || on == relief->device ||
+		    census_threads(census, wait) < graph->policy->active_share)
+			continue;
+		const struct source *device = graph_vertex(graph, on)->source;
+		if (room_is_pushed(graph->timeline, device) || relief->grown == NO_INDEX)
+			narrow_by_use(room, (double)graph->timeline->observed_ns,
+				      (double)device->busy_ns, WALL_DEVICE, on);
+		else
+			room->is_untested = true;
+	}
+	return threads;
+}
+
+/*
+ * At a lock that is held for the share U of the time, about U * U / 2 threads wait. One that is
+ * waited for only briefly is held for no longer than its users run.
+ */
+static void weigh_lock(const struct census *census, const struct load *load, struct room *room)
+{
+	const struct activity *wait = load->longest[USE_QUEUE];
+	const struct policy *policy = census->flows->graph->policy;
+	if (!wait || (double)load->waits[USE_QUEUE] < policy->least_repeats)
+		return;
+	double held = LESSER(sqrt(2 * load->in[USE_QUEUE]), 1);
+	if (RATIO(wait->wait_ns, wait->count) < policy->long_hold_ns)
+		narrow_by_use(room, 1, LESSER(held, load->in[USE_RUNNING]), WALL_ONE_CPU,
+			      load->vertex);
+	else
+		narrow_by_use(room, 1, held, WALL_LOCK, load->vertex);
+}
+
+static void weigh_cpus(const struct census *census, const struct relief *relief, struct room *room)
+{
+	const struct graph *graph = census->flows->graph;
+	double own = 0, others = RATIO(graph->timeline->cpu_busy_ns, graph->timeline->observed_ns);
+	VECTOR_EACH(load, &census->loads)
+		own += load->in[USE_RUNNING];
+	VECTOR_EACH(vertex, &graph->vertices)
+		others -= vertex->is_recorder
+				  ? RATIO(vertex->running_ns, graph->timeline->observed_ns)
+				  : 0;
+	/* Other work fills a machine that a quota leaves idle, and gives way again. */
+	double left = graph->timeline->facts->cpus -
+		      (cause_is(relief->cause, CAUSE_NAME_OF_QUOTA) ? 0 : GREATER(others - own, 0));
+	narrow_by_use(room, GREATER(left, own), own - relief->cpus, WALL_CPUS, NO_INDEX);
+}
+
+static bool runs_one_at_a_time(const struct census *census, const struct load *load)
+{
+	const struct waits *waits = census->flows->graph->waits;
+	const struct activity *wait = load->longest[USE_CALL] ?: load->longest[USE_OWN_WAIT];
+	return wait && wait->place.stack != NO_INDEX &&
+	       PASSES_THROUGH(stacks_outline(waits->stacks, wait->place.stack),
+			      "_PyEval_EvalFrame*", "rb_vm_exec");
+}
+
+static void weigh_grown(const struct census *census, const struct relief *relief,
+			const struct load *load, struct room *room)
+{
+	const struct graph *graph = census->flows->graph;
+	double running = load->in[USE_RUNNING] - relief->cpus;
+	room->is_untested |= load->in[USE_CALL] + load->calling >= graph->policy->active_share;
+	if (!relief->adds_threads)
+		narrow_by_use(room, runs_one_at_a_time(census, load) ? 1 : load->size, running,
+			      WALL_ONE_CPU, load->vertex);
+	/* An affinity or a quota can leave it short of CPUs on a machine that has some to spare. */
+	if (RATIO(load->in[USE_RUNNABLE], load_taken(load) - load->in[USE_QUEUE]) >=
+		    graph->policy->frequent_share &&
+	    RATIO(load->in[USE_RUNNABLE], load->in[USE_RUNNING]) >= graph->policy->dominant_share)
+		room_narrow(room, 1, WALL_CPUS, NO_INDEX);
+}
+
+/* Whether its work comes from the flow. A ticker does no more when the rest goes faster. */
+static bool is_fed(const struct graph *graph, const struct load *load)
+{
+	return !graph_vertex(graph, load->vertex)->is_short_lived &&
+	       !graph->waits->is_poller[load->vertex] &&
+	       (load->requests || load->in[USE_RUNNING] > load->in[USE_OWN_WAIT] ||
+		(double)(load->waits[USE_FREE] + load->waits[USE_CALL]) >=
+			graph->policy->recurring_spread);
+}
+
+struct room room_find(const struct census *census, const struct relief *relief)
+{
+	const struct graph *graph = census->flows->graph;
+	struct room room = { INFINITY, INFINITY, WALL_NONE, NO_INDEX, false };
+	const struct load *grown = census_load(census, relief->grown);
+	SCOPED(vector_release) index_vector callees = { 0 };
+	if (grown) {
+		room_list_callees(census, relief->grown, &callees);
+		weigh_grown(census, relief, grown, &room);
+	}
+	weigh_cpus(census, relief, &room);
+	VECTOR_EACH(load, &census->loads) {
+		bool is_callee = grown && is_listed(&callees, load->vertex);
+		if (load != grown && !is_callee && !is_listed(&census->flow->core, load->vertex))
+			continue;
+		double waiting = weigh_own_waits(census, relief, load->vertex, &room);
+		if (is_callee || (load == grown && !relief->unlocks))
+			weigh_lock(census, load, &room);
+		if (load == grown || !is_fed(graph, load) ||
+		    is_listed(&relief->eased, load->vertex) ||
+		    (is_callee && grows_with_callers(census, load, grown)))
+			continue;
+		double running = GREATER(load->in[USE_RUNNING] - relief->cpus, 0);
+		narrow_by_use(&room, load->size,
+			      running + waiting + (is_callee ? load->in[USE_CALL] : 0),
+			      running > waiting && load->size < 2 ? WALL_ONE_CPU : WALL_GROUP,
+			      load->vertex);
+	}
+	return room;
+}

@@ -1,0 +1,276 @@
+/* Too few workers, too small a pool, and too wide a lock. */
+#include <math.h>
+
+#include "analyzer/graph/labels.h"
+#include "analyzer/report/words/fixes.h"
+#include "analyzer/waits/places.h"
+
+static const char *noun_for(const struct graph *graph, uint32_t group, double count)
+{
+	bool are_processes = labels_are_processes(graph->timeline, graph_vertex(graph, group));
+	if (count == 1)
+		return are_processes ? "process" : "thread";
+	return are_processes ? "processes" : "threads";
+}
+
+/* "waiting for postgres" */
+static char *name_job(const struct graph *graph, const struct finding *finding)
+{
+	const struct activity *wait = finding->crew.wait;
+	const struct limit *top = finding->limits.items;
+	if (!wait || finding->crew.waiting_share < graph->policy->leading_share)
+		return words_limit(graph, top);
+	uint32_t callee = waker_group(wait);
+	if (cause_is(wait->cause.name, "net.name_lookup"))
+		return text_copy("waiting for name lookups");
+	if (callee != NO_INDEX && !graph_vertex(graph, callee)->in_kernel)
+		return text_format("waiting for %s", label_of(graph, callee));
+	if (wait->kind == WAIT_EXTERNAL)
+		return text_copy("waiting for answers from another machine");
+	VECTOR_EACH(limit, &finding->limits)
+		if (limit->item.vertex == wait->group && limit->wait)
+			return words_limit(graph, limit);
+	return text_format("waiting (%s)", wait->cause.words);
+}
+
+static void mention_queue(const struct graph *graph, const struct crew *crew, char **text)
+{
+	if (crew->queued > 0)
+		text_append(text, " On average %s requests wait their turn.",
+			    show_rate(crew->queued).text);
+	else if (crew->starved != NO_INDEX)
+		text_append(text, " Meanwhile %s waits for it.", label_of(graph, crew->starved));
+}
+
+static char *trouble_with_workers(const struct graph *graph, const struct crew *crew,
+				  const char *job)
+{
+	char *text = text_format("%s has too few workers. ", label_of(graph, crew->vertex));
+	if (crew->workers == 1)
+		text_append(&text, "Its one %s is always taken, and spends",
+			    noun_for(graph, crew->vertex, 1));
+	else
+		text_append(&text, "Its %.0f %s are always taken, and spend", crew->workers,
+			    noun_for(graph, crew->vertex, crew->workers));
+	text_append(&text, " %.0f%% of the time %s%s.", 100 * crew->waiting_share, job,
+		    waker_group(crew->wait) != NO_INDEX &&
+				    !graph_vertex(graph, waker_group(crew->wait))->in_kernel
+			    ? ", which seems to have room for more"
+			    : "");
+	mention_queue(graph, crew, &text);
+	return text;
+}
+
+struct lock_words {
+	const char *name, *change;
+};
+
+/* change is NULL for a lock that the program takes itself. */
+static struct lock_words words_for_lock(const struct fix *fix, const struct finding *finding)
+{
+	const frame_vector *frames = fix->where.frames;
+	if (cause_is(fix->cause, "lock.file"))
+		return (struct lock_words){ "a file lock", NULL };
+	if (!cause_is(fix->cause, "lock.kernel"))
+		return PASSES_THROUGH(finding->queue.where.frames, "take_gil",
+				      "PyEval_RestoreThread") ||
+				       (cause_is(fix->cause, "sync.condition") &&
+					PASSES_THROUGH(finding->queue.where.frames,
+						       "_PyEval_EvalFrame*"))
+			       ? (struct lock_words){ "Python's interpreter lock (the GIL)",
+						      "Use processes in place of threads" }
+			       : (struct lock_words){ "a lock", NULL };
+	if (PASSES_THROUGH(frames, "*mmap*", "*munmap*", "*mprotect*", "*madvise*", "*_brk*",
+			   "*page_fault*"))
+		return (struct lock_words){ "the kernel's lock on their address space (mmap_lock)",
+					    "Map, unmap and protect memory less often, or use "
+					    "processes in place of threads" };
+	if (PASSES_THROUGH(frames, "*fdget_pos*"))
+		return (struct lock_words){ "the kernel's lock on the position in one open file",
+					    "Use pread and pwrite, or a descriptor for each" };
+	if (PASSES_THROUGH(frames, "*pipe_write", "*pipe_read"))
+		return (struct lock_words){
+			"the kernel's lock on one pipe",
+			"Give each a pipe of its own, or write more at a time"
+		};
+	if (PASSES_THROUGH(frames, "*_write_iter", "*_read_iter", "*truncate*", "*fallocate*"))
+		return (struct lock_words){ "the kernel's lock on one file",
+					    "Give each writer a file of its own" };
+	if (PASSES_THROUGH(frames, "path_openat", "*unlink*", "*rename*", "filename_create",
+			   "*mkdir*", "*rmdir*"))
+		return (struct lock_words){ "the kernel's lock on one folder",
+					    "Spread the files over several folders" };
+	return (struct lock_words){
+		"a lock in the kernel",
+		"Make that call less often, or on objects that they do not share"
+	};
+}
+
+/* "waiting for postgres", or "flusher, on the CPU" */
+static char *name_holding(const struct graph *graph, const struct finding *finding)
+{
+	const struct crew *crew = &finding->crew;
+	const struct limit *top = finding->limits.items;
+	uint32_t holder = crew->queue ? waker_group(crew->queue) : crew->vertex;
+	bool is_call = crew->wait && waker_group(crew->wait) != NO_INDEX &&
+		       top->item.vertex != crew->vertex;
+	if (holder == crew->vertex && is_call &&
+	    crew->waiting_share >= graph->policy->leading_share)
+		return name_job(graph, finding);
+	AUTO(free) char *words = words_limit(graph, top);
+	if (top->item.vertex == crew->vertex)
+		return TAKE(words);
+	const char *relation = holder != top->item.vertex                ? "held up by "
+			       : crew->queue && crew->queue->is_presumed ? "presumably "
+									 : "";
+	return text_format("%s%s, %s", relation, label_of(graph, top->item.vertex), words);
+}
+
+static char *trouble_with_lock(const struct graph *graph, const struct finding *finding,
+			       const struct fix *fix)
+{
+	const struct crew *crew = &finding->crew;
+	const struct vertex *group = graph_vertex(graph, crew->vertex);
+	struct lock_words lock = words_for_lock(fix, finding);
+	AUTO(free)
+	char *object = words_object(finding->queue.wait ? &finding->queue.where : &fix->where);
+	char *text = text_format("%s %s take turns at %s", group->title,
+				 noun_for(graph, crew->vertex, 2), lock.name);
+	if (object && (finding->queue.wait || lock.change) && !text_starts_with(object, "0x"))
+		text_append(&text, ", %s", object);
+	if (cause_is(fix->cause, "lock.kernel") && fix->where.call)
+		text_append(&text, ", in %s", fix->where.call);
+	text_append(&text, ". On average %.1f", crew->queued);
+	if (round(crew->size) >= 2)
+		text_append(&text, " of %.0f", crew->size);
+	text_append(&text, " %s for its holder",
+		    2 * crew->spinning > crew->queued ? "spin or wait" : "wait");
+	AUTO(free) char *holding = name_holding(graph, finding);
+	text_append(&text, ", which is %s.", holding);
+	return text;
+}
+
+char *workers_trouble(const struct graph *graph, const struct finding *finding,
+		      const struct fix *fix)
+{
+	const struct crew *crew = &finding->crew;
+	const char *group = label_of(graph, crew->vertex);
+	AUTO(free) char *job = name_job(graph, finding);
+	char *text = NULL;
+	switch (crew->shortage) {
+	case SHORTAGE_LOCK:
+		return trouble_with_lock(graph, finding, fix);
+	case SHORTAGE_POOL:
+		return text_format("A pool of %.0f in %s is too small. On average %.1f of its %.0f "
+				   "%s queue for "
+				   "it, while those that have their turn are %s.",
+				   crew->workers, group, crew->queued, crew->size,
+				   noun_for(graph, crew->vertex, 2), job);
+	case SHORTAGE_CALLS:
+		return text_format(
+			"A pool of %.0f in %s is too small. It keeps no more calls than that in "
+			"flight, "
+			"while on average %s other requests wait inside it. Meanwhile %s is %s.",
+			crew->workers, group, show_rate(crew->queued).text,
+			label_of(graph, finding->limits.items[0].item.vertex), job);
+	case SHORTAGE_LOOP:
+		text = text_format(
+			"The event loop of %s blocks. It spends %.0f%% of the time %s, and serves "
+			"nobody else meanwhile.",
+			group, 100 * crew->waiting_share, job);
+		mention_queue(graph, crew, &text);
+		return text;
+	default:
+		return trouble_with_workers(graph, crew, job);
+	}
+}
+
+static char *change_for_lock(const struct graph *graph, const struct finding *finding,
+			     const struct fix *fix)
+{
+	const char *change = words_for_lock(fix, finding).change;
+	if (change)
+		return text_copy(change);
+	const struct frame *own = finding->queue.where.own_frame;
+	AUTO(free)
+	char *place = own && own->is_named ? words_trail(&finding->queue.where, 1) : NULL;
+	bool waits = finding->limits.items[0].wait ||
+		     finding->crew.waiting_share >= graph->policy->dominant_share;
+	return text_format("Do not hold the lock%s%s%s across that %s, or split it",
+			   place ? ", taken at " : "", place ?: "", place ? "," : "",
+			   waits ? "wait" : "work");
+}
+
+char *workers_change(const struct graph *graph, const struct finding *finding,
+		     const struct fix *fix)
+{
+	const struct crew *crew = &finding->crew;
+	const char *group = label_of(graph, fix->vertex);
+	if (!fix->limit)
+		return fix->kind == FIX_NARROW_LOCK
+			       ? text_format("Do without the locks of %s", group)
+			       : text_format("Run %.0f %s workers", fix->workers, group);
+	if (fix->kind == FIX_NARROW_LOCK)
+		return change_for_lock(graph, finding, fix);
+	switch (crew->shortage) {
+	case SHORTAGE_POOL:
+	case SHORTAGE_CALLS:
+		return text_format("Raise that pool of %s from %.0f to %.0f", group, crew->workers,
+				   fix->workers);
+	case SHORTAGE_LOOP:
+		return text_format("Make that call asynchronous, or hand it to other threads: %.0f "
+				   "at a time in place of %.0f",
+				   fix->workers, crew->workers);
+	case SHORTAGE_SERIAL:
+		return text_format("Have %s keep %.0f jobs or calls going at a time in place of "
+				   "%.0f, if they are independent",
+				   group, fix->workers, crew->workers);
+	default:
+		return text_format("Run %.0f %s workers in place of %.0f%s", fix->workers, group,
+				   crew->workers,
+				   crew->workers == 1 && crew->waiting_share <
+								 graph->policy->dominant_share
+					   ? ", if its work can be shared out"
+					   : "");
+	}
+}
+
+static char *mention_number(const char *wall, double workers, double gain)
+{
+	return text_format("%s at about %.*f, for x%.*f", wall, workers < 3, workers, gain < 9.95,
+			   gain);
+}
+
+char *workers_wall(const struct graph *graph, const struct finding *finding, const struct fix *fix)
+{
+	const struct room *room = &fix->estimate.room;
+	const char *name = label_of(graph, room->vertex);
+	AUTO(free) char *text = NULL;
+	switch (room->wall) {
+	case WALL_NONE:
+		return NULL;
+	case WALL_CPUS:
+		text = text_copy("the CPUs fill");
+		break;
+	case WALL_ONE_CPU:
+		text = text_format("%s fills a CPU", name);
+		break;
+	case WALL_GROUP:
+		text = text_format("all of %s is taken", name);
+		break;
+	case WALL_DEVICE:
+		text = text_format("%s is full", name);
+		break;
+	case WALL_LOCK:
+		text = text_format("a lock of %s is always held", name);
+		break;
+	case WALL_CALLERS:
+		text = text_copy("the callers run out");
+	}
+	if (fix->kind == FIX_MORE_WORKERS)
+		return mention_number(text, room->gain * finding->crew.workers, room->gain);
+	bool is_own_size = room->wall == WALL_GROUP && room->vertex == fix->vertex &&
+			   fix->kind == FIX_NARROW_LOCK;
+	return room->gain <= fix->estimate.gain && !is_own_size ? text_format("then %s", text)
+								: NULL;
+}

@@ -1,0 +1,319 @@
+#include "analyzer/timeline/sockets.h"
+
+#include "common/units.h"
+
+/* A waking follows the arrival that causes it well within this. */
+#define WAKES_WITHIN_NS MILLISECOND
+
+enum side {
+	SIDE_UNKNOWN, /* As both ends of a socketpair. */
+	SIDE_SERVER,
+	SIDE_CLIENT,
+};
+
+/* Each time is 0 unless that is under way. */
+struct socket {
+	enum side side;
+	int32_t port, remote_port;
+	uint32_t reader, sender, caller; /* The latest threads to do so, or NO_INDEX. */
+	int64_t arrived_ns, serving_ns, calling_ns;
+	int64_t sent_sequence; /* TCP's, at the latest read. */
+	int64_t resent_ns;     /* When a timer last sent a packet again. */
+	enum trigger resent_for;
+};
+
+struct listener {
+	int64_t backlog, drops;
+	bool has_overflowed;
+};
+
+/* What a CPU is in the middle of. */
+struct delivery {
+	uint32_t socket;
+	int64_t arrived_ns;
+	enum trigger timer; /* The latest of TCP's that ran here. */
+	uint32_t resent;    /* The socket on which that sent a packet again, or NO_INDEX. */
+	bool in_timer;
+};
+
+struct sockets {
+	struct builder *builder;
+	struct map by_id, by_ports, listener_by_port, stalls;
+	VECTOR(struct socket) all;
+	VECTOR(struct listener) listeners;
+	VECTOR(struct delivery) cpus;
+	struct map last_read, open_calls; /* A socket by thread; a count by process. */
+	int64_t sighted_ns;
+};
+
+struct sockets *sockets_new(struct builder *builder)
+{
+	struct sockets *sockets = NEW(struct sockets);
+	sockets->builder = builder;
+	return sockets;
+}
+
+void sockets_free(struct sockets *sockets)
+{
+	if (!sockets)
+		return;
+	struct map *maps[] = { &sockets->by_id,  &sockets->by_ports,  &sockets->listener_by_port,
+			       &sockets->stalls, &sockets->last_read, &sockets->open_calls };
+	ARRAY_EACH(map, maps)
+		map_release(*map);
+	free(sockets->all.items);
+	free(sockets->listeners.items);
+	free(sockets->cpus.items);
+	free(sockets);
+}
+
+static struct delivery *delivery_on(struct sockets *sockets, uint32_t cpu)
+{
+	while (sockets->cpus.count <= cpu)
+		VECTOR_PUSH(&sockets->cpus,
+			    (struct delivery){ .socket = NO_INDEX, .resent = NO_INDEX });
+	return &sockets->cpus.items[cpu];
+}
+
+/* A Unix socket without a name is a client only if its peer has one. */
+static void describe(struct sockets *sockets, struct socket *socket, const struct event *event)
+{
+	if (event->state & SOCKET_IS_SERVER)
+		socket->side = SIDE_SERVER;
+	if (!(event->state & SOCKET_IS_UNIX)) {
+		socket->side = socket->side ?: SIDE_CLIENT;
+		socket->port = (int32_t)event->number;
+		socket->remote_port = (int32_t)event->address;
+		map_set(&sockets->by_ports, map_pair(socket->port, socket->remote_port),
+			socket - sockets->all.items);
+		return;
+	}
+	uint32_t index = map_get(&sockets->by_id, event->other);
+	struct socket *peer = index == NO_INDEX ? socket : &sockets->all.items[index];
+	if (peer->side == SIDE_SERVER || socket->side == SIDE_SERVER) {
+		socket->side = socket->side ?: SIDE_CLIENT;
+		peer->side = peer->side ?: SIDE_CLIENT;
+	}
+}
+
+static int32_t server_port(const struct socket *socket)
+{
+	return socket->side == SIDE_SERVER ? socket->port : socket->remote_port;
+}
+
+static struct listener *listener_of(struct sockets *sockets, const struct socket *socket)
+{
+	return MAP_ITEM(&sockets->listener_by_port, &sockets->listeners, server_port(socket),
+			(struct listener){ .backlog = -1, .drops = -1 });
+}
+
+/* The kernel lets one more than the backlog in, and drops what comes after that. */
+static void note_queue(struct listener *listener, const struct event *event)
+{
+	listener->has_overflowed |= event->size > event->number ||
+				    (listener->drops >= 0 && event->address > listener->drops);
+	listener->backlog = event->number;
+	listener->drops = event->address;
+}
+
+static struct traffic *traffic_of(struct builder *builder, uint32_t index)
+{
+	struct thread *thread = builder_thread(builder, index);
+	if (!thread->traffic) {
+		thread->traffic = NEW(struct traffic);
+		thread->traffic->active.start_ns = builder->now_ns;
+	}
+	thread->traffic->active.end_ns = builder->now_ns;
+	return thread->traffic;
+}
+
+/* Returns how long it has been under way, and ends it. */
+static int64_t take_time(const struct sockets *sockets, int64_t *since_ns)
+{
+	int64_t began_ns = *since_ns;
+	*since_ns = 0;
+	return began_ns > sockets->sighted_ns
+		       ? builder_clip(sockets->builder, began_ns, sockets->builder->now_ns)
+		       : 0;
+}
+
+static void count_open_calls(struct sockets *sockets, uint32_t thread, bool opens)
+{
+	uint32_t index = builder_thread(sockets->builder, thread)->process;
+	if (index == NO_INDEX)
+		return;
+	uint32_t *open = &map_claim(&sockets->open_calls, index, 0)->value;
+	*open = opens ? *open + 1 : *open - (*open > 0);
+	struct process *process = &sockets->builder->timeline->processes.items[index];
+	process->most_calls = GREATER(process->most_calls, *open);
+}
+
+static void end_request(struct sockets *sockets, struct socket *socket)
+{
+	struct traffic *traffic = traffic_of(sockets->builder, socket->reader);
+	traffic->requests++;
+	traffic->serving_ns += take_time(sockets, &socket->serving_ns);
+}
+
+/* A send is logged on its return, so the next request can be read first. Its bytes show by then. */
+static void begin_request(struct sockets *sockets, struct socket *socket, const struct event *event,
+			  uint32_t thread)
+{
+	if (socket->serving_ns && event->number != socket->sent_sequence)
+		end_request(sockets, socket);
+	struct traffic *traffic = traffic_of(sockets->builder, thread);
+	uint32_t index = socket - sockets->all.items;
+	uint32_t *last = &map_claim(&sockets->last_read, thread, index)->value;
+	traffic->returns += *last != index && socket->reader == thread;
+	traffic->unread_ns += take_time(sockets, &socket->arrived_ns);
+	*last = index;
+	socket->reader = thread;
+	socket->sent_sequence = event->number;
+	socket->serving_ns = socket->serving_ns ?: event->time_ns;
+}
+
+static void note_read(struct sockets *sockets, struct socket *socket, const struct event *event,
+		      uint32_t thread)
+{
+	if (socket->side == SIDE_SERVER) {
+		begin_request(sockets, socket, event, thread);
+	} else if (socket->calling_ns) {
+		struct traffic *traffic = traffic_of(sockets->builder, socket->caller);
+		traffic->calls++;
+		traffic->calling_ns += take_time(sockets, &socket->calling_ns);
+		count_open_calls(sockets, socket->caller, false);
+	}
+}
+
+static void note_send(struct sockets *sockets, struct socket *socket, const struct event *event,
+		      uint32_t thread)
+{
+	bool is_news = event->number < 0 || event->number != socket->sent_sequence;
+	if (socket->side == SIDE_CLIENT && !socket->calling_ns) {
+		socket->calling_ns = event->time_ns;
+		socket->caller = thread;
+		count_open_calls(sockets, thread, true);
+	} else if (socket->serving_ns && is_news) {
+		end_request(sockets, socket);
+	}
+	socket->sender = thread;
+}
+
+static void note_timer(struct delivery *cpu, const struct event *event)
+{
+	cpu->in_timer = false;
+	struct span name = event->label;
+	/* All of TCP's begin so, but for that of a connection which is still being made. */
+	if (event->type != EVENT_TIMER_ENTRY || name.length < 4 ||
+	    (memcmp(name.data, "tcp_", 4) != 0 && memcmp(name.data, "reqs", 4) != 0))
+		return;
+	cpu->in_timer = true;
+	cpu->resent = NO_INDEX;
+	cpu->timer = span_equals(name, "tcp_delack_timer")  ? TRIGGER_DELAYED_ACK
+		     : span_equals(name, "tcp_write_timer") ? TRIGGER_WINDOW_PROBE
+							    : TRIGGER_UNKNOWN;
+}
+
+/* One that no timer sends follows the loss at once, and holds nobody up for long. */
+static void note_retransmit(struct sockets *sockets, struct socket *socket, struct delivery *cpu)
+{
+	if (!cpu->in_timer)
+		return;
+	cpu->timer = socket->resent_for = listener_of(sockets, socket)->has_overflowed
+						  ? TRIGGER_ACCEPT_QUEUE
+						  : TRIGGER_RETRANSMIT;
+	cpu->resent = socket - sockets->all.items;
+	socket->resent_ns = sockets->builder->now_ns;
+}
+
+static void note_arrival(struct sockets *sockets, struct socket *socket, const struct event *event)
+{
+	struct delivery *cpu = delivery_on(sockets, event->cpu);
+	cpu->socket = socket - sockets->all.items;
+	cpu->arrived_ns = event->time_ns;
+	if (event->type == EVENT_SOCKET_QUEUE && socket->port > 0)
+		note_queue(listener_of(sockets, socket), event);
+	if (event->type == EVENT_SOCKET_ARRIVAL && event->size && !socket->arrived_ns)
+		socket->arrived_ns = event->time_ns;
+}
+
+void sockets_feed(struct sockets *sockets, const struct event *event, uint32_t current)
+{
+	if (event->type == EVENT_TIMER_ENTRY || event->type == EVENT_TIMER_EXIT) {
+		note_timer(delivery_on(sockets, event->cpu), event);
+		return;
+	}
+	struct socket *socket = MAP_ITEM(
+		&sockets->by_id, &sockets->all, event->object,
+		(struct socket){
+			.port = -1, .remote_port = -1, .reader = NO_INDEX, .sender = NO_INDEX });
+	bool counts = is_real_thread(current) && builder_in_window(sockets->builder);
+	if (event->type == EVENT_SOCKET)
+		describe(sockets, socket, event);
+	else if (event->type == EVENT_SOCKET_READ && counts)
+		note_read(sockets, socket, event, current);
+	else if (event->type == EVENT_SOCKET_SEND && counts)
+		note_send(sockets, socket, event, current);
+	else if (event->type == EVENT_SOCKET_READ)
+		socket->arrived_ns = 0;
+	else if (event->type >= EVENT_RETRANSMIT)
+		note_retransmit(sockets, socket, delivery_on(sockets, event->cpu));
+	else if (event->type != EVENT_SOCKET_SEND)
+		note_arrival(sockets, socket, event);
+}
+
+/* socket may be NULL. */
+static void keep_stall(struct sockets *sockets, uint32_t thread, enum trigger trigger,
+		       const struct socket *socket)
+{
+	struct tcp_stall *stall = MAP_ITEM(
+		&sockets->stalls, &sockets->builder->timeline->tcp_stalls,
+		map_pair(thread, trigger), (struct tcp_stall){ thread, trigger, NO_INDEX, -1, -1 });
+	if (!socket)
+		return;
+	stall->port = server_port(socket);
+	stall->backlog = listener_of(sockets, socket)->backlog;
+	uint32_t peer = map_get(&sockets->by_ports, map_pair(socket->remote_port, socket->port));
+	if (peer != NO_INDEX && sockets->all.items[peer].sender != NO_INDEX)
+		stall->sender = sockets->all.items[peer].sender;
+}
+
+/* The socket on which something has just arrived, with no other event since; or NULL. */
+static struct socket *socket_behind(struct sockets *sockets, struct delivery *cpu,
+				    const struct event *waking)
+{
+	int64_t latest_ns = sockets->builder->cpus.items[waking->cpu].latest_event_ns;
+	if (cpu->socket == NO_INDEX || waking->time_ns - cpu->arrived_ns > WAKES_WITHIN_NS ||
+	    (latest_ns != cpu->arrived_ns && latest_ns != waking->time_ns))
+		return NULL;
+	cpu->arrived_ns = waking->time_ns;
+	return &sockets->all.items[cpu->socket];
+}
+
+enum trigger sockets_trigger(struct sockets *sockets, const struct event *event, uint32_t thread,
+			     bool by_timer)
+{
+	struct delivery *cpu = delivery_on(sockets, event->cpu);
+	const struct socket *socket = socket_behind(sockets, cpu, event);
+	enum trigger trigger = by_timer ? cpu->timer : TRIGGER_UNKNOWN;
+	/* Of a peer on another machine, only its answer to the second attempt is seen. */
+	if (!by_timer && socket &&
+	    socket->resent_ns > builder_progress(sockets->builder, thread)->since_ns &&
+	    map_get(&sockets->by_ports, map_pair(socket->remote_port, socket->port)) == NO_INDEX)
+		trigger = socket->resent_for;
+	if (trigger)
+		keep_stall(sockets, thread, trigger,
+			   socket
+				   ?: cpu->resent == NO_INDEX ? NULL
+							      : &sockets->all.items[cpu->resent]);
+	if (trigger || by_timer || !socket || !socket->side)
+		return trigger;
+	return socket->side == SIDE_SERVER ? TRIGGER_REQUEST : TRIGGER_REPLY;
+}
+
+void sockets_forget(struct sockets *sockets)
+{
+	sockets->sighted_ns = sockets->builder->now_ns;
+	sockets->cpus.count = 0;
+	map_release(&sockets->open_calls);
+}

@@ -1,0 +1,14 @@
+/* What sockets show: which requests and calls each thread has, and which packets were held back. */
+#pragma once
+
+#include "analyzer/timeline/builder.h"
+
+struct sockets *sockets_new(struct builder *builder);
+void sockets_free(struct sockets *sockets);
+/* Takes the events of sockets, and of timers. current is the thread on the CPU, if there is one. */
+void sockets_feed(struct sockets *sockets, const struct event *event, uint32_t current);
+/* What is behind this waking of a blocked thread. by_timer: a timer's packet is being delivered. */
+enum trigger sockets_trigger(struct sockets *sockets, const struct event *event, uint32_t thread,
+			     bool by_timer);
+/* After a gap, what was under way is not known. */
+void sockets_forget(struct sockets *sockets);
