@@ -2,6 +2,10 @@
 
 #include <fnmatch.h>
 
+enum {
+	LONGEST_ROLE = 20
+};
+
 /* A main thread that only waits for its workers is not what a reader would take the name to mean.
  */
 static bool claims_its_name(const struct graph *graph, const struct vertex *vertex)
@@ -78,6 +82,15 @@ static char *script_of(const struct graph *graph, const struct vertex *vertex)
 
 static void tell_apart(const struct timeline *timeline, struct vertex *vertex)
 {
+	/* A server's processes often say what each is for: "postgres: walwriter". */
+	size_t length = strlen(vertex->name);
+	if (vertex->command && text_starts_with(vertex->command, vertex->name) &&
+	    vertex->command[length] == ':') {
+		const char *role =
+			vertex->command + length + 1 + strspn(vertex->command + length + 1, " ");
+		text_append(&vertex->title, " %.*s", (int)LESSER(strcspn(role, " "), LONGEST_ROLE),
+			    role);
+	}
 	bool are_processes = labels_are_processes(timeline, vertex);
 	int32_t first = timeline->threads.items[vertex->threads.items[0]].tid;
 	text_append(&vertex->title, " (%s %d", are_processes ? "pid" : "thread", first);

@@ -278,7 +278,17 @@ struct estimate crew_estimate(const struct census *census, const struct crew *cr
 						 crew->shortage == SHORTAGE_SERIAL,
 				 .unlocks = crew->shortage >= SHORTAGE_CALLS, .device = NO_INDEX,
 				 .cpus = crew->spinning };
+	/* Another group that holds the lock does not have to keep up with those who waited for it.
+	 */
+	const struct waits *waits = census->flows->graph->waits;
+	VECTOR_EACH(index, &waits->of_group[crew->vertex]) {
+		const struct activity *wait = &waits->activities.items[*index];
+		if (crew->queue && waits_site(waits, wait)->user_stack ==
+					   waits_site(waits, crew->queue)->user_stack)
+			VECTOR_PUSH(&relief.eased, waker_group(wait));
+	}
 	struct room room = room_find(census, &relief);
+	free(relief.eased.items);
 	room_narrow(&room, crew->most_gain, queues_within ? WALL_GROUP : WALL_CALLERS,
 		    crew->vertex);
 	/* Work that is done in one thread may not be of a kind that can be shared out. */

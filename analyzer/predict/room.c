@@ -164,9 +164,9 @@ static void weigh_grown(const struct census *census, const struct relief *relief
 		narrow_by_use(room, runs_one_at_a_time(census, load) ? 1 : load->size, running,
 			      WALL_ONE_CPU, load->vertex);
 	/* An affinity or a quota can leave it short of CPUs on a machine that has some to spare. */
-	if (RATIO(load->in[USE_RUNNABLE], load_taken(load) - load->in[USE_QUEUE]) >=
-		    graph->policy->frequent_share &&
-	    RATIO(load->in[USE_RUNNABLE], load->in[USE_RUNNING]) >= graph->policy->dominant_share)
+	if (load->in[USE_RUNNABLE] >= graph->policy->queued_requests &&
+	    RATIO(load->in[USE_RUNNABLE], load_taken(load) - load->in[USE_QUEUE]) >=
+		    graph->policy->frequent_share)
 		room_narrow(room, 1, WALL_CPUS, NO_INDEX);
 }
 

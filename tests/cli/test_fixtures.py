@@ -13,10 +13,16 @@ def test_the_answer_is_the_known_one(case):
     answers.check(case, report)
 
 
+def ends_within_a_screen(lines):
+    """It must say what to do, and all that follows may only be further findings and details."""
+    end = next(at for at, line in enumerate(lines) if line.startswith(("2. ", "Details of")))
+    return end <= 25 and any(line.startswith(("   Try ", "   Next: ")) for line in lines[:end])
+
+
 @pytest.mark.parametrize("case", answers.CHECKS)
 def test_the_answer_fits_the_first_screen(case):
     lines = Report(FIXTURES / case).text.splitlines()
-    assert max(map(len, lines)) <= 100 and any("Next:" in line for line in lines[:24])
+    assert max(map(len, lines)) <= 100 and ends_within_a_screen(lines)
     assert lines[2].startswith("1. ")
 
 
@@ -36,4 +42,4 @@ def test_the_exit_of_the_command_makes_no_edges():
 def test_a_case_of_the_lab_gets_its_answer(case):
     report = Report(FIXTURES / "lab" / case.name)
     assert case.judge(report).right, report
-    assert "Next:" in "".join(report.text.splitlines()[:24]), report
+    assert ends_within_a_screen(report.text.splitlines()), report

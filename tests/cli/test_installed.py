@@ -11,7 +11,7 @@ from product import BIN, whywait
 
 SHARE = BIN.parent / "share"
 ENVIRONMENT = {**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}"}
-COMPLETIONS = [("whywait lat", "latency"), ("whywait report --what", "--what-if"),
+COMPLETIONS = [("whywait lat", "latency"), ("whywait report --sal", "--salvage"),
                ("whywait report --format perf", "perfetto"), ("whywait-record --rin", "--ring"),
                ("whywait record --dura", "--duration"), ("whywait record -- sha224s", "sha224sum")]
 

@@ -37,17 +37,25 @@ def test_the_json_keeps_its_contract():
 
 def test_a_whole_text_report():
     assert Report(pipeline()).text == """\
-everything      200 ms, 3 CPUs 40% busy, no events lost
+everything      200 ms, 3 CPUs 40% busy
 
-1. LIMITED: slow limits it, on the CPU (100% of the critical path); fast is only waiting for it.
+1. LIMITED: slow limits it, on the CPU (100% of the time); fast is only waiting for it.
+
+   Try                                                                                    throughput
+     Run 2 slow workers in place of 1, if its work can be shared out (the CPUs fill       up to x2.0
+       at about 2.5, for x2.5).
+     Halve the CPU time of slow.                                                                x2.0
+
+   Who waits for whom: fast -> slow
+
+Details of finding 1
    sink  slow
    wait  fast -> slow                                                     160 ms in 20 waits
 
-   The critical path is spent with                                                share  if halved
+   The chain of work that sets the pace (the critical path) has                   share  if halved
      slow on the CPU                                                               100%      x2.00
 
-   Next: Make slow do less, or spread its work over more CPUs. Halving it gives x2.00, and it is
-         still the limit.
+   Halving the first item gives x2.00, and it is still the limit.
 
 To see it drawn, with flame graphs:
    whywait report - -o report.html

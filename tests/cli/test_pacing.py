@@ -90,5 +90,6 @@ def test_a_packet_that_a_timer_sent_is_no_sleep_of_the_waiters():
         story.log(ms + 41, None, "softirq_exit: vec=3 [action=NET_RX]", SOFTIRQ)
         story.run(ms + 41, "client")
     report = Report(story)
-    assert report.verdict == "limited" and report.first["limits"][0]["cause"] == "tcp.timer", report
+    assert report.verdict == "limited" and report.first["limits"][0]["cause"] == "tcp.delayed_ack"
+    assert "Recording with BPF" in report.first["notes"][0], report
     assert report.first["pacing"] is None and "TCP_NODELAY" in report.first["advice"]

@@ -29,8 +29,9 @@ def test_the_answer_comes_first(page):
     page.open(FIXTURES / "paper")
     first = Report(FIXTURES / "paper").first
     assert first["summary"] in page.text(".finding summary")
+    assert first["fixes"][0]["text"] in page.text(".finding tbody tr")
     top = first["limits"][0]
-    assert page.text(".finding tbody tr").split()[-2:] == \
+    assert page.all(".finding tbody tr")[len(first["fixes"])].text.split()[-2:] == \
         [f"{top['share']:.0%}", f"\u00d7{top['gain']:.2f}"]
     assert {node.get_attribute("aria-label") for node in page.all(".node.knot")} == \
         {"B, in the knot", "nvme1n1, in the knot"}

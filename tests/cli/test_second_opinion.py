@@ -24,5 +24,5 @@ def test_a_knot_off_the_path_is_named():
     assert report.top == ("app", "cpu", None) and report.knot == {"logger", "8:0"}, report
     assert report.first["knot_disagrees"] is True
     [note] = opinions(report)
-    assert "knot is logger and 8:0" in note and "easing app" in note
+    assert "leads to logger and 8:0" in note and "easing app" in note
     assert "second opinion" in report.text

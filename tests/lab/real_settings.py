@@ -1,7 +1,6 @@
 """Web servers under wrk, each beside a twin in which one setting is put right."""
 import contextlib
 import os
-import re
 import sys
 
 from lab import servers
@@ -140,8 +139,7 @@ class NodeLog(Twins):
 
     def judge(self, report):
         right, limit = super().judge(report)
-        waits = re.search(r"\bnode\b[^;.]*\bwait", report.first["summary"])
-        return Judgement(right and bool(waits), limit)
+        return Judgement(right and "node" in map(report.name, report.first["chain"]), limit)
 
 
 class JavaHeap(Twins):

@@ -60,3 +60,4 @@ void start_mapped(const struct settings *settings);
 void start_inode(const struct settings *settings);
 void start_dirtier(const struct settings *settings);
 void start_mmap_lock(const struct settings *settings);
+void start_tiers(const struct settings *settings);

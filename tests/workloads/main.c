@@ -69,6 +69,8 @@ static const struct workload {
 	{ "inode", start_inode, "two threads overwrite their own parts of the file ARGUMENT" },
 	{ "dirtier", start_dirtier, "overwrites the file ARGUMENT as fast as it may" },
 	{ "mmap-lock", start_mmap_lock, "two threads call mprotect on memory of their own" },
+	{ "tiers", start_tiers,
+	  "clients, workers and a backend; ARGUMENT is workers, pool, lock or callers" },
 	{ "idle", NULL, "nothing but the idle pool and the housekeeper that every case has" },
 	{ 0 },
 };

@@ -177,7 +177,8 @@ static void note_doubts_of_cause(const struct graph *graph, const struct finding
 	const struct fix *lead = finding->lead;
 	const struct limit *top = finding->limits.items;
 	if (lead && cause_is(lead->cause, "tcp.") && !input_tells(facts, FACT_TIMER_CALLBACKS))
-		NOTE("Which of TCP's timers it is, is judged from the waits alone. Recording with "
+		NOTE("Which of TCP's timers it is, is judged from the waits alone, so loss and a "
+		     "full window look alike. Recording with "
 		     "BPF "
 		     "would name the timer, the port and the sender.");
 	if (lead && cause_is(lead->cause, "memory.reclaim") &&

@@ -256,10 +256,12 @@ static struct remedy for_start(const struct scene *scene)
 {
 	const struct grounds *grounds = &scene->fix->grounds;
 	return (struct remedy){
-		text_format(
-			"%s short %s start each second, and each has to be set up and torn down",
-			show_rate(grounds->starts_a_second).text,
-			grounds->starts_threads ? "threads" : "processes"),
+		text_format("%s starts %s short %s a second%s%s, and each has to be set up and "
+			    "torn down",
+			    scene->group, show_rate(grounds->starts_a_second).text,
+			    grounds->starts_threads ? "threads" : "processes",
+			    grounds->started == NO_INDEX ? "" : ", such as ",
+			    label_of(scene->graph, grounds->started)),
 		text_copy(grounds->starts_threads
 				  ? "Keep a pool of threads in place of one for each job"
 				  : "Start fewer processes: give each many jobs, or keep one "

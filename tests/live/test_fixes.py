@@ -1,0 +1,60 @@
+"""Causes and fixes, on the live kernel."""
+import json
+
+import pytest
+
+from lab import synthetic_causes
+from lab.case import fixes_of, leading_fix
+from product import WORKLOAD, Report, whywait
+from recorder import STRETCH
+
+CAUSES = {case.name: case for case in synthetic_causes.CASES}
+
+
+def record_tiers(lack, output, *flags):
+    """The facts of sockets are what is tested, whichever source the other tests use."""
+    whywait("record", "--backend", "bpf", "-o", output, "--", WORKLOAD, *flags, "tiers",
+            1.5 * STRETCH, lack)
+    return Report(output)
+
+
+@pytest.mark.parametrize("lack, kind, says", [
+    ("workers", "more_workers", "worker-* has too few workers"),
+    ("pool", "more_workers", "A pool of 2 in worker-* is too small"),
+    ("lock", "narrow_lock", "take turns at a lock")])
+def test_what_keeps_the_workers_from_the_backend(lack, kind, says, data):
+    report = record_tiers(lack, data)
+    fix = leading_fix(report)
+    assert says in report.first["summary"] and "waiting for backend" in report.first["summary"]
+    assert fix["kind"] == kind and fix["own_frame"]["function"] == "query_backend", report
+    assert [report.name(vertex) for vertex in report.first["chain"]] == \
+        ["client-*", "worker-*", "backend"], report
+
+
+def test_two_callers_need_no_more_than_two_workers(data):
+    report = record_tiers("callers", data)
+    assert report.top[0] == "backend" and not fixes_of(report, "more_workers"), report
+    assert Report(data, "--what-if-workers", "worker-*=4").first["what_if"]["gain"] == 1
+
+
+def test_diff_counts_requests(here):
+    few, many = (record_tiers("workers", here / name, *flags)
+                 for name, flags in (("few", []), ("many", ["--eased"])))
+    diff = json.loads(whywait("diff", "--format", "json", here / "few", here / "many").stdout)
+    assert diff["throughput_by"] == "requests" and diff["throughput_ratio"] == pytest.approx(
+        many.first["requests_per_s"] / few.first["requests_per_s"])
+    assert whywait("diff", here / "few", here / "many").stdout.startswith("Measured throughput: x")
+    wall = Report(here / "few", "--what-if-workers", "worker-*=100").first["what_if"]
+    assert wall["at_most"] <= 4.5, "eight callers can keep only eight workers busy"
+
+
+@pytest.mark.parametrize("name", ["nagle", "backlog", "io-limit", "quota-filled"])
+def test_a_cause_is_named(name, here, data, monkeypatch):
+    case = CAUSES[name]
+    monkeypatch.setattr(case, "seconds", case.seconds * STRETCH)
+    if name == "quota-filled":
+        monkeypatch.setenv("WHYWAIT_BACKEND", "bpf")
+    with case.prepared(here):
+        case.record("command", data)
+    report = Report(data)
+    assert case.judge(report).right, report
