@@ -136,6 +136,7 @@ static void answer_staffing(const struct census *census, const struct staffing *
 			      .estimate = { .gain = gain, .at_most = gain } };
 	/* Nothing shows that work waits for it, but a group that is never free may make its own. */
 	if (asked && !unlocks && !asked->requests && staffing->workers > asked->size &&
+	    (double)asked->waits[USE_FREE] < graph->policy->least_repeats &&
 	    RATIO(load_taken(asked), asked->size) >= graph->policy->saturated_share) {
 		struct crew own = { SHORTAGE_WORKERS, asked->vertex, asked->size,
 				    GREATER(round(asked->size), 1), .most_gain = INFINITY };

@@ -93,7 +93,7 @@ static void find_focus(const struct graph *graph, const struct tally *samples, s
 			if (RATIO(sum, samples->total) <= graph->policy->dominant_share ||
 			    !frame->is_named || !places_is_own(frame))
 				continue;
-			if (sum < least ||
+			if (!best || sum < least ||
 			    (frame->function == function && entry->sum > best->sum)) {
 				best = entry;
 				function = frame->function;

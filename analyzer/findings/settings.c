@@ -125,7 +125,7 @@ static const char *cause_of_work(const struct search *search, uint32_t group, ui
 static void add_work(struct search *search, const struct cost *cost, struct limit *limit)
 {
 	const struct graph *graph = search->graph;
-	SCOPED(tally_release) struct tally by_cause = { 0 };
+	SCOPED(tally_release) struct tally by_cause = { 0 }; /* By its address. */
 	VECTOR_EACH(entry, &cost->cpu_samples.entries) {
 		const char *cause = cause_of_work(search, limit->item.vertex, entry->key);
 		double share = limit->share * RATIO(entry->sum, cost->cpu_samples.total);
@@ -140,11 +140,14 @@ static void add_work(struct search *search, const struct cost *cost, struct limi
 		/* Whoever starts the processes is the one to change. */
 		if (forks && 1 + share > part->largest)
 			locate(part, 1 + share, limit, &where);
-		tally_add(&by_cause, part - search->parts.items, entry->sum);
+		tally_add(&by_cause, (uintptr_t)part->fix.cause, entry->sum);
 	}
 	const struct tally_entry *most = tally_heaviest(&by_cause);
-	if (most && RATIO(most->sum, cost->cpu_samples.total) >= graph->policy->dominant_share)
-		limit->cause = search->parts.items[most->key].fix.cause;
+	if (!most || RATIO(most->sum, cost->cpu_samples.total) < graph->policy->dominant_share)
+		return;
+	VECTOR_EACH(part, &search->parts)
+		if ((uintptr_t)part->fix.cause == most->key)
+			limit->cause = part->fix.cause;
 }
 
 /* The path goes on into a name server on this machine, whose own time is nobody's to mend. */

@@ -42,8 +42,8 @@ everything      200 ms, 3 CPUs 40% busy
 1. LIMITED: slow limits it, on the CPU (100% of the time); fast is only waiting for it.
 
    Try                                                                                    throughput
-     Run 2 slow workers in place of 1, if its work can be shared out (the CPUs fill       up to x2.0
-       at about 2.5, for x2.5).
+     Run 2 slow workers in place of 1, if its work can be shared out (the CPUs fill at    up to x2.0
+       about 2.5, for x2.5).
      Halve the CPU time of slow.                                                                x2.0
 
    Who waits for whom: fast -> slow

@@ -11,7 +11,7 @@ from product import WORKLOAD, Report, whywait
 DISK = "/dev/nvme1n1"
 
 
-def check(group, data, cause, words, *workload):
+def check(group, data, cause, words, *workload):  # noqa: F811
     whywait("record", "-o", data, "--", *group.prefix, WORKLOAD, *workload)
     report = Report(data)
     assert (leading_fix(report) or {}).get("cause") in cause, report

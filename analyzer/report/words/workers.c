@@ -176,7 +176,7 @@ char *workers_trouble(const struct graph *graph, const struct finding *finding,
 	case SHORTAGE_LOOP:
 		text = text_format(
 			"The event loop of %s blocks. It spends %.0f%% of the time %s, and serves "
-			"nobody else meanwhile.",
+			"nobody else in that time.",
 			group, 100 * crew->waiting_share, job);
 		mention_queue(graph, crew, &text);
 		return text;
