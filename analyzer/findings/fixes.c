@@ -73,6 +73,11 @@ static struct fix fix_for_crew(const struct census *census, const struct finding
 	return fix;
 }
 
+static bool is_sync(const struct limit *limit)
+{
+	return cause_is(limit->cause, "disk.sync") || cause_is(limit->cause, "disk.journal");
+}
+
 /* More workers only lengthen the queue at a sync, or at a limit that the kernel imposes. */
 static bool would_queue_elsewhere(const struct policy *policy, const struct finding *finding)
 {
@@ -83,8 +88,8 @@ static bool would_queue_elsewhere(const struct policy *policy, const struct find
 			return true;
 	const struct limit *top = finding->limits.items;
 	return top->item.resource == RESOURCE_RUNQUEUE ||
-	       top->item.resource == RESOURCE_THROTTLED || cause_is(top->cause, "disk.sync") ||
-	       cause_is(top->cause, "disk.journal") || (top->wait && top->wait->kind == WAIT_POLL);
+	       top->item.resource == RESOURCE_THROTTLED || is_sync(top) ||
+	       (top->wait && top->wait->kind == WAIT_POLL);
 }
 
 static void add_crew_fix(const struct census *census, struct finding *finding)
@@ -134,10 +139,16 @@ static void answer_staffing(const struct census *census, const struct staffing *
 			      .withheld = asked ? verdict_withholds(finding->verdict, NULL)
 						: WITHHELD_OTHER_FLOW,
 			      .estimate = { .gain = gain, .at_most = gain } };
+	if (!asked || unlocks || staffing->workers <= asked->size || !finding->limits.count ||
+	    RATIO(load_taken(asked), asked->size) < graph->policy->saturated_share)
+		return;
+	if (is_sync(finding->limits.items)) {
+		finding->staffed.withheld = finding->staffed.withheld ?: WITHHELD_BATCHING;
+		return;
+	}
 	/* Nothing shows that work waits for it, but a group that is never free may make its own. */
-	if (asked && !unlocks && !asked->requests && staffing->workers > asked->size &&
-	    (double)asked->waits[USE_FREE] < graph->policy->least_repeats &&
-	    RATIO(load_taken(asked), asked->size) >= graph->policy->saturated_share) {
+	if (!asked->requests && (double)asked->waits[USE_FREE] < graph->policy->least_repeats &&
+	    !would_queue_elsewhere(graph->policy, finding)) {
 		struct crew own = { SHORTAGE_WORKERS, asked->vertex, asked->size,
 				    GREATER(round(asked->size), 1), .most_gain = INFINITY };
 		finding->staffed.estimate = crew_estimate(census, &own, staffing->workers);
@@ -173,7 +184,7 @@ static bool explains(const struct policy *policy, const struct finding *finding,
 		return fix->share >= policy->serialised_share ||
 		       cause_is(finding->limits.items[0].cause, fix->cause);
 	if (fix->kind == FIX_MORE_WORKERS)
-		return finding->crew.shortage != SHORTAGE_SERIAL &&
+		return finding->crew.shortage != SHORTAGE_SERIAL && !fix->estimate.room.busy_disk &&
 		       finding->crew.waiting_share >= policy->dominant_share;
 	return fix->kind == FIX_NARROW_LOCK;
 }

@@ -134,6 +134,7 @@ struct grounds {
 	uint32_t sender;                     /* The group whose data TCP held back. */
 	const struct cgroup *quota;          /* As the kernel told it. */
 	const struct recorded_limit *cgroup; /* As the recorder read it. */
+	struct span line;                    /* Of that, for an I/O limit. */
 	uint32_t started;                    /* The group of short lives with most of the path. */
 	double starts_a_second;              /* Of processes, or of threads. */
 	bool starts_threads;

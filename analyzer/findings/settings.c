@@ -1,5 +1,7 @@
 /* Finds the causes that one setting or one change of habit removes, and what stands behind each. */
 #include "analyzer/findings/finding.h"
+#include "analyzer/graph/cgroup_limits.h"
+#include "analyzer/waits/places.h"
 
 #define CAUSE_IO_LIMIT "cgroup.io"
 #define CAUSE_RECLAIM "memory.reclaim"
@@ -27,17 +29,6 @@ struct search {
 static const struct thread *member_of(const struct graph *graph, uint32_t group)
 {
 	return &graph->timeline->threads.items[graph->waits->groups->first[group]];
-}
-
-static const struct recorded_limit *limit_on(const struct graph *graph, uint32_t group,
-					     const char *prefix, const char *other_prefix)
-{
-	const struct vertex *vertex = graph_vertex(graph, group);
-	/* The first may have moved into the cgroup, or ended before the recorder could look. */
-	uint32_t last = graph->timeline->threads.items[*VECTOR_LAST(&vertex->threads)].process;
-	return sample_index_limit(graph->waits->index, member_of(graph, group)->process, prefix,
-				  other_prefix)
-		       ?: sample_index_limit(graph->waits->index, last, prefix, other_prefix);
 }
 
 static void locate(struct part *part, double weight, const struct limit *limit,
@@ -68,24 +59,72 @@ static struct part *add_piece(struct search *search, const char *cause, const st
 	return part;
 }
 
+static struct io_limit io_limit_at(const struct search *search, uint32_t group,
+				   const struct source *disk)
+{
+	double seconds = to_seconds(search->census->seen_ns);
+	return cgroup_limit_reached(search->graph, group, RATIO(disk->operations, seconds),
+				    RATIO(disk->bytes, seconds));
+}
+
 /* A request that a limit holds back has not reached the disk, which so seems fast and idle. */
 static bool is_held_before_disk(const struct search *search, const struct limit *limit)
 {
 	const struct graph *graph = search->graph;
-	const struct load *load = census_load(search->census, limit->item.vertex);
 	const struct source *disk = graph_vertex(graph, limit->item.on)->source;
-	double waiting = load ? LESSER(load->in[USE_OWN_WAIT], 1) : limit->share;
-	return limit_on(graph, limit->item.vertex, "io.", "blkio.") &&
-	       RATIO(disk->busy_ns, graph->timeline->observed_ns) <
-		       graph->policy->dominant_share * waiting;
+	double waiting = 0;
+	VECTOR_EACH(index, &graph->waits->of_group[limit->item.vertex]) {
+		const struct activity *wait = &graph->waits->activities.items[*index];
+		if (wait->kind == WAIT_DEVICE &&
+		    graph_vertex_of_waker(graph, wait->waker) == limit->item.on)
+			waiting += census_threads(search->census, wait);
+	}
+	return io_limit_at(search, limit->item.vertex, disk).limit &&
+	       census_busy_share(search->census, disk) <
+		       graph->policy->dominant_share * LESSER(GREATER(waiting, limit->share), 1);
+}
+
+/* A writer that is paused does not wait for any one disk. */
+static struct io_limit io_limit_behind(const struct search *search, const struct fix *fix)
+{
+	const struct graph *graph = search->graph;
+	const struct source *busiest = NULL;
+	if (cause_is(fix->cause, CAUSE_IO_LIMIT) && fix->limit->item.resource == RESOURCE_DISK &&
+	    fix->limit->item.on != NO_INDEX)
+		busiest = graph_vertex(graph, fix->limit->item.on)->source;
+	else
+		VECTOR_EACH(source, &graph->timeline->sources)
+			if (source->kind == KIND_DISK &&
+			    (!busiest || source->bytes > busiest->bytes))
+				busiest = source;
+	return busiest ? io_limit_at(search, fix->vertex, busiest) : (struct io_limit){ 0 };
+}
+
+static struct reclaims reclaims_of(const struct graph *graph, uint32_t group)
+{
+	struct reclaims sum = { 0 };
+	VECTOR_EACH(thread, &graph_vertex(graph, group)->threads) {
+		sum.for_machine += graph->timeline->threads.items[*thread].reclaims.for_machine;
+		sum.for_cgroup += graph->timeline->threads.items[*thread].reclaims.for_cgroup;
+	}
+	return sum;
 }
 
 static bool is_short_of_memory(const struct graph *graph, const struct limit *limit)
 {
-	uint64_t reclaims = 0;
-	VECTOR_EACH(thread, &graph_vertex(graph, limit->item.vertex)->threads)
-		reclaims += graph->timeline->threads.items[*thread].reclaims;
-	return (double)reclaims >= graph->policy->least_repeats;
+	struct reclaims reclaims = reclaims_of(graph, limit->item.vertex);
+	return (double)reclaims.for_machine + reclaims.for_cgroup >= graph->policy->least_repeats;
+}
+
+/* A cgroup may have a limit and be far from it, while the whole machine is short. */
+static const struct recorded_limit *memory_limit_behind(const struct graph *graph,
+							const struct fix *fix)
+{
+	struct reclaims reclaims = reclaims_of(graph, fix->vertex);
+	bool is_reached = input_tells(graph->timeline->facts, FACT_RECLAIM)
+				  ? reclaims.for_cgroup > reclaims.for_machine
+				  : !PASSES_THROUGH(fix->where.frames, "try_to_free_pages");
+	return is_reached ? cgroup_limit_on(graph, fix->vertex, MEMORY_SETTINGS) : NULL;
 }
 
 /* NULL for a wait that no setting removes. */
@@ -117,7 +156,8 @@ static const char *cause_of_work(const struct search *search, uint32_t group, ui
 	if (cause_is(cause, "process.") ||
 	    (is_fault && graph_vertex(search->graph, group)->is_stream))
 		return CAUSE_START;
-	if (cause_is(cause, CAUSE_RECLAIM) || cause_is(cause, "memory.swap"))
+	if (cause_is(cause, CAUSE_RECLAIM) || cause_is(cause, "memory.swap") ||
+	    cause_is(cause, "memory.compaction"))
 		return cause;
 	return is_fault ? CAUSE_FAULT : NULL;
 }
@@ -240,12 +280,14 @@ static void ground(const struct search *search, struct finding *finding, struct 
 						   graph->timeline,
 						   &graph->timeline->threads.items[*thread],
 						   finding->span, &until_ns);
-		fix->grounds.cgroup = limit_on(graph, fix->vertex, "cpu.", "cpu.");
+		fix->grounds.cgroup = cgroup_limit_on(graph, fix->vertex, CPU_SETTINGS);
 	} else if (cause_is(fix->cause, CAUSE_IO_LIMIT) ||
 		   cause_is(fix->cause, "memory.writeback")) {
-		fix->grounds.cgroup = limit_on(graph, fix->vertex, "io.", "blkio.");
+		struct io_limit reached = io_limit_behind(search, fix);
+		fix->grounds.cgroup = reached.limit;
+		fix->grounds.line = reached.line;
 	} else if (cause_is(fix->cause, "memory.")) {
-		fix->grounds.cgroup = limit_on(graph, fix->vertex, "memory.", "memory.");
+		fix->grounds.cgroup = memory_limit_behind(graph, fix);
 	}
 }
 

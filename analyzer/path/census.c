@@ -1,5 +1,6 @@
 #include "analyzer/path/census.h"
 
+#include "analyzer/graph/labels.h"
 #include "analyzer/waits/places.h"
 
 /* A thread that blocks for each answer has at most one call open. This allows for noise. */
@@ -64,8 +65,9 @@ static void add_traffic(const struct graph *graph, struct load *load)
 	load->serving = RATIO(sum.serving_ns, seen_ns);
 	load->calling = RATIO(sum.calling_ns, seen_ns);
 	/* A pool's threads also come back to connections, but another thread hands those over. */
-	load->multiplexes = RATIO(sum.returns, sum.requests) >= graph->policy->frequent_share &&
-			    group->threads.count == 1;
+	load->multiplexes =
+		RATIO(sum.returns, sum.requests) >= graph->policy->frequent_share &&
+		(group->threads.count == 1 || labels_are_processes(graph->timeline, group));
 }
 
 static bool is_epoll(const struct waits *waits, const struct activity *wait)
@@ -119,11 +121,17 @@ static enum use use_of(const struct census *census, const struct load *load,
 	}
 }
 
-/* A loop that is never idle does not wait for events, but its library still shows in the stack. */
-static bool is_in_loop(const struct waits *waits, const struct activity *wait, enum use use)
+/*
+ * A loop that is never idle does not wait for events, but its library still shows in the stack.
+ * Workers that take one connection at a time may wait in epoll too, so counted requests overrule
+ * it.
+ */
+static bool is_in_loop(const struct waits *waits, const struct load *load, enum use use)
 {
+	const struct activity *wait = load->longest[use];
 	if (use == USE_FREE)
-		return is_epoll(waits, wait) && wait->trigger != TRIGGER_REPLY;
+		return is_epoll(waits, wait) && wait->trigger != TRIGGER_REPLY &&
+		       (!load->requests || load->serving > MOST_CALLS_OF_BLOCKER * load->size);
 	return wait->place.stack != NO_INDEX &&
 	       PASSES_THROUGH(stacks_outline(waits->stacks, wait->place.stack), "uv_run",
 			      "event_base_loop", "ev_run", "g_main_context_dispatch");
@@ -143,11 +151,10 @@ static void add_waits(struct census *census, struct load *load)
 		    (!load->longest[use] || threads > census_threads(census, load->longest[use])))
 			load->longest[use] = wait;
 	}
-	for (enum use use = 0; use < USE_COUNT; use++) {
-		load->size += load->in[use];
-		load->multiplexes |=
-			load->longest[use] && is_in_loop(waits, load->longest[use], use);
-	}
+	ARRAY_EACH(threads, load->in)
+		load->size += *threads;
+	for (enum use use = 0; use < USE_COUNT; use++)
+		load->multiplexes |= load->longest[use] && is_in_loop(waits, load, use);
 }
 
 void census_measure(struct census *census, const struct flows *flows, const struct flow *flow,
@@ -198,4 +205,15 @@ double census_threads(const struct census *census, const struct activity *activi
 	return RATIO(
 		tally_sum(&census->times, activity - census->flows->graph->waits->activities.items),
 		census->seen_ns);
+}
+
+double census_busy_share(const struct census *census, const struct source *device)
+{
+	const struct timeline *timeline = census->flows->graph->timeline;
+	if (device->kind != KIND_DISK || census->seen_ns == timeline->observed_ns)
+		return RATIO(device->busy_ns, timeline->observed_ns);
+	int64_t busy_ns = 0;
+	VECTOR_EACH(busy, &device->busy)
+		busy_ns += interval_overlap(census->span, busy->start_ns, busy->end_ns);
+	return LESSER(RATIO(busy_ns, census->seen_ns), 1);
 }

@@ -46,6 +46,8 @@ const struct load *census_load(const struct census *census, uint32_t vertex);
 enum use census_use(const struct census *census, const struct activity *wait);
 /* How many threads are in that activity. */
 double census_threads(const struct census *census, const struct activity *activity);
+/* Of the span. */
+double census_busy_share(const struct census *census, const struct source *device);
 
 static inline double load_taken(const struct load *load)
 {

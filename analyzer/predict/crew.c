@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyzer/graph/idle.h"
+#include "analyzer/waits/places.h"
 
 enum {
 	INSTANTS = 512
@@ -93,17 +94,28 @@ static double capacity_at(const struct census *census, const struct activity *ca
 	return capacity;
 }
 
+/* Python's own locks are semaphores, so only the interpreter waits at a condition variable. */
+static bool waits_for_gil(const struct waits *waits, const struct activity *wait)
+{
+	if (!wait || wait->place.stack == NO_INDEX)
+		return false;
+	const frame_vector *frames = stacks_outline(waits->stacks, wait->place.stack);
+	return PASSES_THROUGH(frames, "take_gil", "PyEval_RestoreThread") ||
+	       (cause_is(wait->cause.name, "sync.condition") && places_in_python(frames));
+}
+
 static struct crew crew_in_queue(const struct path *path, const struct census *census,
 				 const struct load *load, const struct activity *queue)
 {
 	struct crew crew = crew_of(path, census, load);
 	count_spinners(path, load, &crew);
 	crew.queue = queue;
+	crew.is_gil = waits_for_gil(path->graph->waits, queue);
 	crew.queued = load->in[USE_QUEUE] + crew.spinning;
 	/* A lock whose holder never gives it up leaves nobody outside. */
 	crew.most_gain = load_taken(load) /
 			 GREATER(load_taken(load) - crew.queued, LESSER(1, load_taken(load) / 2));
-	bool may_be_pool = queue && queue->cause.kind != WAIT_LOCK && crew.wait &&
+	bool may_be_pool = queue && queue->cause.kind != WAIT_LOCK && !crew.is_gil && crew.wait &&
 			   crew.waiting_share >= path->graph->policy->dominant_share;
 	crew.workers = may_be_pool ? GREATER(capacity_at(census, crew.wait), 1) : 1;
 	crew.shortage = crew.workers > 1 ? SHORTAGE_POOL : SHORTAGE_LOCK;
@@ -276,7 +288,9 @@ struct estimate crew_estimate(const struct census *census, const struct crew *cr
 	struct relief relief = { crew->vertex,
 				 .adds_threads = crew->shortage == SHORTAGE_WORKERS ||
 						 crew->shortage == SHORTAGE_SERIAL,
-				 .unlocks = crew->shortage >= SHORTAGE_CALLS, .device = NO_INDEX,
+				 .makes_processes = crew->is_gil,
+				 .unlocks = crew->shortage >= SHORTAGE_CALLS,
+				 .device = NO_INDEX,
 				 .cpus = crew->spinning };
 	/* Another group that holds the lock does not have to keep up with those who waited for it.
 	 */

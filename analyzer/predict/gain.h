@@ -17,6 +17,7 @@ enum withheld {
 	WITHHELD_MINOR,
 	WITHHELD_DISK_SPEED,
 	WITHHELD_OTHER_FLOW,
+	WITHHELD_BATCHING,
 };
 
 struct prediction {

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analyzer/graph/cgroup_limits.h"
+#include "analyzer/graph/labels.h"
 #include "analyzer/waits/places.h"
 
 /*
@@ -11,10 +13,13 @@
 void room_narrow(struct room *room, double gain, enum wall wall, uint32_t vertex)
 {
 	gain = GREATER(gain, 1);
-	bool is_soft = wall == WALL_CPUS || wall == WALL_ONE_CPU;
+	bool is_soft = wall == WALL_CPUS || wall == WALL_ONE_CPU || wall == WALL_QUOTA;
 	room->at_most = LESSER(room->at_most, is_soft ? gain * gain : gain);
-	if (gain < room->gain)
-		*room = (struct room){ gain, room->at_most, wall, vertex, room->is_untested };
+	if (gain >= room->gain)
+		return;
+	room->gain = gain;
+	room->wall = wall;
+	room->vertex = vertex;
 }
 
 static void narrow_by_use(struct room *room, double capacity, double use, enum wall wall,
@@ -102,11 +107,14 @@ static double weigh_own_waits(const struct census *census, const struct relief *
 		    census_threads(census, wait) < graph->policy->active_share)
 			continue;
 		const struct source *device = graph_vertex(graph, on)->source;
-		if (room_is_pushed(graph->timeline, device) || relief->grown == NO_INDEX)
-			narrow_by_use(room, (double)graph->timeline->observed_ns,
-				      (double)device->busy_ns, WALL_DEVICE, on);
-		else
-			room->is_untested = true;
+		double busy = census_busy_share(census, device);
+		if (room_is_pushed(graph->timeline, device) || relief->grown == NO_INDEX) {
+			narrow_by_use(room, 1, busy, WALL_DEVICE, on);
+			continue;
+		}
+		room->is_untested = true;
+		if (busy >= graph->policy->dominant_share)
+			room->busy_disk = device;
 	}
 	return threads;
 }
@@ -133,15 +141,18 @@ static void weigh_cpus(const struct census *census, const struct relief *relief,
 {
 	const struct graph *graph = census->flows->graph;
 	double own = 0, others = RATIO(graph->timeline->cpu_busy_ns, graph->timeline->observed_ns);
-	VECTOR_EACH(load, &census->loads)
+	VECTOR_EACH(load, &census->loads) {
 		own += load->in[USE_RUNNING];
+		others -= RATIO(graph_vertex(graph, load->vertex)->running_ns,
+				graph->timeline->observed_ns);
+	}
 	VECTOR_EACH(vertex, &graph->vertices)
 		others -= vertex->is_recorder
 				  ? RATIO(vertex->running_ns, graph->timeline->observed_ns)
 				  : 0;
 	/* Other work fills a machine that a quota leaves idle, and gives way again. */
 	double left = graph->timeline->facts->cpus -
-		      (cause_is(relief->cause, CAUSE_NAME_OF_QUOTA) ? 0 : GREATER(others - own, 0));
+		      (cause_is(relief->cause, CAUSE_NAME_OF_QUOTA) ? 0 : GREATER(others, 0));
 	narrow_by_use(room, GREATER(left, own), own - relief->cpus, WALL_CPUS, NO_INDEX);
 }
 
@@ -150,8 +161,35 @@ static bool runs_one_at_a_time(const struct census *census, const struct load *l
 	const struct waits *waits = census->flows->graph->waits;
 	const struct activity *wait = load->longest[USE_CALL] ?: load->longest[USE_OWN_WAIT];
 	return wait && wait->place.stack != NO_INDEX &&
-	       PASSES_THROUGH(stacks_outline(waits->stacks, wait->place.stack),
-			      "_PyEval_EvalFrame*", "rb_vm_exec");
+	       (places_in_python(stacks_outline(waits->stacks, wait->place.stack)) ||
+		PASSES_THROUGH(stacks_outline(waits->stacks, wait->place.stack), "rb_vm_exec"));
+}
+
+static double count_processes(const struct graph *graph, uint32_t group)
+{
+	SCOPED(map_release) struct map seen = { 0 };
+	VECTOR_EACH(thread, &graph_vertex(graph, group)->threads)
+		map_set(&seen, graph->timeline->threads.items[*thread].process, 0);
+	return (double)seen.count;
+}
+
+/* All the members in one cgroup share its quota. */
+static void weigh_quota(const struct census *census, const struct relief *relief, uint32_t group,
+			struct room *room)
+{
+	const struct graph *graph = census->flows->graph;
+	const struct recorded_limit *quota = cgroup_limit_on(graph, group, CPU_SETTINGS);
+	if (!quota || cause_is(relief->cause, CAUSE_NAME_OF_QUOTA))
+		return;
+	double running = -relief->cpus;
+	VECTOR_EACH(load, &census->loads) {
+		const struct recorded_limit *other =
+			cgroup_limit_on(graph, load->vertex, CPU_SETTINGS);
+		running += other && strcmp(other->cgroup, quota->cgroup) == 0
+				   ? load->in[USE_RUNNING]
+				   : 0;
+	}
+	narrow_by_use(room, cgroup_limit_cpus(quota), running, WALL_QUOTA, group);
 }
 
 static void weigh_grown(const struct census *census, const struct relief *relief,
@@ -160,9 +198,13 @@ static void weigh_grown(const struct census *census, const struct relief *relief
 	const struct graph *graph = census->flows->graph;
 	double running = load->in[USE_RUNNING] - relief->cpus;
 	room->is_untested |= load->in[USE_CALL] + load->calling >= graph->policy->active_share;
-	if (!relief->adds_threads)
-		narrow_by_use(room, runs_one_at_a_time(census, load) ? 1 : load->size, running,
-			      WALL_ONE_CPU, load->vertex);
+	bool are_processes =
+		labels_are_processes(graph->timeline, graph_vertex(graph, load->vertex));
+	if (!are_processes && !relief->makes_processes && runs_one_at_a_time(census, load))
+		narrow_by_use(room, count_processes(graph, load->vertex), running, WALL_ONE_CPU,
+			      load->vertex);
+	else if (!relief->adds_threads)
+		narrow_by_use(room, load->size, running, WALL_ONE_CPU, load->vertex);
 	/* An affinity or a quota can leave it short of CPUs on a machine that has some to spare. */
 	if (load->in[USE_RUNNABLE] >= graph->policy->queued_requests &&
 	    RATIO(load->in[USE_RUNNABLE], load_taken(load) - load->in[USE_QUEUE]) >=
@@ -183,7 +225,7 @@ static bool is_fed(const struct graph *graph, const struct load *load)
 struct room room_find(const struct census *census, const struct relief *relief)
 {
 	const struct graph *graph = census->flows->graph;
-	struct room room = { INFINITY, INFINITY, WALL_NONE, NO_INDEX, false };
+	struct room room = { INFINITY, INFINITY, WALL_NONE, .vertex = NO_INDEX };
 	const struct load *grown = census_load(census, relief->grown);
 	SCOPED(vector_release) index_vector callees = { 0 };
 	if (grown) {
@@ -196,6 +238,7 @@ struct room room_find(const struct census *census, const struct relief *relief)
 		if (load != grown && !is_callee && !is_listed(&census->flow->core, load->vertex))
 			continue;
 		double waiting = weigh_own_waits(census, relief, load->vertex, &room);
+		weigh_quota(census, relief, load->vertex, &room);
 		if (is_callee || (load == grown && !relief->unlocks))
 			weigh_lock(census, load, &room);
 		if (load == grown || !is_fed(graph, load) ||

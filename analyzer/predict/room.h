@@ -11,17 +11,19 @@ enum wall {
 	WALL_DEVICE,
 	WALL_LOCK,    /* One that the vertex waits for. */
 	WALL_CALLERS, /* Every request that the callers make at a time is then being served. */
+	WALL_QUOTA,   /* The CPU quota of the vertex's cgroup. */
 };
 
 /* What a change does away with. */
 struct relief {
-	uint32_t grown;     /* The group that gets more done at a time, or NO_INDEX. */
-	bool adds_threads;  /* To it, or processes. */
-	bool unlocks;       /* Its own waits for its turn are no wall. */
-	const char *cause;  /* Of waits that go; or NULL. */
-	uint32_t device;    /* One that is no longer needed, or NO_INDEX. */
-	double cpus;        /* Work that goes. */
-	index_vector eased; /* The groups whose time goes. What is left of it is on the path. */
+	uint32_t grown;       /* The group that gets more done at a time, or NO_INDEX. */
+	bool adds_threads;    /* To it, or processes. */
+	bool makes_processes; /* Of its threads. */
+	bool unlocks;         /* Its own waits for its turn are no wall. */
+	const char *cause;    /* Of waits that go; or NULL. */
+	uint32_t device;      /* One that is no longer needed, or NO_INDEX. */
+	double cpus;          /* Work that goes. */
+	index_vector eased;   /* The groups whose time goes. What is left of it is on the path. */
 };
 
 struct room {
@@ -29,6 +31,8 @@ struct room {
 	enum wall wall;
 	uint32_t vertex;
 	bool is_untested; /* It calls something that was never pushed, and may have less. */
+	const struct source
+		*busy_disk; /* One such, which is busy with one request at a time; or NULL. */
 };
 
 struct room room_find(const struct census *census, const struct relief *relief);

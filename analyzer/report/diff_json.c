@@ -87,9 +87,10 @@ void write_diff_json(const struct comparison *comparison, FILE *out)
 			     ? json_null()
 			     : json_boolean(comparison->shift == SHIFT_MOVED),
 		     out);
+	double ratio = comparison->yardstick ? ratio_of(&comparison->throughput) : 0;
 	write_member("throughput_ratio",
-		     json_of_rate(comparison->yardstick ? ratio_of(&comparison->throughput) : 0),
-		     out);
+		     json_of_rate(comparison->yardstick == YARDSTICK_PROGRESS ? ratio : 0), out);
+	write_member("throughput_estimate", json_of_rate(ratio), out);
 	static const char *const yardsticks[] = { NULL, "progress", "requests", "handoffs" };
 	write_member("throughput_by", json_of_text(yardsticks[comparison->yardstick]), out);
 	write_member("before", side_of(comparison->results[BEFORE]), out);

@@ -43,14 +43,15 @@ static void write_fix(const struct result *result, const struct finding *finding
 	prose_row(out, FIX_INDENT, text, GAIN_WIDTH, gain);
 }
 
-static void write_fixes(const struct result *result, const struct finding *finding, FILE *out)
+static void write_fixes(const struct result *result, const struct finding *finding, size_t most,
+			FILE *out)
 {
 	const char *heading = finding->phases > 1 ? "in this phase" : "throughput";
 	if (finding->fixes.count) {
 		fputc('\n', out);
 		prose_row(out, 3, "Try", GAIN_WIDTH, heading);
 	}
-	for (size_t i = 0; i < LESSER(finding->fixes.count, MOST_FIXES); i++)
+	for (size_t i = 0; i < LESSER(finding->fixes.count, most); i++)
 		write_fix(result, finding, &finding->fixes.items[i], out);
 	AUTO(free) char *advice = finding->fixes.count ? NULL : words_advice(result, finding);
 	AUTO(free)
@@ -64,7 +65,7 @@ static void write_fixes(const struct result *result, const struct finding *findi
 		prose_paragraph(out, "   ", "%s", answer);
 }
 
-/* The evidence may fall off the first screen; the place, the doubts and the fixes may not. */
+/* The evidence may fall off the first screen; the place, the doubts and the best fixes may not. */
 static void write_answer(const struct result *result, const struct finding *finding, FILE *out)
 {
 	AUTO(free) char *place = words_place(finding);
@@ -75,7 +76,7 @@ static void write_answer(const struct result *result, const struct finding *find
 		prose_line(out, 0, "   %s", place);
 	for (size_t i = 0; i < doubts; i++)
 		prose_paragraph(out, "   ", "%s", notes.items[i]);
-	write_fixes(result, finding, out);
+	write_fixes(result, finding, MOST_FIXES - LESSER(doubts, MOST_FIXES / 2), out);
 	if (!chain)
 		return;
 	fputc('\n', out);
@@ -96,6 +97,8 @@ static void write_finding(const struct result *result, size_t index, FILE *out)
 	prose_style(out, STYLE_PLAIN);
 	if (index == 0)
 		write_answer(result, finding, out);
+	else if (finding->fixes.count)
+		write_fix(result, finding, finding->fixes.items, out);
 }
 
 static void write_closing(const struct result *result, FILE *out)

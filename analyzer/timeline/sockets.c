@@ -4,6 +4,10 @@
 
 /* A waking follows the arrival that causes it well within this. */
 #define WAKES_WITHIN_NS MILLISECOND
+/* An attempt that was dropped is made again after 1 s, and again 2 s and 4 s later. */
+#define RETRIES_WITHIN_NS (8 * SECOND)
+/* Of each process. Enough to show the size of any pool. */
+#define MOST_CALLS_KEPT 16384
 
 enum side {
 	SIDE_UNKNOWN, /* As both ends of a socketpair. */
@@ -20,11 +24,21 @@ struct socket {
 	int64_t sent_sequence; /* TCP's, at the latest read. */
 	int64_t resent_ns;     /* When a timer last sent a packet again. */
 	enum trigger resent_for;
+	int64_t drops;  /* Of a listener; -1 if unknown. */
+	bool has_heard; /* From its peer, so that has accepted it. */
 };
 
+/* All that listen on one port. */
 struct listener {
-	int64_t backlog, drops;
-	bool has_overflowed;
+	int64_t backlog;
+	int64_t overflowed_ns; /* The latest time, or 0. */
+};
+
+/* A call that was answered, as it began or ended. */
+struct call_end {
+	int64_t time_ns;
+	uint32_t process;
+	int32_t change; /* In the number of open calls. */
 };
 
 /* What a CPU is in the middle of. */
@@ -42,7 +56,8 @@ struct sockets {
 	VECTOR(struct socket) all;
 	VECTOR(struct listener) listeners;
 	VECTOR(struct delivery) cpus;
-	struct map last_read, open_calls; /* A socket by thread; a count by process. */
+	VECTOR(struct call_end) call_ends;
+	struct map last_read, calls_kept; /* A socket by thread; a count by process. */
 	int64_t sighted_ns;
 };
 
@@ -58,12 +73,13 @@ void sockets_free(struct sockets *sockets)
 	if (!sockets)
 		return;
 	struct map *maps[] = { &sockets->by_id,  &sockets->by_ports,  &sockets->listener_by_port,
-			       &sockets->stalls, &sockets->last_read, &sockets->open_calls };
+			       &sockets->stalls, &sockets->last_read, &sockets->calls_kept };
 	ARRAY_EACH(map, maps)
 		map_release(*map);
 	free(sockets->all.items);
 	free(sockets->listeners.items);
 	free(sockets->cpus.items);
+	free(sockets->call_ends.items);
 	free(sockets);
 }
 
@@ -104,16 +120,16 @@ static int32_t server_port(const struct socket *socket)
 static struct listener *listener_of(struct sockets *sockets, const struct socket *socket)
 {
 	return MAP_ITEM(&sockets->listener_by_port, &sockets->listeners, server_port(socket),
-			(struct listener){ .backlog = -1, .drops = -1 });
+			(struct listener){ .backlog = -1 });
 }
 
 /* The kernel lets one more than the backlog in, and drops what comes after that. */
-static void note_queue(struct listener *listener, const struct event *event)
+static void note_queue(struct listener *listener, struct socket *socket, const struct event *event)
 {
-	listener->has_overflowed |= event->size > event->number ||
-				    (listener->drops >= 0 && event->address > listener->drops);
+	if (event->size > event->number || (socket->drops >= 0 && event->address > socket->drops))
+		listener->overflowed_ns = event->time_ns;
 	listener->backlog = event->number;
-	listener->drops = event->address;
+	socket->drops = event->address;
 }
 
 static struct traffic *traffic_of(struct builder *builder, uint32_t index)
@@ -137,15 +153,19 @@ static int64_t take_time(const struct sockets *sockets, int64_t *since_ns)
 		       : 0;
 }
 
-static void count_open_calls(struct sockets *sockets, uint32_t thread, bool opens)
+/* Only an answer shows that a send was a call: many clients say goodbye, and hear nothing. */
+static void keep_call(struct sockets *sockets, const struct socket *socket)
 {
-	uint32_t index = builder_thread(sockets->builder, thread)->process;
-	if (index == NO_INDEX)
+	uint32_t process = builder_thread(sockets->builder, socket->caller)->process;
+	if (process == NO_INDEX || socket->calling_ns <= sockets->sighted_ns)
 		return;
-	uint32_t *open = &map_claim(&sockets->open_calls, index, 0)->value;
-	*open = opens ? *open + 1 : *open - (*open > 0);
-	struct process *process = &sockets->builder->timeline->processes.items[index];
-	process->most_calls = GREATER(process->most_calls, *open);
+	uint32_t *kept = &map_claim(&sockets->calls_kept, process, 0)->value;
+	if (*kept == MOST_CALLS_KEPT)
+		return;
+	++*kept;
+	VECTOR_PUSH(&sockets->call_ends, (struct call_end){ socket->calling_ns, process, 1 });
+	VECTOR_PUSH(&sockets->call_ends,
+		    (struct call_end){ sockets->builder->now_ns, process, -1 });
 }
 
 static void end_request(struct sockets *sockets, struct socket *socket)
@@ -180,8 +200,8 @@ static void note_read(struct sockets *sockets, struct socket *socket, const stru
 	} else if (socket->calling_ns) {
 		struct traffic *traffic = traffic_of(sockets->builder, socket->caller);
 		traffic->calls++;
+		keep_call(sockets, socket);
 		traffic->calling_ns += take_time(sockets, &socket->calling_ns);
-		count_open_calls(sockets, socket->caller, false);
 	}
 }
 
@@ -192,7 +212,6 @@ static void note_send(struct sockets *sockets, struct socket *socket, const stru
 	if (socket->side == SIDE_CLIENT && !socket->calling_ns) {
 		socket->calling_ns = event->time_ns;
 		socket->caller = thread;
-		count_open_calls(sockets, thread, true);
 	} else if (socket->serving_ns && is_news) {
 		end_request(sockets, socket);
 	}
@@ -219,9 +238,11 @@ static void note_retransmit(struct sockets *sockets, struct socket *socket, stru
 {
 	if (!cpu->in_timer)
 		return;
-	cpu->timer = socket->resent_for = listener_of(sockets, socket)->has_overflowed
-						  ? TRIGGER_ACCEPT_QUEUE
-						  : TRIGGER_RETRANSMIT;
+	int64_t overflowed_ns = listener_of(sockets, socket)->overflowed_ns;
+	bool was_turned_away = overflowed_ns && !socket->has_heard &&
+			       sockets->builder->now_ns - overflowed_ns < RETRIES_WITHIN_NS;
+	cpu->timer = socket->resent_for =
+		was_turned_away ? TRIGGER_ACCEPT_QUEUE : TRIGGER_RETRANSMIT;
 	cpu->resent = socket - sockets->all.items;
 	socket->resent_ns = sockets->builder->now_ns;
 }
@@ -232,7 +253,8 @@ static void note_arrival(struct sockets *sockets, struct socket *socket, const s
 	cpu->socket = socket - sockets->all.items;
 	cpu->arrived_ns = event->time_ns;
 	if (event->type == EVENT_SOCKET_QUEUE && socket->port > 0)
-		note_queue(listener_of(sockets, socket), event);
+		note_queue(listener_of(sockets, socket), socket, event);
+	socket->has_heard |= event->type == EVENT_SOCKET_ARRIVAL && event->size;
 	if (event->type == EVENT_SOCKET_ARRIVAL && event->size && !socket->arrived_ns)
 		socket->arrived_ns = event->time_ns;
 }
@@ -243,10 +265,12 @@ void sockets_feed(struct sockets *sockets, const struct event *event, uint32_t c
 		note_timer(delivery_on(sockets, event->cpu), event);
 		return;
 	}
-	struct socket *socket = MAP_ITEM(
-		&sockets->by_id, &sockets->all, event->object,
-		(struct socket){
-			.port = -1, .remote_port = -1, .reader = NO_INDEX, .sender = NO_INDEX });
+	struct socket *socket = MAP_ITEM(&sockets->by_id, &sockets->all, event->object,
+					 (struct socket){ .port = -1,
+							  .remote_port = -1,
+							  .reader = NO_INDEX,
+							  .sender = NO_INDEX,
+							  .drops = -1 });
 	bool counts = is_real_thread(current) && builder_in_window(sockets->builder);
 	if (event->type == EVENT_SOCKET)
 		describe(sockets, socket, event);
@@ -315,5 +339,22 @@ void sockets_forget(struct sockets *sockets)
 {
 	sockets->sighted_ns = sockets->builder->now_ns;
 	sockets->cpus.count = 0;
-	map_release(&sockets->open_calls);
+}
+
+static int ends_in_order(const void *left, const void *right)
+{
+	const struct call_end *a = left, *b = right;
+	return COMPARE(a->process, b->process) ?: COMPARE(a->time_ns, b->time_ns) ?: COMPARE(b->change, a->change);
+}
+
+void sockets_finish(struct sockets *sockets)
+{
+	VECTOR_SORT(&sockets->call_ends, ends_in_order);
+	int64_t open = 0;
+	VECTOR_EACH(end, &sockets->call_ends) {
+		struct process *process =
+			&sockets->builder->timeline->processes.items[end->process];
+		open += end->change;
+		process->most_calls = GREATER(process->most_calls, (uint32_t)GREATER(open, 0));
+	}
 }

@@ -12,3 +12,5 @@ enum trigger sockets_trigger(struct sockets *sockets, const struct event *event,
 			     bool by_timer);
 /* After a gap, what was under way is not known. */
 void sockets_forget(struct sockets *sockets);
+/* Sets the most calls that each process had open. */
+void sockets_finish(struct sockets *sockets);

@@ -172,6 +172,13 @@ static void feed_wake(struct builder *builder, const struct event *event, uint32
 		wake(builder, event, current, thread);
 }
 
+static void count_reclaim(struct builder *builder, uint32_t thread, bool is_for_cgroup)
+{
+	struct reclaims *reclaims = &builder_thread(builder, thread)->reclaims;
+	*(is_for_cgroup ? &reclaims->for_cgroup : &reclaims->for_machine) +=
+		builder_in_window(builder);
+}
+
 static void feed_fact(struct builder *builder, const struct event *event, uint32_t current)
 {
 	if (event->type == EVENT_THREAD)
@@ -184,7 +191,7 @@ static void feed_fact(struct builder *builder, const struct event *event, uint32
 		 (event->type >= EVENT_SOCKET_SEND && !builder->is_blind))
 		sockets_feed(builder->sockets, event, current);
 	else if (event->type == EVENT_RECLAIM_BEGIN && is_real_thread(current))
-		builder_thread(builder, current)->reclaims += builder_in_window(builder);
+		count_reclaim(builder, current, event->state);
 }
 
 static void feed_other(struct builder *builder, const struct event *event)
@@ -326,6 +333,7 @@ static void finish(struct builder *builder)
 	identity_finish(builder);
 	checks_finish(builder);
 	wakers_finish(builder->wakers);
+	sockets_finish(builder->sockets);
 	patches_apply(&builder->patches, timeline);
 	timeline->from_ns = builder->options->from_ns;
 	timeline->to_ns = LESSER(builder->options->to_ns, builder->now_ns);

@@ -52,7 +52,7 @@ struct process {
 	uint32_t leader; /* The thread that names it. */
 	uint32_t parent; /* A process, or NO_INDEX. */
 	uint64_t lost_marks;
-	uint32_t most_calls; /* On sockets, that were unanswered at one time. */
+	uint32_t most_calls; /* On sockets, that awaited their answers at one time. */
 };
 
 struct named_scope {
@@ -146,6 +146,11 @@ struct wait_facts {
 };
 
 /* One life: a reused tid is another thread. */
+/* How often a thread had to free memory itself, and what was short of it. */
+struct reclaims {
+	uint32_t for_machine, for_cgroup;
+};
+
 struct thread {
 	int32_t tid;
 	const char *name;          /* Its last. */
@@ -167,7 +172,7 @@ struct thread {
 	VECTOR(struct named_scope) scopes;              /* In time order. */
 	struct traffic *traffic;                        /* Or NULL. */
 	uint32_t cgroup_ordinal;                        /* The index of its latest, plus 1. */
-	uint32_t reclaims; /* How often it had to free memory itself. */
+	struct reclaims reclaims;
 };
 
 /* A waker that is no thread. The figures are for disks and interfaces. */

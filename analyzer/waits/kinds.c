@@ -132,7 +132,10 @@ static struct cause cause_of(const struct waits *waits, const struct activity *w
 				     ? CAUSE_SPIN
 				     : sample_index_cause(waits->index, wait->place.stack);
 	bool is_interruptible = !(wait->flags & SEGMENT_UNINTERRUPTIBLE);
-	if (wait->trigger >= TRIGGER_DELAYED_ACK)
+	/* A writer that an acknowledgement releases was waiting for room, and not for Nagle. */
+	if (wait->trigger == TRIGGER_DELAYED_ACK && cause_is(cause.name, "socket.write"))
+		cause = cause_by_tcp_timer(TRIGGER_WINDOW_PROBE);
+	else if (wait->trigger >= TRIGGER_DELAYED_ACK)
 		cause = cause_by_tcp_timer(wait->trigger);
 	else if (wait->flags & SEGMENT_BY_PACKET)
 		cause = cause_by_tcp_timer(input_tells(waits->timeline->facts, FACT_TIMER_CALLBACKS)

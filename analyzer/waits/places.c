@@ -46,6 +46,11 @@ bool places_pass_through(const frame_vector *frames, const char *const *globs)
 	return false;
 }
 
+bool places_in_python(const frame_vector *frames)
+{
+	return PASSES_THROUGH(frames, "_PyEval_EvalFrame*");
+}
+
 static int rank_of(const struct frame *frame)
 {
 	if (frame->in_kernel || frame->in_runtime)

@@ -138,8 +138,7 @@ static void match_processes(const struct matcher *matcher)
 }
 
 /* A child that has not run a program of its own has no entry, and is where its parent is. */
-const struct recorded_limit *sample_index_limit(const struct sample_index *index, uint32_t process,
-						const char *prefix, const char *other_prefix)
+struct recorded_limits sample_index_limits(const struct sample_index *index, uint32_t process)
 {
 	uint32_t first = NO_INDEX;
 	for (int up = 0; first == NO_INDEX && process != NO_INDEX && up < MOST_CGROUP_DEPTH; up++) {
@@ -149,15 +148,13 @@ const struct recorded_limit *sample_index_limit(const struct sample_index *index
 									     : NO_INDEX;
 	}
 	if (first == NO_INDEX)
-		return NULL;
+		return (struct recorded_limits){ 0 };
 	const struct samples_file *file = index->samples->file;
-	const struct recorded_limit *limits = file->limits.items;
-	for (size_t i = first;
-	     i < file->limits.count && were_read_together(limits + i, limits + first); i++)
-		if (text_starts_with(limits[i].setting, prefix) ||
-		    text_starts_with(limits[i].setting, other_prefix))
-			return &limits[i];
-	return NULL;
+	struct recorded_limits limits = { file->limits.items + first, 0 };
+	while (first + limits.count < file->limits.count &&
+	       were_read_together(limits.items + limits.count, limits.items))
+		limits.count++;
+	return limits;
 }
 
 /* Of two samples of one wait, that from the switch has all the registers, so it comes first. */

@@ -89,9 +89,14 @@ const struct wait_sample *sample_index_find(const struct sample_index *index, ui
 /* The thread's CPU samples after start_ns, up to end_ns. */
 struct range sample_index_running(const struct sample_index *index, uint32_t thread,
 				  int64_t start_ns, int64_t end_ns);
-/* The process's innermost limit whose setting begins with one of these, or NULL. */
-const struct recorded_limit *sample_index_limit(const struct sample_index *index, uint32_t process,
-						const char *prefix, const char *other_prefix);
+struct recorded_limits {
+	const struct recorded_limit *items;
+	size_t count;
+};
+
+/* Those on the process, or else on the one that started it. Of each setting, the innermost first.
+ */
+struct recorded_limits sample_index_limits(const struct sample_index *index, uint32_t process);
 /* For this folder: what each key means, by its number. NO_INDEX for one seen with two stacks. */
 struct map visits_stacks_by_key(const struct samples *samples);
 /* For this folder: makes the visits, once the waiters are in order. */

@@ -26,7 +26,7 @@ static const struct setting {
 	{ "blkio", "blkio.throttle.write_iops_device" },
 };
 
-/* NULL unless it sets a limit. */
+/* NULL unless it sets a limit. A quota of version 1 gets its period, as in version 2. */
 static char *read_limit(const struct setting *setting, const char *cgroup)
 {
 	AUTO(free)
@@ -35,6 +35,11 @@ static char *read_limit(const struct setting *setting, const char *cgroup)
 	long long number = value ? strtoll(value, NULL, 10) : 0;
 	if (number <= 0 || number >= UNLIMITED_BYTES)
 		return NULL;
+	if (strcmp(setting->controller, "cpu") == 0) {
+		AUTO(free)
+		char *period = file_text("/sys/fs/cgroup/cpu%s/cpu.cfs_period_us", cgroup);
+		return text_format("%lld %lld", number, strtoll(period ?: "", NULL, 10));
+	}
 	return span_copy((struct span){ value, LESSER(strlen(value) - 1, MOST_VALUE_BYTES) });
 }
 

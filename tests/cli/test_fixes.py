@@ -119,6 +119,6 @@ def test_diff_leads_with_hand_offs_where_nothing_better_is_known(tmp_path):
         (tmp_path / name).write_text(str(shop(workers)[0]))
     inputs = tmp_path / "few", tmp_path / "many"
     diff = json.loads(whywait("diff", "--format", "json", *inputs).stdout)
-    assert diff["throughput_by"] == "handoffs"
-    assert diff["throughput_ratio"] == approx(measured_gain({}, workers=4), rel=0.05)
+    assert diff["throughput_by"] == "handoffs" and diff["throughput_ratio"] is None
+    assert diff["throughput_estimate"] == approx(measured_gain({}, workers=4), rel=0.05)
     assert whywait("diff", *inputs).stdout.startswith("Throughput: about x")

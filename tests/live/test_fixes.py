@@ -41,9 +41,9 @@ def test_diff_counts_requests(here):
     few, many = (record_tiers("workers", here / name, *flags)
                  for name, flags in (("few", []), ("many", ["--eased"])))
     diff = json.loads(whywait("diff", "--format", "json", here / "few", here / "many").stdout)
-    assert diff["throughput_by"] == "requests" and diff["throughput_ratio"] == pytest.approx(
+    assert diff["throughput_by"] == "requests" and diff["throughput_estimate"] == pytest.approx(
         many.first["requests_per_s"] / few.first["requests_per_s"])
-    assert whywait("diff", here / "few", here / "many").stdout.startswith("Measured throughput: x")
+    assert whywait("diff", here / "few", here / "many").stdout.startswith("Throughput: about x")
     wall = Report(here / "few", "--what-if-workers", "worker-*=100").first["what_if"]
     assert wall["at_most"] <= 4.5, "eight callers can keep only eight workers busy"
 

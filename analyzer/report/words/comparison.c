@@ -44,11 +44,10 @@ char *words_throughput_change(enum yardstick yardstick, const struct throughput_
 	if (yardstick == YARDSTICK_PROGRESS)
 		return text_format("Measured throughput: x%.2f ('%s' %s).", ratio, change->name,
 				   rates);
-	if (yardstick == YARDSTICK_REQUESTS)
-		return text_format("Measured throughput: x%.2f (requests to %s %s).", ratio,
-				   change->name, rates);
-	return text_format(
-		"Throughput: about x%.2f, going by how often work is handed to %s (%s). If the "
-		"change batches work, that misleads.",
-		ratio, change->name, rates);
+	return text_format("Throughput: about x%.2f, going by %s %s (%s). If the change batches "
+			   "work, that misleads.",
+			   ratio,
+			   yardstick == YARDSTICK_REQUESTS ? "the requests to"
+							   : "how often work is handed to",
+			   change->name, rates);
 }

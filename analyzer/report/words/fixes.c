@@ -79,7 +79,7 @@ char *words_place(const struct finding *finding)
 	if (cited->hot.count && where->frames == cited->where.frames && !where->call &&
 	    !(finding->lead && finding->lead->kind == FIX_SETTING))
 		return name_hot_code(cited);
-	if (!where->own_frame && PASSES_THROUGH(where->frames, "_PyEval_EvalFrame*"))
+	if (!where->own_frame && places_in_python(where->frames))
 		return text_copy("in Python code, whose functions the recording does not name");
 	AUTO(free) char *trail = words_trail(where, TRAIL_FRAMES);
 	AUTO(free) char *object = words_object(where);

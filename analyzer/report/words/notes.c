@@ -178,9 +178,8 @@ static void note_doubts_of_cause(const struct graph *graph, const struct finding
 	const struct limit *top = finding->limits.items;
 	if (lead && cause_is(lead->cause, "tcp.") && !input_tells(facts, FACT_TIMER_CALLBACKS))
 		NOTE("Which of TCP's timers it is, is judged from the waits alone, so loss and a "
-		     "full window look alike. Recording with "
-		     "BPF "
-		     "would name the timer, the port and the sender.");
+		     "full window look alike. Recording with BPF would name the timer, the port "
+		     "and the sender.");
 	if (lead && cause_is(lead->cause, "memory.reclaim") &&
 	    lead->limit->item.resource == RESOURCE_DISK)
 		NOTE("If each part of a file is read only once, more memory will not help. To "
@@ -192,10 +191,25 @@ static void note_doubts_of_cause(const struct graph *graph, const struct finding
 		NOTE("A CPU quota can look the same. To settle it, see nr_throttled in the "
 		     "cgroup's "
 		     "cpu.stat, or record with BPF.");
-	if (lead && lead->kind == FIX_MORE_WORKERS && !input_tells(facts, FACT_SOCKET_DATA))
+}
+
+static void note_doubts_of_workers(const struct graph *graph, const struct finding *finding,
+				   sentence_vector *notes)
+{
+	const struct crew *crew = &finding->crew;
+	if (!finding->lead || finding->lead->kind != FIX_MORE_WORKERS)
+		return;
+	if (crew->wait && crew->wait->kind == WAIT_EXTERNAL)
+		NOTE("The other machine is not in the trace. If it is full itself, more workers "
+		     "will not help. To settle it, add a few: if its answers get slower, it is the "
+		     "limit.");
+	if (crew->shortage == SHORTAGE_CALLS && crew->workers == 1)
+		NOTE("If that one connection carries many calls at once, as with HTTP/2 or "
+		     "pipelining, there is no such pool, and %s is the limit.",
+		     label_of(graph, finding->limits.items[0].item.vertex));
+	if (!input_tells(graph->timeline->facts, FACT_SOCKET_DATA))
 		NOTE("The trace does not show how much work is waiting. Recording with BPF would "
-		     "count "
-		     "the requests on sockets.");
+		     "count the requests on sockets.");
 }
 
 static void note_wakings(const struct graph *graph, const struct finding *finding,
@@ -227,6 +241,7 @@ sentence_vector words_notes(const struct result *result, const struct finding *f
 		return all;
 	note_doubts(graph, finding, notes);
 	note_doubts_of_cause(graph, finding, notes);
+	note_doubts_of_workers(graph, finding, notes);
 	if (doubts_out)
 		*doubts_out = all.count;
 	note_limits(graph, finding, notes);

@@ -1,4 +1,5 @@
 /* For each cause that has a name: what is happening, in plain words, and what removes it. */
+#include "analyzer/graph/cgroup_limits.h"
 #include "analyzer/report/words/fixes.h"
 #include "analyzer/waits/places.h"
 
@@ -16,13 +17,15 @@ static char *name_limit(const struct grounds *grounds)
 	if (text_starts_with(limit->setting, "memory."))
 		return text_format("%s = %s", limit->setting,
 				   show_size(strtoull(limit->value, NULL, 10)).text);
-	return text_format("%s = %.*s", limit->setting, (int)strcspn(limit->value, "\n"),
-			   limit->value);
+	if (text_starts_with(limit->setting, "cpu."))
+		return text_format("%.3g CPUs", cgroup_limit_cpus(limit));
+	return text_format("%s = %.*s", limit->setting, (int)grounds->line.length,
+			   grounds->line.data);
 }
 
 static char *name_cgroup(const struct graph *graph, const struct grounds *grounds)
 {
-	char *path = NULL;
+	AUTO(free) char *path = NULL;
 	const struct cgroup *cgroup = grounds->quota;
 	for (int depth = 0; cgroup && cgroup->parent != NO_INDEX && depth < MOST_CGROUP_DEPTH;
 	     depth++) {
@@ -30,7 +33,6 @@ static char *name_cgroup(const struct graph *graph, const struct grounds *ground
 		path = text_format("/%s%s", cgroup->name, inner ?: "");
 		cgroup = &graph->timeline->cgroups.items[cgroup->parent];
 	}
-	AUTO(free) char *owned = path;
 	if (!path && !grounds->cgroup)
 		return text_copy("its cgroup");
 	return text_format("cgroup %s", path ?: grounds->cgroup->cgroup);
@@ -160,6 +162,10 @@ static struct remedy for_quota(const struct scene *scene)
 
 static struct remedy for_io_limit(const struct scene *scene)
 {
+	/* A user's rule may give any wait this cause. */
+	if (!scene->limit)
+		return (struct remedy){ text_format("%s waits under an I/O limit", scene->group),
+					text_copy("Raise or remove io.max of its cgroup") };
 	return (struct remedy){
 		text_format(
 			"%s waits for its turn at %s, which is mostly idle: %s limits its I/O (%s)",
@@ -194,6 +200,15 @@ static struct remedy for_reclaim(const struct scene *scene)
 				    ? "reads files from the disk that no longer fit in the cache"
 				    : "is held up while the kernel frees pages"),
 		change_for_memory(scene)
+	};
+}
+
+static struct remedy for_compaction(const struct scene *scene)
+{
+	return (struct remedy){
+		text_format("%s is held up while the kernel moves pages about to make huge ones",
+			    scene->group),
+		text_copy("Write defer to /sys/kernel/mm/transparent_hugepage/defrag")
 	};
 }
 
@@ -285,6 +300,7 @@ static struct remedy remedy_for(const struct graph *graph, const struct fix *fix
 		{ "cgroup.cpu", for_quota },
 		{ "cgroup.io", for_io_limit },
 		{ "memory.reclaim", for_reclaim },
+		{ "memory.compaction", for_compaction },
 		{ "memory.swap", for_swap },
 		{ "memory.writeback", for_writeback },
 		{ "memory.fault", for_fault },

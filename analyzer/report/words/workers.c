@@ -71,15 +71,11 @@ static struct lock_words words_for_lock(const struct fix *fix, const struct find
 	const frame_vector *frames = fix->where.frames;
 	if (cause_is(fix->cause, "lock.file"))
 		return (struct lock_words){ "a file lock", NULL };
+	if (finding->crew.is_gil)
+		return (struct lock_words){ "Python's interpreter lock (the GIL)",
+					    "Use processes in place of threads" };
 	if (!cause_is(fix->cause, "lock.kernel"))
-		return PASSES_THROUGH(finding->queue.where.frames, "take_gil",
-				      "PyEval_RestoreThread") ||
-				       (cause_is(fix->cause, "sync.condition") &&
-					PASSES_THROUGH(finding->queue.where.frames,
-						       "_PyEval_EvalFrame*"))
-			       ? (struct lock_words){ "Python's interpreter lock (the GIL)",
-						      "Use processes in place of threads" }
-			       : (struct lock_words){ "a lock", NULL };
+		return (struct lock_words){ "a lock", NULL };
 	if (PASSES_THROUGH(frames, "*mmap*", "*munmap*", "*mprotect*", "*madvise*", "*_brk*",
 			   "*page_fault*"))
 		return (struct lock_words){ "the kernel's lock on their address space (mmap_lock)",
@@ -196,9 +192,12 @@ static char *change_for_lock(const struct graph *graph, const struct finding *fi
 	char *place = own && own->is_named ? words_trail(&finding->queue.where, 1) : NULL;
 	bool waits = finding->limits.items[0].wait ||
 		     finding->crew.waiting_share >= graph->policy->dominant_share;
-	return text_format("Do not hold the lock%s%s%s across that %s, or split it",
+	bool may_be_pool =
+		waits && finding->crew.queue && finding->crew.queue->cause.kind != WAIT_LOCK;
+	return text_format("Do not hold the lock%s%s%s across that %s, or split it%s",
 			   place ? ", taken at " : "", place ?: "", place ? "," : "",
-			   waits ? "wait" : "work");
+			   waits ? "wait" : "work",
+			   may_be_pool ? ". If it is a pool of one, enlarge it" : "");
 }
 
 char *workers_change(const struct graph *graph, const struct finding *finding,
@@ -212,13 +211,19 @@ char *workers_change(const struct graph *graph, const struct finding *finding,
 			       : text_format("Run %.0f %s workers", fix->workers, group);
 	if (fix->kind == FIX_NARROW_LOCK)
 		return change_for_lock(graph, finding, fix);
+	if (fix->estimate.room.busy_disk)
+		return text_format("Keep more requests to %s in flight, with %.0f %s workers in "
+				   "place of %.0f, if it can serve several at once (an SSD can)",
+				   fix->estimate.room.busy_disk->name, fix->workers, group,
+				   crew->workers);
 	switch (crew->shortage) {
 	case SHORTAGE_POOL:
 	case SHORTAGE_CALLS:
 		return text_format("Raise that pool of %s from %.0f to %.0f", group, crew->workers,
 				   fix->workers);
 	case SHORTAGE_LOOP:
-		return text_format("Make that call asynchronous, or hand it to other threads: %.0f "
+		return text_format("Make that call asynchronous, or give it to more threads or "
+				   "processes: %.0f "
 				   "at a time in place of %.0f",
 				   fix->workers, crew->workers);
 	case SHORTAGE_SERIAL:
@@ -263,6 +268,9 @@ char *workers_wall(const struct graph *graph, const struct finding *finding, con
 		break;
 	case WALL_LOCK:
 		text = text_format("a lock of %s is always held", name);
+		break;
+	case WALL_QUOTA:
+		text = text_format("the CPU quota of %s is used up", name);
 		break;
 	case WALL_CALLERS:
 		text = text_copy("the callers run out");
