@@ -145,12 +145,12 @@ struct wait_facts {
 	uint32_t continues_call : 1; /* That of the wait before. */
 };
 
-/* One life: a reused tid is another thread. */
 /* How often a thread had to free memory itself, and what was short of it. */
 struct reclaims {
 	uint32_t for_machine, for_cgroup;
 };
 
+/* One life: a reused tid is another thread. */
 struct thread {
 	int32_t tid;
 	const char *name;          /* Its last. */

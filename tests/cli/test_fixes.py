@@ -82,6 +82,12 @@ def test_more_workers_are_not_offered_where_they_gain_nothing(before):
     assert report.first["what_if"]["gain"] < 1.2, report
 
 
+def test_a_disk_that_one_worker_keeps_busy_stays_the_headline():
+    report = Report(shop(workers=1, compute_us=50, sleep_us=0, write_us=2000)[0])
+    assert "is saturated" in report.first["summary"], report
+    assert all("if it can serve several" in fix["text"] for fix in fixes_of(report, "more_workers"))
+
+
 def test_a_lock_that_is_held_across_a_wait():
     before = {"workers": 6, "locked": True, "sleep_us": 3000, "compute_us": 150}
     report = Report(shop(**before)[0], "--what-if-unlocked", "worker")
