@@ -56,8 +56,8 @@ const char *words_withheld(enum withheld withheld)
 		[WITHHELD_POLLING] =
 			"this looks like polling, and shorter sleeps would only poll more often",
 		[WITHHELD_DISK_SPEED] = "it depends on how fast the data can be written",
-		[WITHHELD_BATCHING] = "more workers help only if one sync then serves several, "
-				      "which a trace cannot show",
+		[WITHHELD_BATCHING] =
+			"a trace cannot show whether one sync would serve several workers",
 		[WITHHELD_OTHER_FLOW] = "that group has no part in this finding",
 		[WITHHELD_MINOR] = "only the leading items are replayed; ask with --what-if",
 	};
