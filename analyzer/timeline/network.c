@@ -171,8 +171,11 @@ static void transmit(struct network *network, struct interface *interface,
 	struct backlog *backlog = &interface->backlog;
 	backlog->bytes -= (uint32_t)event->size;
 	backlog->segments++;
-	bool went_straight = cpu->queued_address == event->address &&
-			     event->time_ns - cpu->queued_ns < STRAIGHT_THROUGH_NS;
+	/* A segment can get the address of a packet that has just been freed. */
+	bool went_straight =
+		cpu->queued_address == event->address &&
+		llabs((int64_t)cpu->queued_bytes - (uint32_t)event->size) <= MOST_HEADER_BYTES &&
+		event->time_ns - cpu->queued_ns < STRAIGHT_THROUGH_NS;
 	if (!went_straight && !take_prompt_segment(cpu, interface, event))
 		transmit_late(network, interface, event);
 	if (went_straight || is_drained(backlog))

@@ -49,6 +49,19 @@ def test_a_link_is_busy_only_while_the_segments_of_a_packet_wait(flags, delay_ms
     assert busy_s(story) == approx(busy)
 
 
+def test_a_segment_may_get_the_address_of_an_acknowledgement():
+    story = Story("a")
+    for ms in range(0, 100, 5):
+        queue(story, ms, 5)
+        send(story, ms + 0.01, TASK)
+        story.log(ms + 0.02, "a", "net_dev_queue: dev=far0 skbaddr=b2 len=66", SOFTIRQ)
+        story.log(ms + 0.03, "a", "net_dev_xmit: dev=far0 skbaddr=b2 len=66 rc=0", SOFTIRQ)
+        story.log(ms + 0.04, "a", "net_dev_xmit: dev=eth0 skbaddr=b2 len=1514 rc=0", SOFTIRQ)
+        for segment in range(3):
+            send(story, ms + 0.05 + segment * 0.01, SOFTIRQ)
+    assert busy_s(story) < 0.005
+
+
 @pytest.mark.parametrize("is_seen", [True, False])
 def test_a_standing_queue_of_large_packets_keeps_a_link_busy(is_seen):
     """It may have built up before the trace began."""

@@ -5,6 +5,8 @@ import pytest
 
 from lab import synthetic_causes
 from lab.case import fixes_of, leading_fix
+from lab.cgroups import cgroup
+from lab.servers import loop_device
 from product import WORKLOAD, Report, whywait
 from recorder import STRETCH
 
@@ -58,3 +60,11 @@ def test_a_cause_is_named(name, here, data, monkeypatch):
         case.record("command", data)
     report = Report(data)
     assert case.judge(report).right, report
+
+
+def test_a_limit_that_is_not_reached_is_not_blamed(here, data):
+    with cgroup("io", "shop") as group, loop_device(here) as device:
+        group.limit_reads(device, 10000000)
+        whywait("record", "-o", data, "--", *group.prefix, WORKLOAD, "lookups", STRETCH, device)
+    report = Report(data)
+    assert report.first["limits"] and "cgroup" not in report.text, report

@@ -9,6 +9,7 @@ import pytest
 
 from foreign import output_of, perf_report
 from forge_packed import all_bytes_of
+from lab.cgroups import cgroup
 from product import WORKLOAD, Report, whywait
 from recorder import eventually, running
 
@@ -43,6 +44,16 @@ def test_a_recording(here, data, planted):
     before, after = Report(data), Report(here / "shared")
     for key in "resource", "share", "gain", "call":
         assert after.first["limits"][0][key] == before.first["limits"][0][key]
+
+
+def test_a_cgroup_keeps_its_limit_and_loses_its_name(here, data):
+    with cgroup("cpu", "SECRETGROUP") as group:
+        group.limit_cpu(20, period_us=50000)
+        whywait("record", "-o", data, "--", *group.prefix, WORKLOAD, "spinner", 1)
+    whywait("convert", data, "--scrub", "-o", "shared")
+    assert b"SECRETGROUP" in all_bytes_of(data)
+    assert b"SECRETGROUP" not in all_bytes_of(here / "shared")
+    assert "0.2" in Report(here / "shared").first["summary"]
 
 
 def test_a_target_given_by_name_stays_the_target(here, data, planted):
