@@ -19,8 +19,10 @@ static bool find_stop(const struct search *search, uint32_t index, struct cursor
 				LESSER(thread->track.end_ns - 1, thread->killed_ns) + 1) &&
 		     (cursor->segment.state == STATE_BLOCKED ||
 		      track_previous_wait(&thread->track, cursor));
+	/* The kernel can throttle a thread for seconds, but that ends by itself. */
 	return found && cursor->segment.flags & SEGMENT_OPEN_END &&
-	       segment_ns(&cursor->segment) >= search->least_ns;
+	       segment_ns(&cursor->segment) >= search->least_ns &&
+	       waits_activity(search->graph->waits, index, cursor)->cause.kind != WAIT_KERNEL_TIMER;
 }
 
 static void examine(struct search *search, uint32_t thread, bool flow_stopped)

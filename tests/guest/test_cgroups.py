@@ -56,7 +56,5 @@ def test_swap(swap, data):  # noqa: F811
 
 def test_throttled_writeback(here, data):  # noqa: F811
     with cgroup("memory", "shop") as group:
-        group.limit_memory("24M")
-        disk = subprocess.check_output(["mountpoint", "-d", "/var/tmp"], text=True).strip()
-        (group.path / "io.max").write_text(f"{disk} wbps=2000000")
+        group.crowd_writers(here, 2000000)
         check(group, data, ["memory.writeback"], ["wbps=2000000"], "dirtier", 10, here / "file")

@@ -36,6 +36,13 @@ class Cgroup:
         else:
             (self.path / "io.max").write_text(f"{disk} riops={each_second}")
 
+    def crowd_writers(self, folder, bytes_a_second):
+        """Only in version 2. Under memory.max, a writer whose pages are all dirty may be killed."""
+        number = os.stat(folder).st_dev
+        (self.path / "io.max").write_text(
+            f"{os.major(number)}:{os.minor(number)} wbps={bytes_a_second}")
+        (self.path / "memory.high").write_text("64M")
+
     def limit_memory(self, size):
         (self.path / ("memory.limit_in_bytes" if self.version_1 else "memory.max")).write_text(size)
 

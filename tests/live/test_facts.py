@@ -147,7 +147,8 @@ def test_throttled_writeback(here):
     """Only version 2 of cgroups limits dirty pages, so version 1 needs a disk of our own."""
     with cgroups.cgroup("memory", f"whywait-{os.getpid()}") as group, \
             disk_that_takes_little(here) if group.version_1 else contextlib.nullcontext() as disk:
-        group.limit_memory("48M")
+        if not group.version_1:
+            group.crowd_writers(here, 16 << 20)
         run = Run(*group.prefix, *STALLS, "dirty", cwd=disk)
     assert run.own("balance_dirty_pages")
 
