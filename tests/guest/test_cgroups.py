@@ -11,18 +11,18 @@ from product import WORKLOAD, Report, whywait
 DISK = "/dev/nvme1n1"
 
 
-def check(group, data, cause, words, *workload):  # noqa: F811
+def check(group, data, cause, words, *workload, from_s=0):  # noqa: F811
     whywait("record", "-o", data, "--", *group.prefix, WORKLOAD, *workload)
-    report = Report(data)
-    assert (leading_fix(report) or {}).get("cause") in cause, report
+    report = Report(data, "--from", from_s)
+    assert (leading_fix(report) or {}).get("cause") in cause, report.text
     said = f"{report.first['summary']} {report.first['advice']}"
-    assert all(word in said for word in ["cgroup /shop", *words]), report
+    assert all(word in said for word in ["cgroup /shop", *words]), report.text
 
 
 def test_cpu_max(data):  # noqa: F811
     with cgroup("cpu", "shop") as group:
         group.limit_cpu(20, period_us=100000)
-        check(group, data, ["cgroup.cpu"], ["20"], "spinner", 6)
+        check(group, data, ["cgroup.cpu"], ["0.2 CPUs"], "spinner", 6)
 
 
 def test_io_max(data):  # noqa: F811
@@ -57,4 +57,6 @@ def test_swap(swap, data):  # noqa: F811
 def test_throttled_writeback(here, data):  # noqa: F811
     with cgroup("memory", "shop") as group:
         group.crowd_writers(here, 2000000)
-        check(group, data, ["memory.writeback"], ["wbps=2000000"], "dirtier", 10, here / "file")
+        # The writer runs freely until it has filled the cache.
+        check(group, data, ["memory.writeback"], ["wbps=2000000"], "dirtier", 16, here / "file",
+              from_s=8)
