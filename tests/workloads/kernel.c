@@ -197,11 +197,12 @@ void start_inode(const struct settings *settings)
 	spawn_pool("writer", 2, overwrite_own_part, (void *)settings);
 }
 
+/* The file is large, since writing to a page that is dirty already is never throttled. */
 static void write_without_end(void *argument)
 {
 	const struct settings *settings = argument;
 	int file = open(settings->argument, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-	for (off_t at = 0;; at = (at + PART_BYTES) % ((off_t)32 * MIB), count_operation(settings))
+	for (off_t at = 0;; at = (at + PART_BYTES) % ((off_t)512 * MIB), count_operation(settings))
 		write_part(file, at);
 }
 
