@@ -13,6 +13,8 @@
 #define FORMAT_OBJECT_FILE "object-%u"
 #define FORMAT_DEBUG_FILE "debug-%u"
 #define FORMAT_JIT_FILE "jit-%d"
+/* Among the limits of cgroups, the one that is no file. */
+#define FORMAT_AFFINITY_SETTING "affinity"
 
 enum {
 	FORMAT_VERSION = 2,

@@ -1,7 +1,7 @@
 #include "recorder/cpus.h"
 
+#include "common/cpu_list.h"
 #include "common/files.h"
-#include "common/format.h"
 
 struct error *cpus_list(const char *kind, index_vector *cpus)
 {
@@ -9,12 +9,7 @@ struct error *cpus_list(const char *kind, index_vector *cpus)
 	if (!ranges)
 		return error_hint(error_from_errno("cannot list the CPUs in /sys"),
 				  "mount it: mount -t sysfs sysfs /sys");
-	for (char *at = ranges; *at >= '0' && *at <= '9'; at += *at == ',') {
-		uint32_t first = strtoul(at, &at, 10);
-		uint32_t last = *at == '-' ? strtoul(at + 1, &at, 10) : first;
-		for (uint32_t cpu = first; cpu <= last && cpu < FORMAT_MAX_CPUS; cpu++)
-			VECTOR_PUSH(cpus, cpu);
-	}
+	cpu_list_parse(ranges, cpus);
 	return cpus->count ? NULL : error_new(ERROR_SYSTEM, "/sys lists no CPU");
 }
 

@@ -182,7 +182,8 @@ static bool explains(const struct policy *policy, const struct finding *finding,
 {
 	if (fix->kind == FIX_SETTING)
 		return fix->share >= policy->serialised_share ||
-		       cause_is(finding->limits.items[0].cause, fix->cause);
+		       cause_is(finding->limits.items[0].cause, fix->cause) ||
+		       cause_is(fix->cause, CAUSE_NAME_OF_AFFINITY);
 	if (fix->kind == FIX_MORE_WORKERS)
 		return finding->crew.shortage != SHORTAGE_SERIAL && !fix->estimate.room.busy_disk &&
 		       finding->crew.waiting_share >= policy->dominant_share;

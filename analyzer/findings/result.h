@@ -138,6 +138,7 @@ struct grounds {
 	uint32_t started;                    /* The group of short lives with most of the path. */
 	double starts_a_second;              /* Of processes, or of threads. */
 	bool starts_threads;
+	double idle_cpus; /* That it may not use. */
 };
 
 /* A change that a person can make. */

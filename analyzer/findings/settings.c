@@ -1,5 +1,6 @@
 /* Finds the causes that one setting or one change of habit removes, and what stands behind each. */
 #include "analyzer/findings/finding.h"
+#include "analyzer/graph/affinity.h"
 #include "analyzer/graph/cgroup_limits.h"
 #include "analyzer/waits/places.h"
 
@@ -206,6 +207,40 @@ static void add_lookups(struct search *search, const struct finding *finding)
 	}
 }
 
+static bool is_throttled(const struct graph *graph, const struct finding *finding)
+{
+	VECTOR_EACH(limit, &finding->limits)
+		if (limit->item.resource == RESOURCE_THROTTLED &&
+		    limit->share >= graph->policy->leading_share)
+			return true;
+	return false;
+}
+
+/*
+ * Threads queue for the few CPUs that they may use, while others are idle. The path shows that as
+ * work where the rival is of the same flow, so all of its time at a CPU shrinks alike.
+ */
+static void add_confinement(struct search *search, const struct finding *finding)
+{
+	const struct graph *graph = search->graph;
+	if (is_throttled(graph, finding))
+		return;
+	VECTOR_EACH(limit, &finding->limits) {
+		uint32_t group = limit->item.vertex;
+		if (limit->item.resource > RESOURCE_RUNQUEUE || !affinity_of(graph, group).limit)
+			continue;
+		double running = room_confined_with(search->census, group, USE_RUNNING),
+		       queued = room_confined_with(search->census, group, USE_RUNNABLE),
+		       idle = affinity_idle_beyond(graph, group, finding->span),
+		       freed = LESSER(queued, idle);
+		if (freed < graph->policy->queued_requests)
+			continue;
+		add_piece(search, CAUSE_NAME_OF_AFFINITY, limit,
+			  limit->share * freed / (running + freed), &limit->where)
+			->fix.grounds.idle_cpus = idle;
+	}
+}
+
 /* Without sockets, the sender is likely whoever else wakes the waiter most. */
 static void ground_stall(const struct graph *graph, struct fix *fix)
 {
@@ -281,6 +316,8 @@ static void ground(const struct search *search, struct finding *finding, struct 
 						   &graph->timeline->threads.items[*thread],
 						   finding->span, &until_ns);
 		fix->grounds.cgroup = cgroup_limit_on(graph, fix->vertex, CPU_SETTINGS);
+	} else if (cause_is(fix->cause, CAUSE_NAME_OF_AFFINITY)) {
+		fix->grounds.cgroup = affinity_of(graph, fix->vertex).limit;
 	} else if (cause_is(fix->cause, CAUSE_IO_LIMIT) ||
 		   cause_is(fix->cause, "memory.writeback")) {
 		struct io_limit reached = io_limit_behind(search, fix);
@@ -330,6 +367,7 @@ void settings_find(const struct path *path, const struct census *census, struct 
 		}
 	}
 	add_lookups(&search, finding);
+	add_confinement(&search, finding);
 	VECTOR_EACH(part, &search.parts) {
 		ground(&search, finding, &part->fix);
 		if (part->fix.share >= path->graph->policy->leading_share) {

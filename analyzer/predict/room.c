@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyzer/graph/affinity.h"
 #include "analyzer/graph/cgroup_limits.h"
 #include "analyzer/graph/labels.h"
 #include "analyzer/waits/places.h"
@@ -13,7 +14,8 @@
 void room_narrow(struct room *room, double gain, enum wall wall, uint32_t vertex)
 {
 	gain = GREATER(gain, 1);
-	bool is_soft = wall == WALL_CPUS || wall == WALL_ONE_CPU || wall == WALL_QUOTA;
+	bool is_soft = wall == WALL_CPUS || wall == WALL_ONE_CPU || wall == WALL_QUOTA ||
+		       wall == WALL_AFFINITY;
 	room->at_most = LESSER(room->at_most, is_soft ? gain * gain : gain);
 	if (gain >= room->gain)
 		return;
@@ -173,6 +175,19 @@ static double count_processes(const struct graph *graph, uint32_t group)
 	return (double)seen.count;
 }
 
+double room_confined_with(const struct census *census, uint32_t group, enum use use)
+{
+	const struct graph *graph = census->flows->graph;
+	const struct recorded_limit *own = affinity_of(graph, group).limit;
+	double threads = 0;
+	VECTOR_EACH(load, &census->loads) {
+		const struct recorded_limit *other = affinity_of(graph, load->vertex).limit;
+		threads +=
+			own && other && strcmp(own->value, other->value) == 0 ? load->in[use] : 0;
+	}
+	return threads;
+}
+
 /* All the members in one cgroup share its quota. */
 static void weigh_quota(const struct census *census, const struct relief *relief, uint32_t group,
 			struct room *room)
@@ -190,6 +205,16 @@ static void weigh_quota(const struct census *census, const struct relief *relief
 				   : 0;
 	}
 	narrow_by_use(room, cgroup_limit_cpus(quota), running, WALL_QUOTA, group);
+}
+
+static void weigh_affinity(const struct census *census, const struct relief *relief, uint32_t group,
+			   struct room *room)
+{
+	struct affinity affinity = affinity_of(census->flows->graph, group);
+	if (affinity.limit && !cause_is(relief->cause, CAUSE_NAME_OF_AFFINITY))
+		narrow_by_use(room, affinity.cpus,
+			      room_confined_with(census, group, USE_RUNNING) - relief->cpus,
+			      WALL_AFFINITY, group);
 }
 
 static void weigh_grown(const struct census *census, const struct relief *relief,
@@ -239,6 +264,7 @@ struct room room_find(const struct census *census, const struct relief *relief)
 			continue;
 		double waiting = weigh_own_waits(census, relief, load->vertex, &room);
 		weigh_quota(census, relief, load->vertex, &room);
+		weigh_affinity(census, relief, load->vertex, &room);
 		if (is_callee || (load == grown && !relief->unlocks))
 			weigh_lock(census, load, &room);
 		if (load == grown || !is_fed(graph, load) ||

@@ -9,9 +9,10 @@ enum wall {
 	WALL_ONE_CPU, /* The vertex is one thread, or its runtime lets one run at a time. */
 	WALL_GROUP,   /* All of the vertex's threads are then taken. */
 	WALL_DEVICE,
-	WALL_LOCK,    /* One that the vertex waits for. */
-	WALL_CALLERS, /* Every request that the callers make at a time is then being served. */
-	WALL_QUOTA,   /* The CPU quota of the vertex's cgroup. */
+	WALL_LOCK,     /* One that the vertex waits for. */
+	WALL_CALLERS,  /* Every request that the callers make at a time is then being served. */
+	WALL_QUOTA,    /* The CPU quota of the vertex's cgroup. */
+	WALL_AFFINITY, /* The CPUs that the vertex is confined to. */
 };
 
 /* What a change does away with. */
@@ -40,4 +41,6 @@ struct room room_find(const struct census *census, const struct relief *relief);
 void room_narrow(struct room *room, double gain, enum wall wall, uint32_t vertex);
 /* Lists the members that work on the group's calls, directly or not. */
 void room_list_callees(const struct census *census, uint32_t group, index_vector *callees);
+/* How many threads are in that use, of the members that are confined to the same CPUs. */
+double room_confined_with(const struct census *census, uint32_t group, enum use use);
 bool room_is_pushed(const struct timeline *timeline, const struct source *device);

@@ -33,6 +33,7 @@ struct cause {
 #define CAUSE_RUN_QUEUE ((struct cause){ .words = "waiting for a CPU" })
 #define LABEL_OF_IDLE_CPU "an idle CPU"
 #define CAUSE_NAME_OF_QUOTA "cgroup.cpu"
+#define CAUSE_NAME_OF_AFFINITY "cpu.affinity"
 struct cause cause_by_waker(enum kind waker, bool is_interruptible);
 /* For a wait that one of TCP's timers ended. The trigger may be unknown. */
 struct cause cause_by_tcp_timer(enum trigger trigger);

@@ -1,5 +1,7 @@
 #include "recorder/sampler/cgroups.h"
 
+#include <sched.h>
+
 #include "common/files.h"
 
 enum {
@@ -71,6 +73,37 @@ static void read_line(struct cgroups *cgroups, const char *line)
 	}
 }
 
+static void save_limit(struct output *output, const struct cgroup_limit *limit, int32_t pid,
+		       int64_t time_ns)
+{
+	fields_put_text(&output->fields, limit->cgroup);
+	fields_put_text(&output->fields, limit->setting);
+	fields_put_text(&output->fields, limit->value);
+	OUTPUT_RECORD(output, RECORD_CGROUP_LIMIT, time_ns, pid);
+}
+
+/* A cpuset and taskset both end up in the affinity. It is quicker to count than to read. */
+static void save_affinity(struct cgroups *cgroups, struct output *output, int32_t pid,
+			  int64_t time_ns)
+{
+	static const char key[] = "\nCpus_allowed_list:\t";
+	cpu_set_t allowed;
+	cgroups->cpus = cgroups->cpus ?: sysconf(_SC_NPROCESSORS_ONLN);
+	if (sched_getaffinity(pid, sizeof(allowed), &allowed) != 0 ||
+	    CPU_COUNT(&allowed) >= cgroups->cpus)
+		return;
+	AUTO(free) char *status = file_text("/proc/%d/status", pid);
+	AUTO(free) char *cpuset = file_text("/proc/%d/cpuset", pid);
+	char *list = strstr(status ?: "", key), *path = cpuset;
+	if (!list)
+		return;
+	list += strlen(key);
+	save_limit(output,
+		   &(struct cgroup_limit){ strsep(&path, "\n") ?: "/", strsep(&list, "\n"),
+					   FORMAT_AFFINITY_SETTING },
+		   pid, time_ns);
+}
+
 void cgroups_save(struct cgroups *cgroups, struct output *output, int32_t pid, int64_t time_ns)
 {
 	if (cgroups->ends.count >= MOST_CGROUPS)
@@ -83,14 +116,10 @@ void cgroups_save(struct cgroups *cgroups, struct output *output, int32_t pid, i
 			VECTOR_PUSH(&cgroups->ends, cgroups->limits.count);
 		}
 		for (uint32_t i = number ? cgroups->ends.items[number - 1] : 0;
-		     i < cgroups->ends.items[number]; i++) {
-			const struct cgroup_limit *limit = &cgroups->limits.items[i];
-			fields_put_text(&output->fields, limit->cgroup);
-			fields_put_text(&output->fields, limit->setting);
-			fields_put_text(&output->fields, limit->value);
-			OUTPUT_RECORD(output, RECORD_CGROUP_LIMIT, time_ns, pid);
-		}
+		     i < cgroups->ends.items[number]; i++)
+			save_limit(output, &cgroups->limits.items[i], pid, time_ns);
 	}
+	save_affinity(cgroups, output, pid, time_ns);
 }
 
 void cgroups_release(struct cgroups *cgroups)

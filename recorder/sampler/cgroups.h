@@ -1,4 +1,5 @@
-/* The limits that cgroups put on processes. Events show a limit's effect, but not its setting. */
+/* The limits that cgroups and affinities put on processes. Events show a limit's effect, but not
+ * its setting. */
 #pragma once
 
 #include "recorder/sampler/output.h"
@@ -13,6 +14,7 @@ struct cgroups {
 	struct names lines; /* Of /proc/PID/cgroup, numbered like the ends. */
 	index_vector ends;  /* Where the limits that each line stands for end. */
 	VECTOR(struct cgroup_limit) limits;
+	long cpus; /* Online; 0 until they are counted. */
 };
 
 /* Saves the limits that hold for the process. Each cgroup is read once, until the next release. */

@@ -91,6 +91,14 @@ class QuotaBesideWork(Quota):
             yield stack.enter_context(super().surroundings(eased))
 
 
+class Pinned(Cause):
+    eases_itself = False
+
+    @contextlib.contextmanager
+    def surroundings(self, eased):
+        yield [] if eased else ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
+
+
 class IoLimit(Limited):
     controller = "io"
 
@@ -130,6 +138,8 @@ CASES = [
           program="ping-pong"),
     QuotaBesideWork("quota-filled", "cgroup.cpu", ["shop-", "0.2"], "other work fills the CPUs",
                     program="spinner"),
+    Pinned("pinned", "cpu.affinity", ["taskset"], "eight tasks share one CPU",
+           program="core-bound"),
     IoLimit("io-limit", "cgroup.io", ["shop-", "200"], "200 reads a second", program="lookups"),
     MemoryLimit("memory-limit", "memory.reclaim", ["shop-", "12"], "a mapped file does not fit",
                 program="mapped"),

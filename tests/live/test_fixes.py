@@ -50,7 +50,7 @@ def test_diff_counts_requests(here):
     assert wall["at_most"] <= 4.5, "eight callers can keep only eight workers busy"
 
 
-@pytest.mark.parametrize("name", ["nagle", "backlog", "io-limit", "quota-filled"])
+@pytest.mark.parametrize("name", ["nagle", "backlog", "io-limit", "quota-filled", "pinned"])
 def test_a_cause_is_named(name, here, data, monkeypatch):
     case = CAUSES[name]
     monkeypatch.setattr(case, "seconds", case.seconds * STRETCH)

@@ -160,6 +160,23 @@ static struct remedy for_quota(const struct scene *scene)
 	};
 }
 
+static struct remedy for_affinity(const struct scene *scene)
+{
+	const struct grounds *grounds = &scene->fix->grounds;
+	const struct recorded_limit *limit = grounds->cgroup;
+	const char *list = limit ? limit->value : "?";
+	bool has_cpuset = limit && strcmp(limit->cgroup, "/") != 0;
+	return (struct remedy){
+		text_format(
+			"%s is pinned to CPU%s %s and queues there, while %.1f other CPUs are idle",
+			scene->group, strpbrk(list, ",-") ? "s" : "", list, grounds->idle_cpus),
+		text_format(
+			"Let %s use more CPUs: widen %s%s%sits affinity (taskset, CPUAffinity=)",
+			scene->group, has_cpuset ? "cpuset.cpus of " : "",
+			has_cpuset ? scene->cgroup : "", has_cpuset ? " (--cpuset-cpus), or " : "")
+	};
+}
+
 static struct remedy for_io_limit(const struct scene *scene)
 {
 	/* A user's rule may give any wait this cause. */
@@ -298,6 +315,7 @@ static struct remedy remedy_for(const struct graph *graph, const struct fix *fix
 		{ "net.name_lookup", for_lookup },
 		{ "kernel.grace_period", for_grace_period },
 		{ "cgroup.cpu", for_quota },
+		{ "cpu.affinity", for_affinity },
 		{ "cgroup.io", for_io_limit },
 		{ "memory.reclaim", for_reclaim },
 		{ "memory.compaction", for_compaction },

@@ -272,6 +272,9 @@ char *workers_wall(const struct graph *graph, const struct finding *finding, con
 	case WALL_QUOTA:
 		text = text_format("the CPU quota of %s is used up", name);
 		break;
+	case WALL_AFFINITY:
+		text = text_format("the CPUs that %s is pinned to fill", name);
+		break;
 	case WALL_CALLERS:
 		text = text_copy("the callers run out");
 	}
