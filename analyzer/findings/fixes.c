@@ -62,6 +62,7 @@ static struct fix fix_for_crew(const struct census *census, const struct finding
 			   finding->limits.items,
 			   .share = crew->path_share,
 			   .where = location_of_job(graph, finding),
+			   .workers_before = crew->workers,
 			   .workers = workers,
 			   .estimate = crew_estimate(census, crew, workers) };
 	if (crew->shortage == SHORTAGE_LOCK)
@@ -151,6 +152,7 @@ static void answer_staffing(const struct census *census, const struct staffing *
 	    !would_queue_elsewhere(graph->policy, finding)) {
 		struct crew own = { SHORTAGE_WORKERS, asked->vertex, asked->size,
 				    GREATER(round(asked->size), 1), .most_gain = INFINITY };
+		finding->staffed.workers_before = own.workers;
 		finding->staffed.estimate = crew_estimate(census, &own, staffing->workers);
 	}
 }

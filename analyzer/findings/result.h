@@ -150,7 +150,7 @@ struct fix {
 	double share;              /* Of the path, that it eases. */
 	struct location where;
 	struct grounds grounds;
-	double workers; /* That it leaves, for FIX_MORE_WORKERS. */
+	double workers_before, workers; /* For FIX_MORE_WORKERS. */
 
 	enum withheld withheld;
 	struct estimate estimate; /* Within the phase. */

@@ -39,6 +39,15 @@ def test_two_callers_need_no_more_than_two_workers(data):
     assert Report(data, "--what-if-workers", "worker-*=4").first["what_if"]["gain"] == 1
 
 
+@pytest.mark.parametrize("wall", ["the CPU quota of spinner", "the CPUs that spinner is pinned to"])
+def test_what_a_process_may_use_is_a_wall_for_more_workers(wall, data):
+    with cgroup("cpu", "shop") as group:
+        group.limit_cpu(105, period_us=100000)
+        prefix = group.prefix if "quota" in wall else ["taskset", "-c", 0]
+        whywait("record", "-o", data, "--", *prefix, WORKLOAD, "spinner", STRETCH)
+    assert wall in Report(data, "--what-if-workers", "spinner=4").first["what_if"]["text"]
+
+
 def test_diff_counts_requests(here):
     few, many = (record_tiers("workers", here / name, *flags)
                  for name, flags in (("few", []), ("many", ["--eased"])))

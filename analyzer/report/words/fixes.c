@@ -30,8 +30,8 @@ char *words_fix(const struct result *result, const struct finding *finding, cons
 	AUTO(free)
 	char *wall = fix->kind == FIX_SHORTEN
 			     ? wall_after_shortening(graph, &fix->limit->prediction)
-		     : fix->limit && !fix->withheld ? workers_wall(graph, finding, fix)
-						    : NULL;
+		     : !fix->withheld ? workers_wall(graph, fix)
+				      : NULL;
 	if (wall)
 		text_append(&text, " (%s)", wall);
 	text_append(&text, ".");

@@ -12,7 +12,7 @@ char *workers_trouble(const struct graph *graph, const struct finding *finding,
 		      const struct fix *fix);
 char *workers_change(const struct graph *graph, const struct finding *finding,
 		     const struct fix *fix);
-char *workers_wall(const struct graph *graph, const struct finding *finding, const struct fix *fix);
+char *workers_wall(const struct graph *graph, const struct fix *fix);
 
 /* For FIX_SHORTEN. */
 char *shortening_change(const struct result *result, const struct finding *finding,

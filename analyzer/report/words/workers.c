@@ -246,7 +246,7 @@ static char *mention_number(const char *wall, double workers, double gain)
 			   gain);
 }
 
-char *workers_wall(const struct graph *graph, const struct finding *finding, const struct fix *fix)
+char *workers_wall(const struct graph *graph, const struct fix *fix)
 {
 	const struct room *room = &fix->estimate.room;
 	const char *name = label_of(graph, room->vertex);
@@ -279,7 +279,7 @@ char *workers_wall(const struct graph *graph, const struct finding *finding, con
 		text = text_copy("the callers run out");
 	}
 	if (fix->kind == FIX_MORE_WORKERS)
-		return mention_number(text, room->gain * finding->crew.workers, room->gain);
+		return mention_number(text, room->gain * fix->workers_before, room->gain);
 	bool is_own_size = room->wall == WALL_GROUP && room->vertex == fix->vertex &&
 			   fix->kind == FIX_NARROW_LOCK;
 	return room->gain <= fix->estimate.gain && !is_own_size ? text_format("then %s", text)
