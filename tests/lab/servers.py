@@ -55,6 +55,11 @@ def serving(folder, command, probe, **options):
         yield server.pid
 
 
+def listening(port):
+    """A probe for a server that has no client at hand."""
+    return ["bash", "-c", f": </dev/tcp/127.0.0.1/{port}"]
+
+
 @contextlib.contextmanager
 def loop_device(folder):
     """A disk that serves one request at a time, however fast the disk beneath it is."""
@@ -74,6 +79,19 @@ def hand_to_nobody(folder):
     user = pwd.getpwnam("nobody")
     os.chown(folder, user.pw_uid, user.pw_gid)
     return {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": ()}
+
+
+def nginx_settings(folder, site):
+    """Writes the settings of an nginx with one worker, whose files all stay in the folder."""
+    (folder / "settings").write_text(f"""
+        daemon off; pid pid; events {{}}
+        http {{
+            access_log off;
+            client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
+            uwsgi_temp_path temp; scgi_temp_path temp;
+            {site}
+        }}
+    """)
 
 
 def redis_client(folder, program="redis-cli"):
@@ -125,11 +143,12 @@ def mariadb_client(folder):
     return ["mariadb", "--no-defaults", "--socket", folder / "socket", "--user=root", "--execute"]
 
 
-def mariadb(folder):
+def mariadb(folder, *options):
     require("mariadb", "mariadb-install-db", "/usr/sbin/mariadbd")
     user = hand_to_nobody(folder)
     settings = ["--no-defaults", f"--datadir={folder}/data"]
     output_of("mariadb-install-db", *settings, "--auth-root-authentication-method=normal",
               cwd=folder, **user)
-    command = ["/usr/sbin/mariadbd", *settings, "--skip-networking", f"--socket={folder}/socket"]
+    command = ["/usr/sbin/mariadbd", *settings, "--skip-networking", f"--socket={folder}/socket",
+               *options]
     return serving(folder, command, [*mariadb_client(folder), "select 1"], **user)

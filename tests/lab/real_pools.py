@@ -1,0 +1,84 @@
+"""Servers in which one setting allows too few workers, threads or connections."""
+import sys
+
+from lab.case import Judgement
+from lab.real_programs import PROGRAMS, build_go
+from lab.real_settings import Twins
+from lab.real_web import apache
+from lab.real_workers import FixOfFirst
+from product import whywait
+
+
+class ApacheKeepAlive(FixOfFirst, Twins):
+    name = "apache-keepalive"
+    truth = "Apache's 4 workers each sit on a kept connection while its client pauses"
+    needs = ("/usr/sbin/apache2",)
+    culprits = ("apache2",)
+    seconds = 2
+    workers = 32
+    SETTINGS = """
+        LoadModule mpm_prefork_module /usr/lib/apache2/modules/mod_mpm_prefork.so
+        LoadModule authz_core_module /usr/lib/apache2/modules/mod_authz_core.so
+        ServerName localhost
+        Listen 127.0.0.1:{port}
+        PidFile pid
+        ErrorLog errors
+        DocumentRoot .
+        KeepAlive On
+        StartServers {workers}
+        MaxSpareServers {workers}
+        MaxRequestWorkers {workers}
+    """
+
+    def twin(self, folder, port, eased):
+        (folder / "settings").write_text(
+            self.SETTINGS.format(port=port, workers=self.workers if eased else 4))
+        (folder / "index.html").write_text("ok")
+        return apache(folder, self.ab(path="/index.html", port=port))
+
+    def client(self, seconds, eased=False):
+        return [sys.executable, PROGRAMS / "visitors.py", self.ports[eased], seconds]
+
+
+class FirstOfFixes(FixOfFirst):
+    """Right if the fix at the top of the list is of this kind, and for a culprit."""
+
+    def judge(self, report):
+        return Judgement(any(fix["kind"] == self.kind and self.is_culprit(report, fix["vertex"])
+                             for fix in report.first["fixes"][:1]))
+
+
+class GoOneCpu(FirstOfFixes, Twins):
+    name = "go-one-cpu"
+    truth = "GOMAXPROCS=1 lets a Go server compute on one CPU only"
+    needs = ("go",)
+    culprits = ("digests",)
+    workers = 2
+
+    def build(self):
+        build_go(self.folder, "digests.go")
+
+    def twin(self, folder, port, eased):
+        return self.serving(folder, port, "env", f"GOMAXPROCS={self.workers if eased else 1}",
+                            "../digests", port)
+
+    def record(self, way, output):
+        """The program is deleted before the recording is read."""
+        super().record(way, output)
+        whywait("bundle", output)
+
+
+class NodeThreadPool(FirstOfFixes, Twins):
+    name = "node-thread-pool"
+    truth = "UV_THREADPOOL_SIZE=1 lets Node.js derive one key at a time"
+    needs = ("node",)
+    culprits = ("node", "libuv-worker")
+    workers = 4
+
+    def twin(self, folder, port, eased):
+        return self.serving(folder, port, "env",
+                            f"UV_THREADPOOL_SIZE={self.workers if eased else 1}",
+                            "node", PROGRAMS / "passwords.js", port)
+
+
+CASES = [ApacheKeepAlive(), GoOneCpu(), NodeThreadPool()]

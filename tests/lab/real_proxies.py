@@ -1,0 +1,89 @@
+"""Proxies that allow too few connections to the server behind them."""
+import contextlib
+
+from lab import servers
+from lab.real_programs import PROGRAMS
+from lab.real_servers import Postgres
+from lab.real_settings import Twins
+from lab.real_web import free_port
+from lab.real_workers import FixOfFirst
+
+
+class PgbouncerPool(FixOfFirst, Postgres):
+    """The switch asks for a second name of the same database, whose pool is larger."""
+
+    name = "pgbouncer-pool"
+    truth = "32 clients, which pause in their transactions, share pgbouncer's pool of 4"
+    halves = False
+    ways = ("attach",)
+    culprits = ("pgbouncer",)
+    says = ("pool of 4",)
+    seconds = 1
+    clients = workers = 32
+    SETTINGS = """
+        [databases]
+        plain = host={folder} dbname=postgres user=postgres pool_size=4
+        eased = host={folder} dbname=postgres user=postgres pool_size={workers}
+        [pgbouncer]
+        listen_addr = 127.0.0.1
+        listen_port = {port}
+        unix_socket_dir =
+        auth_type = any
+        pool_mode = transaction
+    """
+    SCRIPT = r"""
+        \set aid random(1, 99999)
+        BEGIN;
+        SELECT abalance FROM pgbench_accounts WHERE aid = :aid;
+        \sleep 5 ms
+        SELECT abalance FROM pgbench_accounts WHERE aid = :aid + 1;
+        END;
+    """
+
+    @contextlib.contextmanager
+    def server(self):
+        servers.require("/usr/sbin/pgbouncer")
+        self.port = free_port()
+        (self.folder / "settings").write_text(
+            self.SETTINGS.format(folder=self.folder, port=self.port, workers=self.workers))
+        with (super().server(),
+              servers.serving(self.folder, ["/usr/sbin/pgbouncer", "settings"],
+                              servers.listening(self.port),
+                              **servers.hand_to_nobody(self.folder)) as pid):
+            yield pid
+
+    def client(self, seconds, eased=False):
+        return [servers.postgres_program("pgbench"), "--host=127.0.0.1", f"--port={self.port}",
+                "--username=postgres", f"--client={self.clients}", "--no-vacuum",
+                f"--time={seconds}", self.script(self.SCRIPT), "eased" if eased else "plain"]
+
+
+class HaproxyMaxconn(FixOfFirst, Twins):
+    name = "haproxy-maxconn"
+    truth = "haproxy allows 6 requests in flight, to a backend with room to spare"
+    needs = ("/usr/sbin/haproxy", "node")
+    culprits = ("haproxy",)
+    says = ("pool of 6",)
+    clients = workers = 64
+    SETTINGS = """
+        global
+            maxconn 1000
+        listen site
+            mode http
+            timeout connect 5s
+            timeout client 30s
+            timeout server 30s
+            bind 127.0.0.1:{port}
+            server backend 127.0.0.1:{backend} maxconn {most}\n"""
+
+    @contextlib.contextmanager
+    def twin(self, folder, port, eased):
+        backend = free_port()
+        (folder / "settings").write_text(
+            self.SETTINGS.format(port=port, backend=backend, most=self.workers if eased else 6))
+        with (self.serving(folder, backend, "node", PROGRAMS / "distant.js", backend),
+              self.serving(folder, port, "/usr/sbin/haproxy", "-db", "-f", "settings") as pid):
+            yield pid
+
+
+CASES = [PgbouncerPool(), HaproxyMaxconn()]
