@@ -52,12 +52,19 @@ static struct service_rate outermost_service(const struct census *census)
 		     load->unread + load->serving > outermost->unread + outermost->serving))
 			outermost = load;
 	if (!outermost)
-		return (struct service_rate){ NO_INDEX, 0 };
-	struct service_rate service = { outermost->vertex, 0 };
-	VECTOR_EACH(load, &census->loads)
-		if (strcmp(graph_vertex(graph, load->vertex)->name,
-			   graph_vertex(graph, service.vertex)->name) == 0)
-			service.per_second += load->request_rate;
+		return (struct service_rate){ .vertex = NO_INDEX };
+	struct service_rate service = { outermost->vertex,
+					.held = outermost->unread + outermost->serving -
+						outermost->calling - load_taken(outermost) };
+	SCOPED(vector_release) index_vector callees = { 0 };
+	room_list_callees(census, service.vertex, &callees);
+	VECTOR_EACH(load, &census->loads) {
+		bool is_peer = strcmp(graph_vertex(graph, load->vertex)->name,
+				      graph_vertex(graph, service.vertex)->name) == 0;
+		VECTOR_EACH(callee, &callees)
+			is_peer &= *callee != load->vertex;
+		service.per_second += is_peer ? load->request_rate : 0;
+	}
 	return service;
 }
 

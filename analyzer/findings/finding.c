@@ -86,7 +86,12 @@ static void add_victims(const struct path *path, struct finding *finding)
 	const struct graph *graph = path->graph;
 	SCOPED(tally_release) struct tally waited = { 0 };
 	VECTOR_EACH(member, &finding->members) {
-		bool is_victim = path->flows->dependencies->of[*member].is_active;
+		/* A runtime's helpers bear the name of the thread that they help. */
+		bool is_victim =
+			path->flows->dependencies->of[*member].is_active && finding->limits.count &&
+			strcmp(graph_vertex(graph, *member)->name,
+			       graph_vertex(graph, finding->limits.items[0].item.vertex)->name) !=
+				0;
 		VECTOR_EACH(limit, &finding->limits)
 			is_victim &= limit->item.vertex != *member ||
 				     (limit != finding->limits.items &&

@@ -17,8 +17,6 @@ struct pacing pacing_judge(const struct path *path, const struct census *census,
 			   const struct limit *sleep);
 /* Why a finding with this verdict, or its limit if that is not NULL, gets no gain. */
 enum withheld verdict_withholds(enum verdict verdict, const struct limit *limit);
-/* Adds a fix for each cause that has a name and a remedy, and gives its limits that cause. */
-void settings_find(const struct path *path, const struct census *census, struct finding *finding);
 /* Lists all the fixes, once the limits have their gains. */
 void fixes_list(const struct path *path, const struct census *census,
 		const struct staffing *staffing, struct finding *finding);

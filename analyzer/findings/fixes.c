@@ -1,7 +1,7 @@
 /* Lists the changes that a person can make, and ranks them by their gains. */
 #include <math.h>
 
-#include "analyzer/findings/finding.h"
+#include "analyzer/findings/parts.h"
 
 enum {
 	MOST_SHORTENED = 3
@@ -12,7 +12,9 @@ static bool is_settled(const struct finding *finding, const struct limit *limit)
 	VECTOR_EACH(fix, &finding->fixes)
 		if (fix->kind == FIX_SETTING
 			    ? cause_is(limit->cause, fix->cause) ||
-				      (fix->limit == limit && 2 * fix->share > limit->share)
+				      (fix->limit == limit && 2 * fix->share > limit->share &&
+				       !cause_is(fix->cause, CAUSE_ROUND_TRIPS) &&
+				       !cause_is(fix->cause, CAUSE_HANDOFFS))
 			    : cause_is(fix->cause, "lock.kernel") && finding->crew.spinning &&
 				      fix->limit == limit)
 			return true;
@@ -84,6 +86,8 @@ static bool would_queue_elsewhere(const struct policy *policy, const struct find
 {
 	VECTOR_EACH(fix, &finding->fixes)
 		if (fix->kind == FIX_SETTING && fix->share >= policy->serialised_share &&
+		    !cause_is(fix->cause, CAUSE_ROUND_TRIPS) &&
+		    !cause_is(fix->cause, CAUSE_REREAD) && !cause_is(fix->cause, CAUSE_CONNECT) &&
 		    (finding->crew.shortage != SHORTAGE_LOOP ||
 		     !cause_is(fix->cause, "net.name_lookup")))
 			return true;
@@ -161,7 +165,11 @@ void fixes_list(const struct path *path, const struct census *census,
 		const struct staffing *staffing, struct finding *finding)
 {
 	if (finding->limits.count && finding->verdict <= VERDICT_OUTSIDE) {
-		settings_find(path, census, finding);
+		struct parts parts = { path, path->graph, census, .finding = finding };
+		overheads_find(&parts);
+		settings_find(&parts);
+		exchanges_find(&parts);
+		parts_conclude(&parts);
 		finding->crew = crew_find(path, census, finding->queue.wait);
 		add_crew_fix(census, finding);
 	}
@@ -178,16 +186,23 @@ static int greatest_gain_first(const void *left, const void *right)
 		       ?: COMPARE(b->kind, a->kind) ?: COMPARE(b->share, a->share);
 }
 
-/* Workers that compute are best described by what they compute. */
+/* A named cause says more than an item that may be worth no more. Workers that compute are best
+ * described by what they compute. */
 static bool explains(const struct policy *policy, const struct finding *finding,
 		     const struct fix *fix)
 {
 	if (fix->kind == FIX_SETTING)
 		return fix->share >= policy->serialised_share ||
 		       cause_is(finding->limits.items[0].cause, fix->cause) ||
-		       cause_is(fix->cause, CAUSE_NAME_OF_AFFINITY);
+		       fix->estimate.at_most >= finding->fixes.items[0].estimate.gain;
+	/* A sleeper that nothing is seen to queue for may only be keeping its pace. */
+	bool may_pace = finding->pacing.sleep && !finding->pacing.is_certain &&
+			!finding->crew.queued &&
+			finding->pacing.sleep->item.vertex == fix->vertex &&
+			finding->pacing.is_unprompted && finding->crew.workers == 1;
 	if (fix->kind == FIX_MORE_WORKERS)
-		return finding->crew.shortage != SHORTAGE_SERIAL && !fix->estimate.room.busy_disk &&
+		return finding->crew.shortage != SHORTAGE_SERIAL && !may_pace &&
+		       !fix->estimate.room.busy_disk &&
 		       finding->crew.waiting_share >= policy->dominant_share;
 	return fix->kind == FIX_NARROW_LOCK;
 }

@@ -57,10 +57,13 @@ static void locate_running(const struct graph *graph, const struct tally *sample
 	if (!limit->hot.count)
 		return;
 	const struct tally_entry *best = NULL;
-	VECTOR_EACH(entry, &samples->entries)
-		if (function_of(stacks, entry->key).name == limit->hot.items[0].name &&
+	VECTOR_EACH(entry, &samples->entries) {
+		struct hot_function function = function_of(stacks, entry->key);
+		if (function.name == limit->hot.items[0].name &&
+		    function.in_kernel == limit->hot.items[0].in_kernel &&
 		    (!best || entry->sum > best->sum))
 			best = entry;
+	}
 	limit->where = location_of(graph, NULL, best ? best->key : NO_INDEX);
 	if (limit->hot.items[0].share < graph->policy->dominant_share)
 		limit->where.call = NULL;

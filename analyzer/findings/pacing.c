@@ -164,11 +164,13 @@ struct pacing pacing_judge(const struct path *path, const struct census *census,
 	double errors = -correlation * sqrt(sums.weight);
 	bool makes_up =
 		correlation <= -policy->clock_correlation && errors >= policy->clock_significance;
+	double spread = RATIO(sqrt(GREATER(RATIO(sums.squares, sums.count) - mean_ns * mean_ns, 0)),
+			      mean_ns);
+	/* A clock that beats with the kernel's tick has a pattern too, but a faint one. */
 	ARRAY_EACH(twins, sums.twins)
-		makes_up &= in_event_loop || RATIO(*twins, sums.count) < policy->dominant_share;
-	bool is_varied = sums.count >= policy->least_repeats &&
-			 sqrt(GREATER(RATIO(sums.squares, sums.count) - mean_ns * mean_ns, 0)) >
-				 policy->varied_sleep * mean_ns;
+		makes_up &= in_event_loop || spread < policy->core_share ||
+			    RATIO(*twins, sums.count) < policy->dominant_share;
+	bool is_varied = sums.count >= policy->least_repeats && spread > policy->varied_sleep;
 
 	struct role role = role_of(path, sleep->item.vertex);
 	bool is_target = group->roles & ROLE_TARGET;

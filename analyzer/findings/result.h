@@ -131,14 +131,17 @@ enum fix_kind {
 /* What stands behind a cause. A member that is not known is NULL, NO_INDEX or 0. */
 struct grounds {
 	const struct tcp_stall *stall;
-	uint32_t sender;                     /* The group whose data TCP held back. */
+	uint32_t
+		other; /* The group whose data TCP held back, that is started, or that is called. */
+	uint32_t opener;                     /* Of connections. */
 	const struct cgroup *quota;          /* As the kernel told it. */
 	const struct recorded_limit *cgroup; /* As the recorder read it. */
 	struct span line;                    /* Of that, for an I/O limit. */
-	uint32_t started;                    /* The group of short lives with most of the path. */
-	double starts_a_second;              /* Of processes, or of threads. */
-	bool starts_threads;
-	double idle_cpus; /* That it may not use. */
+	double per_second, per_request;      /* Starts, connections or calls. */
+	double idle_cpus;                    /* That it may not use. */
+	double reread_share;                 /* Of its requests to the disk. */
+	bool starts_threads, serves_connections;
+	double tls_share; /* Of the path, in handshakes. */
 };
 
 /* A change that a person can make. */
@@ -161,6 +164,7 @@ struct fix {
 struct service_rate {
 	uint32_t vertex;
 	double per_second; /* 0 if unknown. */
+	double held;       /* Those that it has, and neither works on nor has passed on. */
 };
 
 struct finding {

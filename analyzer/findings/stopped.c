@@ -98,7 +98,10 @@ void stopped_add_finding(const struct flows *flows, struct result *result)
 				examine(&search, *thread, is_stopped_core[i]);
 	keys_release(&search.locks);
 	struct finding *finding = &search.finding;
-	if (!finding->stop.threads)
+	/* Threads that wait behind one of TCP's long timers go on when it runs out. */
+	const struct fix *lead = result->findings.count ? result->findings.items[0].lead : NULL;
+	if (!finding->stop.threads ||
+	    (!finding->stop.locked && lead && cause_is(lead->cause, "tcp.")))
 		return;
 	graph_await_edges(graph);
 	VECTOR_EACH(vertex, &finding->members)

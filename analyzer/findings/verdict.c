@@ -95,6 +95,10 @@ void verdict_judge(const struct path *path, const struct census *census, struct 
 
 	/* A queue shows that work is held up, unless it is idle workers that take turns. */
 	bool paces = finding->pacing.paces && (finding->pacing.is_certain || !finding->queue.wait);
+	if (census_has_queue(census)) {
+		paces = false;
+		finding->pacing.is_certain = true;
+	}
 	if (!finding->limits.count || unexplained >= policy->dominant_share)
 		finding->verdict = VERDICT_UNDECIDED;
 	else if (path->flows->is_idle || paces)

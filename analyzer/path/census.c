@@ -3,9 +3,6 @@
 #include "analyzer/graph/labels.h"
 #include "analyzer/waits/places.h"
 
-/* A thread that blocks for each answer has at most one call open. This allows for noise. */
-#define MOST_CALLS_OF_BLOCKER 1.1
-
 static void add_times_of_thread(struct census *census, uint32_t thread)
 {
 	const struct waits *waits = census->flows->graph->waits;
@@ -47,6 +44,8 @@ static void add_traffic(const struct graph *graph, struct load *load)
 			continue;
 		sum = (struct traffic){ sum.requests + own->requests,
 					sum.calls + own->calls,
+					sum.connections + own->connections,
+					sum.kept_connections + own->kept_connections,
 					sum.returns + own->returns,
 					sum.unread_ns + own->unread_ns,
 					sum.serving_ns + own->serving_ns,
@@ -60,6 +59,9 @@ static void add_traffic(const struct graph *graph, struct load *load)
 		timeline_observed_within(graph->timeline, sum.active.start_ns, sum.active.end_ns);
 	load->requests = sum.requests;
 	load->calls = sum.calls;
+	load->connections = sum.connections;
+	load->kept_connections = sum.kept_connections;
+	load->call_rate = RATIO(sum.calls, to_seconds(seen_ns));
 	load->request_rate = RATIO(sum.requests, to_seconds(seen_ns));
 	load->unread = RATIO(sum.unread_ns, seen_ns);
 	load->serving = RATIO(sum.serving_ns, seen_ns);
@@ -68,6 +70,8 @@ static void add_traffic(const struct graph *graph, struct load *load)
 	load->multiplexes =
 		RATIO(sum.returns, sum.requests) >= graph->policy->frequent_share &&
 		(group->threads.count == 1 || labels_are_processes(graph->timeline, group));
+	load->is_tied = load->unread - load->in[USE_RUNNABLE] >= GREATER(group->size / 2, 1) &&
+			!load->multiplexes;
 }
 
 static bool is_epoll(const struct waits *waits, const struct activity *wait)
@@ -115,6 +119,8 @@ static enum use use_of(const struct census *census, const struct load *load,
 		return wait->in_event_loop ? USE_FREE : USE_OWN_WAIT;
 	case WAIT_HANDOFF:
 	case WAIT_EXTERNAL:
+		if (load->is_tied && is_wait_for_client(wait) && !is_epoll(graph->waits, wait))
+			return USE_OWN_WAIT;
 		return is_call(census, load, wait) ? USE_CALL : USE_FREE;
 	default:
 		return USE_FREE;
@@ -157,6 +163,33 @@ static void add_waits(struct census *census, struct load *load)
 		load->multiplexes |= load->longest[use] && is_in_loop(waits, load, use);
 }
 
+/*
+ * A pooler lends each connection to one client for a while, so few calls are open though all are
+ * taken. It holds the other requests without work or a timer of its own to account for them.
+ */
+static bool holds_for_pool(const struct census *census, const struct load *load)
+{
+	const struct graph *graph = census->flows->graph;
+	double asleep = 0, size = (double)load->kept_connections;
+	VECTOR_EACH(index, &graph->waits->of_group[load->vertex]) {
+		const struct activity *wait = &graph->waits->activities.items[*index];
+		asleep += wait->kind == WAIT_SLEEP ? census_threads(census, wait) : 0;
+	}
+	bool is_idle = load->in[USE_FREE] - asleep >= graph->policy->dominant_share * load->size;
+	return is_idle && size >= 2 && load->serving - load->calling >= size &&
+	       asleep < graph->policy->active_share * load->size &&
+	       RATIO(load->calls, load->requests) >= graph->policy->dominant_share;
+}
+
+static void judge_queues(const struct census *census, struct load *load)
+{
+	const struct activity *wait = load->longest[USE_OWN_WAIT];
+	load->is_tied &= wait && is_wait_for_client(wait) &&
+			 RATIO(load->in[USE_OWN_WAIT], load->size) >=
+				 census->flows->graph->policy->leading_share;
+	load->holds_for_pool = load->multiplexes && holds_for_pool(census, load);
+}
+
 void census_measure(struct census *census, const struct flows *flows, const struct flow *flow,
 		    struct interval span)
 {
@@ -176,6 +209,7 @@ void census_measure(struct census *census, const struct flows *flows, const stru
 		load.in[USE_RUNNABLE] = census_threads(census, &states[STATE_RUNNABLE]);
 		add_traffic(graph, &load);
 		add_waits(census, &load);
+		judge_queues(census, &load);
 		map_set(&census->load_of, *member, census->loads.count);
 		VECTOR_PUSH(&census->loads, load);
 	}
@@ -198,6 +232,14 @@ const struct load *census_load(const struct census *census, uint32_t vertex)
 enum use census_use(const struct census *census, const struct activity *wait)
 {
 	return map_get(&census->uses, wait - census->flows->graph->waits->activities.items);
+}
+
+bool census_has_queue(const struct census *census)
+{
+	VECTOR_EACH(load, &census->loads)
+		if (load->is_tied || load->holds_for_pool)
+			return true;
+	return false;
 }
 
 double census_threads(const struct census *census, const struct activity *activity)

@@ -3,6 +3,9 @@
 
 #include "analyzer/path/flows.h"
 
+/* A thread that blocks for each answer has at most one call open. This allows for noise. */
+#define MOST_CALLS_OF_BLOCKER 1.1
+
 enum use {
 	USE_FREE, /* It waits for work, or for room to pass its work on. */
 	USE_RUNNING,
@@ -21,9 +24,11 @@ struct load {
 	uint64_t waits[USE_COUNT];                 /* Over the whole window. */
 
 	/* From sockets; 0 where the input does not tell. */
-	uint64_t requests, calls;
-	double request_rate, unread, serving, calling;
-	bool multiplexes; /* Each thread takes turns among connections: an event loop. */
+	uint64_t requests, calls, connections, kept_connections;
+	double request_rate, call_rate, unread, serving, calling;
+	bool multiplexes;    /* Each thread takes turns among connections: an event loop. */
+	bool is_tied;        /* Each stays with one client, however slow, while others queue. */
+	bool holds_for_pool; /* Requests queue in it for its few connections to the next program. */
 };
 
 struct census {
@@ -44,6 +49,8 @@ void census_release(struct census *census);
 const struct load *census_load(const struct census *census, uint32_t vertex);
 /* For a wait of a member. */
 enum use census_use(const struct census *census, const struct activity *wait);
+/* Whether the sockets show requests that queue in a member, though little may be running. */
+bool census_has_queue(const struct census *census);
 /* How many threads are in that activity. */
 double census_threads(const struct census *census, const struct activity *activity);
 /* Of the span. */
@@ -52,6 +59,13 @@ double census_busy_share(const struct census *census, const struct source *devic
 static inline double load_taken(const struct load *load)
 {
 	return load->size - load->in[USE_FREE];
+}
+
+/* A wait for the client that a worker has at that time, and not for the next one. */
+static inline bool is_wait_for_client(const struct activity *wait)
+{
+	return cause_is(wait->cause.name, "socket.write") ||
+	       (wait->trigger == TRIGGER_REQUEST && !cause_is(wait->cause.name, "socket.accept"));
 }
 
 /* The group that ends the wait, or NO_INDEX. */

@@ -39,6 +39,10 @@ static void count_pairs(struct survey *survey)
 	VECTOR_EACH(wait, &survey->graph->waits->activities) {
 		if (!wait->count || wait->kind == WAIT_IDLE || wait->waker == ACTOR_UNKNOWN)
 			continue;
+		/* A guess at a holder is no reason to count a stranger in. */
+		if (wait->is_presumed &&
+		    !(graph_vertex(survey->graph, wait->group)->roles & ROLE_TARGET))
+			continue;
 		uint32_t to = graph_vertex_of_waker(survey->graph, wait->waker);
 		struct pair *pair =
 			MAP_ITEM(&survey->pair_by_ends, &survey->pairs, map_pair(wait->group, to),

@@ -73,6 +73,10 @@
 	X(long_hold_ns, 1e6) \
 	/* Forking a small process takes a tenth of this. The rest is the copying of page tables. */ \
 	X(big_fork_ns, 1e6) \
+	/* A request that makes this many calls is fetching one row or one key at a time. */ \
+	X(chatty_calls, 5) \
+	/* Most of a job this short is the cost of taking it and answering it. */ \
+	X(small_job_ns, 200e3) \
 	/* Paced programs were first misread when a hypervisor withheld this much. */ \
 	X(stolen_share, 0.05)
 /* clang-format on */

@@ -17,6 +17,10 @@ static double path_share_with_callees(const struct path *path, const struct cens
 	SCOPED(vector_release) index_vector groups = { 0 };
 	room_list_callees(census, group, &groups);
 	VECTOR_PUSH(&groups, group);
+	const struct load *load = census_load(census, group);
+	/* The clients that it is held by set the pace for all the rest. */
+	if (load->is_tied || load->holds_for_pool)
+		return 1;
 	double share = 0;
 	VECTOR_EACH(cost, &path->costs.items)
 		VECTOR_EACH(vertex, &groups)
@@ -40,6 +44,7 @@ static struct crew crew_of(const struct path *path, const struct census *census,
 		.waiting_share = RATIO(waiting, load_taken(load) - load->in[USE_QUEUE]),
 		.path_share = path_share_with_callees(path, census, load->vertex),
 		.starved = NO_INDEX,
+		.is_tied = load->is_tied,
 		.spin_stack = NO_INDEX,
 	};
 }
@@ -94,14 +99,25 @@ static double capacity_at(const struct census *census, const struct activity *ca
 	return capacity;
 }
 
-/* Python's own locks are semaphores, so only the interpreter waits at a condition variable. */
-static bool waits_for_gil(const struct waits *waits, const struct activity *wait)
+/*
+ * Python's own locks are semaphores, so only the interpreter waits at a condition variable. Ruby's
+ * threads wait at one for everything, but only under its lock do they fill one CPU between them.
+ */
+static const char *interpreter_locked(const struct graph *graph, const struct load *load,
+				      const struct activity *wait)
 {
 	if (!wait || wait->place.stack == NO_INDEX)
-		return false;
-	const frame_vector *frames = stacks_outline(waits->stacks, wait->place.stack);
-	return PASSES_THROUGH(frames, "take_gil", "PyEval_RestoreThread") ||
-	       (cause_is(wait->cause.name, "sync.condition") && places_in_python(frames));
+		return NULL;
+	const frame_vector *frames = stacks_outline(graph->waits->stacks, wait->place.stack);
+	if (PASSES_THROUGH(frames, "take_gil", "PyEval_RestoreThread"))
+		return "Python";
+	if (!cause_is(wait->cause.name, "sync.condition"))
+		return NULL;
+	if (places_in_python(frames))
+		return "Python";
+	return places_in_ruby(frames) && load->in[USE_RUNNING] >= graph->policy->saturated_share
+		       ? "Ruby"
+		       : NULL;
 }
 
 static struct crew crew_in_queue(const struct path *path, const struct census *census,
@@ -110,13 +126,13 @@ static struct crew crew_in_queue(const struct path *path, const struct census *c
 	struct crew crew = crew_of(path, census, load);
 	count_spinners(path, load, &crew);
 	crew.queue = queue;
-	crew.is_gil = waits_for_gil(path->graph->waits, queue);
+	crew.interpreter = interpreter_locked(path->graph, load, queue);
 	crew.queued = load->in[USE_QUEUE] + crew.spinning;
 	/* A lock whose holder never gives it up leaves nobody outside. */
 	crew.most_gain = load_taken(load) /
 			 GREATER(load_taken(load) - crew.queued, LESSER(1, load_taken(load) / 2));
-	bool may_be_pool = queue && queue->cause.kind != WAIT_LOCK && !crew.is_gil && crew.wait &&
-			   crew.waiting_share >= path->graph->policy->dominant_share;
+	bool may_be_pool = queue && queue->cause.kind != WAIT_LOCK && !crew.interpreter &&
+			   crew.wait && crew.waiting_share >= path->graph->policy->dominant_share;
 	crew.workers = may_be_pool ? GREATER(capacity_at(census, crew.wait), 1) : 1;
 	crew.shortage = crew.workers > 1 ? SHORTAGE_POOL : SHORTAGE_LOCK;
 	return crew;
@@ -221,26 +237,29 @@ static enum shortage shortage_of_calls(const struct census *census, const struct
 	const struct timeline *timeline = graph->timeline;
 	uint32_t process =
 		timeline->threads.items[graph->waits->groups->first[load->vertex]].process;
-	double serving = 0, calling = 0;
+	double serving = 0, calling = 0, kept = 0;
 	VECTOR_EACH(other, &census->loads) {
 		if (timeline->threads.items[graph->waits->groups->first[other->vertex]].process !=
 		    process)
 			continue;
 		serving += other->serving;
 		calling += other->calling;
+		kept += (double)other->kept_connections;
 	}
 	if (process == NO_INDEX || !load->calls)
 		return SHORTAGE_NONE;
 	double most = timeline->processes.items[process].most_calls;
 	most *= GREATER(round(calling / GREATER(most, 1)),
 			1); /* Each of its processes has as many. */
-	if (RATIO(calling, most) < graph->policy->dominant_share || RATIO(serving, most) < 2 ||
-	    load->in[USE_RUNNING] >= graph->policy->dominant_share * load->size)
+	bool is_at_peak = RATIO(calling, most) >= graph->policy->dominant_share &&
+			  RATIO(serving, most) >= 2 &&
+			  load->in[USE_RUNNING] < graph->policy->dominant_share * load->size;
+	if (!is_at_peak && !load->holds_for_pool)
 		return SHORTAGE_NONE;
-	crew->workers = most;
+	crew->workers = is_at_peak ? most : kept;
 	crew->queued = serving - calling;
-	crew->most_gain = serving / most;
-	crew->waiting_share = RATIO(calling, most);
+	crew->most_gain = is_at_peak ? serving / most : crew->queued / kept + 1;
+	crew->waiting_share = is_at_peak ? RATIO(calling, most) : 1;
 	crew->wait = NULL;
 	return SHORTAGE_CALLS;
 }
@@ -288,7 +307,7 @@ struct estimate crew_estimate(const struct census *census, const struct crew *cr
 	struct relief relief = { crew->vertex,
 				 .adds_threads = crew->shortage == SHORTAGE_WORKERS ||
 						 crew->shortage == SHORTAGE_SERIAL,
-				 .makes_processes = crew->is_gil,
+				 .makes_processes = crew->interpreter,
 				 .unlocks = crew->shortage >= SHORTAGE_CALLS,
 				 .device = NO_INDEX,
 				 .cpus = crew->spinning };

@@ -26,7 +26,8 @@ struct crew {
 	double path_share;            /* With that of the programs that it calls. */
 	uint32_t starved;             /* A group that waits for it, or NO_INDEX. */
 	const struct activity *queue; /* At a pool or a lock: the wait for it, or NULL. */
-	bool is_gil;                  /* The lock is Python's own. */
+	const char *interpreter;      /* The one whose own lock it is, as "Python"; or NULL. */
+	bool is_tied;                 /* The wait is for each worker's own client. */
 	uint32_t spin_stack;          /* Or NO_INDEX. */
 };
 

@@ -164,7 +164,7 @@ static bool runs_one_at_a_time(const struct census *census, const struct load *l
 	const struct activity *wait = load->longest[USE_CALL] ?: load->longest[USE_OWN_WAIT];
 	return wait && wait->place.stack != NO_INDEX &&
 	       (places_in_python(stacks_outline(waits->stacks, wait->place.stack)) ||
-		PASSES_THROUGH(stacks_outline(waits->stacks, wait->place.stack), "rb_vm_exec"));
+		places_in_ruby(stacks_outline(waits->stacks, wait->place.stack)));
 }
 
 static double count_processes(const struct graph *graph, uint32_t group)

@@ -150,8 +150,8 @@ static json_t *limit_of(const struct graph *graph, const struct limit *limit)
 
 static json_t *wall_of_fix(const struct fix *fix)
 {
-	static const char *const kinds[] = { NULL,     "cpus", "one_cpu", "threads",
-					     "device", "lock", "callers", "quota" };
+	static const char *const kinds[] = { NULL,   "cpus",    "one_cpu", "threads", "device",
+					     "lock", "callers", "quota",   "affinity" };
 	const struct room *room = &fix->estimate.room;
 	if (fix->withheld || !room->wall)
 		return json_null();

@@ -6,6 +6,6 @@ stage_sources += files(
   'page/graph.c', 'page/time.c', 'page/words.c', 'pictures/chart.c', 'pictures/drawing.c',
   'pictures/flame.c', 'pictures/histogram.c', 'pictures/profile.c', 'words/advice.c',
   'words/comparison.c',
-  'words/fixes.c', 'words/names.c', 'words/notes.c', 'words/remedies.c', 'words/shortening.c',
+  'words/fixes.c', 'words/habits.c', 'words/names.c', 'words/notes.c', 'words/remedies.c', 'words/shortening.c',
   'words/summary.c', 'words/warnings.c', 'words/workers.c',
 )

@@ -8,13 +8,15 @@ uint32_t builder_add_source(struct builder *builder, enum kind kind, struct span
 	return timeline->sources.count - 1;
 }
 
-void builder_add_work(struct builder *builder, uint32_t source, uint32_t thread, uint64_t bytes)
+struct work *builder_add_work(struct builder *builder, uint32_t source, uint32_t thread,
+			      uint64_t bytes)
 {
 	if (!is_real_thread(thread) || !builder_in_window(builder))
-		return;
+		return NULL;
 	struct work *work =
 		MAP_ITEM(&builder->work_by_pair, &builder->timeline->work, map_pair(source, thread),
 			 (struct work){ .source = source, .thread = thread });
 	work->operations++;
 	work->bytes += bytes;
+	return work;
 }

@@ -119,7 +119,9 @@ static inline bool builder_in_window(const struct builder *builder)
 
 /* Returns the new source's index. */
 uint32_t builder_add_source(struct builder *builder, enum kind kind, struct span name);
-void builder_add_work(struct builder *builder, uint32_t source, uint32_t thread, uint64_t bytes);
+/* Returns their sum so far; or NULL if this does not count. */
+struct work *builder_add_work(struct builder *builder, uint32_t source, uint32_t thread,
+			      uint64_t bytes);
 /* Appends the part of the segment that lies within the window. */
 static inline void builder_append(const struct builder *builder, struct track *track,
 				  struct segment segment)

@@ -2,7 +2,8 @@
 
 enum {
 	SECTOR_BYTES = 512,
-	SUBMISSION_SLOTS = 1 << 14
+	SUBMISSION_SLOTS = 1 << 14,
+	READ_SLOTS = 1 << 16
 };
 
 struct disk {
@@ -35,6 +36,7 @@ struct disks {
 	VECTOR(struct request) requests;
 	uint32_t first_free;
 	struct submission submissions[SUBMISSION_SLOTS];
+	uint32_t reads[READ_SLOTS]; /* A hash of where each began. New ones push out old. */
 };
 
 struct disks *disks_new(struct builder *builder)
@@ -152,6 +154,16 @@ static void submit(struct disks *disks, struct disk *disk, const struct event *e
 		disk->latest_submitter = thread;
 }
 
+static bool is_reread(struct disks *disks, const struct disk *disk, const struct event *event)
+{
+	if (!event->size || !event->label.length || event->label.data[0] != 'R')
+		return false;
+	uint64_t hash = hash_mix(hash_mix(1, disk->source), event->address);
+	uint32_t *slot = &disks->reads[(hash >> 32) % READ_SLOTS], before = *slot;
+	*slot = (uint32_t)hash | 1;
+	return *slot == before;
+}
+
 static void issue(struct disks *disks, struct disk *disk, const struct event *event,
 		  uint32_t thread)
 {
@@ -166,7 +178,10 @@ static void issue(struct disks *disks, struct disk *disk, const struct event *ev
 	/* Unrecorded, the disk would not have this to do. */
 	if (is_real_thread(owner) && is_sure && builder_thread(disks->builder, owner)->is_recorder)
 		return;
-	builder_add_work(disks->builder, disk->source, owner, event->size * SECTOR_BYTES);
+	struct work *work =
+		builder_add_work(disks->builder, disk->source, owner, event->size * SECTOR_BYTES);
+	if (is_reread(disks, disk, event) && work)
+		work->rereads++;
 	put_in_flight(disks, sector,
 		      (struct request){ .disk = disk - disks->disks.items,
 					.issued_ns = event->time_ns,

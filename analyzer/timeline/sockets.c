@@ -8,6 +8,8 @@
 #define RETRIES_WITHIN_NS (8 * SECOND)
 /* Of each process. Enough to show the size of any pool. */
 #define MOST_CALLS_KEPT 16384
+/* More than logging in and asking once takes. */
+#define CALLS_OF_KEPT_CONNECTION 8
 
 enum side {
 	SIDE_UNKNOWN, /* As both ends of a socketpair. */
@@ -24,6 +26,7 @@ struct socket {
 	int64_t sent_sequence; /* TCP's, at the latest read. */
 	int64_t resent_ns;     /* When a timer last sent a packet again. */
 	enum trigger resent_for;
+	uint64_t calls;
 	int64_t drops;  /* Of a listener; -1 if unknown. */
 	bool has_heard; /* From its peer, so that has accepted it. */
 };
@@ -200,6 +203,8 @@ static void note_read(struct sockets *sockets, struct socket *socket, const stru
 	} else if (socket->calling_ns) {
 		struct traffic *traffic = traffic_of(sockets->builder, socket->caller);
 		traffic->calls++;
+		traffic->connections += !socket->calls++;
+		traffic->kept_connections += socket->calls == CALLS_OF_KEPT_CONNECTION;
 		keep_call(sockets, socket);
 		traffic->calling_ns += take_time(sockets, &socket->calling_ns);
 	}

@@ -110,6 +110,7 @@ enum trigger {
 /* The requests that one thread took from sockets, and the calls that it made on others. */
 struct traffic {
 	uint64_t requests, calls;
+	uint64_t connections, kept_connections; /* That it made a call on, and made several. */
 	uint64_t returns;              /* To a connection, after it had read from another. */
 	int64_t unread_ns, serving_ns; /* From arrival to read, and from there to the answer. */
 	int64_t calling_ns;            /* From a send to the read of its answer. */
@@ -191,6 +192,7 @@ struct source {
 struct work {
 	uint32_t source, thread;
 	uint64_t operations, bytes;
+	uint64_t rereads; /* Of blocks that the trace shows being read before. */
 };
 
 struct link_speed {

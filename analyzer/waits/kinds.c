@@ -115,12 +115,15 @@ static enum wait_kind kind_of(const struct timeline *timeline, const struct acti
  * sent again after 200 ms or more, and a connection is tried again after 1 s. Between two local
  * sockets, only a full queue loses the first attempt.
  */
-static enum trigger likely_tcp_timer(const struct activity *wait, struct cause place)
+static enum trigger likely_tcp_timer(const struct input_facts *facts, const struct activity *wait,
+				     struct cause place)
 {
-	if (cause_is(place.name, "socket.write"))
-		return TRIGGER_WINDOW_PROBE;
 	if (cause_is(place.name, "socket.accept") || cause_is(place.name, "socket.connect"))
 		return TRIGGER_ACCEPT_QUEUE;
+	if (input_tells(facts, FACT_TIMER_CALLBACKS))
+		return TRIGGER_UNKNOWN;
+	if (cause_is(place.name, "socket.write"))
+		return TRIGGER_WINDOW_PROBE;
 	if (wait->wait_ns / (int64_t)wait->count < 100 * MILLISECOND)
 		return wait->longest_ns < 20 * MILLISECOND ? TRIGGER_UNKNOWN : TRIGGER_DELAYED_ACK;
 	return TRIGGER_RETRANSMIT;
@@ -132,15 +135,17 @@ static struct cause cause_of(const struct waits *waits, const struct activity *w
 				     ? CAUSE_SPIN
 				     : sample_index_cause(waits->index, wait->place.stack);
 	bool is_interruptible = !(wait->flags & SEGMENT_UNINTERRUPTIBLE);
+	/* A peer that ends a wait within a lookup holds some lock, and is no name server. */
+	if (cause_is(cause.name, "net.name_lookup") && wait->waker == actor_of_thread(wait->group))
+		cause = (struct cause){ "lock.user", WAIT_LOCK, "user-space lock",
+					.has_rule = true };
 	/* A writer that an acknowledgement releases was waiting for room, and not for Nagle. */
 	if (wait->trigger == TRIGGER_DELAYED_ACK && cause_is(cause.name, "socket.write"))
 		cause = cause_by_tcp_timer(TRIGGER_WINDOW_PROBE);
 	else if (wait->trigger >= TRIGGER_DELAYED_ACK)
 		cause = cause_by_tcp_timer(wait->trigger);
 	else if (wait->flags & SEGMENT_BY_PACKET)
-		cause = cause_by_tcp_timer(input_tells(waits->timeline->facts, FACT_TIMER_CALLBACKS)
-						   ? TRIGGER_UNKNOWN
-						   : likely_tcp_timer(wait, cause));
+		cause = cause_by_tcp_timer(likely_tcp_timer(waits->timeline->facts, wait, cause));
 	/* Every driver has a loop of its own to wait for work in: no table can list them all. */
 	else if (!cause.has_rule && in_kernel && is_interruptible)
 		cause = CAUSE_IDLE_IN_KERNEL;

@@ -51,6 +51,11 @@ bool places_in_python(const frame_vector *frames)
 	return PASSES_THROUGH(frames, "_PyEval_EvalFrame*");
 }
 
+bool places_in_ruby(const frame_vector *frames)
+{
+	return PASSES_THROUGH(frames, "rb_vm_exec");
+}
+
 static int rank_of(const struct frame *frame)
 {
 	if (frame->in_kernel || frame->in_runtime)

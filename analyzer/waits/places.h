@@ -14,6 +14,7 @@ bool places_pass_through(const frame_vector *frames, const char *const *globs);
 	places_pass_through(frames, (const char *const[]){ __VA_ARGS__, NULL })
 /* Whether Python's interpreter is among them. */
 bool places_in_python(const frame_vector *frames);
+bool places_in_ruby(const frame_vector *frames);
 /* Lists the frames that tell a reader where it is: its own if it has any, and named if any are. */
 size_t places_telling_frames(const frame_vector *frames, const struct frame **telling, size_t most);
 /* Stacks get one number if a reader would take them for one place. Accepts NO_INDEX. */

@@ -39,7 +39,8 @@ def test_a_whole_text_report():
     assert Report(pipeline()).text == """\
 everything      200 ms, 3 CPUs 40% busy
 
-1. LIMITED: slow limits it, on the CPU (100% of the time); fast is only waiting for it.
+1. LIMITED: The limit is slow, on the CPU (100% of the time); fast is only waiting for it.
+   It works on 1 CPU at a time, and the machine has more to give.
 
    Try                                                                                    throughput
      Run 2 slow workers in place of 1, if its work can be shared out (the CPUs fill at    up to x2.0

@@ -41,11 +41,12 @@ class ApacheKeepAlive(FixOfFirst, Twins):
 
 
 class FirstOfFixes(FixOfFirst):
-    """Right if the fix at the top of the list is of this kind, and for a culprit."""
+    """Right if the first fix, after any halving of CPU time, is of this kind and for a culprit."""
 
     def judge(self, report):
+        fixes = [fix for fix in report.first["fixes"][:2] if fix["kind"] != "shorten"]
         return Judgement(any(fix["kind"] == self.kind and self.is_culprit(report, fix["vertex"])
-                             for fix in report.first["fixes"][:1]))
+                             for fix in fixes[:1]))
 
 
 class GoOneCpu(FirstOfFixes, Twins):

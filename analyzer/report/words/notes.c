@@ -4,7 +4,8 @@
 #define NOTE(...) VECTOR_PUSH(notes, text_format(__VA_ARGS__))
 enum {
 	LONGEST_COMMAND = 160,
-	MOST_NAMED = 3
+	MOST_NAMED = 3,
+	HELD_REQUESTS = 4
 };
 
 /* Even without wakers, a trace shows who was at work. */
@@ -159,7 +160,7 @@ static void note_doubts(const struct graph *graph, const struct finding *finding
 		     "record for longer, or for a file see lslocks.",
 		     label_of(graph, actor_index(finding->queue.wait->waker)));
 	if (finding->queue.wait && finding->queue.where.frames && !finding->queue.holds_requests &&
-	    finding->queue.wait->cause.kind != WAIT_LOCK)
+	    finding->queue.wait->cause.kind != WAIT_LOCK && !finding->crew.interpreter)
 		NOTE("The stack shows no lock, so these may be idle threads that wake each other. "
 		     "To settle it, see where they wait; if they are idle, ease the first item.");
 	AUTO(free) char *knot = words_list(graph, &finding->knot, MOST_NAMED);
@@ -181,7 +182,8 @@ static void note_doubts_of_cause(const struct graph *graph, const struct finding
 		     "full window look alike. Recording with BPF would name the timer, the port "
 		     "and the sender.");
 	if (lead && cause_is(lead->cause, "memory.reclaim") &&
-	    lead->limit->item.resource == RESOURCE_DISK)
+	    lead->limit->item.resource == RESOURCE_DISK &&
+	    lead->grounds.reread_share < graph->policy->core_share)
 		NOTE("If each part of a file is read only once, more memory will not help. To "
 		     "settle it, "
 		     "see whether workingset_refault_file in memory.stat keeps rising.");
@@ -210,6 +212,40 @@ static void note_doubts_of_workers(const struct graph *graph, const struct findi
 	if (!input_tells(graph->timeline->facts, FACT_SOCKET_DATA))
 		NOTE("The trace does not show how much work is waiting. Recording with BPF would "
 		     "count the requests on sockets.");
+}
+
+/* What limits a program is not always what its user can change most easily. */
+static void note_context(const struct result *result, const struct finding *finding,
+			 sentence_vector *notes)
+{
+	const struct graph *graph = result->graph;
+	const struct limit *top = finding->limits.items;
+	const struct vertex *group = graph_vertex(graph, top->item.vertex);
+	if (finding->verdict == VERDICT_UNSATURATED && finding->service.held >= HELD_REQUESTS)
+		NOTE("Yet %s holds %s requests on average. If they are not meant to wait, as long "
+		     "polls are, "
+		     "they queue for something inside it that the trace does not show.",
+		     label_of(graph, finding->service.vertex),
+		     show_rate(finding->service.held).text);
+	if (result->cpus_are_full)
+		NOTE("Every CPU is busy, so more threads or workers will not help.");
+	if (finding->lead || finding->verdict != VERDICT_LIMITED)
+		return;
+	VECTOR_EACH(fix, &finding->fixes)
+		if (fix->kind == FIX_MORE_WORKERS && fix->vertex == top->item.vertex &&
+		    top->item.resource == RESOURCE_CPU)
+			NOTE("It works on %.0f CPU%s at a time, and the machine has more to give.",
+			     fix->workers_before, plural((uint64_t)fix->workers_before));
+	VECTOR_EACH(limit, &finding->limits) {
+		const struct vertex *other = graph_vertex(graph, limit->item.vertex);
+		if (other != group && strcmp(other->name, group->name) == 0 &&
+		    graph->waits->is_poller[limit->item.vertex] && limit->wait &&
+		    limit->wait->kind == WAIT_POLL)
+			NOTE("Meanwhile %s only sleeps and tries again. That looks like retrying "
+			     "for a lock: if so, "
+			     "do not hold the lock across this, or take it less often.",
+			     other->title);
+	}
 }
 
 static void note_wakings(const struct graph *graph, const struct finding *finding,
@@ -242,6 +278,7 @@ sentence_vector words_notes(const struct result *result, const struct finding *f
 	note_doubts(graph, finding, notes);
 	note_doubts_of_cause(graph, finding, notes);
 	note_doubts_of_workers(graph, finding, notes);
+	note_context(result, finding, notes);
 	if (doubts_out)
 		*doubts_out = all.count;
 	note_limits(graph, finding, notes);
@@ -257,8 +294,6 @@ sentence_vector words_notes(const struct result *result, const struct finding *f
 		     "see batching.");
 	if (!graph->waits->index->samples->all.count && !graph->timeline->facts->capture_command)
 		NOTE("The recording has no stacks, so it cannot name the code.");
-	if (result->cpus_are_full)
-		NOTE("Every CPU is busy, so more threads will not help.");
 	return all;
 }
 

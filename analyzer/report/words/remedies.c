@@ -1,6 +1,7 @@
 /* For each cause that has a name: what is happening, in plain words, and what removes it. */
+#include "analyzer/report/words/remedies.h"
+
 #include "analyzer/graph/cgroup_limits.h"
-#include "analyzer/report/words/fixes.h"
 #include "analyzer/waits/places.h"
 
 /* "0.2 CPUs, or 10 ms in each 50 ms", or the setting as it was read; or NULL. */
@@ -38,30 +39,16 @@ static char *name_cgroup(const struct graph *graph, const struct grounds *ground
 	return text_format("cgroup %s", path ?: grounds->cgroup->cgroup);
 }
 
-/* What every remedy may speak of. */
-struct scene {
-	const struct graph *graph;
-	const struct fix *fix;
-	const char *group, *call;
-	const char *cgroup, *limit; /* The second may be NULL. */
-	const char *port;           /* " on port 80", or empty. */
-	const char *sender;
-};
-
-struct remedy {
-	char *trouble, *change;
-};
-
 static struct remedy for_delayed_ack(const struct scene *scene)
 {
 	return (struct remedy){
 		text_format("TCP stalls%s: Nagle's algorithm holds a small write of %s back until "
 			    "the one "
 			    "before is acknowledged, and %s delays that acknowledgement by 40 ms",
-			    scene->port, scene->sender, scene->group),
+			    scene->port, scene->other, scene->group),
 		text_format(
 			"Set TCP_NODELAY on the socket of %s, or send each message in one write",
-			scene->sender)
+			scene->other)
 	};
 }
 
@@ -273,34 +260,6 @@ static struct remedy for_fault(const struct scene *scene)
 							 "memory to stay in") };
 }
 
-static struct remedy for_fork(const struct scene *scene)
-{
-	return (struct remedy){ text_format("%s is a large process and forks %s times a second, "
-					    "and the kernel copies and "
-					    "frees its page tables each time",
-					    scene->group,
-					    show_rate(scene->fix->grounds.starts_a_second).text),
-				text_copy("Start programs with posix_spawn or vfork, or from a "
-					  "small helper process") };
-}
-
-static struct remedy for_start(const struct scene *scene)
-{
-	const struct grounds *grounds = &scene->fix->grounds;
-	return (struct remedy){
-		text_format("%s starts %s short %s a second%s%s, and each has to be set up and "
-			    "torn down",
-			    scene->group, show_rate(grounds->starts_a_second).text,
-			    grounds->starts_threads ? "threads" : "processes",
-			    grounds->started == NO_INDEX ? "" : ", such as ",
-			    label_of(scene->graph, grounds->started)),
-		text_copy(grounds->starts_threads
-				  ? "Keep a pool of threads in place of one for each job"
-				  : "Start fewer processes: give each many jobs, or keep one "
-				    "running")
-	};
-}
-
 static struct remedy remedy_for(const struct graph *graph, const struct fix *fix)
 {
 	static const struct {
@@ -322,8 +281,12 @@ static struct remedy remedy_for(const struct graph *graph, const struct fix *fix
 		{ "memory.swap", for_swap },
 		{ "memory.writeback", for_writeback },
 		{ "memory.fault", for_fault },
-		{ "process.fork", for_fork },
-		{ "process.start", for_start },
+		{ "process.fork", remedy_for_fork },
+		{ "process.start", remedy_for_start },
+		{ "net.connect", remedy_for_connecting },
+		{ "net.round_trips", remedy_for_round_trips },
+		{ "sync.handoffs", remedy_for_handoffs },
+		{ "disk.reread", remedy_for_rereading },
 	};
 	const struct grounds *grounds = &fix->grounds;
 	AUTO(free) char *cgroup = name_cgroup(graph, grounds);
@@ -339,8 +302,8 @@ static struct remedy remedy_for(const struct graph *graph, const struct fix *fix
 			       cgroup,
 			       limit,
 			       port ?: "",
-			       grounds->sender == NO_INDEX ? "the other end"
-							   : label_of(graph, grounds->sender) };
+			       grounds->other == NO_INDEX ? "the other end"
+							  : label_of(graph, grounds->other) };
 	ARRAY_EACH(writer, writers)
 		if (cause_is(fix->cause, writer->cause))
 			return writer->write(&scene);

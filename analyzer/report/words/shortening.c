@@ -24,7 +24,8 @@ static char *change_for_timer(const struct graph *graph, const struct finding *f
 	const struct activity *wait = limit->wait;
 	AUTO(free) char *callers = words_list(graph, &finding->victims, 2);
 	if (wait && wait->kind == WAIT_POLL)
-		return text_format("Wake %s when there is work, instead of letting it poll",
+		return text_format("Wake %s when there is work, instead of letting it poll; if it "
+				   "retries for a lock, hold that for less time",
 				   culprit);
 	if (!wait || wait->kind != WAIT_SLEEP)
 		return text_format("Halve the calls of %s that the kernel delays: it did not ask "
@@ -37,6 +38,9 @@ static char *change_for_timer(const struct graph *graph, const struct finding *f
 			"Keep more requests in flight, or halve the sleep: %s can take others "
 			"meanwhile, so look for a pool or a cap on connections in %s",
 			culprit, callers);
+	if (wait->in_event_loop)
+		return text_format("Halve the timed wait in %s: a delay, a rate limit or a backoff",
+				   culprit);
 	return text_format("Halve the sleep in %s", culprit);
 }
 
@@ -46,9 +50,9 @@ static char *change_for_work(const struct result *result, const struct limit *li
 	if (limit->item.is_interrupts)
 		return text_format("Steer interrupts away from the CPUs of %s", culprit);
 	if (limit->where.call)
-		return text_format(
-			"Halve the calls of %s by %s: do more in each, or keep its result",
-			limit->where.call, culprit);
+		return text_format("Halve the calls of %s by %s: do more in each, as with a "
+				   "buffer, or keep its result",
+				   limit->where.call, culprit);
 	return text_format("Halve the CPU time of %s%s", culprit,
 			   result->cpus_are_full ? ", or add CPUs" : "");
 }

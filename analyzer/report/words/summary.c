@@ -81,14 +81,14 @@ static char *summarise_limited(const struct graph *graph, const struct finding *
 	AUTO(free) char *words = words_limit(graph, top);
 	char *text;
 	if (top->share < graph->policy->leading_share)
-		text = text_format("No one thing limits it; the largest is %s %s", group, words);
+		text = text_format("No one thing is the limit; the largest is %s %s", group, words);
 	else if (device && timeline_saturates(graph->timeline, device))
 		text = text_format("%s is saturated; %s waits for it%s%s", device->name, group,
 				   top->where.call ? " in " : "", top->where.call ?: "");
 	else if (top->wait && top->wait->kind == WAIT_KERNEL_TIMER)
-		text = text_format("A delay in the kernel limits it: %s is %s", group, words);
+		text = text_format("The limit is a delay in the kernel: %s is %s", group, words);
 	else
-		text = text_format("%s limits it, %s", group, words);
+		text = text_format("The limit is %s, %s", group, words);
 	mention_shares(graph, finding, &text);
 	if (finding->neighbour.vertex != NO_INDEX)
 		text_append(&text, "; %s, which is no part of it, gives %s %.0f%% of its load",

@@ -13,6 +13,13 @@ static const char *noun_for(const struct graph *graph, uint32_t group, double co
 	return are_processes ? "processes" : "threads";
 }
 
+/* A pool of connections is its process's, whichever thread made the calls. */
+static const char *name_program(const struct graph *graph, uint32_t group)
+{
+	const struct vertex *vertex = graph_vertex(graph, group);
+	return strchr(vertex->title, '(') ? vertex->name : vertex->title;
+}
+
 /* "waiting for postgres" */
 static char *name_job(const struct graph *graph, const struct finding *finding)
 {
@@ -21,6 +28,9 @@ static char *name_job(const struct graph *graph, const struct finding *finding)
 	if (!wait || finding->crew.waiting_share < graph->policy->leading_share)
 		return words_limit(graph, top);
 	uint32_t callee = waker_group(wait);
+	if (finding->crew.is_tied && is_wait_for_client(wait))
+		return text_copy("waiting for the one client that each is tied to, by keep-alive "
+				 "or a slow transfer");
 	if (cause_is(wait->cause.name, "net.name_lookup"))
 		return text_copy("waiting for name lookups");
 	if (callee != NO_INDEX && !graph_vertex(graph, callee)->in_kernel)
@@ -53,7 +63,7 @@ static char *trouble_with_workers(const struct graph *graph, const struct crew *
 		text_append(&text, "Its %.0f %s are always taken, and spend", crew->workers,
 			    noun_for(graph, crew->vertex, crew->workers));
 	text_append(&text, " %.0f%% of the time %s%s.", 100 * crew->waiting_share, job,
-		    waker_group(crew->wait) != NO_INDEX &&
+		    !crew->is_tied && waker_group(crew->wait) != NO_INDEX &&
 				    !graph_vertex(graph, waker_group(crew->wait))->in_kernel
 			    ? ", which seems to have room for more"
 			    : "");
@@ -71,9 +81,11 @@ static struct lock_words words_for_lock(const struct fix *fix, const struct find
 	const frame_vector *frames = fix->where.frames;
 	if (cause_is(fix->cause, "lock.file"))
 		return (struct lock_words){ "a file lock", NULL };
-	if (finding->crew.is_gil)
-		return (struct lock_words){ "Python's interpreter lock (the GIL)",
-					    "Use processes in place of threads" };
+	if (finding->crew.interpreter)
+		return (struct lock_words){ strcmp(finding->crew.interpreter, "Ruby") == 0
+						    ? "Ruby's interpreter lock (the GVL)"
+						    : "Python's interpreter lock (the GIL)",
+					    "Use several worker processes in place of threads" };
 	if (!cause_is(fix->cause, "lock.kernel"))
 		return (struct lock_words){ "a lock", NULL };
 	if (PASSES_THROUGH(frames, "*mmap*", "*munmap*", "*mprotect*", "*madvise*", "*_brk*",
@@ -163,12 +175,12 @@ char *workers_trouble(const struct graph *graph, const struct finding *finding,
 				   crew->workers, group, crew->queued, crew->size,
 				   noun_for(graph, crew->vertex, 2), job);
 	case SHORTAGE_CALLS:
-		return text_format(
-			"A pool of %.0f in %s is too small. It keeps no more calls than that in "
-			"flight, "
-			"while on average %s other requests wait inside it. Meanwhile %s is %s.",
-			crew->workers, group, show_rate(crew->queued).text,
-			label_of(graph, finding->limits.items[0].item.vertex), job);
+		return text_format("A pool of %.0f in %s is too small. It uses no more connections "
+				   "than that at a time, while on average %s other requests wait "
+				   "inside it. Meanwhile %s is %s.",
+				   crew->workers, name_program(graph, crew->vertex),
+				   show_rate(crew->queued).text,
+				   label_of(graph, finding->limits.items[0].item.vertex), job);
 	case SHORTAGE_LOOP:
 		text = text_format(
 			"The event loop of %s blocks. It spends %.0f%% of the time %s, and serves "
@@ -200,6 +212,34 @@ static char *change_for_lock(const struct graph *graph, const struct finding *fi
 			   may_be_pool ? ". If it is a pool of one, enlarge it" : "");
 }
 
+/* Where a runtime, and not the program, decides how many threads do the work. */
+static const char *setting_for_threads(const struct fix *fix)
+{
+	if (PASSES_THROUGH(fix->where.frames, "runtime.goexit*"))
+		return "GOMAXPROCS";
+	return PASSES_THROUGH(fix->where.frames, "node::ThreadPoolWork::*", "uv__fs_work",
+			      "uv__queue_work", "uv__getaddrinfo_work")
+		       ? "UV_THREADPOOL_SIZE"
+		       : NULL;
+}
+
+static char *change_for_workers(const struct graph *graph, const struct crew *crew,
+				const struct fix *fix)
+{
+	const char *setting = setting_for_threads(fix);
+	char *text = text_format("Run %.0f %s %s in place of %.0f", fix->workers,
+				 label_of(graph, fix->vertex), setting ? "threads" : "workers",
+				 crew->workers);
+	if (setting)
+		text_append(&text, ": see %s", setting);
+	else if (crew->is_tied)
+		text_append(&text,
+			    ", or free them sooner: a shorter keep-alive, or a proxy that buffers");
+	else if (crew->workers == 1 && crew->waiting_share < graph->policy->dominant_share)
+		text_append(&text, ", if its work can be shared out");
+	return text;
+}
+
 char *workers_change(const struct graph *graph, const struct finding *finding,
 		     const struct fix *fix)
 {
@@ -219,8 +259,10 @@ char *workers_change(const struct graph *graph, const struct finding *finding,
 	switch (crew->shortage) {
 	case SHORTAGE_POOL:
 	case SHORTAGE_CALLS:
-		return text_format("Raise that pool of %s from %.0f to %.0f", group, crew->workers,
-				   fix->workers);
+		return text_format(
+			"Raise that pool of %s from %.0f to %.0f",
+			crew->shortage == SHORTAGE_POOL ? group : name_program(graph, crew->vertex),
+			crew->workers, fix->workers);
 	case SHORTAGE_LOOP:
 		return text_format("Make that call asynchronous, or give it to more threads or "
 				   "processes: %.0f "
@@ -228,15 +270,10 @@ char *workers_change(const struct graph *graph, const struct finding *finding,
 				   fix->workers, crew->workers);
 	case SHORTAGE_SERIAL:
 		return text_format("Have %s keep %.0f jobs or calls going at a time in place of "
-				   "%.0f, if they are independent",
+				   "%.0f, or batch them, if they are independent",
 				   group, fix->workers, crew->workers);
 	default:
-		return text_format("Run %.0f %s workers in place of %.0f%s", fix->workers, group,
-				   crew->workers,
-				   crew->workers == 1 && crew->waiting_share <
-								 graph->policy->dominant_share
-					   ? ", if its work can be shared out"
-					   : "");
+		return change_for_workers(graph, crew, fix);
 	}
 }
 
