@@ -1,4 +1,5 @@
-/* Finds CPU time that goes on starting processes, making connections and getting memory. */
+/* Finds CPU time that goes on starting processes, making connections, and getting and collecting
+ * memory. */
 #include "analyzer/findings/parts.h"
 #include "analyzer/waits/places.h"
 
@@ -21,9 +22,21 @@ static bool makes_connection(const frame_vector *frames, const char *cause)
 	       is_in_handshake(frames);
 }
 
+static bool collects_garbage(const frame_vector *frames)
+{
+	return PASSES_THROUGH(
+		frames, "runtime.gcBgMarkWorker*", "runtime.gcAssistAlloc*", "runtime.gcStart*",
+		"runtime.gcMark*", "runtime.bgsweep", "runtime.bgscavenge",
+		"v8::internal::Heap::CollectGarbage*", "v8::internal::ScavengerCollector::*",
+		"v8::internal::ConcurrentMarking::*", "v8::internal::IncrementalMarking::*",
+		"GangWorker::*", "WorkerThread::run*", "VM_G1*", "VM_GenCollect*", "VM_ParallelGC*",
+		"VM_Serial*", "gc_collect_main");
+}
+
 /* A process that has just begun faults most of its pages in. */
 static const char *cause_of_work(const struct graph *graph, uint32_t group, uint32_t stack)
 {
+	const frame_vector *frames = stacks_outline(graph->waits->stacks, stack);
 	const char *cause = sample_index_cause(graph->waits->index, stack).name;
 	bool is_fault = cause_is(cause, CAUSE_FAULT) || cause_is(cause, "memory.release");
 	if (cause_is(cause, "process.") || (is_fault && graph_vertex(graph, group)->is_stream))
@@ -31,7 +44,9 @@ static const char *cause_of_work(const struct graph *graph, uint32_t group, uint
 	if (cause_is(cause, "memory.reclaim") || cause_is(cause, "memory.swap") ||
 	    cause_is(cause, "memory.compaction"))
 		return cause;
-	if (makes_connection(stacks_outline(graph->waits->stacks, stack), cause))
+	if (collects_garbage(frames))
+		return CAUSE_GC;
+	if (makes_connection(frames, cause))
 		return CAUSE_CONNECT;
 	return is_fault ? CAUSE_FAULT : NULL;
 }

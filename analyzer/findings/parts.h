@@ -9,6 +9,7 @@
 #define CAUSE_CONNECT "net.connect"
 #define CAUSE_ROUND_TRIPS "net.round_trips"
 #define CAUSE_HANDOFFS "sync.handoffs"
+#define CAUSE_GC "runtime.gc"
 #define CAUSE_REREAD "disk.reread"
 
 struct part {

@@ -260,6 +260,23 @@ static struct remedy for_fault(const struct scene *scene)
 							 "memory to stay in") };
 }
 
+static const char *setting_for_heap(const frame_vector *frames)
+{
+	if (PASSES_THROUGH(frames, "runtime.*"))
+		return "GOGC, GOMEMLIMIT";
+	if (PASSES_THROUGH(frames, "v8::*"))
+		return "--max-semi-space-size, --max-old-space-size";
+	return PASSES_THROUGH(frames, "gc_collect_main") ? "gc.set_threshold" : "-Xmx, -Xmn";
+}
+
+static struct remedy for_garbage(const struct scene *scene)
+{
+	return (struct remedy){ text_format("The garbage collector holds the program up, in %s",
+					    scene->group),
+				text_format("Give the heap more room (%s), or allocate less",
+					    setting_for_heap(scene->fix->where.frames)) };
+}
+
 static struct remedy remedy_for(const struct graph *graph, const struct fix *fix)
 {
 	static const struct {
@@ -283,6 +300,7 @@ static struct remedy remedy_for(const struct graph *graph, const struct fix *fix
 		{ "memory.fault", for_fault },
 		{ "process.fork", remedy_for_fork },
 		{ "process.start", remedy_for_start },
+		{ "runtime.gc", for_garbage },
 		{ "net.connect", remedy_for_connecting },
 		{ "net.round_trips", remedy_for_round_trips },
 		{ "sync.handoffs", remedy_for_handoffs },
