@@ -93,21 +93,52 @@ static const struct load *find_opener(const struct census *census)
 	return opener;
 }
 
+/* Packets are handled in interrupts, which have no samples. So those go by the calls that send. */
+static double connecting_part(const struct parts *parts, uint32_t group)
+{
+	int64_t connecting = 0, sending = 0;
+	VECTOR_EACH(cost, &parts->path->costs.items)
+		VECTOR_EACH(entry, &cost->cpu_samples.entries) {
+			if (cost->item.vertex != group)
+				break;
+			connecting += cause_is(cause_of_work(parts->graph, group, entry->key),
+					       CAUSE_CONNECT)
+					      ? entry->sum
+					      : 0;
+			sending +=
+				cause_is(sample_index_cause(parts->graph->waits->index, entry->key)
+						 .name,
+					 "socket.write")
+					? entry->sum
+					: 0;
+		}
+	return RATIO(connecting, connecting + sending);
+}
+
+static void add_packets(const struct parts *parts, struct part *part)
+{
+	VECTOR_EACH(limit, &parts->finding->limits) {
+		double share = limit->item.is_interrupts
+				       ? limit->share * connecting_part(parts, limit->item.vertex)
+				       : 0;
+		part->fix.share += share;
+		part->running_share += share;
+		part->further_share += limit->item.resource == RESOURCE_WAKEUP ? limit->share : 0;
+	}
+}
+
 static void ground_connections(struct parts *parts, struct part *part)
 {
 	const struct load *opener = find_opener(parts->census);
 	struct grounds *grounds = &part->fix.grounds;
 	if (!opener)
 		return;
+	add_packets(parts, part);
 	SCOPED(vector_release) index_vector callees = { 0 };
 	room_list_callees(parts->census, opener->vertex, &callees);
 	grounds->opener = opener->vertex;
 	grounds->other = callees.count ? callees.items[0] : NO_INDEX;
 	grounds->per_second = opener->call_rate * RATIO(opener->connections, opener->calls);
-	/* A connection's packets are handled in interrupts, which have no samples. */
-	VECTOR_EACH(limit, &parts->finding->limits)
-		if (limit->item.is_interrupts || limit->item.resource == RESOURCE_WAKEUP)
-			part->further_share += limit->share;
 }
 
 /* Returns how many there were. */

@@ -109,6 +109,9 @@ static enum use use_of(const struct census *census, const struct load *load,
 	uint32_t waker = waker_group(wait);
 	if (waker != NO_INDEX && graph_vertex(graph, waker)->in_kernel)
 		return wait->cause.is_idle ? USE_FREE : USE_OWN_WAIT;
+	if (load->is_tied && wait->kind != WAIT_IDLE && is_wait_for_client(wait) &&
+	    !is_epoll(graph->waits, wait))
+		return USE_OWN_WAIT;
 	switch (wait->kind) {
 	case WAIT_LOCK:
 		return waker == NO_INDEX ? USE_FREE : USE_QUEUE;
@@ -119,8 +122,6 @@ static enum use use_of(const struct census *census, const struct load *load,
 		return wait->in_event_loop ? USE_FREE : USE_OWN_WAIT;
 	case WAIT_HANDOFF:
 	case WAIT_EXTERNAL:
-		if (load->is_tied && is_wait_for_client(wait) && !is_epoll(graph->waits, wait))
-			return USE_OWN_WAIT;
 		return is_call(census, load, wait) ? USE_CALL : USE_FREE;
 	default:
 		return USE_FREE;

@@ -61,11 +61,14 @@ static inline double load_taken(const struct load *load)
 	return load->size - load->in[USE_FREE];
 }
 
-/* A wait for the client that a worker has at that time, and not for the next one. */
+/* Of a worker that is tied to one client. That client's hanging up, or a timeout, ends some. */
 static inline bool is_wait_for_client(const struct activity *wait)
 {
-	return cause_is(wait->cause.name, "socket.write") ||
-	       (wait->trigger == TRIGGER_REQUEST && !cause_is(wait->cause.name, "socket.accept"));
+	const char *cause = wait->cause.name;
+	return cause_is(cause, "socket.write") ||
+	       (wait->kind == WAIT_SLEEP && wait->in_event_loop) ||
+	       (wait->trigger != TRIGGER_REPLY &&
+		(cause_is(cause, "socket.read") || cause_is(cause, "event.poll")));
 }
 
 /* The group that ends the wait, or NO_INDEX. */

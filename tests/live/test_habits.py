@@ -1,0 +1,41 @@
+"""What programs do again and again, and could do once; and queues that only sockets show."""
+import os
+import sys
+
+import pytest
+
+from lab.case import leading_fix
+from product import ROOT, Report, whywait
+from recorder import STRETCH
+
+
+def report_on(habit, data, *arguments):
+    whywait("record", "--backend", "bpf", "-o", data, "--", sys.executable,
+            ROOT / "tests/programs/habits.py", habit, 1.5 * STRETCH, *arguments)
+    return Report(data, "--from", 0.3 * STRETCH, "--to", 1.3 * STRETCH)
+
+
+@pytest.mark.parametrize("habit, cause, says", [
+    ("round_trips", "net.round_trips", "small calls a second to store"),
+    ("connections", "net.connect", "new connections a second to store"),
+    ("handoffs", "sync.handoffs", "in tiny pieces")])
+def test_a_habit_is_named(habit, cause, says, data):
+    report = report_on(habit, data)
+    assert leading_fix(report)["cause"] == cause and says in report.first["summary"], report
+
+
+def test_blocks_that_are_read_again_want_a_cache(here, data):
+    with open(here / "table", "wb") as table:
+        table.write(os.urandom(1 << 20))
+        os.fsync(table.fileno())
+    report = report_on("rereads", data, here / "table")
+    fix = leading_fix(report)
+    assert fix["cause"] == "disk.reread" and "table" in fix["text"], report
+
+
+@pytest.mark.parametrize("habit, says", [("tied", "the one client that each is tied to"),
+                                         ("pooler", "A pool of 3 in pooler is too small")])
+def test_a_pause_in_the_clients_does_not_hide_a_queue(habit, says, data):
+    report = report_on(habit, data)
+    assert report.verdict == "limited" and says in report.first["summary"], report
+    assert leading_fix(report)["kind"] == "more_workers", report
