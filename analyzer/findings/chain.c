@@ -19,7 +19,8 @@ static uint32_t waiter_for(const struct census *census, const struct finding *fi
 {
 	const struct graph *graph = census->flows->graph;
 	SCOPED(vector_release) index_vector callees = { 0 };
-	if (census_load(census, group))
+	const struct load *load = census_load(census, group);
+	if (load)
 		room_list_callees(census, group, &callees);
 	uint32_t best = NO_INDEX;
 	double most = graph->policy->dependency_share;
@@ -28,7 +29,9 @@ static uint32_t waiter_for(const struct census *census, const struct finding *fi
 		VECTOR_EACH(index, &graph->waits->of_group[*member]) {
 			const struct activity *wait = &graph->waits->activities.items[*index];
 			if (waker_group(wait) == group && wait->kind != WAIT_IDLE &&
-			    wait->trigger != TRIGGER_REQUEST)
+			    (load && load->requests ? wait->trigger == TRIGGER_REPLY ||
+							      census_use(census, wait) == USE_CALL
+						    : wait->trigger != TRIGGER_REQUEST))
 				threads += census_threads(census, wait);
 		}
 		VECTOR_EACH(callee, &callees)

@@ -65,6 +65,14 @@ static bool goes_with_calls(const struct load *caller, const struct limit *limit
 	       (limit->wait->kind == WAIT_SLEEP || limit->wait->kind == WAIT_EXTERNAL);
 }
 
+/* A commit for each call. */
+static bool syncs_with_calls(const struct parts *parts, const struct load *caller,
+			     const struct limit *limit)
+{
+	return cause_is(limit->cause, "disk.sync") &&
+	       RATIO(limit_rate(limit), caller->call_rate) >= parts->graph->policy->dominant_share;
+}
+
 static double fraction_of_caller(const struct parts *parts, const struct load *caller,
 				 const struct limit *limit)
 {
@@ -89,7 +97,13 @@ static void add_round_trips(struct parts *parts, const struct load *caller)
 	SCOPED(vector_release) index_vector callees = { 0 };
 	room_list_callees(parts->census, caller->vertex, &callees);
 	bool is_small = are_small(parts->census, caller, &callees);
+	bool syncs = false;
 	VECTOR_EACH(limit, &parts->finding->limits) {
+		if (limit->item.vertex != caller->vertex &&
+		    syncs_with_calls(parts, caller, limit)) {
+			add_piece(parts, CAUSE_ROUND_TRIPS, limit, 1);
+			syncs = true;
+		}
 		VECTOR_EACH(callee, &callees)
 			if (*callee == limit->item.vertex &&
 			    goes_with_calls(caller, limit, is_small))
@@ -102,6 +116,7 @@ static void add_round_trips(struct parts *parts, const struct load *caller)
 	if (!part)
 		return;
 	locate_caller(parts, caller, &part->fix);
+	part->fix.grounds.syncs = syncs;
 	part->fix.grounds.other = callees.count ? callees.items[0] : NO_INDEX;
 }
 

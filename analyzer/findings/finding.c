@@ -134,6 +134,16 @@ static void use_counted_calls(const struct timeline *timeline, struct finding *f
 			limit->call_rate = (double)limit->calls / to_seconds(seen_ns);
 }
 
+static void weigh_requests(const struct census *census, struct finding *finding)
+{
+	VECTOR_EACH(limit, &finding->limits) {
+		const struct load *load = census_load(census, limit->item.vertex);
+		if (load && limit->item.resource == RESOURCE_CPU)
+			limit->per_request_ns =
+				(int64_t)RATIO(1e9 * load->in[USE_RUNNING], load->request_rate);
+	}
+}
+
 static void *judge(void *context)
 {
 	struct inquiry *inquiry = context;
@@ -177,6 +187,7 @@ static struct error *conclude(struct inquiry *inquiry, uint32_t phase, uint32_t 
 	census_measure(&inquiry->census, path->flows, path->flow, path->span);
 	judge_and_predict(inquiry);
 	use_counted_calls(path->graph->timeline, finding);
+	weigh_requests(&inquiry->census, finding);
 	if (finding->queue.wait)
 		finding->queue.where = location_of_wait(path->graph, finding->queue.wait);
 	if (finding->limits.count)

@@ -111,7 +111,8 @@ static void add_crew_fix(const struct census *census, struct finding *finding)
 		crew->shortage = SHORTAGE_NONE;
 	if (!crew->shortage)
 		return;
-	struct fix fix = fix_for_crew(census, finding, is_lock ? INFINITY : 2 * crew->workers);
+	struct fix fix = fix_for_crew(census, finding,
+				      crew_takes_turns(crew) ? INFINITY : 2 * crew->workers);
 	if (fix.estimate.gain >= policy->least_gain || (is_lock && finding->queue.wait))
 		VECTOR_PUSH(&finding->fixes, fix);
 }
@@ -126,7 +127,7 @@ static void answer_staffing(const struct census *census, const struct staffing *
 	finding->is_staffed = true;
 	if (crew->shortage &&
 	    glob_names_group(staffing->group, graph_vertex(graph, crew->vertex)) &&
-	    (unlocks ? crew->shortage >= SHORTAGE_POOL : crew->shortage != SHORTAGE_LOCK)) {
+	    (unlocks ? crew->shortage >= SHORTAGE_CALLS : crew->shortage != SHORTAGE_LOCK)) {
 		finding->staffed = fix_for_crew(census, finding, staffing->workers);
 		return;
 	}
@@ -186,6 +187,14 @@ static int greatest_gain_first(const void *left, const void *right)
 		       ?: COMPARE(b->kind, a->kind) ?: COMPARE(b->share, a->share);
 }
 
+/* A callee that only lets time pass could do so for many calls at once. */
+static bool waits_for_idle_callee(const struct finding *finding, const struct fix *fix)
+{
+	const struct limit *top = finding->limits.items;
+	return top->wait && (top->wait->kind == WAIT_EXTERNAL ||
+			     (top->wait->kind == WAIT_SLEEP && top->item.vertex != fix->vertex));
+}
+
 /* A named cause says more than an item that may be worth no more. Workers that compute are best
  * described by what they compute. */
 static bool explains(const struct policy *policy, const struct finding *finding,
@@ -195,13 +204,9 @@ static bool explains(const struct policy *policy, const struct finding *finding,
 		return fix->share >= policy->serialised_share ||
 		       cause_is(finding->limits.items[0].cause, fix->cause) ||
 		       fix->estimate.at_most >= finding->fixes.items[0].estimate.gain;
-	/* A sleeper that nothing is seen to queue for may only be keeping its pace. */
-	bool may_pace = finding->pacing.sleep && !finding->pacing.is_certain &&
-			!finding->crew.queued &&
-			finding->pacing.sleep->item.vertex == fix->vertex &&
-			finding->pacing.is_unprompted && finding->crew.workers == 1;
 	if (fix->kind == FIX_MORE_WORKERS)
-		return finding->crew.shortage != SHORTAGE_SERIAL && !may_pace &&
+		return (finding->crew.shortage != SHORTAGE_SERIAL ||
+			waits_for_idle_callee(finding, fix)) &&
 		       !fix->estimate.room.busy_disk &&
 		       finding->crew.waiting_share >= policy->dominant_share;
 	return fix->kind == FIX_NARROW_LOCK;

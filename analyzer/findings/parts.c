@@ -42,7 +42,8 @@ struct part *parts_add(struct parts *parts, const char *cause, const struct limi
 static void estimate(const struct parts *parts, struct part *part)
 {
 	struct fix *fix = &part->fix;
-	bool spares_disk = cause_is(fix->cause, "memory.") || cause_is(fix->cause, CAUSE_REREAD);
+	bool spares_disk = cause_is(fix->cause, "memory.") || cause_is(fix->cause, CAUSE_REREAD) ||
+			   (fix->grounds.syncs && fix->limit->item.resource == RESOURCE_DISK);
 	double running = 0, running_share = 0;
 	VECTOR_EACH(load, &parts->census->loads)
 		running += load->in[USE_RUNNING];

@@ -74,6 +74,8 @@ struct limit {
 	 */
 	frame_vector focus;
 	double focus_share;
+	int64_t per_request_ns; /* Its group's CPU time, if it is that and the group serves; or 0.
+				 */
 };
 
 /* Of its calls where they can be counted, and otherwise of its waits. */
@@ -140,7 +142,7 @@ struct grounds {
 	double per_second, per_request;      /* Starts, connections or calls. */
 	double idle_cpus;                    /* That it may not use. */
 	double reread_share;                 /* Of its requests to the disk. */
-	bool starts_threads, serves_connections;
+	bool starts_threads, serves_connections, syncs;
 	double tls_share; /* Of the path, in handshakes. */
 };
 

@@ -34,6 +34,13 @@ static void add_times(struct census *census, uint32_t index, bool is_whole)
 		tally_add(&census->times, *wait, graph->waits->activities.items[*wait].wait_ns);
 }
 
+/* Requests lie unread for longer than waking up explains. */
+static bool is_behind(const struct graph *graph, const struct load *load)
+{
+	return load->unread - load->in[USE_RUNNABLE] >=
+	       GREATER(graph_vertex(graph, load->vertex)->size / 2, 1);
+}
+
 static void add_traffic(const struct graph *graph, struct load *load)
 {
 	const struct vertex *group = graph_vertex(graph, load->vertex);
@@ -70,8 +77,7 @@ static void add_traffic(const struct graph *graph, struct load *load)
 	load->multiplexes =
 		RATIO(sum.returns, sum.requests) >= graph->policy->frequent_share &&
 		(group->threads.count == 1 || labels_are_processes(graph->timeline, group));
-	load->is_tied = load->unread - load->in[USE_RUNNABLE] >= GREATER(group->size / 2, 1) &&
-			!load->multiplexes;
+	load->is_tied = is_behind(graph, load) && !load->multiplexes;
 }
 
 static bool is_epoll(const struct waits *waits, const struct activity *wait)
@@ -88,8 +94,10 @@ static bool is_call(const struct census *census, const struct load *load,
 	uint32_t waker = waker_group(wait);
 	if (cause_is(cause, "net.name_lookup") || cause_is(cause, "socket.connect"))
 		return true;
+	/* A loop that leaves requests unread while it waits is not listening for them. */
 	if (waker != NO_INDEX && graph_vertex(graph, waker)->is_short_lived)
-		return wait->trigger != TRIGGER_REQUEST && !is_epoll(graph->waits, wait) &&
+		return wait->trigger != TRIGGER_REQUEST &&
+		       (!is_epoll(graph->waits, wait) || is_behind(graph, load)) &&
 		       graph_vertex(graph, waker)->threads.count > 1;
 	if (is_epoll(graph->waits, wait) ||
 	    !(cause_is(cause, "socket.read") || cause_is(cause, "event.poll") || !cause))

@@ -206,7 +206,8 @@ static enum shortage shortage_of_self_driven(const struct census *census, const 
 		return load->waits[USE_CALL] >= IDLE_LEAST_SHORT_LIVES ? SHORTAGE_SERIAL
 								       : SHORTAGE_NONE;
 	}
-	return crew->workers == 1 && (double)load->waits[USE_CALL] >= policy->least_repeats
+	return (crew->workers == 1 || load->calls) &&
+			       (double)load->waits[USE_CALL] >= policy->least_repeats
 		       ? SHORTAGE_SERIAL
 		       : SHORTAGE_NONE;
 }
@@ -251,16 +252,19 @@ static enum shortage shortage_of_calls(const struct census *census, const struct
 	double most = timeline->processes.items[process].most_calls;
 	most *= GREATER(round(calling / GREATER(most, 1)),
 			1); /* Each of its processes has as many. */
+	bool is_self_driven = !serving && graph_vertex(graph, load->vertex)->roles & ROLE_TARGET;
 	bool is_at_peak = RATIO(calling, most) >= graph->policy->dominant_share &&
-			  RATIO(serving, most) >= 2 &&
+			  (RATIO(serving, most) >= 2 || is_self_driven) &&
 			  load->in[USE_RUNNING] < graph->policy->dominant_share * load->size;
 	if (!is_at_peak && !load->holds_for_pool)
 		return SHORTAGE_NONE;
 	crew->workers = is_at_peak ? most : kept;
-	crew->queued = serving - calling;
-	crew->most_gain = is_at_peak ? serving / most : crew->queued / kept + 1;
 	crew->waiting_share = is_at_peak ? RATIO(calling, most) : 1;
 	crew->wait = NULL;
+	if (is_self_driven)
+		return SHORTAGE_SERIAL;
+	crew->queued = serving - calling;
+	crew->most_gain = is_at_peak ? serving / most : crew->queued / kept + 1;
 	return SHORTAGE_CALLS;
 }
 

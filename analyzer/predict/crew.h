@@ -31,6 +31,13 @@ struct crew {
 	uint32_t spin_stack;          /* Or NO_INDEX. */
 };
 
+/* One call at a time is more often a lock than a pool of one, and both are mended alike. */
+static inline bool crew_takes_turns(const struct crew *crew)
+{
+	return crew->shortage == SHORTAGE_LOCK ||
+	       (crew->shortage == SHORTAGE_CALLS && crew->workers == 1);
+}
+
 struct estimate {
 	double gain, at_most; /* Ratios of throughput. */
 	bool is_bound;        /* The gain itself may be less. */

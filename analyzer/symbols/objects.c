@@ -1,5 +1,6 @@
 #include "analyzer/symbols/objects.h"
 
+#include "analyzer/symbols/go_symbols.h"
 #include "analyzer/symbols/search.h"
 #include "analyzer/symbols/unwind_tables.h"
 #include "common/keys.h"
@@ -137,6 +138,8 @@ static void read_symbols(struct object *object, symbol_table *table, bool functi
 {
 	symbol_table_add(table, object_binary(object), functions);
 	symbol_table_add(table, object_debug_file(object), functions);
+	if (functions)
+		go_symbols_add(table, object_binary(object));
 	symbol_table_sort(table);
 }
 

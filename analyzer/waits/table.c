@@ -17,7 +17,7 @@ static const char table[] =
 	"  strong kernel ksys_sync sync_filesystem\n"
 	"cause fsync\n  is disk.sync device\n"
 	"  strong call fsync fdatasync msync sync_file_range*\n"
-	"  kernel vfs_fsync* *_sync_file xfs_file_fsync\n"
+	"  strong kernel vfs_fsync* *_sync_file xfs_file_fsync\n"
 	"cause reading a file\n  is disk.read device\n"
 	"  call pread readahead\n"
 	"  kernel *_file_read_iter filemap_read blkdev_read_iter nfs_file_read\n"

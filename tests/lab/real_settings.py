@@ -117,7 +117,7 @@ class GoPool(Twins):
         whywait("bundle", output)
 
     def judge(self, report):
-        return Judgement(any("in flight" in words and "gateway" in words
+        return Judgement(any("pool of 2" in words and "gateway" in words
                              for words in (report.first["summary"], report.first["advice"] or "")))
 
 

@@ -184,6 +184,7 @@ class HotLock(NoMoreWorkers, Gunicorn):
 class FewCallers(NoMoreWorkers, Gunicorn):
     name = "workers-few-callers"
     truth = "no more workers: two clients cannot use more than two"
+    may_grow = {"wrk"}
     clients = 2
 
 

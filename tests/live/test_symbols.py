@@ -204,3 +204,12 @@ def test_bundle_replaces_nothing_and_serves_only_the_owner(here, data):
     copy.symlink_to(here / "elsewhere")
     assert "move it away" in whywait("bundle", status=1).stderr
     assert not (here / "elsewhere").exists()
+
+
+def test_a_stripped_go_program_keeps_its_names(here, monkeypatch):
+    if not shutil.which("go"):
+        pytest.skip("needs Go")
+    monkeypatch.setenv("GOCACHE", str(here / "cache"))
+    run("go", "build", "-ldflags=-s -w", "-o", "program", ROOT / "tests/programs/napper.go")
+    record()
+    assert any("main.main" in (item["stack"] or ()) for item in items(Report("whywait.data")))

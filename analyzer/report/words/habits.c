@@ -67,19 +67,20 @@ struct remedy remedy_for_connecting(const struct scene *scene)
 struct remedy remedy_for_round_trips(const struct scene *scene)
 {
 	const struct grounds *grounds = &scene->fix->grounds;
-	return (struct remedy){
+	char *trouble =
 		grounds->per_request
-			? text_format("%s makes %s separate calls to %s for each request, and each "
-				      "is a round trip",
+			? text_format("%s makes %s separate calls to %s for each request",
 				      scene->group, show_rate(grounds->per_request).text,
 				      scene->other)
-			: text_format("%s makes %s small calls a second to %s, one at a time, and "
-				      "each is a round trip",
+			: text_format("%s makes %s small calls a second to %s, one at a time",
 				      scene->group, show_rate(grounds->per_second).text,
-				      scene->other),
-		text_format("Have %s batch or pipeline those calls: many rows, keys or commands in "
-			    "each",
-			    scene->group)
+				      scene->other);
+	text_append(&trouble, ", and each is a round trip%s",
+		    grounds->syncs ? " and a sync to disk" : "");
+	return (struct remedy){
+		trouble, text_format("Have %s batch or pipeline those calls: many rows, keys or "
+				     "commands in each%s",
+				     scene->group, grounds->syncs ? ", or in one transaction" : "")
 	};
 }
 

@@ -148,12 +148,14 @@ static void note_doubts(const struct graph *graph, const struct finding *finding
 	bool has_cause = finding->lead && finding->lead->kind == FIX_SETTING;
 	if (pacing->sleep && !pacing->is_certain && !has_cause &&
 	    (pacing->paces || finding->verdict == VERDICT_LIMITED))
-		NOTE("The trace cannot tell this sleep from %s. If %s, %s. To settle it, offer "
-		     "more load: the rate rises only if the sleep was setting the pace.",
+		NOTE("The trace cannot tell this sleep from %s. If %s, %s. To settle it, %s.",
 		     pacing->paces ? "one that holds work up" : "one that sets the pace",
 		     pacing->paces ? "it lies inside a request"
 				   : "it is a rate limit or a client's pause",
-		     pacing->paces ? "it is the limit" : "nothing here is saturated");
+		     pacing->paces ? "it is the limit" : "nothing here is saturated",
+		     pacing->paces ? "offer more load: the rate rises only if the sleep was "
+				     "setting the pace"
+				   : "see whether work is waiting while it sleeps");
 	if (finding->queue.wait && finding->queue.wait->is_presumed)
 		NOTE("The lock did not change hands, so its holder is only presumed: %s is at work "
 		     "meanwhile. If it is not the holder, the waiters are stuck. To settle it, "
@@ -199,7 +201,8 @@ static void note_doubts_of_workers(const struct graph *graph, const struct findi
 				   sentence_vector *notes)
 {
 	const struct crew *crew = &finding->crew;
-	if (!finding->lead || finding->lead->kind != FIX_MORE_WORKERS)
+	if (!finding->lead ||
+	    (finding->lead->kind != FIX_MORE_WORKERS && crew->shortage != SHORTAGE_CALLS))
 		return;
 	if (crew->wait && crew->wait->kind == WAIT_EXTERNAL)
 		NOTE("The other machine is not in the trace. If it is full itself, more workers "
@@ -207,7 +210,7 @@ static void note_doubts_of_workers(const struct graph *graph, const struct findi
 		     "limit.");
 	if (crew->shortage == SHORTAGE_CALLS && crew->workers == 1)
 		NOTE("If that one connection carries many calls at once, as with HTTP/2 or "
-		     "pipelining, there is no such pool, and %s is the limit.",
+		     "pipelining, nothing waits there, and %s is the limit.",
 		     label_of(graph, finding->limits.items[0].item.vertex));
 	if (!input_tells(graph->timeline->facts, FACT_SOCKET_DATA))
 		NOTE("The trace does not show how much work is waiting. Recording with BPF would "

@@ -1,6 +1,9 @@
 /* How to halve one item of the path. */
 #include "analyzer/report/words/fixes.h"
 
+/* Parsing and answering take a tenth of this. The rest is what the request asks for. */
+#define COSTLY_REQUEST_NS (2 * MILLISECOND)
+
 /* "worker at slow_lookup (cache.c:69)", where the code is known. */
 static char *name_culprit(const struct graph *graph, const struct limit *limit)
 {
@@ -41,7 +44,9 @@ static char *change_for_timer(const struct graph *graph, const struct finding *f
 	if (wait->in_event_loop)
 		return text_format("Halve the timed wait in %s: a delay, a rate limit or a backoff",
 				   culprit);
-	return text_format("Halve the sleep in %s", culprit);
+	if (limit->share < graph->policy->dominant_share || limit->prediction.is_cut_short)
+		return text_format("Halve the sleep in %s", culprit);
+	return text_format("Halve the sleep in %s; removing it gains more", culprit);
 }
 
 static char *change_for_work(const struct result *result, const struct limit *limit,
@@ -53,8 +58,16 @@ static char *change_for_work(const struct result *result, const struct limit *li
 		return text_format("Halve the calls of %s by %s: do more in each, as with a "
 				   "buffer, or keep its result",
 				   limit->where.call, culprit);
-	return text_format("Halve the CPU time of %s%s", culprit,
-			   result->cpus_are_full ? ", or add CPUs" : "");
+	char *text = text_format("Halve the CPU time of %s%s", culprit,
+				 result->cpus_are_full ? ", or add CPUs" : "");
+	if (limit->per_request_ns >= COSTLY_REQUEST_NS &&
+	    limit->share >= result->graph->policy->dominant_share)
+		text_append(
+			&text,
+			". Each request takes %s of it: look for a scan that an index would spare, "
+			"a result that could be kept, or a costly setting",
+			show_duration(limit->per_request_ns).text);
+	return text;
 }
 
 static char *change_for_disk(const struct graph *graph, const struct finding *finding,
@@ -66,11 +79,17 @@ static char *change_for_disk(const struct graph *graph, const struct finding *fi
 		return text_format("Throttle %s, or move one of them to another device",
 				   label_of(graph, finding->neighbour.vertex));
 	if (limit->item.resource == RESOURCE_NETWORK)
-		return text_copy("Send half as much, or raise the interface's speed or rate limit");
+		return text_copy("Send half as much, as by compressing it, or raise the "
+				 "interface's speed or rate limit");
+	if (limit->item.call && cause_is(limit->cause, "disk.sync") &&
+	    strstr(limit->item.call, "write"))
+		return text_format("Have %s write half as often, by batching: the file is opened "
+				   "with O_SYNC or O_DSYNC, so each write waits for the disk",
+				   group);
 	if (limit->item.call && cause_is(limit->cause, "disk.sync"))
-		return text_format(
-			"Have %s call %s half as often, by batching, or use a faster disk", group,
-			limit->item.call);
+		return text_format("Have %s call %s half as often, by batching more into each "
+				   "commit, or use a faster disk",
+				   group, limit->item.call);
 	return text_format("Halve the disk time of %s%s%s: make fewer or larger requests, cache "
 			   "them, or use a faster disk",
 			   group, limit->item.call ? " in " : "", limit->item.call ?: "");

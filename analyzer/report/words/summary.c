@@ -72,6 +72,19 @@ static void mention_shares(const struct graph *graph, const struct finding *find
 		    same ? "" : " ", words, 100 * top[1].share);
 }
 
+static char *describe_saturation(const struct timeline *timeline, const struct source *device,
+				 const char *group, const char *call)
+{
+	char *text =
+		text_format("%s %s is saturated",
+			    device->kind == KIND_DISK ? "Disk" : "Network interface", device->name);
+	if (device->kind != KIND_DISK)
+		text_append(&text, " at %.1f Mbit/s",
+			    8e3 * RATIO(device->bytes, timeline->observed_ns));
+	text_append(&text, "; %s waits for it%s%s", group, call ? " in " : "", call ?: "");
+	return text;
+}
+
 static char *summarise_limited(const struct graph *graph, const struct finding *finding)
 {
 	const struct limit *top = finding->limits.items;
@@ -83,8 +96,7 @@ static char *summarise_limited(const struct graph *graph, const struct finding *
 	if (top->share < graph->policy->leading_share)
 		text = text_format("No one thing is the limit; the largest is %s %s", group, words);
 	else if (device && timeline_saturates(graph->timeline, device))
-		text = text_format("%s is saturated; %s waits for it%s%s", device->name, group,
-				   top->where.call ? " in " : "", top->where.call ?: "");
+		text = describe_saturation(graph->timeline, device, group, top->where.call);
 	else if (top->wait && top->wait->kind == WAIT_KERNEL_TIMER)
 		text = text_format("The limit is a delay in the kernel: %s is %s", group, words);
 	else

@@ -158,6 +158,29 @@ static char *trouble_with_lock(const struct graph *graph, const struct finding *
 	return text;
 }
 
+static char *trouble_with_few_jobs(const struct graph *graph, const struct finding *finding)
+{
+	const struct limit *top = finding->limits.items;
+	AUTO(free) char *words = words_limit(graph, top);
+	return text_format("%s keeps only %.0f job%s or call%s going at a time, and mostly waits: "
+			   "%s is %s (%.0f%% of the time).",
+			   label_of(graph, finding->crew.vertex), finding->crew.workers,
+			   plural((uint64_t)finding->crew.workers),
+			   plural((uint64_t)finding->crew.workers),
+			   label_of(graph, top->item.vertex), words, 100 * top->share);
+}
+
+static char *trouble_with_one_call(const struct graph *graph, const struct finding *finding)
+{
+	return text_format(
+		"%s makes only one call at a time to %s, while on average %s other requests wait "
+		"inside it. Either it holds a lock across that call, or it has one connection for "
+		"all.",
+		name_program(graph, finding->crew.vertex),
+		label_of(graph, finding->limits.items[0].item.vertex),
+		show_rate(finding->crew.queued).text);
+}
+
 char *workers_trouble(const struct graph *graph, const struct finding *finding,
 		      const struct fix *fix)
 {
@@ -169,18 +192,22 @@ char *workers_trouble(const struct graph *graph, const struct finding *finding,
 	case SHORTAGE_LOCK:
 		return trouble_with_lock(graph, finding, fix);
 	case SHORTAGE_POOL:
-		return text_format("A pool of %.0f in %s is too small. On average %.1f of its %.0f "
-				   "%s queue for "
+		return text_format("A pool of %.0f in %s is too small: one of connections or "
+				   "permits, that its %s share. On average %.1f of %.0f queue for "
 				   "it, while those that have their turn are %s.",
-				   crew->workers, group, crew->queued, crew->size,
-				   noun_for(graph, crew->vertex, 2), job);
+				   crew->workers, group, noun_for(graph, crew->vertex, 2),
+				   crew->queued, crew->size, job);
 	case SHORTAGE_CALLS:
+		if (crew_takes_turns(crew))
+			return trouble_with_one_call(graph, finding);
 		return text_format("A pool of %.0f in %s is too small. It uses no more connections "
 				   "than that at a time, while on average %s other requests wait "
 				   "inside it. Meanwhile %s is %s.",
 				   crew->workers, name_program(graph, crew->vertex),
 				   show_rate(crew->queued).text,
 				   label_of(graph, finding->limits.items[0].item.vertex), job);
+	case SHORTAGE_SERIAL:
+		return trouble_with_few_jobs(graph, finding);
 	case SHORTAGE_LOOP:
 		text = text_format(
 			"The event loop of %s blocks. It spends %.0f%% of the time %s, and serves "
@@ -199,6 +226,9 @@ static char *change_for_lock(const struct graph *graph, const struct finding *fi
 	const char *change = words_for_lock(fix, finding).change;
 	if (change)
 		return text_copy(change);
+	if (finding->crew.shortage == SHORTAGE_CALLS)
+		return text_copy("Do not hold a lock across that call; if there is none, allow "
+				 "more connections");
 	const struct frame *own = finding->queue.where.own_frame;
 	AUTO(free)
 	char *place = own && own->is_named ? words_trail(&finding->queue.where, 1) : NULL;
@@ -313,7 +343,7 @@ char *workers_wall(const struct graph *graph, const struct fix *fix)
 		text = text_format("the CPUs that %s is pinned to fill", name);
 		break;
 	case WALL_CALLERS:
-		text = text_copy("the callers run out");
+		text = text_copy("no request is left waiting");
 	}
 	if (fix->kind == FIX_MORE_WORKERS)
 		return mention_number(text, room->gain * fix->workers_before, room->gain);
