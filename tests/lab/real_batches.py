@@ -76,6 +76,35 @@ class RedisRoundTrips(CauseOfFix, Program):
                 100 if eased else 1]
 
 
+class PsqlCommits(CauseOfFix, Timed):
+    name = "psql-commits"
+    truth = "psql loads a dump of one-row inserts, and each is a transaction of its own"
+    cause = "net.round_trips"
+    says = ("transaction",)
+    ROWS = 6000
+
+    @contextlib.contextmanager
+    def prepared(self, folder):
+        self.port = free_port()
+        with super().prepared(folder), servers.postgres(folder, self.port):
+            yield
+
+    def psql(self, *options):
+        return [servers.postgres_program("psql"), "--host=127.0.0.1", f"--port={self.port}",
+                "--username=postgres", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", *options]
+
+    def build(self):
+        (self.folder / "dump.sql").write_text("".join(
+            f"insert into events values ({row}, 'event {row}');\n" for row in range(self.ROWS)))
+
+    def clean(self):
+        output_of(*self.psql("--command=drop table if exists events",
+                             "--command=create table events (id int primary key, note text)"))
+
+    def command(self, eased):
+        return self.psql("--file=dump.sql", *["--single-transaction"] * eased)
+
+
 class TinyWrites(Timed):
     name = "tiny-writes"
     truth = "dd writes a file 16 bytes at a time"
@@ -95,4 +124,4 @@ class TinyWrites(Timed):
         return Judgement("write" in (report.first["advice"] or ""))
 
 
-CASES = [ManyQueries(), RedisRoundTrips(), TinyWrites()]
+CASES = [ManyQueries(), RedisRoundTrips(), PsqlCommits(), TinyWrites()]

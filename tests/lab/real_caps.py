@@ -1,4 +1,4 @@
-"""Programs under a cap that someone set: on a rate, or on a cache."""
+"""Programs under a cap that someone set: on a rate, on CPU time, or on a cache."""
 import contextlib
 import os
 from pathlib import Path
@@ -85,6 +85,35 @@ class TarIoLimit(CauseOfFix, Timed):
         super().record(way, output)
 
 
+class MariaDbQuota(CauseOfFix, MariaDb):
+    name = "mariadb-quota"
+    truth = "a cgroup allows MariaDB half of a CPU"
+    ways = ("attach",)
+    cause = "cgroup.cpu"
+    resource = "throttled"
+
+    @contextlib.contextmanager
+    def server(self):
+        with cgroup("cpu", self.folder.name) as self.cgroup, super().server() as pid:
+            (self.cgroup.path / "cgroup.procs").write_text(str(pid))
+            yield pid
+
+    def sysbench(self, *words):
+        return ["sysbench", "--db-driver=mysql", f"--mysql-socket={self.folder}/socket",
+                "--mysql-user=root", f"--table-size={self.rows}", "oltp_read_only", *words]
+
+    def allow(self, percent):
+        self.cgroup.limit_cpu(percent, period_us=100000)
+
+    def throughput(self, eased):
+        self.allow(100 * servers.CPUS if eased else 50)
+        return self.rate(self.client(1))
+
+    def record(self, way, output):
+        self.allow(50)
+        super().record(way, output)
+
+
 class MariaDbCache(CauseOfFix, MariaDb):
     """The switch sends the load to a second server, whose buffer pool holds the table."""
 
@@ -118,4 +147,4 @@ class MariaDbCache(CauseOfFix, MariaDb):
         return self.rate((self.twin if eased else self).client(1))
 
 
-CASES = [NginxRateLimit(), TarIoLimit(), MariaDbCache()]
+CASES = [NginxRateLimit(), TarIoLimit(), MariaDbQuota(), MariaDbCache()]

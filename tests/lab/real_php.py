@@ -79,6 +79,21 @@ class PhpSession(FixOfFirst, Php):
                          and leading_fix(report)["cause"] == "lock.file")
 
 
+class PhpFewChildren(FixOfFirst, Php):
+    name = "php-few-children"
+    truth = "pm.max_children is 5, and each child waits for a 20 ms call to a server with room"
+    needs = (*Php.needs, "node")
+    clients = workers = 32
+
+    @contextlib.contextmanager
+    def twin(self, folder, port, eased):
+        api = free_port()
+        code = f'echo file_get_contents("http://127.0.0.1:{api}/");'
+        with (self.serving(folder, api, "node", PROGRAMS / "distant.js", api, 20),
+              self.site(folder, port, self.workers if eased else 5, code) as pid):
+            yield pid
+
+
 class PhpFullCpus(Php):
     """The switch adds children, and must gain nothing."""
 
@@ -96,4 +111,4 @@ class PhpFullCpus(Php):
         return Judgement(right and not fixes_of(report, "more_workers"), limit)
 
 
-CASES = [PhpSession(), PhpFullCpus()]
+CASES = [PhpSession(), PhpFewChildren(), PhpFullCpus()]

@@ -117,11 +117,12 @@ def postgres_client(folder, program):
     return [postgres_program(program), "-h", folder, "-U", "postgres"]
 
 
-def postgres(folder):
+def postgres(folder, port=None):
+    """With a port, it listens on the loopback interface too, and its clients must name that."""
     user = hand_to_nobody(folder)
     output_of(postgres_program("initdb"), "-D", "data", "-U", "postgres", "--auth=trust",
               "--no-locale", cwd=folder, **user)
-    return postgres_on_data(folder, user)
+    return postgres_on_data(folder, user, port=port)
 
 
 def postgres_standby(folder, primary, *settings):
@@ -132,11 +133,13 @@ def postgres_standby(folder, primary, *settings):
     return postgres_on_data(folder, user, *settings)
 
 
-def postgres_on_data(folder, user, *settings):
-    command = [postgres_program("postgres"), "-D", "data", "-k", folder, "-h", "", *settings]
+def postgres_on_data(folder, user, *settings, port=None):
+    host, on_port = ("127.0.0.1", ["-p", port]) if port else ("", [])
+    command = [postgres_program("postgres"), "-D", "data", "-k", folder, "-h", host, *on_port,
+               *settings]
+    probe = [*postgres_client(folder, "pg_isready"), *on_port]
     # SIGTERM would wait for the clients to leave.
-    return serving(folder, command, postgres_client(folder, "pg_isready"), stop=signal.SIGINT,
-                   **user)
+    return serving(folder, command, probe, stop=signal.SIGINT, **user)
 
 
 def mariadb_client(folder):
