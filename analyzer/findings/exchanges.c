@@ -65,11 +65,12 @@ static bool goes_with_calls(const struct load *caller, const struct limit *limit
 	       (limit->wait->kind == WAIT_SLEEP || limit->wait->kind == WAIT_EXTERNAL);
 }
 
-/* A commit for each call. */
+/* A commit for each call. Where several callers share the syncs, they are the callee's affair. */
 static bool syncs_with_calls(const struct parts *parts, const struct load *caller,
 			     const struct limit *limit)
 {
 	return cause_is(limit->cause, "disk.sync") &&
+	       (caller->requests || caller->calling <= MOST_CALLS_OF_BLOCKER) &&
 	       RATIO(limit_rate(limit), caller->call_rate) >= parts->graph->policy->dominant_share;
 }
 

@@ -227,7 +227,7 @@ static void add_work_of_reading(const struct parts *parts, const struct limit *r
 void settings_find(struct parts *parts)
 {
 	VECTOR_EACH(limit, &parts->finding->limits) {
-		const char *cause = cause_of_wait(parts, limit);
+		const char *cause = limit->hot.count ? NULL : cause_of_wait(parts, limit);
 		if (cause) {
 			/* Scripts know a read as disk.read, whatever its reason. */
 			limit->cause = cause_is(cause, CAUSE_REREAD) ? limit->cause : cause;

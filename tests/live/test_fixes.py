@@ -1,5 +1,6 @@
 """Causes and fixes, on the live kernel."""
 import json
+import re
 
 import pytest
 
@@ -69,6 +70,12 @@ def test_a_cause_is_named(name, here, data, monkeypatch):
         case.record("command", data)
     report = Report(data)
     assert case.judge(report).right, report
+
+
+def test_no_cause_takes_more_than_all_the_time(data):
+    CAUSES["faults"].record("command", data)
+    report = Report(data)
+    assert 50 <= int(re.search(r"takes (\d+)%", report.first["summary"])[1]) <= 100, report
 
 
 def test_a_limit_that_is_not_reached_is_not_blamed(here, data):

@@ -212,4 +212,4 @@ def test_a_stripped_go_program_keeps_its_names(here, monkeypatch):
     monkeypatch.setenv("GOCACHE", str(here / "cache"))
     run("go", "build", "-ldflags=-s -w", "-o", "program", ROOT / "tests/programs/napper.go")
     record()
-    assert any("main.main" in (item["stack"] or ()) for item in items(Report("whywait.data")))
+    assert any("main.main" in (item["stack"] or ()) for item in items(Report(Path("whywait.data"))))
