@@ -36,7 +36,8 @@ def test_what_keeps_the_workers_from_the_backend(lack, kind, says, data):
 
 def test_two_callers_need_no_more_than_two_workers(data):
     report = record_tiers("callers", data)
-    assert report.top[0] == "backend" and not fixes_of(report, "more_workers"), report
+    assert report.top[0] == "backend", report
+    assert [report.name(fix["vertex"]) for fix in fixes_of(report, "more_workers")] == ["client-*"]
     assert Report(data, "--what-if-workers", "worker-*=4").first["what_if"]["gain"] == 1
 
 
