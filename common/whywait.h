@@ -10,6 +10,8 @@
  *   whywait_scope_begin(name)   name is the cause of its waits, unless it is in a scope already
  *   whywait_scope_end()
  *   WHYWAIT_SCOPE(name);        a scope that ends with the block
+ *   whywait_request_begin(id)   a request begins; no other open one of this process has that id
+ *   whywait_request_end(id)     it has been answered, by this thread or another
  *
  * A name is copied at once, up to 40 bytes. With -DWHYWAIT_DISABLE, and anywhere but on 64-bit
  * Linux with GCC or Clang, marks compile to nothing and their arguments are not evaluated.
@@ -58,7 +60,9 @@ enum whywait_kind {
 	WHYWAIT_KIND_FALSE_WAKEUP = 4,
 	WHYWAIT_KIND_PROGRESS = 5,
 	WHYWAIT_KIND_SCOPE_BEGIN = 6,
-	WHYWAIT_KIND_SCOPE_END = 7
+	WHYWAIT_KIND_SCOPE_END = 7,
+	WHYWAIT_KIND_REQUEST_BEGIN = 8,
+	WHYWAIT_KIND_REQUEST_END = 9
 };
 
 struct whywait_slot {
@@ -67,7 +71,7 @@ struct whywait_slot {
 	int32_t tid;
 	uint32_t kind;
 	union {
-		uint64_t lock;
+		uint64_t lock;                /* Or a request's id. */
 		char name[WHYWAIT_NAME_SIZE]; /* Not terminated if it fills the array. */
 	} about;
 };
@@ -92,6 +96,8 @@ struct whywait_ring {
 #define whywait_scope_begin(name) ((void)(0 ? (name) : 0))
 #define whywait_scope_end() ((void)0)
 #define WHYWAIT_SCOPE(name) ((void)(0 ? (name) : 0))
+#define whywait_request_begin(id) ((void)(0 ? (id) : 0))
+#define whywait_request_end(id) ((void)(0 ? (id) : 0))
 
 #else
 
@@ -359,6 +365,16 @@ WHYWAIT_INLINE_ void whywait_scope_end(void)
 {
 	if (whywait_thread_1_.depth && --whywait_thread_1_.depth == 0)
 		whywait_mark_(WHYWAIT_KIND_SCOPE_END, 0, NULL);
+}
+
+WHYWAIT_INLINE_ void whywait_request_begin(uint64_t id)
+{
+	whywait_mark_(WHYWAIT_KIND_REQUEST_BEGIN, id, NULL);
+}
+
+WHYWAIT_INLINE_ void whywait_request_end(uint64_t id)
+{
+	whywait_mark_(WHYWAIT_KIND_REQUEST_END, id, NULL);
 }
 
 WHYWAIT_INLINE_ void whywait_leave_(const int *guard)

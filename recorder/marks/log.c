@@ -68,7 +68,7 @@ static void put_head(struct mark_log *log, uint32_t kind, int64_t time_ns, int32
 bool mark_log_add(struct mark_log *log, int32_t pid, const struct whywait_slot *slot)
 {
 	if (slot->tid <= 0 || slot->time_ns > log->read_ns ||
-	    slot->kind < WHYWAIT_KIND_SPIN_BEGIN || slot->kind > WHYWAIT_KIND_SCOPE_END)
+	    slot->kind < WHYWAIT_KIND_SPIN_BEGIN || slot->kind > WHYWAIT_KIND_REQUEST_END)
 		return false;
 	if (slot->time_ns < log->from_ns)
 		return true;
