@@ -5,6 +5,7 @@
 
 struct error *command_report(int argc, char **argv) MUST_CHECK;
 struct error *command_latency(int argc, char **argv) MUST_CHECK;
+struct error *command_requests(int argc, char **argv) MUST_CHECK;
 struct error *command_top(int argc, char **argv) MUST_CHECK;
 struct error *command_bundle(int argc, char **argv) MUST_CHECK;
 struct error *command_diff(int argc, char **argv);

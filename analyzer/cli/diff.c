@@ -14,7 +14,7 @@ static const struct usage usage = {
 	.command = "whywait diff",
 	.synopsis = "BEFORE AFTER [OPTION...]",
 	.purpose = "Say what a change did: whether the bottleneck is another, what moved, and the\n"
-		   "measured throughput ratio if both have progress points. Options apply to both.",
+		   "change in throughput and in the requests' p50 and p99. Options apply to both.",
 	.inputs = SIDES,
 };
 

@@ -9,6 +9,7 @@ static const struct command {
 	{ "record", "record a command, a process or the whole machine (needs root)",
 	  command_record },
 	{ "report", "say which wait limits it", command_report },
+	{ "requests", "list the slowest requests, step by step", command_requests },
 	{ "latency", "list the causes of waiting, with count, maximum and average",
 	  command_latency },
 	{ "top", "the same, live (needs root)", command_top },

@@ -3,6 +3,10 @@
 #include "analyzer/cli/report_formats.h"
 #include "analyzer/convert/destination.h"
 
+enum {
+	EXPORTED_REQUESTS = 20
+};
+
 struct report_options {
 	const struct report_format *format;
 	const char *output; /* NULL for standard output. */
@@ -92,9 +96,13 @@ static struct error *present(const struct report_options *options, const struct 
 	AUTO(latency_free) struct latency *latency = NULL;
 	if (options->format->lists_causes)
 		latency = latency_make(result->graph, result->in_scope);
+	AUTO(slowest_free) struct slowest *slowest = NULL;
+	if (options->format->lists_requests)
+		slowest =
+			slowest_list(result, (struct request_filter){ .most = EXPORTED_REQUESTS });
 	SCOPED(next_step_release) struct next_step next_step = words_next_step(result, same);
-	TRY(write_report(options,
-			 &(struct report){ result, next_step, options->profile, latency }));
+	TRY(write_report(options, &(struct report){ result, next_step, options->profile, latency,
+						    slowest }));
 	if (!options->format->hides_warnings)
 		return NULL;
 	SCOPED(warnings_release) warning_vector warnings = words_warnings(result, NULL);

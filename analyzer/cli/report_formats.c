@@ -19,7 +19,8 @@ static const struct report_format formats[] = {
 	  { ".perfetto", ".pftrace", ".perfetto-trace" },
 	  write_perfetto,
 	  ROUTE_STEPS,
-	  .is_binary = true },
+	  .is_binary = true,
+	  .lists_requests = true },
 };
 
 struct error *option_report_format(const char *text, void *field)

@@ -10,7 +10,7 @@ struct report_format {
 	const char *extensions[3];
 	struct error *(*write)(const struct report *report, FILE *out);
 	enum route_detail route;
-	bool is_binary, lists_causes;
+	bool is_binary, lists_causes, lists_requests;
 	bool hides_warnings; /* Its viewers may not show them. */
 };
 

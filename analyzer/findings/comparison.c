@@ -132,6 +132,33 @@ static void add_throughputs(struct comparison *comparison)
 						    { before->per_second, after->per_second } });
 }
 
+/* The one at the same address, or else the program's only one: a test run may pick a new port. */
+static const struct service *twin_of(const struct service *service, const struct result *other)
+{
+	const struct endpoint *own = service->endpoint;
+	const struct service *only = NULL;
+	size_t count = 0;
+	VECTOR_EACH(twin, &other->services->all) {
+		const struct endpoint *place = twin->endpoint;
+		if (!twin->tail.count || strcmp(place->program, own->program) != 0)
+			continue;
+		if (place->port == own->port && strcmp(place->path ?: "", own->path ?: "") == 0)
+			return twin;
+		only = count++ ? NULL : twin;
+	}
+	return only;
+}
+
+static void add_services(struct comparison *comparison)
+{
+	VECTOR_EACH(before, &comparison->results[BEFORE]->services->all) {
+		const struct service *after = twin_of(before, comparison->results[AFTER]);
+		if (after && twin_of(after, comparison->results[BEFORE]) == before)
+			VECTOR_PUSH(&comparison->services,
+				    (struct service_change){ { before, after } });
+	}
+}
+
 static bool measure_by_requests(struct comparison *comparison)
 {
 	const char *names[SIDES];
@@ -270,6 +297,7 @@ struct comparison *comparison_make(const struct result *before, const struct res
 	map_release(&matcher.in_scope);
 	keys_release(&matcher.waits);
 	add_throughputs(comparison);
+	add_services(comparison);
 	VECTOR_SORT(&comparison->limits, by_share_moved);
 	VECTOR_SORT(&comparison->groups, by_running_moved);
 	VECTOR_SORT(&comparison->waits, by_waiting_moved);
@@ -283,6 +311,7 @@ void comparison_free(struct comparison *comparison)
 	if (!comparison)
 		return;
 	free(comparison->throughputs.items);
+	free(comparison->services.items);
 	free(comparison->limits.items);
 	free(comparison->groups.items);
 	free(comparison->waits.items);

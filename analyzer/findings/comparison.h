@@ -1,7 +1,7 @@
 /* What differs between two results. Groups are matched by name. Texts are not escaped. */
 #pragma once
 
-#include "analyzer/findings/result.h"
+#include "analyzer/findings/services.h"
 
 enum side {
 	BEFORE,
@@ -26,6 +26,11 @@ enum yardstick {
 struct throughput_change {
 	const char *name; /* Of a progress point, a server or a waiter that both sides have. */
 	double per_second[SIDES];
+};
+
+/* A service whose requests were timed on both sides. */
+struct service_change {
+	const struct service *services[SIDES];
 };
 
 /* One item of the first finding's path. */
@@ -58,7 +63,8 @@ struct comparison {
 	enum yardstick yardstick;
 	struct throughput_change throughput;
 	VECTOR(struct throughput_change)
-	throughputs; /* Of progress points, the most frequent first. */
+	throughputs;                            /* Of progress points, the most frequent first. */
+	VECTOR(struct service_change) services; /* In the order of the first side. */
 	VECTOR(struct limit_change) limits;
 	VECTOR(struct group_change) groups;
 	VECTOR(struct wait_change) waits;

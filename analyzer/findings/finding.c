@@ -183,7 +183,7 @@ static struct error *conclude(struct inquiry *inquiry, uint32_t phase, uint32_t 
 	finding->phases = phases;
 	VECTOR_EACH(member, &path->flow->members)
 		VECTOR_PUSH(&finding->members, *member);
-	limits_list(&path->costs, finding);
+	finding->limits = limits_list(&path->costs, LEAST_SAMPLES);
 	census_measure(&inquiry->census, path->flows, path->flow, path->span);
 	judge_and_predict(inquiry);
 	use_counted_calls(path->graph->timeline, finding);
@@ -291,12 +291,10 @@ struct error *findings_of_flow(const struct flows *flows, const struct flow *flo
 
 void finding_release(struct finding *finding)
 {
-	VECTOR_EACH(limit, &finding->limits)
-		free(limit->hot.items);
+	limits_release(&finding->limits);
 	route_release(&finding->route);
 	free(finding->members.items);
 	free(finding->victims.items);
-	free(finding->limits.items);
 	free(finding->fixes.items);
 	free(finding->chain.items);
 	free(finding->knot.items);

@@ -9,10 +9,17 @@ struct error *findings_of_flow(const struct flows *flows, const struct flow *flo
 			       finding_vector *findings) MUST_CHECK;
 void finding_release(struct finding *finding);
 
-/* Limit n is made from item n. */
-void limits_list(const struct costs *costs, struct finding *finding);
+/* With fewer samples of a whole path, whichever function comes first is chance. */
+enum {
+	LEAST_SAMPLES = 5
+};
+
+/* Limit n is made from item n. CPU time with fewer samples than asked for gets no place. */
+limit_vector limits_list(const struct costs *costs, int64_t least_samples);
+void limits_release(limit_vector *limits);
 /* From the limits. It names no code, so it may run beside what does. */
 void verdict_judge(const struct path *path, const struct census *census, struct finding *finding);
+bool pacing_is_within_requests(const struct census *census, const struct limit *sleep);
 struct pacing pacing_judge(const struct path *path, const struct census *census,
 			   const struct limit *sleep);
 /* Why a finding with this verdict, or its limit if that is not NULL, gets no gain. */

@@ -2,9 +2,7 @@
 #include "analyzer/findings/finding.h"
 #include "analyzer/waits/places.h"
 
-/* With fewer samples, whichever function comes first is chance. */
 enum {
-	LEAST_SAMPLES = 5,
 	MOST_FUNCTIONS = 8
 };
 
@@ -144,8 +142,9 @@ static void count_calls(const struct waits *waits, const struct cost *cost, stru
 	limit->calls_a_wait = RATIO(limit->calls, counts.total);
 }
 
-void limits_list(const struct costs *costs, struct finding *finding)
+limit_vector limits_list(const struct costs *costs, int64_t least_samples)
 {
+	limit_vector limits = { 0 };
 	const struct graph *graph = costs->graph;
 	VECTOR_EACH(cost, &costs->items) {
 		struct limit limit = { cost->item,
@@ -155,19 +154,27 @@ void limits_list(const struct costs *costs, struct finding *finding)
 				       .share = RATIO(cost->time_ns, costs->total_ns),
 				       .count = cost->count,
 				       .evidence = { cost->sampled_ns, cost->inferred_ns } };
-		if (limit.share < graph->policy->negligible_share && finding->limits.count)
+		if (limit.share < graph->policy->negligible_share && limits.count)
 			break;
 		if (limit.wait) {
 			limit.where = location_of_wait(graph, limit.wait);
 			limit.cause = limit.wait->cause.name;
 			count_calls(graph->waits, cost, &limit);
-		} else if (cost->cpu_samples.total >= LEAST_SAMPLES) {
+		} else if (cost->cpu_samples.total >= least_samples) {
 			locate_running(graph, &cost->cpu_samples, &limit);
 			if (limit.share >= graph->policy->core_share)
 				find_focus(graph, &cost->cpu_samples, &limit);
 		} else if (cost->item.resource == RESOURCE_THROTTLED) {
 			limit.cause = CAUSE_NAME_OF_QUOTA;
 		}
-		VECTOR_PUSH(&finding->limits, limit);
+		VECTOR_PUSH(&limits, limit);
 	}
+	return limits;
+}
+
+void limits_release(limit_vector *limits)
+{
+	VECTOR_EACH(limit, limits)
+		free(limit->hot.items);
+	free(limits->items);
 }

@@ -34,7 +34,7 @@ static bool collects_garbage(const frame_vector *frames)
 }
 
 /* A process that has just begun faults most of its pages in. */
-static const char *cause_of_work(const struct graph *graph, uint32_t group, uint32_t stack)
+const char *overheads_cause_of(const struct graph *graph, uint32_t group, uint32_t stack)
 {
 	const frame_vector *frames = stacks_outline(graph->waits->stacks, stack);
 	const char *cause = sample_index_cause(graph->waits->index, stack).name;
@@ -57,7 +57,7 @@ static void add_work(struct parts *parts, struct limit *limit)
 	const struct tally *samples = &parts_cost_of(parts, limit)->cpu_samples;
 	SCOPED(tally_release) struct tally by_cause = { 0 }; /* By its address. */
 	VECTOR_EACH(entry, &samples->entries) {
-		const char *cause = cause_of_work(graph, limit->item.vertex, entry->key);
+		const char *cause = overheads_cause_of(graph, limit->item.vertex, entry->key);
 		double share = limit->share * RATIO(entry->sum, samples->total);
 		if (!cause)
 			continue;
@@ -101,7 +101,7 @@ static double connecting_part(const struct parts *parts, uint32_t group)
 		VECTOR_EACH(entry, &cost->cpu_samples.entries) {
 			if (cost->item.vertex != group)
 				break;
-			connecting += cause_is(cause_of_work(parts->graph, group, entry->key),
+			connecting += cause_is(overheads_cause_of(parts->graph, group, entry->key),
 					       CAUSE_CONNECT)
 					      ? entry->sum
 					      : 0;

@@ -135,7 +135,7 @@ static struct role role_of(const struct path *path, uint32_t group)
 
 /* By the sockets: it has a request in hand for as long as it sleeps, and each has a sleep or a few.
  */
-static bool sleeps_within_requests(const struct census *census, const struct limit *sleep)
+bool pacing_is_within_requests(const struct census *census, const struct limit *sleep)
 {
 	const struct policy *policy = census->flows->graph->policy;
 	const struct load *load = census_load(census, sleep->item.vertex);
@@ -149,7 +149,7 @@ static bool sleeps_within_requests(const struct census *census, const struct lim
 struct pacing pacing_judge(const struct path *path, const struct census *census,
 			   const struct limit *sleep)
 {
-	if (sleeps_within_requests(census, sleep))
+	if (pacing_is_within_requests(census, sleep))
 		return (struct pacing){ sleep, .is_certain = true };
 	const struct policy *policy = path->graph->policy;
 	const struct vertex *group = graph_vertex(path->graph, sleep->item.vertex);

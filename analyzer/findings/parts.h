@@ -44,6 +44,8 @@ static inline const struct cost *parts_cost_of(const struct parts *parts, const 
 	return &parts->path->costs.items.items[limit - parts->finding->limits.items];
 }
 
+/* What a sample of the group is spent on, if that is not the work itself; or NULL. */
+const char *overheads_cause_of(const struct graph *graph, uint32_t group, uint32_t stack);
 /* CPU time that goes on something other than the work: starts, faults, connections. */
 void overheads_find(struct parts *parts);
 /* What the kernel and cgroups impose. It also finds the limits behind the overheads. */

@@ -1,5 +1,6 @@
 /* Decides whether the trace allows an answer, and ranks the findings of its flows. */
 #include "analyzer/findings/finding.h"
+#include "analyzer/findings/services.h"
 
 enum {
 	LEAST_SCHEDULER_EVENTS = 8, /* Fewer make no story. */
@@ -175,6 +176,7 @@ struct error *result_make(const struct graph *graph, const struct selection *sel
 		stopped_add_finding(flows, result);
 		set_idle_aside(result);
 	}
+	result->services = services_find(result);
 	progress_measure(graph, result->in_scope, window, &result->progress);
 	graph_await_edges(graph);
 	*result_out = TAKE(result);
@@ -187,6 +189,7 @@ void result_free(struct result *result)
 		return;
 	VECTOR_EACH(finding, &result->findings)
 		finding_release(finding);
+	services_free(result->services);
 	free(result->findings.items);
 	free(result->idle.items);
 	free(result->idlers.items);

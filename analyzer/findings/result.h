@@ -78,6 +78,8 @@ struct limit {
 				 */
 };
 
+typedef VECTOR(struct limit) limit_vector;
+
 /* Of its calls where they can be counted, and otherwise of its waits. */
 static inline double limit_rate(const struct limit *limit)
 {
@@ -172,11 +174,11 @@ struct service_rate {
 struct finding {
 	enum verdict verdict;
 	struct interval span;
-	uint32_t phase, phases;      /* Counted from 1. */
-	index_vector members;        /* The flow's vertices. */
-	index_vector victims;        /* Those that only wait for the rest, longest first. */
-	VECTOR(struct limit) limits; /* Best first. */
-	VECTOR(struct fix) fixes;    /* Best first. */
+	uint32_t phase, phases;   /* Counted from 1. */
+	index_vector members;     /* The flow's vertices. */
+	index_vector victims;     /* Those that only wait for the rest, longest first. */
+	limit_vector limits;      /* Best first. */
+	VECTOR(struct fix) fixes; /* Best first. */
 	const struct fix
 		*lead; /* The one that says more of the cause than the first limit; or NULL. */
 	struct crew crew;
@@ -223,6 +225,7 @@ struct result {
 	rate_vector progress;    /* Of the whole scope and window. */
 	double stolen_share;     /* Of the CPU time asked for; 0 unless it is enough to mislead. */
 	bool cpus_are_full;
+	struct services *services;
 
 	index_vector idle;           /* Vertices in scope that are in no finding. */
 	VECTOR(struct idler) idlers; /* The first few of those that have a stack. */

@@ -71,24 +71,58 @@ static bool leads_outside(const struct graph *graph, const struct limit *limit)
 		limit->item.resource == RESOURCE_NETWORK);
 }
 
+static uint32_t process_of(const struct graph *graph, uint32_t group)
+{
+	return graph->timeline->threads.items[graph->waits->groups->first[group]].process;
+}
+
+/* The longest sleep, if those of its group or, for a caller, of its process lead; or NULL. */
+static const struct limit *leading_sleep(const struct census *census, const struct finding *finding,
+					 bool of_caller)
+{
+	const struct graph *graph = census->flows->graph;
+	const struct limit *sleep = NULL;
+	double asleep = 0;
+	VECTOR_EACH(limit, &finding->limits) {
+		const struct load *load = census_load(census, limit->item.vertex);
+		if (limit->item.resource != RESOURCE_TIMER || !limit->wait ||
+		    limit->wait->kind != WAIT_SLEEP ||
+		    (of_caller && (!load || !load->calls || load->requests)))
+			continue;
+		sleep = sleep ?: limit;
+		if (of_caller ? process_of(graph, limit->item.vertex) ==
+					process_of(graph, sleep->item.vertex)
+			      : limit->item.vertex == sleep->item.vertex)
+			asleep += limit->share;
+	}
+	return asleep >= graph->policy->leading_share ? sleep : NULL;
+}
+
+/* A server may sleep for longer in each request than the client that sets the pace does. */
+static struct pacing judge_sleeps(const struct path *path, const struct census *census,
+				  const struct finding *finding)
+{
+	const struct limit *sleep = leading_sleep(census, finding, false),
+			   *pause = leading_sleep(census, finding, true);
+	if (pause && pause != sleep && (!sleep || pacing_is_within_requests(census, sleep))) {
+		struct pacing pacing = pacing_judge(path, census, pause);
+		if (pacing.paces)
+			return pacing;
+	}
+	return sleep ? pacing_judge(path, census, sleep) : (struct pacing){ 0 };
+}
+
 void verdict_judge(const struct path *path, const struct census *census, struct finding *finding)
 {
 	const struct policy *policy = path->graph->policy;
-	const struct limit *sleep = NULL;
-	double outside = 0, unexplained = 0, asleep = 0;
+	double outside = 0, unexplained = 0;
 	VECTOR_EACH(limit, &finding->limits) {
 		if (leads_outside(path->graph, limit))
 			outside += limit->share;
 		else if (limit->item.resource == RESOURCE_UNKNOWN)
 			unexplained += limit->share;
-		if (limit->item.resource != RESOURCE_TIMER || !limit->wait ||
-		    limit->wait->kind != WAIT_SLEEP)
-			continue;
-		sleep = sleep ?: limit;
-		asleep += limit->item.vertex == sleep->item.vertex ? limit->share : 0;
 	}
-	if (sleep && asleep >= policy->leading_share)
-		finding->pacing = pacing_judge(path, census, sleep);
+	finding->pacing = judge_sleeps(path, census, finding);
 	VECTOR_EACH(member, &finding->members)
 		if (finding->limits.count)
 			weigh_waits(census, *member, finding);

@@ -59,6 +59,8 @@ static const struct event_spec catalog[] = {
 	{ "whywait_progress", EVENT_PROGRESS, { FIELD("name", label, TEXT) } },
 	{ "whywait_scope_begin", EVENT_SCOPE_BEGIN, { FIELD("name", label, TEXT) } },
 	{ .name = "whywait_scope_end", .type = EVENT_SCOPE_END },
+	{ "whywait_request_begin", EVENT_REQUEST_BEGIN, { FIELD("id", address, HEX) } },
+	{ "whywait_request_end", EVENT_REQUEST_END, { FIELD("id", address, HEX) } },
 	{ "whywait_marks_lost", EVENT_MARKS_LOST, { FIELD("count", size, DECIMAL) } },
 };
 // clang-format on

@@ -88,6 +88,8 @@ enum event_type {
 	EVENT_PROGRESS,
 	EVENT_SCOPE_BEGIN,
 	EVENT_SCOPE_END,
+	EVENT_REQUEST_BEGIN, /* address is its id. */
+	EVENT_REQUEST_END,
 	EVENT_MARKS_LOST, /* size marks of the process pid are missing. */
 			  /* The rest are not the kernel's, and have no current thread. */
 	/*

@@ -104,7 +104,7 @@ static struct error *refill_mark(struct merge *merge)
 	struct error *err;
 	do
 		err = marks_file_next(&merge->marks, &merge->mark);
-	while (!err && merge->mark && merge->mark->kind > WHYWAIT_KIND_SCOPE_END);
+	while (!err && merge->mark && merge->mark->kind > WHYWAIT_KIND_REQUEST_END);
 	merge->input.facts.marks_cut_short = err || merge->marks.is_cut_short;
 	return err ? meet_damage(merge, err) : NULL;
 }

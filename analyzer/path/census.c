@@ -57,8 +57,9 @@ static void add_traffic(const struct graph *graph, struct load *load)
 					sum.unread_ns + own->unread_ns,
 					sum.serving_ns + own->serving_ns,
 					sum.calling_ns + own->calling_ns,
-					{ LESSER(sum.active.start_ns, own->active.start_ns),
-					  GREATER(sum.active.end_ns, own->active.end_ns) } };
+					.active = {
+						LESSER(sum.active.start_ns, own->active.start_ns),
+						GREATER(sum.active.end_ns, own->active.end_ns) } };
 	}
 	if ((double)(sum.requests + sum.calls) < graph->policy->least_repeats)
 		return;

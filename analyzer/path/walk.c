@@ -23,6 +23,10 @@ struct walker {
 	VECTOR(struct detour) detours;
 	size_t jumps_in_place;
 	bool came_by_waking;
+	/* For a request: the wait that its thread left last, if a timer or a device ended that. */
+	const struct activity *awaited;
+	uint32_t awaited_source;
+	bool has_waited;
 	heap last_runs; /* Core threads, by the latest time at which each might have run, negated.
 			 */
 	bool has_last_runs;
@@ -123,13 +127,15 @@ static void spend(struct walker *walker, int64_t start_ns, const struct activity
 		  enum resource resource, uint32_t on)
 {
 	take_step(walker, start_ns,
-		  (struct step){ .vertex = payer->group,
-				 .on = on,
-				 .resource = resource,
-				 .within = resource >= RESOURCE_WAKEUP &&
-							   payer->state == STATE_BLOCKED
-						   ? payer
-						   : NULL });
+		  (struct step){
+			  .vertex = payer->group,
+			  .on = on,
+			  .resource = resource,
+			  .thread = serves_another(walker) ? VECTOR_LAST(&walker->detours)->waiter
+							   : walker->thread,
+			  .within = resource >= RESOURCE_WAKEUP && payer->state == STATE_BLOCKED
+					    ? payer
+					    : NULL });
 }
 
 static void run(struct walker *walker, int64_t start_ns, uint32_t thread,
@@ -209,6 +215,12 @@ static void step_over_queueing(struct walker *walker, const struct segment *runn
 					 : NO_INDEX;
 		if (is_early && !shares_cgroup(walker, held))
 			spend(walker, start_ns, payer, RESOURCE_THROTTLED, NO_INDEX);
+		else if (rival != NO_INDEX && !walker->flow)
+			take_step(walker, start_ns,
+				  (struct step){ .vertex = payer->group,
+						 .on = rival,
+						 .resource = RESOURCE_RUNQUEUE,
+						 .thread = held->other });
 		else if (rival != NO_INDEX && walker->flows->flow_of[rival] == walker->flow->number)
 			run(walker, start_ns, held->other, NULL);
 		else if (rival != NO_INDEX && graph_vertex(walker->graph, rival)->is_recorder)
@@ -250,19 +262,82 @@ static bool leave_poll(struct walker *walker, const struct segment *sleep)
 	return true;
 }
 
+/* An event loop waits many times within one request, and only the last of those was for it. */
+static bool stays_with_waker(const struct walker *walker)
+{
+	const struct activity *activity = walker->activity;
+	if (!walker->flow)
+		return is_loop_wait(&walker->threads[walker->thread], activity);
+	return !walker->detours.count &&
+	       walker->flows->flow_of[activity->group] == walker->flow->number &&
+	       activity->ending == ENDED_BY_WAKER &&
+	       dependencies_follow(walker->flows->dependencies, activity);
+}
+
 static void follow_waker(struct walker *walker, const struct segment *wait, uint32_t waker,
 			 bool at_its_end)
 {
 	const struct activity *activity = walker->activity;
-	if (walker->detours.count ||
-	    walker->flows->flow_of[activity->group] != walker->flow->number ||
-	    activity->ending != ENDED_BY_WAKER ||
-	    !dependencies_follow(walker->flows->dependencies, activity)) {
+	if (!stays_with_waker(walker)) {
 		struct detour detour = { walker->thread, payer_of(walker), wait->start_ns };
 		VECTOR_PUSH(&walker->detours, detour);
 	}
 	walker->thread = waker;
+	walker->has_waited = false;
 	walker->came_by_waking = at_its_end && activity->ending == ENDED_BY_WAKER;
+}
+
+/* A thread of the same process that has its CPU now, and for at least that long; or NO_INDEX. */
+static uint32_t running_peer(struct walker *walker, int64_t least_ns)
+{
+	uint32_t process = walker->threads[walker->thread].process;
+	for (uint32_t cpu = 0; process != NO_INDEX && cpu < walker->graph->timeline->cpus.count;
+	     cpu++) {
+		const struct segment *held = holder_at(walker, cpu, walker->now_ns);
+		if (held->state == STATE_RUNNING && held->other != walker->thread &&
+		    segment_ns(held) >= least_ns && walker->threads[held->other].process == process)
+			return held->other;
+	}
+	return NO_INDEX;
+}
+
+/* A runtime moves its tasks between the threads that serve, and need not wake one to do so. */
+static bool move_to_busy_peer(struct walker *walker)
+{
+	uint32_t peer = running_peer(walker, (int64_t)walker->graph->policy->long_hold_ns);
+	if (peer == NO_INDEX || !walker->threads[peer].traffic ||
+	    !walker->threads[peer].traffic->requests || !may_jump(walker))
+		return false;
+	walker->thread = peer;
+	walker->has_waited = false;
+	return true;
+}
+
+/*
+ * A wait that another client or a mere timeout ended tells nothing of this request, which is still
+ * waiting for what ended the thread's last wait. Returns false for any other wait.
+ */
+static bool step_over_idling(struct walker *walker, const struct segment *wait, uint32_t waker)
+{
+	const struct activity *activity = walker->activity;
+	bool in_loop = is_loop_wait(&walker->threads[walker->thread], activity),
+	     by_client = activity->trigger == TRIGGER_REQUEST;
+	if (!walker->has_waited) {
+		walker->awaited =
+			in_loop && !by_client && !actor_is_thread(waker) ? activity : NULL;
+		walker->awaited_source = waker;
+		walker->has_waited = true;
+	}
+	if (in_loop ? !by_client && activity->ending == ENDED_BY_WAKER && actor_is_thread(waker)
+		    : !by_client || walker->detours.count)
+		return false;
+	if (walker->awaited && walker->awaited->group == activity->group) {
+		walker->activity = walker->awaited;
+		wait_for_source(walker, wait->start_ns, walker->awaited_source);
+	} else if (!activity->cause.is_idle || !move_to_busy_peer(walker)) {
+		spend(walker, wait->start_ns, activity, RESOURCE_UNKNOWN, NO_INDEX);
+	}
+	return true;
 }
 
 static void step_over_wait(struct walker *walker, const struct segment *wait,
@@ -270,8 +345,15 @@ static void step_over_wait(struct walker *walker, const struct segment *wait,
 {
 	uint32_t waker = waits_waker(walker->graph->waits, walker->thread, cursor);
 	bool at_its_end = cursor->segment.end_ns == walker->now_ns;
-	if (walker->activity->ending == ENDED_LOOKING && leave_poll(walker, wait))
+	bool is_looking = walker->activity->ending == ENDED_LOOKING;
+	if (walker->flow ? is_looking && leave_poll(walker, wait)
+			 : step_over_idling(walker, wait, waker))
 		return;
+	/* A lock that is waited for in slices is held by the peer that runs as a slice ends. */
+	uint32_t peer = !walker->flow && is_looking && walker->activity->kind == WAIT_LOCK
+				? running_peer(walker, 0)
+				: NO_INDEX;
+	waker = peer == NO_INDEX ? waker : actor_of_thread(peer);
 	if (!actor_is_thread(waker)) {
 		wait_for_source(walker, wait->start_ns, waker);
 		return;
@@ -311,7 +393,8 @@ static bool step_off_track(struct walker *walker)
 				   ? NO_INDEX
 				   : walker->graph->vertex_of_thread[thread->creator];
 	if (creator == NO_INDEX || graph_vertex(walker->graph, creator)->is_recorder ||
-	    (!walker->detours.count && walker->flows->flow_of[creator] != walker->flow->number) ||
+	    (walker->flow && !walker->detours.count &&
+	     walker->flows->flow_of[creator] != walker->flow->number) ||
 	    !may_jump(walker))
 		return false;
 	walker->thread = thread->creator;
@@ -364,7 +447,7 @@ static void prepare(struct walker *walker, const struct flow *flow, struct inter
 	walker->floor_ns = period.start_ns;
 	walker->now_ns = period.end_ns;
 	walker->last_runs.count = 0;
-	walker->has_last_runs = false;
+	walker->has_last_runs = walker->has_waited = false;
 }
 
 int64_t walk_from(struct walker *walker, const struct flow *flow, uint32_t thread,
@@ -421,14 +504,26 @@ struct interval walk_flow(struct walker *walker, const struct flow *flow, struct
 	return span;
 }
 
-struct walker *walker_new(const struct flows *flows)
+struct walker *walker_for_requests(const struct graph *graph)
 {
-	const struct timeline *timeline = flows->graph->timeline;
+	const struct timeline *timeline = graph->timeline;
 	struct walker *walker = NEW(struct walker);
-	*walker = (struct walker){ flows, flows->graph, timeline->threads.items,
+	*walker = (struct walker){ NULL, graph, timeline->threads.items,
 				   NEW_ARRAY(struct cursor, timeline->threads.count),
 				   .cpu_cursors = NEW_ARRAY(struct cursor, timeline->cpus.count) };
 	return walker;
+}
+
+struct walker *walker_new(const struct flows *flows)
+{
+	struct walker *walker = walker_for_requests(flows->graph);
+	walker->flows = flows;
+	return walker;
+}
+
+const struct graph *walker_graph(const struct walker *walker)
+{
+	return walker->graph;
 }
 
 void walker_free(struct walker *walker)

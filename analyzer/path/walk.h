@@ -19,7 +19,7 @@ struct step {
 	struct interval time;
 	uint32_t vertex, on; /* on is the device or the rival, or NO_INDEX. */
 	enum resource resource;
-	uint32_t thread;               /* The one that ran, for RESOURCE_CPU. */
+	uint32_t thread; /* The one that ran or waited; but in a request, any rival. */
 	const struct activity *within; /* The wait whose call it is in, or NULL. */
 	const struct activity *origin; /* What the flow's own thread did meanwhile. */
 };
@@ -31,10 +31,15 @@ struct visitor {
 
 /* It keeps its place in each track, so one serves many walks. */
 struct walker *walker_new(const struct flows *flows);
+/* One that walks without flows only. */
+struct walker *walker_for_requests(const struct graph *graph);
+const struct graph *walker_graph(const struct walker *walker);
 void walker_free(struct walker *walker);
 DEFINE_AUTO(struct walker, walker_free)
 
-/* From a thread at the end of the period. Returns how far back it got: a gap or a birth stops it.
+/*
+ * From a thread at the end of the period. Returns how far back it got: a gap or a birth stops it.
+ * Without a flow, it follows one request: it comes back from each wait, and leaves clients alone.
  */
 int64_t walk_from(struct walker *walker, const struct flow *flow, uint32_t thread,
 		  struct interval period, struct visitor visitor);
@@ -46,3 +51,11 @@ struct interval walk_flow(struct walker *walker, const struct flow *flow, struct
 struct step walk_step_of(const struct graph *graph, const struct activity *activity,
 			 uint32_t waker);
 const char *resource_name(enum resource resource);
+
+/* Whether the thread is waiting for any of several things, as an event loop does. */
+static inline bool is_loop_wait(const struct thread *thread, const struct activity *wait)
+{
+	return cause_is(wait->cause.name, "runtime.idle") ||
+	       (thread->traffic && thread->traffic->interleavings &&
+		cause_is(wait->cause.name, "event."));
+}

@@ -77,6 +77,14 @@
 	X(chatty_calls, 5) \
 	/* Most of a job this short is the cost of taking it and answering it. */ \
 	X(small_job_ns, 200e3) \
+	/* A request is slow at this many times the median. Queueing alone often doubles it. */ \
+	X(slow_factor, 3) \
+	/* And only this far beyond the median: being preempted once costs up to that much. */ \
+	X(slow_margin_ns, 2e6) \
+	/* Without requests to go by, a shorter hold-up is not told from a long time slice. */ \
+	X(least_stall_ns, 10e6) \
+	/* A person notices a delay this long, so one is enough to report. */ \
+	X(grave_stall_ns, 100e6) \
 	/* Paced programs were first misread when a hypervisor withheld this much. */ \
 	X(stolen_share, 0.05)
 /* clang-format on */

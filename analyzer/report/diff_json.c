@@ -1,5 +1,5 @@
 #include "analyzer/report/diff.h"
-#include "analyzer/report/json_values.h"
+#include "analyzer/report/json_services.h"
 
 enum {
 	SCHEMA = 1
@@ -54,6 +54,13 @@ static void write_lists(const struct comparison *comparison, FILE *out)
 		json_list_add(&list,
 			      json_pack("{so so sf}", "name", json_of_text(change->name), "per_s",
 					pair_of(change->per_second), "ratio", ratio_of(change)));
+	json_list_end(&list);
+	list = json_list_begin("services", out);
+	VECTOR_EACH(change, &comparison->services)
+		json_list_add(&list,
+			      json_pack("{so so}", "before",
+					json_of_service_figures(change->services[BEFORE]), "after",
+					json_of_service_figures(change->services[AFTER])));
 	json_list_end(&list);
 	list = json_list_begin("limits", out);
 	VECTOR_EACH(change, &comparison->limits)

@@ -2,6 +2,7 @@
 
 #include "analyzer/report/diff.h"
 #include "analyzer/report/prose.h"
+#include "analyzer/report/words/tails.h"
 #include "common/units.h"
 
 /* Of the path, or of one thread's time. */
@@ -24,6 +25,10 @@ static void write_answer(const struct comparison *comparison, FILE *out)
 						      &comparison->throughputs.items[i]);
 		prose_paragraph(out, "", "%s", other);
 	}
+	for (size_t i = 0; i < LESSER(comparison->services.count, MOST_ROWS); i++) {
+		AUTO(free) char *latency = words_latency_change(&comparison->services.items[i]);
+		prose_paragraph(out, "", "%s", latency);
+	}
 	AUTO(free) char *summary = words_comparison(comparison);
 	prose_paragraph(out, "", "%s", summary);
 	fputc('\n', out);
@@ -38,6 +43,12 @@ static void write_side(const struct result *result, enum side side, FILE *out)
 	prose_paragraph(out, side_names[side], "%s, %s, %s. %s", subject,
 			show_duration(result->graph->timeline->observed_ns).text,
 			verdict_name(finding->verdict), summary);
+	const struct service *news = result->services->news;
+	if (news) {
+		SCOPED(tail_words_release)
+		struct tail_words words = words_slow_cause(news, news->causes.items);
+		prose_paragraph(out, "        ", "%s", words.summary);
+	}
 	size_t grave = 0;
 	SCOPED(warnings_release) warning_vector warnings = words_warnings(result, &grave);
 	for (size_t i = 0; i < grave; i++)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/findings/latency.h"
+#include "analyzer/findings/slowest.h"
 #include "analyzer/report/pictures/profile.h"
 #include "analyzer/report/words/words.h"
 
@@ -10,6 +11,7 @@ struct report {
 	struct next_step next_step;
 	enum profile_kind profile;
 	const struct latency *latency; /* Only for html. */
+	const struct slowest *slowest; /* Only for perfetto. */
 };
 
 /* A failure to write is not returned: it shows in the stream's error flag. */

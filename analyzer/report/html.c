@@ -22,15 +22,16 @@ static json_t *data_of(const struct report *report)
 	SCOPED(drawing_release) struct drawing drawing = drawing_choose(result);
 	AUTO(free) char *conditions = text_of_conditions(result->graph->timeline);
 	json_t *warnings = warnings_of(report);
-	return json_pack("{ss so ss so so so sI sI sI so so s[oo] so}", "version", WHYWAIT_VERSION,
-			 "subject", page_words(words_subject(result)), "conditions", conditions,
-			 "kernel", page_name(result->graph->timeline->facts->kernel), "warnings",
-			 warnings, "findings", page_findings(result), "finding_count",
-			 (json_int_t)result->findings.count, "flow_count",
-			 (json_int_t)result->flow_count, "idle_threads",
-			 (json_int_t)result->idle_threads, "graph", page_graph(&drawing), "chart",
-			 page_chart(&drawing), "flames", page_flame(result, PROFILE_PATH),
-			 page_flame(result, PROFILE_WAITS), "causes", page_causes(report->latency));
+	return json_pack(
+		"{ss so ss so so so sI sI sI so so s[oo] so so}", "version", WHYWAIT_VERSION,
+		"subject", page_words(words_subject(result)), "conditions", conditions, "kernel",
+		page_name(result->graph->timeline->facts->kernel), "warnings", warnings, "findings",
+		page_findings(result), "finding_count", (json_int_t)result->findings.count,
+		"flow_count", (json_int_t)result->flow_count, "idle_threads",
+		(json_int_t)result->idle_threads, "graph", page_graph(&drawing), "chart",
+		page_chart(&drawing), "flames", page_flame(result, PROFILE_PATH),
+		page_flame(result, PROFILE_WAITS), "causes", page_causes(report->latency),
+		"services", page_services(result->services));
 }
 
 /* Only a '<' can end a script element early, and in JSON it stands only within strings. */

@@ -1,5 +1,5 @@
 #include "analyzer/report/formats.h"
-#include "analyzer/report/json_findings.h"
+#include "analyzer/report/json_services.h"
 #include "common/facts.h"
 #include "common/units.h"
 
@@ -136,6 +136,7 @@ struct error *write_json(const struct report *report, FILE *out)
 					       "count", (json_int_t)rate->count, "per_s",
 					       json_of_rate(rate->per_second)));
 	json_list_end(&list);
+	json_write_services(result, out);
 	write_graph(result, out);
 	fputs("\n}\n", out);
 	return NULL;

@@ -56,7 +56,7 @@ static json_t *with_site(json_t *object, const struct site *site)
 	return object;
 }
 
-static json_t *with_location(json_t *object, const struct location *where)
+json_t *json_with_location(json_t *object, const struct location *where)
 {
 	json_object_set_new(object, "own_frame",
 			    where->own_frame ? frame_of(where->own_frame) : json_null());
@@ -91,7 +91,7 @@ static json_t *wait_of(const struct wait *wait)
 	part.wait_ns = wait->wait_ns;
 	part.weight_ns = wait->weight_ns;
 	json_t *object = with_evidence(json_of_edge(&part), &wait->evidence, wait->wait_ns);
-	with_location(object, &wait->where);
+	json_with_location(object, &wait->where);
 	json_object_set_new(object, "waker",
 			    wait->waker.frames ? with_stack(json_object(), &wait->waker)
 					       : json_null());
@@ -129,7 +129,7 @@ static json_t *with_prediction(json_t *object, const struct prediction *predicti
 	return object;
 }
 
-static json_t *limit_of(const struct graph *graph, const struct limit *limit)
+json_t *json_of_limit(const struct graph *graph, const struct limit *limit)
 {
 	json_t *object = json_pack(
 		"{so ss so sf so so so sb so}", "vertex", json_of_vertex_id(limit->item.vertex),
@@ -144,8 +144,8 @@ static json_t *limit_of(const struct graph *graph, const struct limit *limit)
 	json_object_set_new(object, "command",
 			    json_of_text(graph_vertex(graph, limit->item.vertex)->command));
 	with_prediction(object, &limit->prediction);
-	return with_location(with_evidence(object, &limit->evidence, limit->waited_ns),
-			     &limit->where);
+	return json_with_location(with_evidence(object, &limit->evidence, limit->waited_ns),
+				  &limit->where);
 }
 
 static json_t *wall_of_fix(const struct fix *fix)
@@ -181,7 +181,7 @@ static json_t *fix_of(const struct result *result, const struct finding *finding
 	json_object_set_new(object, "workers",
 			    fix->kind == FIX_MORE_WORKERS ? json_integer((json_int_t)fix->workers)
 							  : json_null());
-	return with_location(object, &fix->where);
+	return json_with_location(object, &fix->where);
 }
 
 static json_t *what_if_of(const struct result *result, const struct finding *finding)
@@ -210,7 +210,7 @@ static json_t *queue_of(const struct queue *queue)
 {
 	if (!queue->wait)
 		return json_null();
-	return with_location(
+	return json_with_location(
 		json_pack("{so sf so sb}", "vertex", json_of_vertex_id(queue->wait->group),
 			  "waiting", queue->waiting, "cause", json_of_text(queue->wait->cause.name),
 			  "holder_presumed", queue->wait->is_presumed),
@@ -250,7 +250,7 @@ json_t *json_of_finding(const struct result *result, const struct finding *findi
 	VECTOR_EACH(wait, &finding->waits)
 		json_array_append_new(waits, wait_of(wait));
 	VECTOR_EACH(limit, &finding->limits)
-		json_array_append_new(limits, limit_of(graph, limit));
+		json_array_append_new(limits, json_of_limit(graph, limit));
 	VECTOR_EACH(note, &sentences)
 		json_array_append_new(notes, json_of_text(*note));
 	json_t *object = json_pack(

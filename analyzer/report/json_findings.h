@@ -9,4 +9,7 @@
 json_t *json_of_vertex_id(uint32_t vertex);
 json_t *json_of_edge(const struct edge *edge);
 json_t *json_of_edge_part(const struct graph *graph, const struct edge_part *part);
+/* Adds the members of a location to the object, and returns that. */
+json_t *json_with_location(json_t *object, const struct location *where);
+json_t *json_of_limit(const struct graph *graph, const struct limit *limit);
 json_t *json_of_finding(const struct result *result, const struct finding *finding);

@@ -1,5 +1,6 @@
 #include "analyzer/report/formats.h"
 #include "analyzer/report/perfetto_packets.h"
+#include "analyzer/report/words/tails.h"
 
 /* The high half of a track's number. Actors and processes have their index in the low half. */
 enum track_class {
@@ -8,6 +9,8 @@ enum track_class {
 	OF_WARNINGS,
 	OF_PROCESS,
 	OF_ACTOR,
+	OF_REQUESTS,
+	OF_STALLS,
 };
 
 struct exporter {
@@ -103,22 +106,69 @@ static void write_disk(struct exporter *exporter, const struct source *disk)
 	}
 }
 
+/* The steps are latest first. */
+static void write_steps(struct exporter *exporter, uint64_t track, const struct step *steps,
+			size_t count)
+{
+	const struct graph *graph = exporter->graph;
+	struct packets *packets = &exporter->packets;
+	for (size_t i = count; i--;) {
+		AUTO(free) char *words = profile_words_of(graph, steps[i].resource, steps[i].on);
+		packets_slice(packets, track, steps[i].time.start_ns, steps[i].time.end_ns,
+			      packets_name(packets, "%s %s",
+					   graph_vertex(graph, steps[i].vertex)->label, words),
+			      0);
+	}
+}
+
+static void write_requests(struct exporter *exporter, const struct slowest *slowest)
+{
+	VECTOR_EACH(example, &slowest->examples) {
+		uint32_t number = example - slowest->examples.items + 1;
+		AUTO(free) char *service = words_service(example->service);
+		AUTO(free)
+		char *name = text_format("Request %02u: %s, %s", number,
+					 show_duration(request_ns(example->journey.request)).text,
+					 service);
+		packets_track(&exporter->packets, map_pair(OF_REQUESTS, number), name);
+		write_steps(exporter, map_pair(OF_REQUESTS, number), example->journey.steps.items,
+			    example->journey.steps.count);
+	}
+}
+
+/* Slices of one track may not overlap, so each holder has its own. */
+static void write_stalls(struct exporter *exporter, const struct services *services)
+{
+	const struct graph *graph = exporter->graph;
+	SCOPED(map_release) struct map lanes = { 0 };
+	SCOPED(vector_release) VECTOR(int64_t) ends = { 0 };
+	VECTOR_EACH(listed, &services->stalls) {
+		const struct stall *stall = listed->stall;
+		const struct limit *limit = listed->cause->limits.items;
+		int64_t *end_ns = MAP_ITEM(&lanes, &ends, holder_key(stall->holder), 0);
+		uint64_t track = map_pair(OF_STALLS, end_ns - ends.items);
+		if (is_new(exporter, track))
+			packets_track(&exporter->packets, track, "Stalls");
+		if (stall->time.start_ns < *end_ns)
+			continue;
+		*end_ns = stall->time.end_ns;
+		AUTO(free) char *words = words_limit(graph, limit);
+		packets_slice(&exporter->packets, track, stall->time.start_ns, *end_ns,
+			      packets_name(&exporter->packets, "%s %s",
+					   graph_vertex(graph, limit->item.vertex)->label, words),
+			      0);
+	}
+}
+
 static void write_phase(struct exporter *exporter, const struct result *result,
 			const struct finding *finding)
 {
-	const struct graph *graph = exporter->graph;
 	struct packets *packets = &exporter->packets;
 	AUTO(free) char *summary = words_summary(result, finding);
 	packets_slice(packets, map_pair(OF_FINDINGS, 0), finding->span.start_ns,
 		      finding->span.end_ns, packets_name(packets, "%s", summary), 0);
-	for (size_t i = finding->route.steps.count; i--;) {
-		const struct step *step = &finding->route.steps.items[i];
-		AUTO(free) char *words = profile_words_of(graph, step->resource, step->on);
-		packets_slice(packets, map_pair(OF_PATH, 0), step->time.start_ns, step->time.end_ns,
-			      packets_name(packets, "%s %s",
-					   graph_vertex(graph, step->vertex)->label, words),
-			      0);
-	}
+	write_steps(exporter, map_pair(OF_PATH, 0), finding->route.steps.items,
+		    finding->route.steps.count);
 }
 
 static void write_answer(struct exporter *exporter, const struct result *result)
@@ -150,6 +200,8 @@ struct error *write_perfetto(const struct report *report, FILE *out)
 	packets_start(&exporter.packets, out);
 	exporter.waking_name = packets_name(&exporter.packets, "wakes");
 	write_answer(&exporter, result);
+	write_requests(&exporter, report->slowest);
+	write_stalls(&exporter, result->services);
 	for (uint32_t i = 0; i < graph->timeline->threads.count; i++)
 		if (graph->vertex_of_thread[i] != NO_INDEX &&
 		    result->in_scope[graph->vertex_of_thread[i]])

@@ -6,6 +6,7 @@
 #include "analyzer/report/prose.h"
 #include "analyzer/report/text_details.h"
 #include "analyzer/report/text_stacks.h"
+#include "analyzer/report/text_tails.h"
 #include "common/units.h"
 
 enum {
@@ -162,6 +163,23 @@ static void write_heading(const struct result *result, FILE *out)
 		prose_paragraph(out, "", "%s", conditions);
 }
 
+static void write_answers(const struct result *result, FILE *out)
+{
+	const struct services *services = result->services;
+	size_t causes = services->leads ? SIZE_MAX : 1;
+	if (services->leads) {
+		write_tail(services, causes, out);
+		text_write_title("Throughput", out);
+	}
+	write_finding(result, 0, out);
+	if (!services->leads)
+		write_tail(services, causes, out);
+	for (size_t i = 1; i < LESSER(result->findings.count, MOST_FINDINGS); i++)
+		write_finding(result, i, out);
+	write_closing(result, out);
+	write_other_services(services, causes, out);
+}
+
 struct error *write_text(const struct report *report, FILE *out)
 {
 	const struct result *result = report->result;
@@ -169,9 +187,7 @@ struct error *write_text(const struct report *report, FILE *out)
 	SCOPED(warnings_release) warning_vector warnings = words_warnings(result, &grave);
 	write_heading(result, out);
 	write_warnings(&warnings, 0, grave, out);
-	for (size_t i = 0; i < LESSER(result->findings.count, MOST_FINDINGS); i++)
-		write_finding(result, i, out);
-	write_closing(result, out);
+	write_answers(result, out);
 	write_details(result, &result->findings.items[0], out);
 	write_set_aside(result, out);
 	write_warnings(&warnings, grave, warnings.count, out);

@@ -18,5 +18,11 @@ struct work *builder_add_work(struct builder *builder, uint32_t source, uint32_t
 			 (struct work){ .source = source, .thread = thread });
 	work->operations++;
 	work->bytes += bytes;
+	if (builder_source(builder, source)->kind != KIND_DISK)
+		return work;
+	if (!work->batches.count ||
+	    builder->now_ns - VECTOR_LAST(&work->batches)->start_ns >= BATCH_NS)
+		VECTOR_PUSH(&work->batches, (struct batch){ builder->now_ns, 0 });
+	VECTOR_LAST(&work->batches)->bytes += bytes;
 	return work;
 }

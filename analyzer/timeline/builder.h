@@ -68,7 +68,7 @@ struct builder {
 	VECTOR(struct progress) progress; /* Parallel to the timeline's threads. */
 	VECTOR(struct cpu_progress) cpus;
 	struct map thread_by_tid, process_by_pid, work_by_pair, cgroup_by_id;
-	struct keys spot_keys;
+	struct keys spot_keys, endpoint_keys;
 	struct pairing idle_pairing;
 	struct wakers *wakers;
 	struct sockets *sockets;

@@ -14,7 +14,7 @@ struct disk {
 	struct map in_flight; /* The latest request at each sector. */
 };
 
-struct request {
+struct disk_request {
 	uint32_t disk;
 	uint32_t next; /* The next in flight at the same sector, or the next free one. */
 	int64_t issued_ns;
@@ -33,7 +33,7 @@ struct disks {
 	struct map by_device;
 	struct names names; /* Numbered like the disks. */
 	VECTOR(struct disk) disks;
-	VECTOR(struct request) requests;
+	VECTOR(struct disk_request) requests;
 	uint32_t first_free;
 	struct submission submissions[SUBMISSION_SLOTS];
 	uint32_t reads[READ_SLOTS]; /* A hash of where each began. New ones push out old. */
@@ -97,7 +97,7 @@ static bool holds(const struct submission *slot, const struct disk *disk, uint64
 	return slot->source == disk->source + 1 && slot->sector == sector;
 }
 
-static void put_in_flight(struct disks *disks, uint64_t sector, struct request request)
+static void put_in_flight(struct disks *disks, uint64_t sector, struct disk_request request)
 {
 	struct map *in_flight = &disks->disks.items[request.disk].in_flight;
 	uint32_t index = disks->first_free;
@@ -113,7 +113,7 @@ static void put_in_flight(struct disks *disks, uint64_t sector, struct request r
 }
 
 static bool take_from_flight(struct disks *disks, struct disk *disk, uint64_t sector,
-			     struct request *request_out)
+			     struct disk_request *request_out)
 {
 	uint32_t index = map_get(&disk->in_flight, sector);
 	if (index == NO_INDEX)
@@ -123,7 +123,8 @@ static bool take_from_flight(struct disks *disks, struct disk *disk, uint64_t se
 		map_remove(&disk->in_flight, sector);
 	else
 		map_set(&disk->in_flight, sector, request_out->next);
-	disks->requests.items[index] = (struct request){ .next = disks->first_free, .sectors = -1 };
+	disks->requests.items[index] =
+		(struct disk_request){ .next = disks->first_free, .sectors = -1 };
 	disks->first_free = index;
 	return true;
 }
@@ -183,9 +184,9 @@ static void issue(struct disks *disks, struct disk *disk, const struct event *ev
 	if (is_reread(disks, disk, event) && work)
 		work->rereads++;
 	put_in_flight(disks, sector,
-		      (struct request){ .disk = disk - disks->disks.items,
-					.issued_ns = event->time_ns,
-					.sectors = event->size });
+		      (struct disk_request){ .disk = disk - disks->disks.items,
+					     .issued_ns = event->time_ns,
+					     .sectors = event->size });
 }
 
 static void complete(struct disks *disks, struct disk *disk, const struct event *event)
@@ -193,7 +194,7 @@ static void complete(struct disks *disks, struct disk *disk, const struct event 
 	disk->latest_completion_ns = event->time_ns;
 	/* After its flush, the request that asked for it completes again, with no data. */
 	bool is_echo = !event->size && event->label.length && event->label.data[0] == 'W';
-	struct request request;
+	struct disk_request request;
 	if (is_echo || !take_from_flight(disks, disk, sector_of(event), &request))
 		return;
 	if (event->size && event->size < request.sectors) {
@@ -214,7 +215,7 @@ uint32_t disks_feed(struct disks *disks, const struct event *event, uint32_t thr
 	if (index == NO_INDEX)
 		index = add_device(disks, device);
 	struct disk *disk = &disks->disks.items[index];
-	struct request requeued;
+	struct disk_request requeued;
 	if (event->type == EVENT_DISK_ISSUE)
 		issue(disks, disk, event, thread);
 	else if (event->type == EVENT_DISK_COMPLETE)

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "analyzer/timeline/endpoints.h"
+
 /* What a thread that makes marks is in the middle of. */
 struct marker {
 	uint32_t thread;
@@ -21,6 +23,9 @@ struct marks {
 	struct map marker_by_thread, release_by_lock;
 	VECTOR(struct marker) markers;
 	VECTOR(struct release) releases; /* The latest of each lock that anyone has spun on. */
+	struct map request_by_id;        /* The open ones. */
+	VECTOR(struct request) requests;
+	index_vector vacancies; /* Among those. */
 };
 
 struct marks *marks_new(struct builder *builder)
@@ -38,6 +43,9 @@ void marks_free(struct marks *marks)
 	map_release(&marks->release_by_lock);
 	free(marks->markers.items);
 	free(marks->releases.items);
+	map_release(&marks->request_by_id);
+	free(marks->requests.items);
+	free(marks->vacancies.items);
 	free(marks);
 }
 
@@ -87,6 +95,56 @@ static void add_progress(struct builder *builder, uint32_t thread, const char *n
 		    (struct progress_point){ builder->now_ns, name, thread });
 }
 
+/* An id is unique only within its process. */
+static uint64_t request_key(struct marks *marks, uint32_t thread, const struct event *event)
+{
+	return (uint64_t)event->address ^
+	       hash_mix(1, builder_thread(marks->builder, thread)->process);
+}
+
+/* An id that is still open was never ended, or is used twice. */
+static void begin_request(struct marks *marks, uint32_t thread, const struct event *event)
+{
+	struct builder *builder = marks->builder;
+	uint64_t key = request_key(marks, thread, event);
+	uint32_t index = map_get(&marks->request_by_id, key);
+	bool is_reused = index != NO_INDEX;
+	if (is_reused) {
+		uint32_t endpoint = endpoints_find(builder, -1, NULL, thread);
+		builder->timeline->endpoints.items[endpoint].unmatched +=
+			builder_in_window(builder);
+	} else if (marks->vacancies.count) {
+		index = marks->vacancies.items[--marks->vacancies.count];
+	} else {
+		index = marks->requests.count;
+		VECTOR_PUSH(&marks->requests, (struct request){ 0 });
+	}
+	map_set(&marks->request_by_id, key, index);
+	marks->requests.items[index] = (struct request){ event->time_ns, event->time_ns,
+							 .id = event->address, .reader = thread };
+}
+
+static void end_request(struct marks *marks, uint32_t thread, const struct event *event)
+{
+	uint64_t key = request_key(marks, thread, event);
+	uint32_t index = map_get(&marks->request_by_id, key);
+	if (index == NO_INDEX)
+		return;
+	struct request *request = &marks->requests.items[index];
+	request->answered_ns = event->time_ns;
+	request->sender = thread;
+	endpoints_add(marks->builder, endpoints_find(marks->builder, -1, NULL, thread), request);
+	map_remove(&marks->request_by_id, key);
+	VECTOR_PUSH(&marks->vacancies, index);
+}
+
+/* Its end may be among the missing marks, and a later use of its id would then seem to end it. */
+static void forget_requests(struct marks *marks)
+{
+	map_release(&marks->request_by_id);
+	marks->requests.count = marks->vacancies.count = 0;
+}
+
 static void take(struct marks *marks, struct marker *marker, const struct event *event)
 {
 	struct builder *builder = marks->builder;
@@ -116,6 +174,12 @@ static void take(struct marks *marks, struct marker *marker, const struct event 
 		marker->scope = names_keep(names, event->label);
 		marker->scope_ns = event->time_ns;
 		break;
+	case EVENT_REQUEST_BEGIN:
+		begin_request(marks, marker->thread, event);
+		break;
+	case EVENT_REQUEST_END:
+		end_request(marks, marker->thread, event);
+		break;
 	default:
 		end_scope(marks, marker, event->time_ns);
 	}
@@ -126,6 +190,7 @@ static void note_loss(struct marks *marks, const struct event *event)
 {
 	struct builder *builder = marks->builder;
 	uint32_t process = map_get(&builder->process_by_pid, event->pid);
+	forget_requests(marks);
 	if (process == NO_INDEX || !builder_in_window(builder))
 		return;
 	builder->timeline->processes.items[process].lost_marks += LESSER(event->size, UINT32_MAX);
@@ -157,6 +222,7 @@ void marks_feed(struct marks *marks, const struct event *event)
 
 void marks_forget(struct marks *marks, int64_t time_ns)
 {
+	forget_requests(marks);
 	VECTOR_EACH(marker, &marks->markers) {
 		end_scope(marks, marker, time_ns);
 		if (marker->is_spinning && time_ns > marker->spin_ns)

@@ -1,4 +1,5 @@
 stage_sources += files(
   'builder.c', 'cgroups.c', 'checks.c', 'disks.c', 'identity.c', 'interrupts.c', 'marks.c', 'network.c',
-  'patches.c', 'sockets.c', 'spots.c', 'states.c', 'timeline.c', 'track.c', 'trust.c', 'wakers.c',
+  'connections.c', 'endpoints.c', 'patches.c', 'sockets.c', 'spots.c', 'states.c', 'timeline.c',
+  'track.c', 'trust.c', 'wakers.c',
 )

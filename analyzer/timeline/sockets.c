@@ -1,5 +1,6 @@
 #include "analyzer/timeline/sockets.h"
 
+#include "analyzer/timeline/connections.h"
 #include "common/units.h"
 
 /* A waking follows the arrival that causes it well within this. */
@@ -21,6 +22,7 @@ enum side {
 struct socket {
 	enum side side;
 	int32_t port, remote_port;
+	uint32_t server; /* For a client: its peer, if that is on this machine; or NO_INDEX. */
 	uint32_t reader, sender, caller; /* The latest threads to do so, or NO_INDEX. */
 	int64_t arrived_ns, serving_ns, calling_ns;
 	int64_t sent_sequence; /* TCP's, at the latest read. */
@@ -55,6 +57,7 @@ struct delivery {
 
 struct sockets {
 	struct builder *builder;
+	struct connections *connections;
 	struct map by_id, by_ports, listener_by_port, stalls;
 	VECTOR(struct socket) all;
 	VECTOR(struct listener) listeners;
@@ -68,6 +71,7 @@ struct sockets *sockets_new(struct builder *builder)
 {
 	struct sockets *sockets = NEW(struct sockets);
 	sockets->builder = builder;
+	sockets->connections = connections_new(builder);
 	return sockets;
 }
 
@@ -79,6 +83,7 @@ void sockets_free(struct sockets *sockets)
 			       &sockets->stalls, &sockets->last_read, &sockets->calls_kept };
 	ARRAY_EACH(map, maps)
 		map_release(*map);
+	connections_free(sockets->connections);
 	free(sockets->all.items);
 	free(sockets->listeners.items);
 	free(sockets->cpus.items);
@@ -95,24 +100,35 @@ static struct delivery *delivery_on(struct sockets *sockets, uint32_t cpu)
 }
 
 /* A Unix socket without a name is a client only if its peer has one. */
+static void pair_up(struct sockets *sockets, struct socket *socket, uint32_t index)
+{
+	struct socket *peer = index == NO_INDEX ? socket : &sockets->all.items[index];
+	if (peer->side == SIDE_SERVER && socket->side != SIDE_SERVER) {
+		socket->side = SIDE_CLIENT;
+		socket->server = index;
+	} else if (socket->side == SIDE_SERVER && peer->side != SIDE_SERVER) {
+		peer->side = SIDE_CLIENT;
+		peer->server = socket - sockets->all.items;
+	}
+}
+
 static void describe(struct sockets *sockets, struct socket *socket, const struct event *event)
 {
-	if (event->state & SOCKET_IS_SERVER)
+	if (event->state & SOCKET_IS_SERVER) {
 		socket->side = SIDE_SERVER;
-	if (!(event->state & SOCKET_IS_UNIX)) {
-		socket->side = socket->side ?: SIDE_CLIENT;
-		socket->port = (int32_t)event->number;
-		socket->remote_port = (int32_t)event->address;
-		map_set(&sockets->by_ports, map_pair(socket->port, socket->remote_port),
-			socket - sockets->all.items);
+		connections_describe(sockets->connections, socket - sockets->all.items, event);
+	}
+	if (event->state & SOCKET_IS_UNIX) {
+		pair_up(sockets, socket, map_get(&sockets->by_id, event->other));
 		return;
 	}
-	uint32_t index = map_get(&sockets->by_id, event->other);
-	struct socket *peer = index == NO_INDEX ? socket : &sockets->all.items[index];
-	if (peer->side == SIDE_SERVER || socket->side == SIDE_SERVER) {
-		socket->side = socket->side ?: SIDE_CLIENT;
-		peer->side = peer->side ?: SIDE_CLIENT;
-	}
+	socket->side = socket->side ?: SIDE_CLIENT;
+	socket->port = (int32_t)event->number;
+	socket->remote_port = (int32_t)event->address;
+	map_set(&sockets->by_ports, map_pair(socket->port, socket->remote_port),
+		socket - sockets->all.items);
+	pair_up(sockets, socket,
+		map_get(&sockets->by_ports, map_pair(socket->remote_port, socket->port)));
 }
 
 static int32_t server_port(const struct socket *socket)
@@ -264,6 +280,18 @@ static void note_arrival(struct sockets *sockets, struct socket *socket, const s
 		socket->arrived_ns = event->time_ns;
 }
 
+static void split_requests(struct sockets *sockets, const struct socket *socket,
+			   const struct event *event, uint32_t current)
+{
+	if (socket->server != NO_INDEX)
+		connections_feed_client(sockets->connections, socket->server, event, current);
+	else if (socket->side == SIDE_SERVER &&
+		 connections_feed(sockets->connections, socket - sockets->all.items, event,
+				  current) &&
+		 builder_in_window(sockets->builder))
+		traffic_of(sockets->builder, current)->interleavings++;
+}
+
 void sockets_feed(struct sockets *sockets, const struct event *event, uint32_t current)
 {
 	if (event->type == EVENT_TIMER_ENTRY || event->type == EVENT_TIMER_EXIT) {
@@ -273,9 +301,11 @@ void sockets_feed(struct sockets *sockets, const struct event *event, uint32_t c
 	struct socket *socket = MAP_ITEM(&sockets->by_id, &sockets->all, event->object,
 					 (struct socket){ .port = -1,
 							  .remote_port = -1,
+							  .server = NO_INDEX,
 							  .reader = NO_INDEX,
 							  .sender = NO_INDEX,
 							  .drops = -1 });
+	split_requests(sockets, socket, event, current);
 	bool counts = is_real_thread(current) && builder_in_window(sockets->builder);
 	if (event->type == EVENT_SOCKET)
 		describe(sockets, socket, event);
@@ -344,6 +374,7 @@ void sockets_forget(struct sockets *sockets)
 {
 	sockets->sighted_ns = sockets->builder->now_ns;
 	sockets->cpus.count = 0;
+	connections_forget(sockets->connections);
 }
 
 static int ends_in_order(const void *left, const void *right)
@@ -354,6 +385,7 @@ static int ends_in_order(const void *left, const void *right)
 
 void sockets_finish(struct sockets *sockets)
 {
+	connections_finish(sockets->connections);
 	VECTOR_SORT(&sockets->call_ends, ends_in_order);
 	int64_t open = 0;
 	VECTOR_EACH(end, &sockets->call_ends) {

@@ -12,5 +12,5 @@ enum trigger sockets_trigger(struct sockets *sockets, const struct event *event,
 			     bool by_timer);
 /* After a gap, what was under way is not known. */
 void sockets_forget(struct sockets *sockets);
-/* Sets the most calls that each process had open. */
+/* Sets the most calls that each process had open, and settles which requests are unmatched. */
 void sockets_finish(struct sockets *sockets);

@@ -54,6 +54,7 @@ static void builder_release(struct builder *builder)
 	map_release(&builder->work_by_pair);
 	map_release(&builder->cgroup_by_id);
 	keys_release(&builder->spot_keys);
+	keys_release(&builder->endpoint_keys);
 }
 
 /* All that was built lacks a CPU's events, and so has waits that nothing ends. */
@@ -367,6 +368,10 @@ void timeline_free(struct timeline *timeline)
 		free(cgroup->refills.items);
 	free(timeline->cgroups.items);
 	free(timeline->tcp_stalls.items);
+	VECTOR_EACH(endpoint, &timeline->endpoints)
+		free(endpoint->requests.items);
+	free(timeline->endpoints.items);
+	free(timeline->calls.items);
 	free(timeline->progress.items);
 	free(timeline->observed.items);
 	VECTOR_EACH(track, &timeline->cpus)
@@ -376,6 +381,8 @@ void timeline_free(struct timeline *timeline)
 	VECTOR_EACH(source, &timeline->sources)
 		free(source->busy.items);
 	free(timeline->sources.items);
+	VECTOR_EACH(work, &timeline->work)
+		free(work->batches.items);
 	free(timeline->work.items);
 	free(timeline->spots.items);
 	map_release(&timeline->path_by_file);

@@ -115,7 +115,42 @@ struct traffic {
 	int64_t unread_ns, serving_ns; /* From arrival to read, and from there to the answer. */
 	int64_t calling_ns;            /* From a send to the read of its answer. */
 	struct interval active;
+	uint64_t interleavings; /* Requests that it read before answering the one before. */
 };
+
+/* From the arrival of its first byte to the sending of its last; or between two marks. */
+struct request {
+	int64_t arrived_ns, read_ns, answered_ns;
+	union {
+		uint64_t id; /* If it is marked. */
+		struct {
+			uint32_t connection;
+			uint32_t callee; /* The one whose answer its sender read last, or NO_INDEX.
+					  */
+		};
+	};
+	uint32_t reader;
+	uint32_t sender : 31, is_on_socket : 1;
+};
+
+static inline int64_t request_ns(const struct request *request)
+{
+	return request->answered_ns - request->arrived_ns;
+}
+
+/* Where one program takes requests: a TCP port, a Unix socket's path, or with neither, marks. */
+struct endpoint {
+	const char *program, *path;
+	int32_t port;       /* Or -1. */
+	uint32_t reader;    /* The latest thread to take one. */
+	uint64_t unmatched; /* Requests that could not be told apart from their neighbours. */
+	VECTOR(struct request) requests; /* In no order. */
+};
+
+static inline bool endpoint_is_marked(const struct endpoint *endpoint)
+{
+	return endpoint->port < 0 && !endpoint->path;
+}
 
 /* What is known of the connections on which one of TCP's timers kept a thread waiting. */
 struct tcp_stall {
@@ -188,11 +223,20 @@ struct source {
 	interval_vector busy;   /* When a disk was, in time order; not clipped. */
 };
 
+/* What was given to a disk from start_ns on, within BATCH_NS. */
+struct batch {
+	int64_t start_ns;
+	uint64_t bytes;
+};
+
+#define BATCH_NS (5 * MILLISECOND)
+
 /* The work that one thread gave one device. */
 struct work {
 	uint32_t source, thread;
 	uint64_t operations, bytes;
-	uint64_t rereads; /* Of blocks that the trace shows being read before. */
+	uint64_t rereads;             /* Of blocks that the trace shows being read before. */
+	VECTOR(struct batch) batches; /* For a disk, in time order. */
 };
 
 struct link_speed {
@@ -226,6 +270,8 @@ struct timeline {
 	VECTOR(struct track) cpus;
 	VECTOR(struct spot) spots;
 	VECTOR(struct tcp_stall) tcp_stalls;
+	VECTOR(struct endpoint) endpoints;
+	VECTOR(const struct request *) calls; /* Long ones to callees, by connection and time. */
 	VECTOR(struct cgroup) cgroups;
 	struct map path_by_file; /* Numbers within names. */
 	VECTOR(struct progress_point) progress;
@@ -259,6 +305,10 @@ static inline struct wait_facts thread_wait_facts(const struct thread *thread,
 const struct cgroup *timeline_throttler(const struct timeline *timeline,
 					const struct thread *thread, struct interval period,
 					int64_t *until_ns_out);
+
+/* The long request to another program that a socket's request was waiting for; or NULL. */
+const struct request *timeline_call_within(const struct timeline *timeline,
+					   const struct request *request);
 
 /* NULL unless the spot is at a file whose path is known. */
 const char *timeline_path_of(const struct timeline *timeline, const struct spot *spot);

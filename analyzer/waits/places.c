@@ -16,6 +16,18 @@ static bool matches(const char *text, const char *const *globs)
 	return text && *globs;
 }
 
+/* The compiler gives copies of a C function such as sort or log a suffix, too. */
+static bool is_go_library(const char *function)
+{
+	return MATCHES(function, "runtime[./]*", "syscall.*", "internal/*", "vendor/*", "sync[./]*",
+		       "os[./]*", "time.*", "net[./]*", "io[./]*", "bufio.*", "bytes.*",
+		       "strings.*", "strconv.*", "fmt.*", "sort.*", "slices.*", "reflect.*",
+		       "regexp[./]*", "context.*", "log[./]*", "math[./]*", "hash/*", "crypto[./]*",
+		       "compress/*", "archive/*", "container/*", "database/*", "encoding/*",
+		       "html/*", "text/*", "unicode[./]*") &&
+	       !MATCHES(function, "*.isra.*", "*.part.*", "*.constprop.*", "*.cold");
+}
+
 bool places_is_own(const struct frame *frame)
 {
 	return !frame->in_kernel && !frame->in_runtime &&
@@ -24,10 +36,8 @@ bool places_is_own(const struct frame *frame)
 			"_*.cpython-*", "select.cpython-*", "fcntl.cpython-*", "java", "libjvm.so",
 			"libjava.so", "libjli.so", "libnio.so", "libnet.so", "node", "libnode.so*",
 			"libuv.so*", "perl", "libperl.so*", "ruby*", "libruby*") &&
-	       !MATCHES(frame->function, "_start", "std::*", "core::*", "__gnu_cxx::*",
-			"runtime[./]*", "syscall.*", "internal/*", "sync.*", "os.*", "time.*",
-			"net.*") &&
-	       !MATCHES(frame->file, "/usr/include/*");
+	       !MATCHES(frame->function, "_start", "std::*", "core::*", "__gnu_cxx::*") &&
+	       !is_go_library(frame->function) && !MATCHES(frame->file, "/usr/include/*");
 }
 
 const struct frame *places_own_frame(const frame_vector *frames)

@@ -7,6 +7,7 @@
 
 /* As a sentence, and frees the text. */
 json_t *page_words(char *text);
+json_t *page_services(const struct services *services);
 json_t *page_findings(const struct result *result);
 json_t *page_causes(const struct latency *latency);
 json_t *page_graph(const struct drawing *drawing);

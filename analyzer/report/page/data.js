@@ -9,6 +9,8 @@
  * @typedef {{verdict: string, summary: string, limits: Limit[], notes: string[], advice: ?string,
  *   fixes: {text: string, gain: string}[], place: ?string, chain: ?string,
  *   outlook: ?string, sampled: number, inferred: number}} Finding
+ * @typedef {{title: string, summary: string, places: string[], advice: string}} SlowCause
+ * @typedef {{name: ?string, latencies: ?string, note: ?string, causes: SlowCause[]}} Service
  * @typedef {{name: string, tid: number, pid: number, states: number[]}} Thread
  * @typedef {{id: number, name: string, kind: string, knot: boolean, command: ?string,
  *   size: number, threads: Thread[], busy: number, operations: number, bytes: number}} Vertex
@@ -30,7 +32,7 @@
  * @typedef {{version: string, subject: string, conditions: string, kernel: ?string,
  *   warnings: {message: string, grave: boolean}[], findings: Finding[], finding_count: number,
  *   flow_count: number, idle_threads: number, graph: Graph, chart: Chart, flames: Flame[],
- *   causes: Cause[]}} Data
+ *   causes: Cause[], services: {lead: boolean, all: Service[]}}} Data
  */
 
 /** @param {number} ns */

@@ -40,6 +40,30 @@ function findingCard(finding, index) {
   return card;
 }
 
+/**
+ * @param {SlowCause} cause
+ * @param {boolean} isOpen
+ */
+function slowCauseCard(cause, isOpen) {
+  const card = element('details', {class: 'finding panel'},
+    element('summary', {}, element('span', {class: 'verdict'}, cause.title), cause.summary),
+    ...cause.places.map(place => element('p', {}, element('code', {}, place))),
+    element('p', {}, element('b', {}, 'Try: '), cause.advice));
+  card.open = isOpen;
+  return card;
+}
+
+/** @param {Data} data */
+function showServices(data) {
+  const cards = data.services.all.flatMap((service, index) => [
+    service.name && element('p', {}, element('b', {}, service.name), ` ${service.latencies}.`,
+      service.note && ` ${service.note}`),
+    ...service.causes.map(cause => slowCauseCard(cause, index === 0))]);
+  const section = element('section', {id: 'services', 'aria-label': 'Requests'}, ...cards);
+  if (cards.length > 0)
+    byId('findings').insertAdjacentElement(data.services.lead ? 'beforebegin' : 'afterend', section);
+}
+
 /** @param {Data} data */
 function showFindings(data) {
   const more = data.finding_count - data.findings.length;

@@ -16,6 +16,7 @@ function showReport(data) {
   byId('conditions').textContent = data.conditions + (data.kernel ? `, Linux ${data.kernel}` : '');
   byId('footer').textContent = `Made by whywait ${data.version}.`;
   showFindings(data);
+  showServices(data);
   showGraph(data.graph);
   showTimeline(data.chart);
   showFlame('path-flame', 'Code on the critical path',

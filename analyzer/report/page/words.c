@@ -1,4 +1,5 @@
 #include "analyzer/report/page/data.h"
+#include "analyzer/report/words/tails.h"
 #include "common/units.h"
 
 enum {
@@ -90,6 +91,41 @@ json_t *page_findings(const struct result *result)
 	for (size_t i = 0; i < LESSER(result->findings.count, MOST_FINDINGS); i++)
 		json_array_append_new(findings, finding_of(result, &result->findings.items[i]));
 	return findings;
+}
+
+static json_t *slow_causes_of(const struct service *service)
+{
+	json_t *causes = json_array();
+	for (size_t i = 0; i < service->tail.reported; i++) {
+		SCOPED(tail_words_release)
+		struct tail_words words = words_slow_cause(service, &service->causes.items[i]);
+		json_t *places = json_array();
+		VECTOR_EACH(place, &words.places)
+			json_array_append_new(places, page_sentence(*place));
+		json_array_append_new(causes,
+				      json_pack("{ss so so so}", "title", words_tail_title(service),
+						"summary", page_sentence(words.summary), "places",
+						places, "advice", page_sentence(words.advice)));
+	}
+	return causes;
+}
+
+json_t *page_services(const struct services *services)
+{
+	json_t *list = json_array();
+	for (size_t i = 0; i < LESSER(services->all.count, MOST_FINDINGS); i++) {
+		const struct service *service = &services->all.items[i];
+		json_array_append_new(
+			list, json_pack("{so so so so}", "name", page_words(words_service(service)),
+					"latencies", page_words(words_latencies(service)), "note",
+					page_words(words_service_note(service)), "causes",
+					slow_causes_of(service)));
+	}
+	if (services->news == &services->stalled)
+		json_array_insert_new(list, 0,
+				      json_pack("{sn sn sn so}", "name", "latencies", "note",
+						"causes", slow_causes_of(services->news)));
+	return json_pack("{sb so}", "lead", services->leads, "all", list);
 }
 
 static json_t *cause_of(const struct latency_row *row)

@@ -1,4 +1,5 @@
 /* What to change, what that is worth, and which command to run next. */
+#include "analyzer/findings/services.h"
 #include "analyzer/report/words/words.h"
 
 static char *advice_for_refusal(const struct result *result)
@@ -59,6 +60,7 @@ const char *words_withheld(enum withheld withheld)
 		[WITHHELD_BATCHING] =
 			"a trace cannot show whether one sync would serve several workers",
 		[WITHHELD_OTHER_FLOW] = "that group has no part in this finding",
+		[WITHHELD_LATENCY] = "this is a part of a request's time, and not of throughput",
 		[WITHHELD_MINOR] = "only the leading items are replayed; ask with --what-if",
 	};
 	return reasons[withheld];
@@ -140,6 +142,9 @@ struct next_step words_next_step(const struct result *result, const char *same)
 		};
 	if (result->refusal == REFUSAL_UNUSABLE)
 		return (struct next_step){ 0 };
+	if (result->services->leads && result->services->news->endpoint)
+		return (struct next_step){ "To see the slowest requests step by step",
+					   text_format("whywait requests%s", same) };
 	if (finding->verdict > VERDICT_SERIALISED)
 		return (struct next_step){ "To list every cause of waiting",
 					   text_format("whywait latency%s", same) };

@@ -1,5 +1,5 @@
 /* What changed between two recordings. */
-#include "analyzer/report/words/words.h"
+#include "analyzer/report/words/tails.h"
 
 static char *name_bottleneck(const struct comparison *comparison, enum side side)
 {
@@ -28,6 +28,16 @@ char *words_comparison(const struct comparison *comparison)
 	if (strcmp(was, is) == 0)
 		return text_format("The bottleneck is the same: %s.", is);
 	return text_format("The bottleneck is the same: %s, level with %s.", is, was);
+}
+
+char *words_latency_change(const struct service_change *change)
+{
+	const struct tail *was = &change->services[BEFORE]->tail,
+			  *is = &change->services[AFTER]->tail;
+	AUTO(free) char *name = words_service(change->services[AFTER]);
+	return text_format("Latency of %s: p50 from %s to %s, p99 from %s to %s.", name,
+			   show_duration(was->p50_ns).text, show_duration(is->p50_ns).text,
+			   show_duration(was->p99_ns).text, show_duration(is->p99_ns).text);
 }
 
 char *words_throughput_change(enum yardstick yardstick, const struct throughput_change *change)

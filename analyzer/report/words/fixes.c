@@ -69,16 +69,8 @@ static char *name_hot_code(const struct limit *limit)
 	return text_format("hottest: %s", hot);
 }
 
-char *words_place(const struct finding *finding)
+char *words_location(const struct location *where)
 {
-	if (!finding->limits.count || finding->verdict == VERDICT_UNDECIDED)
-		return NULL;
-	const struct limit *cited =
-		finding->pacing.paces ? finding->pacing.sleep : finding->limits.items;
-	const struct location *where = finding->lead ? &finding->lead->where : &cited->where;
-	if (cited->hot.count && where->frames == cited->where.frames && !where->call &&
-	    !(finding->lead && finding->lead->kind == FIX_SETTING))
-		return name_hot_code(cited);
 	if (!where->own_frame && places_in_python(where->frames))
 		return text_copy("in Python code, whose functions the recording does not name");
 	AUTO(free) char *trail = words_trail(where, TRAIL_FRAMES);
@@ -88,6 +80,25 @@ char *words_place(const struct finding *finding)
 	bool names_object = object && !text_starts_with(object, "0x");
 	return text_format("%s%sat %s", names_object ? object : "", names_object ? ", " : "",
 			   trail);
+}
+
+char *words_place_of(const struct limit *limit)
+{
+	return limit->hot.count && !limit->where.call ? name_hot_code(limit)
+						      : words_location(&limit->where);
+}
+
+char *words_place(const struct finding *finding)
+{
+	if (!finding->limits.count || finding->verdict == VERDICT_UNDECIDED)
+		return NULL;
+	const struct limit *cited =
+		finding->pacing.paces ? finding->pacing.sleep : finding->limits.items;
+	const struct fix *lead = finding->lead;
+	return lead && (lead->kind == FIX_SETTING || lead->where.frames != cited->where.frames ||
+			lead->where.call)
+		       ? words_location(&lead->where)
+		       : words_place_of(cited);
 }
 
 char *words_chain(const struct graph *graph, const struct finding *finding)

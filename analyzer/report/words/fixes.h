@@ -5,6 +5,8 @@
 
 /* For FIX_SETTING. */
 char *remedy_trouble(const struct graph *graph, const struct fix *fix);
+/* Without its share, or a full stop. */
+char *remedy_story(const struct graph *graph, const struct fix *fix);
 char *remedy_change(const struct graph *graph, const struct fix *fix);
 
 /* For FIX_MORE_WORKERS and FIX_NARROW_LOCK. The wall is NULL if there is none to speak of. */

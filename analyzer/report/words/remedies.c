@@ -329,12 +329,18 @@ static struct remedy remedy_for(const struct graph *graph, const struct fix *fix
 				text_format("Remove the cause, %s", fix->cause) };
 }
 
-char *remedy_trouble(const struct graph *graph, const struct fix *fix)
+char *remedy_story(const struct graph *graph, const struct fix *fix)
 {
 	struct remedy remedy = remedy_for(graph, fix);
 	free(remedy.change);
-	text_append(&remedy.trouble, ". That takes %.0f%% of the time.", 100 * fix->share);
 	return remedy.trouble;
+}
+
+char *remedy_trouble(const struct graph *graph, const struct fix *fix)
+{
+	char *trouble = remedy_story(graph, fix);
+	text_append(&trouble, ". That takes %.0f%% of the time.", 100 * fix->share);
+	return trouble;
 }
 
 char *remedy_change(const struct graph *graph, const struct fix *fix)

@@ -32,6 +32,7 @@ char *words_place(const struct finding *finding);
 char *words_chain(const struct graph *graph, const struct finding *finding);
 char *words_throughput(const struct finding *finding);
 char *words_throughput_change(enum yardstick yardstick, const struct throughput_change *change);
+char *words_latency_change(const struct service_change *change);
 char *words_comparison(const struct comparison *comparison);
 /* same is the input and the scope of this report, as shell words, each after a space. */
 struct next_step words_next_step(const struct result *result, const char *same);
@@ -46,6 +47,9 @@ unsigned long long words_better_buffer_mib(const struct input_facts *facts);
 
 /* "waiting for disk vda in fsync" */
 char *words_limit(const struct graph *graph, const struct limit *limit);
+/* "data.log, at commit (log.c:80) < main", or the hot code; NULL if neither is known. */
+char *words_place_of(const struct limit *limit);
+char *words_location(const struct location *where);
 /* "crc32 40%, write (kernel) 20%", or NULL. */
 char *words_hot(const struct limit *limit);
 /* "a", "a and b", "a, b and 3 more": names at most most vertices. */

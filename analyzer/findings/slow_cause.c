@@ -1,0 +1,125 @@
+/* Gives one cause of slow requests its places in the code, its rhythm and its remedy. */
+#include "analyzer/findings/grounds.h"
+#include "analyzer/findings/parts.h"
+#include "analyzer/findings/services.h"
+
+/* All of them were taken during the stalls, so few tell much. */
+enum {
+	LEAST_STALL_SAMPLES = 2
+};
+
+typedef VECTOR(int64_t) time_vector;
+
+static int shortest_first(const void *left, const void *right)
+{
+	return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+static int64_t median_of(time_vector *times)
+{
+	VECTOR_SORT(times, shortest_first);
+	return times->count ? times->items[times->count / 2] : 0;
+}
+
+/* A long stall often has a few short ones in its wake, so those far below the longest are left out.
+ */
+static void find_rhythm(const struct tail *tail, struct slow_cause *cause)
+{
+	SCOPED(vector_release) time_vector lengths = { 0 };
+	SCOPED(vector_release) time_vector gaps = { 0 };
+	double weighted_ns = 0;
+	VECTOR_EACH(index, &cause->facts->stalls)
+		weighted_ns += (double)tail->stalls.items[*index].held_ns *
+			       RATIO(tail->stalls.items[*index].excess_ns, cause->facts->excess_ns);
+	struct interval last = { 0 };
+	VECTOR_EACH(index, &cause->facts->stalls) {
+		const struct stall *stall = &tail->stalls.items[*index];
+		if ((double)stall->held_ns < tail->graph->policy->frequent_share * weighted_ns)
+			continue;
+		VECTOR_PUSH(&lengths, stall->held_ns);
+		if (cause->times && stall->time.start_ns <= last.end_ns && cause->facts->queues) {
+			last.end_ns = GREATER(last.end_ns, stall->time.end_ns);
+			continue;
+		}
+		if (cause->times++)
+			VECTOR_PUSH(&gaps, stall->time.start_ns - last.start_ns);
+		last = stall->time;
+	}
+	cause->each_ns = median_of(&lengths);
+	cause->every_ns = median_of(&gaps);
+}
+
+struct waiting waiting_behind(const struct graph *graph, const struct tally *origins)
+{
+	const struct activity *best = NULL;
+	int64_t best_ns = 0, waited_ns = 0;
+	VECTOR_EACH(entry, &origins->entries) {
+		const struct activity *wait = &graph->waits->activities.items[entry->key];
+		if (wait->state != STATE_BLOCKED || !actor_is_thread(wait->waker) ||
+		    wait->trigger == TRIGGER_REQUEST ||
+		    cause_is(wait->cause.name, "runtime.idle") ||
+		    graph_vertex(graph, actor_index(wait->waker))->in_kernel)
+			continue;
+		waited_ns += entry->sum;
+		best = entry->sum > best_ns ? wait : best;
+		best_ns = GREATER(best_ns, entry->sum);
+	}
+	if (!best || RATIO(waited_ns, origins->total) < graph->policy->dominant_share)
+		return (struct waiting){ 0 };
+	return (struct waiting){ best, location_of_wait(graph, best) };
+}
+
+/* What most of the holder's samples are spent on, if that is not its own work. */
+static const char *overhead_of(const struct graph *graph, const struct slow_cause *cause)
+{
+	SCOPED(names_release) struct names names = { 0 };
+	SCOPED(tally_release) struct tally times = { 0 };
+	const struct tally *stacks = &cause->facts->stacks;
+	VECTOR_EACH(entry, &stacks->entries) {
+		const char *name =
+			cause_is(sample_index_cause(graph->waits->index, entry->key).name,
+				 CAUSE_FORK)
+				? CAUSE_FORK
+				: overheads_cause_of(graph, cause->facts->holder.vertex,
+						     entry->key);
+		if (!name)
+			continue;
+		uint32_t number = names_number(&names, span_of(name));
+		tally_add(&times, number, entry->sum);
+		if (RATIO(tally_sum(&times, number), stacks->total) > graph->policy->dominant_share)
+			return name;
+	}
+	return NULL;
+}
+
+static void find_setting(const struct tail *tail, struct slow_cause *cause)
+{
+	struct limit *limit = cause->limits.items;
+	if (limit->hot.count)
+		limit->cause = overhead_of(tail->graph, cause);
+	if (!cause_has_setting(limit->cause) && !cause_is(limit->cause, CAUSE_GC))
+		return;
+	cause->setting = (struct fix){ FIX_SETTING,
+				       limit->item.vertex,
+				       limit,
+				       limit->cause,
+				       .where = limit->where,
+				       .grounds = { .other = NO_INDEX, .opener = NO_INDEX } };
+	grounds_fill(tail->graph, tail->typical.period, &cause->setting);
+}
+
+struct slow_cause slow_cause_make(const struct tail *tail, const struct tail_cause *facts)
+{
+	const struct graph *graph = tail->graph;
+	struct slow_cause cause = { facts, limits_list(&facts->costs, LEAST_STALL_SAMPLES),
+				    waiting_behind(graph, &facts->costs.origins),
+				    RATIO(facts->unread_ns, facts->costs.total_ns) >=
+					    graph->policy->dominant_share,
+				    .share = RATIO(facts->excess_ns, tail->excess_ns) };
+	const struct tally_entry *other = tally_heaviest(
+		facts->holder.hold == HOLD_RIVAL ? &facts->stacks : &facts->neighbour.stacks);
+	cause.other_at = location_of(graph, NULL, other ? other->key : NO_INDEX);
+	find_rhythm(tail, &cause);
+	find_setting(tail, &cause);
+	return cause;
+}

@@ -1,0 +1,96 @@
+/* What to change about a cause of slow requests. */
+#include "analyzer/report/words/fixes.h"
+#include "analyzer/report/words/tails.h"
+
+static char *advice_for_rival(const struct graph *graph, const struct item *item)
+{
+	const struct vertex *rival = graph_vertex(graph, item->on);
+	if (rival->is_recorder)
+		return text_copy("That is the recorder itself: record with --no-stacks, or on a "
+				 "machine with a CPU to spare");
+	if (item->on == item->vertex)
+		return text_copy("Its own threads fill the CPUs at those times: add CPUs, or let "
+				 "fewer costly requests run at once");
+	return text_format("Lower the priority of %s (nice, chrt --idle, cpu.weight), or keep it "
+			   "off the CPUs of %s",
+			   rival->title, label_of(graph, item->vertex));
+}
+
+static char *advice_for_wait(const struct graph *graph, const struct slow_cause *cause)
+{
+	const struct limit *top = cause->limits.items;
+	const char *holder = label_of(graph, top->item.vertex);
+	if (top->item.resource == RESOURCE_NETWORK)
+		return text_format("Look at the other machine, which %s is waiting for; set a "
+				   "timeout on that call",
+				   holder);
+	if (top->item.resource == RESOURCE_DISK)
+		return text_format(
+			"Take that %s out of the requests' way: do it in the background, "
+			"or in smaller parts",
+			top->item.call ?: "disk I/O");
+	if (top->wait && top->wait->in_event_loop)
+		return text_format("Find the delay, timeout or backoff in %s that these requests "
+				   "meet",
+				   holder);
+	return text_format("Remove or shorten that sleep in %s%s", holder,
+			   cause->facts->queues ? ", or let others go on meanwhile" : "");
+}
+
+static char *advice_for_work(const struct graph *graph, const struct slow_cause *cause)
+{
+	const struct tail_cause *facts = cause->facts;
+	const struct limit *top = cause->limits.items;
+	const char *holder = label_of(graph, facts->holder.vertex);
+	if (facts->is_burst)
+		return text_format("Spread the arrivals out, or give %s more workers", holder);
+	if (facts->neighbour.vertex != NO_INDEX)
+		return text_format("Spread out or throttle the I/O of %s, or give it a disk of its "
+				   "own",
+				   label_of(graph, facts->neighbour.vertex));
+	if (cause_is(top->cause, "process.fork"))
+		return text_format("Have %s fork less often or not at all, or keep less in its "
+				   "memory; start programs with posix_spawn",
+				   holder);
+	if (cause->waiting.wait && cause->waiting.wait->kind == WAIT_LOCK)
+		return text_copy("Do that outside the lock: copy or swap the data under it, and do "
+				 "the slow part afterwards");
+	if (top->item.resource != RESOURCE_CPU)
+		return advice_for_wait(graph, cause);
+	if (!facts->queues)
+		return text_copy("These requests do more work than the rest: make that code "
+				 "cheaper, or keep its result");
+	return text_copy("Stop that work, split it into small pieces, or move it to a thread or "
+			 "process that requests do not wait for");
+}
+
+static char *advise(const struct graph *graph, const struct slow_cause *cause)
+{
+	const struct limit *top = cause->limits.items;
+	if (cause->setting.cause)
+		return remedy_change(graph, &cause->setting);
+	switch (cause->facts->holder.hold) {
+	case HOLD_WORK:
+		return advice_for_work(graph, cause);
+	case HOLD_RIVAL:
+		return advice_for_rival(graph, &top->item);
+	case HOLD_WAKING:
+		return text_copy(input_tells(graph->timeline->facts, FACT_THROTTLING)
+					 ? "Look outside the program: at steal time in a virtual "
+					   "machine, or at deep sleep states of the CPUs"
+					 : "Look outside the program: at a CPU quota (nr_throttled "
+					   "in cpu.stat), or at steal time in a virtual machine");
+	default:
+		return text_format(
+			"Look inside %s for a queue, a pool, a cap or a timer; long polls "
+			"look the same, and are meant to wait",
+			label_of(graph, top->item.vertex));
+	}
+}
+
+char *tail_advice(const struct graph *graph, const struct slow_cause *cause)
+{
+	char *advice = advise(graph, cause);
+	text_append(&advice, ".");
+	return advice;
+}

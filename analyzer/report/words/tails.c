@@ -1,0 +1,209 @@
+#include "analyzer/report/words/tails.h"
+
+#include "analyzer/report/words/fixes.h"
+
+#define RUNNER_UP_SHARE 0.25
+
+char *words_service(const struct service *service)
+{
+	const struct endpoint *endpoint = service->endpoint;
+	if (endpoint->port >= 0)
+		return text_format("%s, port %d", endpoint->program, endpoint->port);
+	return text_format("%s, %s", endpoint->program, endpoint->path ?: "marked");
+}
+
+char *words_latencies(const struct service *service)
+{
+	const struct tail *tail = &service->tail;
+	uint64_t unmatched = service->endpoint->unmatched;
+	if (!tail->count)
+		return text_format("%s unmatched request%s", show_count(unmatched).text,
+				   plural(unmatched));
+	char *text = text_format("%s request%s: p50 %s, p99 %s, slowest %s",
+				 show_count(tail->count).text, plural(tail->count),
+				 show_duration(tail->p50_ns).text, show_duration(tail->p99_ns).text,
+				 show_duration(tail->max_ns).text);
+	if (unmatched)
+		text_append(&text, "; %s unmatched", show_count(unmatched).text);
+	return text;
+}
+
+char *words_service_note(const struct service *service)
+{
+	const struct tail *tail = &service->tail;
+	const struct policy *policy = tail->graph->policy;
+	const struct endpoint *endpoint = service->endpoint;
+	if (RATIO(endpoint->unmatched, endpoint->unmatched + tail->count) >= policy->core_share)
+		return text_copy(
+			endpoint_is_marked(endpoint)
+				? "Unmatched ones began with an id that was still open."
+				: "Unmatched ones share a connection, as with pipelining or "
+				  "HTTP/2, "
+				  "and are not timed. To time them, mark them with whywait.h.");
+	if (tail->reported || (double)tail->count < policy->least_repeats)
+		return NULL;
+	if (tail->p99_ns <= tail->slow_ns)
+		return text_copy("Its latency is even.");
+	return text_copy("The slow ones have no cause in common; 'whywait requests' lists them.");
+}
+
+const char *words_tail_title(const struct service *service)
+{
+	return service->endpoint ? "slow requests" : "stalls";
+}
+
+/* "4% of the requests wait", or "worker waits" */
+static char *name_victims(const struct service *service, const struct slow_cause *cause)
+{
+	const struct tail *tail = &service->tail;
+	uint64_t count = cause->facts->requests;
+	if (!service->endpoint) {
+		const struct stall *stall = &tail->stalls.items[cause->facts->stalls.items[0]];
+		return text_format(
+			"The jobs of %s wait",
+			label_of(tail->graph, tail->graph->vertex_of_thread[stall->worst->reader]));
+	}
+	double percent = 100 * RATIO(count, tail->count);
+	if (percent < 1 || count == 1)
+		return text_format("%s request%s wait%s", show_count(count).text, plural(count),
+				   count == 1 ? "s" : "");
+	return text_format("%.0f%% of the requests wait", percent);
+}
+
+/* "for 50 ms, about every 1.0 s" */
+static char *name_rhythm(const struct service *service, const struct slow_cause *cause)
+{
+	const struct tail *tail = &service->tail;
+	char *text = text_format("for %s", show_duration(cause->each_ns).text);
+	if (cause->times == 1)
+		text_append(
+			&text, ", once, at %.2f s",
+			to_seconds(
+				tail->stalls.items[cause->facts->stalls.items[0]].time.start_ns));
+	else if (cause->facts->queues || !service->endpoint)
+		text_append(&text, " at a time, about every %s",
+			    show_duration(cause->every_ns).text);
+	else
+		text_append(&text, " in each");
+	return text;
+}
+
+static char *name_doing(const struct graph *graph, const struct slow_cause *cause)
+{
+	const struct limit *top = cause->limits.items;
+	char *text = words_limit(graph, top);
+	if (cause_is(top->cause, "process.fork"))
+		text_append(&text, ", where fork copies its page tables");
+	else if (top->item.resource == RESOURCE_CPU && top->where.call)
+		text_append(&text, " in %s", top->where.call);
+	if (cause->limits.count > 1 && top[1].share >= RUNNER_UP_SHARE &&
+	    !top[1].item.is_interrupts) {
+		AUTO(free) char *second = words_limit(graph, top + 1);
+		text_append(&text, " and %s", second);
+	}
+	return text;
+}
+
+static char *tell_of_work(const struct graph *graph, const struct slow_cause *cause,
+			  const char *rhythm)
+{
+	const char *holder = label_of(graph, cause->facts->holder.vertex);
+	const struct activity *wait = cause->waiting.wait;
+	AUTO(free) char *doing = name_doing(graph, cause);
+	if (cause->facts->is_burst)
+		return text_format("for their turn at %s, %s. Nothing stalls: they come in bursts, "
+				   "and it answers one after another",
+				   holder, rhythm);
+	if (wait && wait->kind == WAIT_LOCK) {
+		const struct site *site = cause->waiting.where.site;
+		bool is_named = site && site->symbol;
+		return text_format("for %s%s, which %s holds %s, while it is %s",
+				   is_named ? "the lock " : "a lock", is_named ? site->symbol : "",
+				   holder, rhythm, doing);
+	}
+	return text_format("%s %s, which is %s, %s", cause->is_unread ? "unread behind" : "for",
+			   holder, doing, rhythm);
+}
+
+static char *tell(const struct graph *graph, const struct slow_cause *cause, const char *rhythm)
+{
+	const struct limit *top = cause->limits.items;
+	const char *group = label_of(graph, top->item.vertex);
+	switch (cause->facts->holder.hold) {
+	case HOLD_WORK:
+		return tell_of_work(graph, cause, rhythm);
+	case HOLD_RIVAL:
+		return text_format("for a CPU: %s is ready to run, but %s takes the CPU %s", group,
+				   label_of(graph, top->item.on), rhythm);
+	case HOLD_QUOTA:
+		return text_format("for a CPU %s", rhythm);
+	case HOLD_WAKING:
+		return text_format("%s, although %s has been woken and its CPU seems idle", rhythm,
+				   group);
+	case HOLD_UNSEEN:
+		break;
+	}
+	return text_format("%s, and the trace cannot tell for what: %s is idle meanwhile", rhythm,
+			   group);
+}
+
+static char *summarise(const struct service *service, const struct slow_cause *cause)
+{
+	const struct graph *graph = service->tail.graph;
+	const struct tail_cause *facts = cause->facts;
+	AUTO(free) char *victims = name_victims(service, cause);
+	AUTO(free) char *rhythm = name_rhythm(service, cause);
+	AUTO(free) char *story = tell(graph, cause, rhythm);
+	char *text = text_format("%s %s.", victims, story);
+	if (cause->setting.cause) {
+		AUTO(free) char *trouble = remedy_story(graph, &cause->setting);
+		text_append(&text, " %s.", trouble);
+	}
+	if (facts->neighbour.vertex != NO_INDEX)
+		text_append(&text, " At those times %s gives the disk %.0f%% of its load.",
+			    label_of(graph, facts->neighbour.vertex), 100 * facts->neighbour.share);
+	if (!service->endpoint || facts->holder.hold == HOLD_UNSEEN)
+		return text;
+	if (RATIO(facts->p99_without_ns, service->tail.p99_ns) < graph->policy->saturated_share)
+		text_append(&text, " Without that, p99 would be about %s.",
+			    show_duration(facts->p99_without_ns).text);
+	else
+		text_append(&text, " Removing that alone would leave p99 as it is.");
+	return text;
+}
+
+static void add_place(sentence_vector *places, const char *who, char *place)
+{
+	if (place)
+		VECTOR_PUSH(places, text_format("%s: %s", who, place));
+	free(place);
+}
+
+struct tail_words words_slow_cause(const struct service *service, const struct slow_cause *cause)
+{
+	const struct graph *graph = service->tail.graph;
+	const struct tail_cause *facts = cause->facts;
+	struct tail_words words = { summarise(service, cause),
+				    .advice = tail_advice(graph, cause) };
+	const struct limit *top = cause->limits.items;
+	if (cause->waiting.wait)
+		add_place(&words.places, "waiting", words_location(&cause->waiting.where));
+	if (facts->holder.hold == HOLD_WORK)
+		add_place(&words.places, cause->waiting.wait ? "holder" : "meanwhile",
+			  words_place_of(top));
+	if (facts->holder.hold == HOLD_WORK && cause->limits.count > 1 &&
+	    top[1].share >= RUNNER_UP_SHARE)
+		add_place(&words.places, "and", words_place_of(top + 1));
+	add_place(&words.places,
+		  label_of(graph, facts->holder.hold == HOLD_RIVAL ? facts->holder.vertex
+								   : facts->neighbour.vertex),
+		  words_location(&cause->other_at));
+	return words;
+}
+
+void tail_words_release(struct tail_words *words)
+{
+	free(words->summary);
+	free(words->advice);
+	sentences_release(&words->places);
+}

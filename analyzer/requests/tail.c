@@ -1,0 +1,153 @@
+#include "analyzer/requests/tail.h"
+
+enum {
+	TYPICAL_WALKS = 1000,
+	/* Of the time that it takes one worker to answer this many, no stall is left. */
+	BURST_ANSWERS = 3
+};
+
+/* Requests that were slowed by less than slow_ns are behind a stall too, so all of them go. */
+#define LEAST_LEFT 0.1
+/* The end of a wait is spent on those that queued ahead, whatever the cause. */
+#define CORE_OF_STALL 0.7
+
+static void walk_typical(struct tail *tail, struct walker *walker, int64_t most_ns)
+{
+	SCOPED(journey_release) struct journey journey = { 0 };
+	int64_t walks = 0, allowance_ns = tail->graph->timeline->observed_ns;
+	size_t stride = tail->count / TYPICAL_WALKS | 1;
+	for (size_t i = 0; i < tail->count && allowance_ns > 0; i += stride) {
+		if (request_ns(&tail->requests[i]) > most_ns)
+			continue;
+		journey_walk(&journey, walker, &tail->requests[i]);
+		allowance_ns -= request_ns(&tail->requests[i]);
+		walks++;
+		VECTOR_EACH(step, &journey.steps) {
+			costs_add(&tail->typical, step);
+			tally_add(&tail->typical_ns, holder_key(holder_of(step)),
+				  interval_ns(step->time));
+		}
+	}
+	costs_settle(&tail->typical);
+	VECTOR_EACH(entry, &tail->typical_ns.entries)
+		entry->sum /= GREATER(walks, 1);
+}
+
+static int by_arrival(const void *left, const void *right)
+{
+	const struct request *a = ((const struct slow_request *)left)->request,
+			     *b = ((const struct slow_request *)right)->request;
+	return COMPARE(a->arrived_ns, b->arrived_ns) ?: COMPARE(a, b);
+}
+
+static void explain(struct tail *tail, struct walker *walker)
+{
+	for (const struct request *at = tail->requests; at < tail->requests + tail->count; at++) {
+		tail->max_ns = GREATER(tail->max_ns, request_ns(at));
+		if (request_ns(at) <= tail->slow_ns)
+			continue;
+		VECTOR_PUSH(&tail->slow, (struct slow_request){ at, NO_INDEX });
+		tail->excess_ns += request_ns(at) - tail->p50_ns;
+	}
+	VECTOR_SORT(&tail->slow, by_arrival);
+	stalls_find(tail, walker);
+	causes_find(tail, walker);
+	for (size_t i = 0; i < tail->reported; i++)
+		neighbour_find(tail, walker, &tail->causes.items[i]);
+}
+
+/* The latest of the cause's stalls to begin before that time, or NULL. */
+static const struct stall *stall_before(const struct tail *tail, const struct tail_cause *cause,
+					int64_t time_ns)
+{
+	const struct stall *stalls = tail->stalls.items;
+	size_t after = FIRST_WHERE(i, 0, cause->stalls.count,
+				   stalls[cause->stalls.items[i]].time.start_ns >= time_ns);
+	return after ? &stalls[cause->stalls.items[after - 1]] : NULL;
+}
+
+static bool is_answered_within(const struct request *request, const struct stall *stall)
+{
+	return request->sender == stall->worst->reader &&
+	       RATIO(request->answered_ns - stall->time.start_ns, interval_ns(stall->time)) <
+		       CORE_OF_STALL;
+}
+
+static void weigh_queueing(const struct tail *tail, struct tail_cause *cause)
+{
+	AUTO(free) struct percentiles *others = NEW(struct percentiles);
+	int64_t serving_ns = 0, stalled_ns = 0;
+	uint64_t answers = 0;
+	for (const struct request *at = tail->requests; at < tail->requests + tail->count; at++) {
+		const struct stall *stall = stall_before(tail, cause, at->answered_ns);
+		if (!stall || at->arrived_ns >= stall->drained_ns) {
+			percentiles_add(others, request_ns(at));
+		} else if (is_answered_within(at, stall)) {
+			serving_ns += LESSER(at->answered_ns - at->read_ns, tail->slow_ns);
+			answers++;
+		}
+	}
+	VECTOR_EACH(index, &cause->stalls)
+		stalled_ns += interval_ns(tail->stalls.items[*index].time);
+	cause->is_burst = cause->holder.hold == HOLD_WORK &&
+			  answers >= BURST_ANSWERS * cause->stalls.count &&
+			  RATIO(serving_ns, CORE_OF_STALL * (double)stalled_ns) >=
+				  tail->graph->policy->dominant_share;
+	if (RATIO(others->count, tail->count) >= LEAST_LEFT)
+		cause->p99_without_ns = LESSER(percentiles_at(others, 0.99), tail->p99_ns);
+}
+
+static void predict(const struct tail *tail, const struct percentiles *all,
+		    struct tail_cause *cause)
+{
+	AUTO(free) struct percentiles *others = memcpy(NEW(struct percentiles), all, sizeof(*all));
+	VECTOR_EACH(slow, &tail->slow)
+		if (tail->stalls.items[slow->stall].cause == cause - tail->causes.items)
+			percentiles_remove(others, request_ns(slow->request));
+	cause->p99_without_ns = percentiles_at(others, 0.99);
+	if (cause->queues)
+		weigh_queueing(tail, cause);
+}
+
+static struct tail start(const struct graph *graph, const struct request *requests, size_t count)
+{
+	const struct timeline *timeline = graph->timeline;
+	return (struct tail){ graph, requests, count,
+			      .typical = costs_start(graph, (struct interval){ timeline->from_ns,
+									       timeline->to_ns }) };
+}
+
+void tail_of_requests(struct tail *tail, struct walker *walker, const struct graph *graph,
+		      const struct request *requests, size_t count)
+{
+	AUTO(free) struct percentiles *all = NEW(struct percentiles);
+	for (size_t i = 0; i < count; i++)
+		percentiles_add(all, request_ns(&requests[i]));
+	*tail = start(graph, requests, count);
+	tail->p50_ns = percentiles_at(all, 0.5);
+	tail->p99_ns = percentiles_at(all, 0.99);
+	tail->slow_ns = (int64_t)GREATER(graph->policy->slow_factor * (double)tail->p50_ns,
+					 (double)tail->p50_ns + graph->policy->slow_margin_ns);
+	walk_typical(tail, walker, percentiles_at(all, 0.75));
+	explain(tail, walker);
+	for (size_t i = 0; i < tail->reported; i++)
+		predict(tail, all, &tail->causes.items[i]);
+}
+
+void tail_of_turns(struct tail *tail, struct walker *walker, const struct graph *graph,
+		   const struct request *turns, size_t count)
+{
+	*tail = start(graph, turns, count);
+	explain(tail, walker);
+}
+
+void tail_release(struct tail *tail)
+{
+	costs_release(&tail->typical);
+	tally_release(&tail->typical_ns);
+	VECTOR_EACH(cause, &tail->causes)
+		cause_release(cause);
+	free(tail->causes.items);
+	free(tail->stalls.items);
+	free(tail->slow.items);
+}
