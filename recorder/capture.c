@@ -34,6 +34,7 @@ struct capture {
 
 	struct volume *volume;
 	struct history history; /* For --ring. */
+	struct watch *watch;    /* NULL without --save-slower-than. */
 	bool cpus_changed;
 	bool command_is_target; /* And it has started. */
 };
@@ -75,15 +76,26 @@ static struct error *open_source(struct capture *capture)
 	return NULL;
 }
 
+static void start_watch(struct capture *capture)
+{
+	capture->watch = watch_new(capture->target, capture->config->slow_ns);
+	if (!(capture->source->facts & 1U << FACT_SOCKET_DATA))
+		say("warning: sockets are not recorded here, so --save-slower-than sees only "
+		    "stalls "
+		    "and marked requests");
+}
+
 static struct error *prepare_tracing(struct capture *capture)
 {
 	const struct config *config = capture->config;
 	kernel_names_load(&capture->kernel_names);
 	TRY(open_source(capture));
+	if (config->slow_ns)
+		start_watch(capture);
 	SCOPED(vector_release) drain_vector drains = { 0 };
 	VECTOR_EACH(cpu, &capture->source->layout.cpus) {
 		struct lane lane = { 0 };
-		TRY(drain_start(capture->source, *cpu, &lane.drain));
+		TRY(drain_start(capture->source, *cpu, watch_add_cpu(capture->watch), &lane.drain));
 		VECTOR_PUSH(&capture->lanes, lane);
 		VECTOR_PUSH(&drains, lane.drain);
 	}
@@ -93,7 +105,7 @@ static struct error *prepare_tracing(struct capture *capture)
 			capture->source, &capture->kernel_names, config->counters,
 			config->pids.count || config->cgroup ||
 				(config->command && !config->comm) });
-	return marks_open(&capture->marks);
+	return marks_open(watch_marks(capture->watch), &capture->marks);
 }
 
 static struct error *begin_files(struct capture *capture)
@@ -149,6 +161,7 @@ void capture_close(struct capture *capture)
 		drain_stop(lane->drain);
 	sampler_close(capture->sampler);
 	marks_close(capture->marks);
+	watch_free(capture->watch);
 	history_release(&capture->history);
 	volume_close(capture->volume);
 	source_close(capture->source);
@@ -203,7 +216,9 @@ static void begin_stretch(struct capture *capture, int64_t from_ns)
 void capture_resume(struct capture *capture)
 {
 	note(capture, source_set_tracing(capture->source, true));
-	begin_stretch(capture, monotonic_ns());
+	int64_t now_ns = monotonic_ns();
+	watch_restart(capture->watch, now_ns);
+	begin_stretch(capture, now_ns);
 }
 
 void capture_pause(struct capture *capture)
@@ -220,8 +235,10 @@ void capture_note_command(struct capture *capture, int32_t pid)
 {
 	pid_vector pids = { .items = &pid, .count = 1 };
 	capture->command_is_target = capture->target->kind == TARGET_COMMAND;
-	if (capture->command_is_target)
-		note(capture, meta_add_target_pids(&capture->volume->meta, &pids));
+	if (!capture->command_is_target)
+		return;
+	note(capture, meta_add_target_pids(&capture->volume->meta, &pids));
+	watch_note_command(capture->watch, pid);
 }
 
 static struct error *watch_cpus(struct capture *capture)
@@ -415,12 +432,29 @@ static struct error *snapshot_volume(struct capture *capture, struct volume **sn
 	return NULL;
 }
 
-struct error *capture_save_ring(struct capture *capture, struct saved *saved_out)
+struct error *capture_save_ring(struct capture *capture, const struct save_order *order,
+				struct saved *saved_out)
 {
 	AUTO(volume_close) struct volume *snapshot = NULL;
 	TRY(snapshot_volume(capture, &snapshot));
 	SCOPED(vector_release) volume_vector volumes = { 0 };
 	history_list(&capture->history, snapshot, &volumes);
-	return save_volumes(&volumes, capture->config, capture->owner,
+	return save_volumes(&volumes, order, capture->config, capture->owner,
 			    &capture->source->layout.cpus, saved_out);
+}
+
+struct watch *capture_watch(const struct capture *capture)
+{
+	return capture->watch;
+}
+
+bool capture_catch_up(struct capture *capture)
+{
+	if (capture->volume->is_finished)
+		return false;
+	bool marks_are_cut_short;
+	note(capture, marks_flush(capture->marks, &marks_are_cut_short));
+	VECTOR_EACH(lane, &capture->lanes)
+		drain_flush(lane->drain);
+	return true;
 }

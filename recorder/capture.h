@@ -3,6 +3,7 @@
 
 #include "recorder/owner.h"
 #include "recorder/ring/save.h"
+#include "recorder/slow/watch.h"
 #include "recorder/target.h"
 
 struct capture;
@@ -51,4 +52,10 @@ struct error *capture_rotate(struct capture *capture, struct capture_totals *tot
 /* With --ring, finished recordings stay in memory, and the next begins when this says so. */
 bool capture_ring_must_turn(const struct capture *capture);
 /* Saves them, and the present one so far, as one. Tracing must be on. The ring stays as it was. */
-struct error *capture_save_ring(struct capture *capture, struct saved *saved_out) MUST_CHECK;
+struct error *capture_save_ring(struct capture *capture, const struct save_order *order,
+				struct saved *saved_out) MUST_CHECK;
+
+/* NULL without --save-slower-than. */
+struct watch *capture_watch(const struct capture *capture);
+/* Gives the watch all that has happened. Tracing must be on. False if recording has failed. */
+bool capture_catch_up(struct capture *capture);

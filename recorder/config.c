@@ -34,6 +34,12 @@ static const struct option_spec specs[] = {
 	  "begin anew this often; the one before is DIR.old" },
 	{ "ring", 0, "SIZE", option_size, FIELD(ring_bytes),
 	  "keep only the recent past, in memory; SIGUSR1 saves it" },
+	{ "save-slower-than", 0, "TIME", option_duration, FIELD(slow_ns),
+	  "save the ring after a request or stall this long" },
+	{ "save-interval", 0, "TIME", option_duration, FIELD(save_interval_ns),
+	  "least time between such saves (default 1m)" },
+	{ "save-max-size", 0, "SIZE", option_size, FIELD(save_max_bytes),
+	  "most for all of them (default 1G, or four rings)" },
 	{ "max-size", 0, "SIZE", option_size, FIELD(max_bytes),
 	  "stop before the recording exceeds this (default 1G)" },
 	{ "buffer-size", 0, "SIZE", option_size, FIELD(buffer_bytes),
@@ -81,6 +87,24 @@ static struct error *check_combination(const struct config *config)
 	return NULL;
 }
 
+static struct error *complete_saving(struct config *config)
+{
+	if (!config->slow_ns && (config->save_interval_ns || config->save_max_bytes))
+		return error_new(ERROR_USAGE, "--%s needs --save-slower-than",
+				 config->save_interval_ns ? "save-interval" : "save-max-size");
+	if (config->slow_ns && !config->ring_bytes)
+		return error_hint(error_new(ERROR_USAGE, "--save-slower-than needs --ring"),
+				  "add --ring 64M to keep the recent past in memory");
+	config->save_interval_ns = config->save_interval_ns ?: 60 * SECOND;
+	config->save_max_bytes = config->save_max_bytes ?: GREATER(GIB, 4 * config->ring_bytes);
+	if (config->save_max_bytes < config->ring_bytes)
+		return error_new(
+			ERROR_USAGE,
+			"--save-max-size must be at least the %s of --ring, to hold one save",
+			show_size(config->ring_bytes).text);
+	return NULL;
+}
+
 struct error *config_parse(int argc, char **argv, struct config *config)
 {
 	*config = (struct config){ .output = FORMAT_DEFAULT_PATH, .max_bytes = GIB };
@@ -90,7 +114,7 @@ struct error *config_parse(int argc, char **argv, struct config *config)
 	TRY(options_parse(&usage, tables, argc, argv, &operands));
 	config->helped = operands.helped;
 	config->command = operands.count ? operands.words : NULL;
-	return check_combination(config);
+	return check_combination(config) ?: complete_saving(config);
 }
 
 void config_release(struct config *config)

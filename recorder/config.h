@@ -17,7 +17,10 @@ struct config {
 	uint64_t max_bytes;
 	uint64_t ring_bytes;   /* 0 unless it is a flight recorder. */
 	uint64_t buffer_bytes; /* For each CPU; 0 picks a size. */
-	char **command;        /* NULL if there is none. */
+	int64_t slow_ns;       /* 0 unless the ring saves itself. */
+	int64_t save_interval_ns;
+	uint64_t save_max_bytes;
+	char **command; /* NULL if there is none. */
 	bool check, version, helped;
 };
 

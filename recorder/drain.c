@@ -153,7 +153,8 @@ static struct error *start_thread(struct drain *drain)
 	return err;
 }
 
-struct error *drain_start(struct source *source, uint32_t cpu, struct drain **drain_out)
+struct error *drain_start(struct source *source, uint32_t cpu, struct trail *trail,
+			  struct drain **drain_out)
 {
 	AUTO(drain_free) struct drain *drain = NEW(struct drain);
 	*drain = (struct drain){
@@ -167,6 +168,7 @@ struct error *drain_start(struct source *source, uint32_t cpu, struct drain **dr
 	if (drain->stop_fd < 0)
 		return error_from_errno("cannot make an eventfd");
 	TRY(source->open_buffer(source, cpu, &drain->buffer));
+	drain->buffer->trail = trail;
 	TRY(start_thread(drain));
 	*drain_out = TAKE(drain);
 	return NULL;

@@ -13,8 +13,9 @@ enum {
 struct drain;
 typedef VECTOR(struct drain *) drain_vector;
 
-/* The thread reads nothing until it has a file. */
-struct error *drain_start(struct source *source, uint32_t cpu, struct drain **drain_out) MUST_CHECK;
+/* The thread reads nothing until it has a file. The trail may be NULL. */
+struct error *drain_start(struct source *source, uint32_t cpu, struct trail *trail,
+			  struct drain **drain_out) MUST_CHECK;
 /* Ends the thread and frees the drain. A file that was not finished stays as it is. */
 void drain_stop(struct drain *drain);
 

@@ -9,7 +9,10 @@ recorder_sources = files(
   'sampler/descriptors.c', 'sampler/jits.c', 'sampler/objects.c', 'sampler/output.c',
   'sampler/pace.c', 'sampler/perf.c', 'sampler/poller.c', 'sampler/sampler.c', 'sampler/snapshot.c',
   'sampler/sources.c', 'sampler/wakers.c',
-  'tracefs/instance.c', 'tracefs/pages.c', 'tracefs/probes.c', 'tracefs/source.c',
+  'slow/marked.c', 'slow/members.c', 'slow/series.c', 'slow/sockets.c', 'slow/stalls.c',
+  'slow/trail.c', 'slow/trigger.c', 'slow/watch.c',
+  'tracefs/instance.c', 'tracefs/pages.c', 'tracefs/probes.c', 'tracefs/signs.c',
+  'tracefs/source.c',
 )
 
 # No analysis library, so that the recorder can go alone onto a production host.

@@ -7,6 +7,7 @@
 #include "common/units.h"
 #include "recorder/command.h"
 #include "recorder/signals.h"
+#include "recorder/slow/trigger.h"
 #include "recorder/status.h"
 
 #define TICK_NS (250 * MILLISECOND)
@@ -19,6 +20,7 @@ struct session {
 	int signal_fd;
 
 	struct capture *capture; /* NULL once the recording has ended. */
+	struct trigger trigger;
 	bool paused, must_finish, must_save;
 	int64_t started_ns; /* 0 until tracing first comes on. */
 	int64_t rotated_ns; /* The time elapsed when the present recording began. */
@@ -31,6 +33,7 @@ struct session {
 static void session_release(struct session *session)
 {
 	capture_close(session->capture);
+	trigger_release(&session->trigger);
 	close_on_exit(&session->signal_fd);
 	target_release(&session->target);
 	owner_release(&session->owner);
@@ -43,8 +46,10 @@ static int64_t elapsed_ns(const struct session *session)
 
 static void switch_tracing(struct session *session, bool paused)
 {
-	if (paused && !session->paused)
+	if (paused && !session->paused) {
+		trigger_settle(&session->trigger, session->capture);
 		capture_pause(session->capture);
+	}
 	if (!paused && session->paused)
 		capture_resume(session->capture);
 	if (!paused && !session->started_ns)
@@ -148,7 +153,8 @@ static void save_ring(struct session *session)
 	if (session->paused || !session->must_save)
 		return;
 	struct saved saved = { 0 };
-	status_tell_save(session->config, capture_save_ring(session->capture, &saved), &saved);
+	const struct save_order order = { session->config->output, .most_bytes = UINT64_MAX };
+	status_tell_save(order.path, capture_save_ring(session->capture, &order, &saved), &saved);
 	session->must_save = false;
 }
 
@@ -177,6 +183,8 @@ static struct error *record_until_done(struct session *session)
 		}
 		await_event(session, LESSER(LESSER(left_ns, rotation_ns), TICK_NS));
 		save_ring(session);
+		if (!session->paused)
+			trigger_tend(&session->trigger, session->capture);
 		TRY(turn_ring(session));
 		if (!session->must_finish)
 			tick(session);
@@ -187,14 +195,16 @@ static struct error *record_until_done(struct session *session)
 static struct error *finish(struct session *session)
 {
 	int64_t length_ns = elapsed_ns(session) - session->rotated_ns;
+	if (!session->paused)
+		trigger_settle(&session->trigger, session->capture);
 	struct error *err = capture_finish(session->capture);
 	struct capture_totals totals = capture_totals(session->capture);
 	capture_close(TAKE(session->capture));
 	status_erase();
 	if (session->config->ring_bytes)
-		status_tell_ring_ended();
+		status_tell_ring_ended(session->config);
 	else if (!err)
-		status_summarise(session->config, length_ns, &totals);
+		status_summarise(session->config->output, length_ns, &totals);
 	return err;
 }
 
@@ -219,6 +229,7 @@ static struct error *prepare(struct session *session)
 	if (config->command)
 		TRY(command_check(config->command[0], &session->status));
 	TRY(target_find(config, &session->target));
+	TRY(trigger_init(&session->trigger, config));
 	return capture_open(config, &session->owner, &session->target, &session->capture);
 }
 

@@ -52,6 +52,7 @@ struct buffer {
 	struct error *(*pack_seam)(struct buffer *buffer, byte_vector *fields);
 	struct buffer_counts (*counts)(const struct buffer *buffer);
 	void (*close)(struct buffer *buffer);
+	struct trail *trail; /* If it is set, it gets the signs of what is packed. */
 };
 
 /* The stacks of waiters and wakers, from a source that takes them itself. */

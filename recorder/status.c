@@ -56,6 +56,12 @@ void status_announce(const struct config *config, const struct target *target, b
 		say("recording %s%s to a ring of %s; save it to %s with: kill -USR1 %d",
 		    target_label(target->kind), named ? target->text : "",
 		    show_size(config->ring_bytes).text, config->output, getpid());
+		if (config->slow_ns)
+			say("a request or stall of over %s saves it too, at most every %s, and up "
+			    "to %s in all",
+			    show_duration(config->slow_ns).text,
+			    show_duration(config->save_interval_ns).text,
+			    show_size(config->save_max_bytes).text);
 		return;
 	}
 	say("recording %s%s to %s%s", target_label(target->kind), named ? target->text : "",
@@ -80,8 +86,7 @@ void status_tell_rotation(const struct config *config, int64_t elapsed_ns,
 	say("rotated: %.*s.old holds %s", length, config->output, figures);
 }
 
-void status_summarise(const struct config *config, int64_t elapsed_ns,
-		      const struct capture_totals *totals)
+void status_summarise(const char *path, int64_t elapsed_ns, const struct capture_totals *totals)
 {
 	status_erase();
 	if (end_reason_text(totals->reason))
@@ -89,25 +94,26 @@ void status_summarise(const struct config *config, int64_t elapsed_ns,
 		    end_reason_text(totals->reason));
 	if (totals->events.lost)
 		say("warning: the kernel's buffers overflowed; try a larger --buffer-size");
-	bool is_default = strcmp(config->output, FORMAT_DEFAULT_PATH) == 0;
+	bool is_default = strcmp(path, FORMAT_DEFAULT_PATH) == 0;
 	AUTO(free) char *figures = describe(elapsed_ns, totals);
 	say("saved %s; next: whywait report%s%s", figures, is_default ? "" : " ",
-	    is_default ? "" : config->output);
+	    is_default ? "" : path);
 }
 
-void status_tell_save(const struct config *config, struct error *err, const struct saved *saved)
+void status_tell_save(const char *path, struct error *err, const struct saved *saved)
 {
 	status_erase();
 	if (err)
 		error_report(error_wrap(err, "the ring was not saved, and recording goes on"));
 	else
 		status_summarise(
-			config, saved->length_ns,
+			path, saved->length_ns,
 			&(struct capture_totals){ saved->events, saved->bytes, END_REQUESTED });
 }
 
-void status_tell_ring_ended(void)
+void status_tell_ring_ended(const struct config *config)
 {
 	status_erase();
-	say("finished; a ring is saved only on SIGUSR1");
+	say("finished; a ring is saved only on SIGUSR1%s",
+	    config->slow_ns ? ", or after something slow" : "");
 }

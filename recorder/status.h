@@ -10,8 +10,7 @@ void status_erase(void);
 void status_announce(const struct config *config, const struct target *target, bool paused);
 void status_tell_rotation(const struct config *config, int64_t elapsed_ns,
 			  const struct capture_totals *totals);
-void status_summarise(const struct config *config, int64_t elapsed_ns,
-		      const struct capture_totals *totals);
+void status_summarise(const char *path, int64_t elapsed_ns, const struct capture_totals *totals);
 /* Consumes err, which is the outcome of saving the ring. */
-void status_tell_save(const struct config *config, struct error *err, const struct saved *saved);
-void status_tell_ring_ended(void);
+void status_tell_save(const char *path, struct error *err, const struct saved *saved);
+void status_tell_ring_ended(const struct config *config);

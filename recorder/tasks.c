@@ -41,6 +41,13 @@ bool task_read(int32_t pid, int32_t tid, struct task *task_out)
 	return true;
 }
 
+int32_t task_process(int32_t tid)
+{
+	AUTO(free) char *status = file_text("/proc/%d/status", tid);
+	const char *line = status ? strstr(status, "\nTgid:") : NULL;
+	return line ? (int32_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
+}
+
 static bool has_ended(const struct task *task)
 {
 	return task->state == 'Z' || task->state == 'X';

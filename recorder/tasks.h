@@ -17,6 +17,8 @@ typedef VECTOR(struct task) task_vector;
 
 /* False if the thread does not exist. */
 bool task_read(int32_t pid, int32_t tid, struct task *task_out);
+/* The process that a thread is in, or 0 if the thread does not exist. */
+int32_t task_process(int32_t tid);
 /* Whether the process that started at start_ticks still has a live thread. */
 bool process_is_alive(int32_t pid, uint64_t start_ticks);
 /* Whether it has any thread but its main one. */

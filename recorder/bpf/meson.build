@@ -22,7 +22,8 @@ bpf_object = custom_target(
 
 recorder_needs += libbpf
 recorder_sources += files(
-  'calls.c', 'hooks.c', 'kernel.c', 'programs.c', 'ring.c', 'source.c', 'stacks.c', 'texts.c',
+  'calls.c', 'hooks.c', 'kernel.c', 'programs.c', 'ring.c', 'signs.c', 'source.c', 'stacks.c',
+  'texts.c',
 )
 recorder_sources += custom_target(
   input: bpf_object,

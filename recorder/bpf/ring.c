@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "common/units.h"
+#include "recorder/bpf/signs.h"
 #include "recorder/bpf/texts.h"
 #include "recorder/packer.h"
 
@@ -57,6 +58,8 @@ static void take_event(struct event_ring *ring, const struct slot *slot)
 	for (size_t i = 1; i <= units; i++)
 		event[i] = slot_at(ring, ring->tail + i)->event;
 	ring->tail += 1 + units;
+	if (ring->buffer.trail)
+		signs_add_event(ring->buffer.trail, ring->latest_ns, event);
 	if (texts_concern(event->type))
 		texts_finish((struct worded_event *)event, ring->names);
 	if (event->type == PACKED_LOSS)
@@ -96,6 +99,8 @@ static void put_loss(struct event_ring *ring, int64_t until_ns, uint64_t count)
 	put_time(ring, until_ns);
 	ring->units[ring->unit_count++] = (struct packed_event){ PACKED_LOSS, .wide = count };
 	ring->lost += count;
+	if (ring->buffer.trail)
+		trail_add_loss(ring->buffer.trail, until_ns);
 }
 
 /* The next event would tell of a loss, but none may come before this turn's promise is made. */
@@ -140,7 +145,10 @@ static struct error *pack(struct buffer *buffer, struct turn *turn, byte_vector 
 	turn->bytes += (ring->tail - first) * sizeof(struct slot);
 	turn->is_done = stop != STOP_CHUNK_IS_FULL;
 	bool has_all = stop == STOP_TIME_IS_UP || stop == STOP_RING_IS_EMPTY;
-	return put_chunk(ring, has_all ? turn->until_ns : ring->latest_ns, from_ns, fields);
+	int64_t complete_ns = has_all ? turn->until_ns : ring->latest_ns;
+	if (buffer->trail)
+		trail_publish(buffer->trail, complete_ns);
+	return put_chunk(ring, complete_ns, from_ns, fields);
 }
 
 /* A file ends exactly at its time, so the next repeats nothing. */
@@ -168,8 +176,8 @@ struct buffer *event_ring_open(struct ring_state *state, const struct slot *slot
 {
 	struct event_ring *ring = NEW(struct event_ring);
 	int interval_ms = LESSER((1 << ring_bits) / MOST_SLOTS_A_MS, LONGEST_INTERVAL_MS);
-	ring->buffer = (struct buffer){ -1,        interval_ms, SECTION_EVENTS, pack,
-					pack_seam, counts,      close_ring };
+	ring->buffer = (struct buffer){ -1,        interval_ms, SECTION_EVENTS,     pack,
+					pack_seam, counts,      .close = close_ring };
 	ring->packer.level = COMPRESSION_LEVEL;
 	ring->state = state;
 	ring->slots = slots;

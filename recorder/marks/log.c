@@ -65,11 +65,22 @@ static void put_head(struct mark_log *log, uint32_t kind, int64_t time_ns, int32
 	log->previous_ns = log->latest_ns = time_ns;
 }
 
+static void add_sign(struct trail *trail, int32_t pid, const struct whywait_slot *slot)
+{
+	bool is_begin = slot->kind == WHYWAIT_KIND_REQUEST_BEGIN;
+	if (trail && slot->time_ns > 0 && (is_begin || slot->kind == WHYWAIT_KIND_REQUEST_END))
+		trail_add(trail, (struct sign){ slot->time_ns,
+						is_begin ? SIGN_REQUEST_BEGIN : SIGN_REQUEST_END,
+						slot->tid, slot->about.lock, pid });
+}
+
 bool mark_log_add(struct mark_log *log, int32_t pid, const struct whywait_slot *slot)
 {
 	if (slot->tid <= 0 || slot->time_ns > log->read_ns ||
 	    slot->kind < WHYWAIT_KIND_SPIN_BEGIN || slot->kind > WHYWAIT_KIND_REQUEST_END)
 		return false;
+	/* An end that is too early for this file must still close its request. */
+	add_sign(log->trail, pid, slot);
 	if (slot->time_ns < log->from_ns)
 		return true;
 	bool is_named =
@@ -86,6 +97,9 @@ void mark_log_add_loss(struct mark_log *log, int32_t pid, uint64_t count)
 	put_head(log, MARK_LOSS, GREATER(log->latest_ns, log->from_ns), pid, 0);
 	fields_put_number(&log->records, count);
 	fields_put_text(&log->records, "");
+	if (log->trail)
+		trail_add(log->trail,
+			  (struct sign){ log->latest_ns, SIGN_MARKS_LOST, .detail = pid });
 }
 
 struct error *mark_log_finish(struct mark_log *log)

@@ -7,6 +7,7 @@
 #include "common/section.h"
 #include "recorder/budget.h"
 #include "recorder/folder.h"
+#include "recorder/slow/trail.h"
 
 struct whywait_slot;
 
@@ -20,6 +21,7 @@ struct mark_log {
 	int64_t from_ns, read_ns; /* A true mark's time lies between these. The caller sets them. */
 	int64_t previous_ns, latest_ns;
 	byte_vector records;
+	struct trail *trail; /* If the caller sets it, it gets the marks of requests. */
 };
 
 void mark_log_init(struct mark_log *log, const struct folder *folder, struct budget *budget);

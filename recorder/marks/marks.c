@@ -22,6 +22,7 @@ enum {
 struct marks {
 	struct finder finder;
 	struct mark_log log;
+	struct trail *trail;
 	VECTOR(struct mark_ring) rings;
 	pthread_t thread;
 	int stop_fd;
@@ -50,13 +51,14 @@ static void adopt(void *receiver, int fd, int32_t pid, bool is_new)
 	VECTOR_PUSH(&marks->rings, ring);
 }
 
-struct error *marks_open(struct marks **marks_out)
+struct error *marks_open(struct trail *trail, struct marks **marks_out)
 {
 	int stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (stop_fd < 0)
 		return error_from_errno("cannot make an eventfd");
 	struct marks *marks = *marks_out = NEW(struct marks);
 	marks->stop_fd = stop_fd;
+	marks->trail = trail;
 	marks->was_paused = true;
 	marks->finder = (struct finder){ .found = adopt, .receiver = marks };
 	mark_log_init(&marks->log, NULL, NULL);
@@ -68,6 +70,7 @@ struct error *marks_open(struct marks **marks_out)
 
 static void drain_all(struct marks *marks, bool drop_the_dead)
 {
+	int64_t began_ns = monotonic_ns();
 	size_t kept = 0;
 	VECTOR_EACH(ring, &marks->rings) {
 		bool is_dead = drop_the_dead && kill(ring->pid, 0) != 0 && errno == ESRCH;
@@ -78,6 +81,8 @@ static void drain_all(struct marks *marks, bool drop_the_dead)
 			marks->rings.items[kept++] = *ring;
 	}
 	marks->rings.count = kept;
+	if (marks->trail)
+		trail_publish(marks->trail, began_ns);
 }
 
 static void *run(void *argument)
@@ -138,6 +143,7 @@ void marks_begin_file(struct marks *marks, const struct folder *folder, struct b
 {
 	mark_log_release(&marks->log);
 	mark_log_init(&marks->log, folder, budget);
+	marks->log.trail = marks->trail;
 }
 
 struct error *marks_resume(struct marks *marks, int64_t from_ns, const struct map *target_pids)

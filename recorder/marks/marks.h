@@ -8,10 +8,12 @@
 #include "common/map.h"
 #include "recorder/budget.h"
 #include "recorder/folder.h"
+#include "recorder/slow/trail.h"
 
 struct marks;
 
-struct error *marks_open(struct marks **marks_out) MUST_CHECK;
+/* The trail, which may be NULL, gets the marks of requests. */
+struct error *marks_open(struct trail *trail, struct marks **marks_out) MUST_CHECK;
 /* Accepts NULL. */
 void marks_close(struct marks *marks);
 

@@ -4,7 +4,11 @@
 
 #include "common/keys.h"
 #include "common/text.h"
+#include "common/units.h"
 #include "recorder/ring/shelf.h"
+
+/* Copies leave this much for the sections that end the files. */
+#define ENDS_BYTES (64 * KIB)
 
 struct joined_file {
 	char *name;
@@ -14,6 +18,7 @@ struct joined_file {
 struct saver {
 	struct folder folder;
 	struct budget budget;
+	uint64_t most_bytes;
 	struct joined_file meta, samples, marks;
 	VECTOR(struct joined_file) cpus;
 	byte_vector fields;
@@ -51,11 +56,20 @@ static void saver_release(struct saver *saver)
 	close_on_exit(&saver->budget.alarm_fd);
 }
 
+static bool has_room(const struct saver *saver, uint64_t bytes)
+{
+	uint64_t headers = (saver->cpus.count + 3) * FORMAT_FILE_HEADER_SIZE;
+	return headers + saver->budget.used_bytes + bytes <= saver->most_bytes;
+}
+
 static struct error *write_section(struct saver *saver, struct joined_file *file,
 				   enum section_type type)
 {
 	uint64_t grace_used = 0;
 	budget_spend(&saver->budget, saver->fields.count + FORMAT_SECTION_HEADER_SIZE, &grace_used);
+	if (!has_room(saver, 0))
+		return error_hint(error_new(ERROR_SYSTEM, "it would exceed --save-max-size"),
+				  "move or remove earlier saves to make room");
 	if (saver->budget.reason != END_REQUESTED)
 		return error_new(ERROR_SYSTEM, "%s", end_reason_text(saver->budget.reason));
 	return section_write(&file->writer, type, &saver->fields);
@@ -142,7 +156,8 @@ static void copy_foreign(struct saver *saver, const struct shelved_file *file, c
 	int folder_fd = saver->folder.fd;
 	if (*earlier && linkat(folder_fd, *earlier, folder_fd, name, 0) == 0)
 		return;
-	if (budget_has_room_for_copy(&saver->budget, file->size) &&
+	if (has_room(saver, file->size + ENDS_BYTES) &&
+	    budget_has_room_for_copy(&saver->budget, file->size) &&
 	    folder_add_copy(&saver->folder, name, file->fd, file->size)) {
 		saver->budget.used_bytes += file->size;
 		*earlier = *earlier ?: text_copy(name);
@@ -182,6 +197,20 @@ static struct error *append_volume(struct saver *saver, const struct volume *vol
 		TRY(append(saver, file, volume,
 			   saver->is_first ? is_not_an_end : is_past_the_seam));
 	return NULL;
+}
+
+static struct error *add_reason(struct saver *saver, const struct save_order *order,
+				int64_t from_ns)
+{
+	if (!order->reason)
+		return NULL;
+	AUTO(free) char *message = text_format("saved because %s", order->reason);
+	if (order->reason_ns > from_ns)
+		text_append(&message, ", up to %.3f s into the recording",
+			    to_seconds(order->reason_ns - from_ns));
+	fields_put_text(&saver->fields, "saved_when_slow");
+	fields_put_text(&saver->fields, message);
+	return write_section(saver, &saver->meta, SECTION_WARNING);
 }
 
 static struct error *end_files(struct saver *saver, const volume_vector *volumes)
@@ -225,19 +254,20 @@ static struct joined_file joined_file_named(char *name)
 	return (struct joined_file){ .name = name, .writer.fd = -1 };
 }
 
-struct error *save_volumes(const volume_vector *volumes, const struct config *config,
-			   const struct owner *owner, const index_vector *cpus,
-			   struct saved *saved_out)
+struct error *save_volumes(const volume_vector *volumes, const struct save_order *order,
+			   const struct config *config, const struct owner *owner,
+			   const index_vector *cpus, struct saved *saved_out)
 {
 	SCOPED(saver_release)
 	struct saver saver = { .folder = NO_FOLDER,
 			       .budget.alarm_fd = -1,
+			       .most_bytes = order->most_bytes,
 			       .meta = joined_file_named(text_copy(FORMAT_META_FILE)),
 			       .samples = joined_file_named(text_copy(FORMAT_SAMPLES_FILE)),
 			       .marks = joined_file_named(text_copy(FORMAT_MARKS_FILE)) };
 	VECTOR_EACH(cpu, cpus)
 		VECTOR_PUSH(&saver.cpus, joined_file_named(text_format(FORMAT_CPU_FILE, *cpu)));
-	TRY(folder_create(config->output, owner, &saver.folder));
+	TRY(folder_create(order->path, owner, &saver.folder));
 	/* The ring bounds the events, so --max-size is left to bound the copies of binaries. */
 	TRY(budget_init(&saver.budget, saver.folder.fd, 2 * config->ring_bytes + config->max_bytes,
 			1));
@@ -245,14 +275,16 @@ struct error *save_volumes(const volume_vector *volumes, const struct config *co
 	TRY(folder_add_file(&saver.folder, saver.meta.name, &saver.meta.writer));
 	VECTOR_EACH(file, &saver.cpus)
 		TRY(folder_add_file(&saver.folder, file->name, &file->writer));
-	*saved_out = (struct saved){ .length_ns = (*VECTOR_LAST(volumes))->to_ns -
-						  volumes->items[0]->from_ns };
+	int64_t from_ns = volumes->items[0]->from_ns;
+	*saved_out =
+		(struct saved){ from_ns, .length_ns = (*VECTOR_LAST(volumes))->to_ns - from_ns };
 	VECTOR_EACH(volume, volumes) {
 		saver.is_first = volume == volumes->items;
 		TRY(append_volume(&saver, *volume));
 		saved_out->events.saved += (*volume)->events.saved;
 		saved_out->events.lost += (*volume)->events.lost;
 	}
+	TRY(add_reason(&saver, order, from_ns));
 	copy_all_foreign(&saver, volumes);
 	TRY(end_files(&saver, volumes));
 	saved_out->bytes = saver.budget.used_bytes;

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "recorder/packer.h"
+#include "recorder/tracefs/signs.h"
 
 enum {
 	CHUNK_BYTES = 128 << 10,
@@ -19,6 +20,7 @@ struct pages {
 	uint8_t *chunk;
 	byte_vector seam; /* Pages already saved that may reach into the next file's time. */
 	struct packer packer;
+	struct sign_reader *signs;
 };
 
 /* Of the pages that start before the seam, only the last can reach across it. */
@@ -51,10 +53,15 @@ static struct error *pack(struct buffer *buffer, struct turn *turn, byte_vector 
 		turn->is_done = page_ns >= turn->until_ns;
 		if (turn->ends_file)
 			keep_for_next_file(pages, page, !turn->is_done);
+		if (buffer->trail)
+			sign_reader_add_page(pages->signs, page, buffer->trail);
 		filled += pages->page_size;
 	}
 	turn->bytes += filled;
-	fields_put_number(fields, turn->is_done ? turn->until_ns : page_ns);
+	int64_t complete_ns = turn->is_done ? turn->until_ns : page_ns;
+	if (buffer->trail)
+		trail_publish(buffer->trail, complete_ns);
+	fields_put_number(fields, complete_ns);
 	return packer_put(&pages->packer, pages->chunk, filled, fields);
 }
 
@@ -78,26 +85,30 @@ static void close_pages(struct buffer *buffer)
 	struct pages *pages = (struct pages *)buffer;
 	close(buffer->fd);
 	packer_release(&pages->packer);
+	sign_reader_free(pages->signs);
 	free(pages->seam.items);
 	free(pages->chunk);
 	free(pages);
 }
 
-struct error *pages_open(struct instance *instance, uint32_t cpu, size_t page_size,
+struct error *pages_open(const struct source *source, struct instance *instance, uint32_t cpu,
 			 struct buffer **buffer_out)
 {
+	size_t page_size = source->layout.page_size;
 	int fd = -1;
 	TRY(instance_open_buffer(instance, cpu, &fd));
 	size_t capacity = GREATER(CHUNK_BYTES / page_size, 1) * page_size;
 	struct pages *pages = NEW(struct pages);
 	pages->packer.level = COMPRESSION_LEVEL;
 	*pages = (struct pages){
-		{ fd, SAVE_INTERVAL_MS, SECTION_PAGES, pack, pack_seam, counts, close_pages },
+		{ fd, SAVE_INTERVAL_MS, SECTION_PAGES, pack, pack_seam, counts,
+		  .close = close_pages },
 		instance,
 		cpu,
 		page_size,
 		capacity,
 		.chunk = NEW_ARRAY(uint8_t, capacity),
+		.signs = sign_reader_new(source),
 	};
 	*buffer_out = &pages->buffer;
 	return NULL;

@@ -3,5 +3,5 @@
 
 #include "recorder/tracefs/instance.h"
 
-struct error *pages_open(struct instance *instance, uint32_t cpu, size_t page_size,
+struct error *pages_open(const struct source *source, struct instance *instance, uint32_t cpu,
 			 struct buffer **buffer_out) MUST_CHECK;

@@ -19,7 +19,7 @@ static struct error *set_tracing(struct source *source, bool on)
 
 static struct error *open_buffer(struct source *source, uint32_t cpu, struct buffer **buffer_out)
 {
-	return pages_open(instance_of(source), cpu, source->layout.page_size, buffer_out);
+	return pages_open(source, instance_of(source), cpu, buffer_out);
 }
 
 static void release(struct source *source)

@@ -56,6 +56,29 @@ static void serve_without_main_thread(char *count)
 		pthread_exit(NULL);
 }
 
+static void *end_request(void *id)
+{
+	whywait_request_end(*(uint64_t *)id);
+	return NULL;
+}
+
+/* One request takes that long, and ends on another thread, while quick ones come and go. */
+static void serve_slowly(long milliseconds, int ends)
+{
+	uint64_t slow_id = UINT64_MAX;
+	whywait_request_begin(slow_id);
+	for (long i = 0; i < milliseconds / 10; i++) {
+		whywait_request_begin(i % 3);
+		usleep(10000);
+		whywait_request_end(i % 3);
+	}
+	pthread_t thread;
+	if (!ends)
+		pause();
+	else if (pthread_create(&thread, NULL, end_request, &slow_id) == 0)
+		pthread_join(thread, NULL);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc != 3)
@@ -67,6 +90,8 @@ int main(int argc, char **argv)
 		scribble(count);
 	else if (strcmp(argv[1], "no-main") == 0)
 		serve_without_main_thread(argv[2]);
+	else if (strcmp(argv[1], "slow") == 0 || strcmp(argv[1], "hang") == 0)
+		serve_slowly(count, strcmp(argv[1], "slow") == 0);
 	else
 		serve(count, "request");
 	return 0;
