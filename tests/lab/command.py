@@ -10,11 +10,13 @@ import tempfile
 import traceback
 from pathlib import Path
 
-from lab import experiment, sensitivity, table
+from lab import experiment, sensitivity, table, tail_table
 from lab.case import Unavailable
 from lab.score import Score
+from lab.tail import Tail
+from lab.tail_score import TailScore
 
-GROUPS = ("synthetic", "real")
+GROUPS = ("synthetic", "real", "tail")
 
 
 def cases_of(group):
@@ -35,14 +37,14 @@ def select(parser, names):
 def parse():
     parser = argparse.ArgumentParser(prog="./run lab", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME",
-                        help="a case, 'synthetic' or 'real' (default: all)")
+                        help="a case, 'synthetic', 'real' or 'tail' (default: all)")
     parser.add_argument("--runs", type=int, default=1, metavar="N",
                         help="record each case N times in each way (default 1)")
     parser.add_argument("--pairs", type=int, default=3, metavar="N",
                         help="measure a gain from N plain and N eased runs (default 3)")
     place = parser.add_mutually_exclusive_group()
     place.add_argument("--keep", type=Path, metavar="DIR",
-                       help="save the recordings and measured rates in DIR/CASE")
+                       help="save the recordings and measurements in DIR/CASE")
     place.add_argument("--rescore", type=Path, metavar="DIR",
                        help="analyse a kept folder again, and run nothing")
     parser.add_argument("--sensitivity", action="store_true",
@@ -61,8 +63,30 @@ def parse():
 def scores_of(case, kept, options):
     if not options.rescore:
         experiment.perform(case, kept, options.runs, options.pairs)
-    return [Score(case, way, path, experiment.measured_gain(kept))
-            for way, _, path in experiment.recordings(case, kept)]
+    recordings = experiment.recordings(case, kept)
+    if isinstance(case, Tail):
+        measured = [experiment.measured_p99(kept, side) for side in ("plain", "eased")]
+        return [TailScore(case, path, *measured) for _, _, path in recordings]
+    return [Score(case, way, path, experiment.measured_gain(kept)) for way, _, path in recordings]
+
+
+def table_of(case):
+    return tail_table if isinstance(case, Tail) else table
+
+
+def print_lines(lines, markdown):
+    for line in lines:
+        print("- " * markdown + line)
+
+
+def print_tables(cases, scores, markdown):
+    """Slow requests are judged by other measures, so they have a table and totals of their own."""
+    for index, kind in enumerate(dict.fromkeys(map(table_of, cases))):
+        own = [score for score in scores if table_of(score.case) is kind]
+        if markdown:
+            print("\n" * bool(index) + kind.as_markdown(own))
+        print()
+        print_lines(kind.totals(own), markdown)
 
 
 def run(options, folder):
@@ -71,19 +95,16 @@ def run(options, folder):
         try:
             for score in scores_of(case, folder / case.name, options):
                 scores.append(score)
-                print(table.as_text(score), file=sys.stderr if options.markdown else sys.stdout,
-                      flush=True)
+                print(table_of(case).as_text(score),
+                      file=sys.stderr if options.markdown else sys.stdout, flush=True)
         except Unavailable as reason:
             left_out.append(f"Skipped {case.name}: {reason}")
         except Exception:
             traceback.print_exc()
             left_out.append(f"Failed to run {case.name}")
             failed = True
-    if options.markdown:
-        print(table.as_markdown(scores))
-    print()
-    for line in table.totals(scores) + left_out:
-        print("- " * options.markdown + line)
+    print_tables(options.cases, scores, options.markdown)
+    print_lines(left_out, options.markdown)
     if not scores:
         print("Nothing was scored.", file=sys.stderr)
     return bool(scores) and not failed and all(score.right for score in scores)

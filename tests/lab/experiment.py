@@ -1,27 +1,32 @@
-"""Runs a case. Its folder gets one recording for each way and run, and the measured rates."""
+"""Runs a case. Its folder gets one recording for each way and run, and what was measured."""
 import json
 import shutil
 import statistics
 import tempfile
 from pathlib import Path
 
+from lab.tail import Tail
+
 RATES = "rates.json"
+LATENCIES = "latencies.json"
 
 
-def measure(case, pairs):
+def measure(trial, pairs):
     """Plain and eased runs take turns, so that a drift in the machine's speed touches both."""
-    rates = {"plain": [], "eased": []}
+    results = {"plain": [], "eased": []}
     for _ in range(pairs):
-        for side, found in rates.items():
-            rate = case.throughput(side == "eased")
-            if rate is None:
+        for side, found in results.items():
+            result = trial(side == "eased")
+            if result is None:
                 return None
-            found.append(rate)
-    return rates
+            found.append(result)
+    return results
 
 
 def perform(case, kept, runs, pairs):
-    """With no pairs, the rates that were kept before stay."""
+    """With no pairs, the measurements that were kept before stay."""
+    file, trial = ((LATENCIES, case.latencies) if isinstance(case, Tail)
+                   else (RATES, case.throughput))
     kept.mkdir(parents=True, exist_ok=True)
     for _, _, earlier in recordings(case, kept):
         shutil.rmtree(earlier)
@@ -30,7 +35,7 @@ def perform(case, kept, runs, pairs):
         Path(folder).chmod(0o755)
         with case.prepared(Path(folder)):
             if pairs:
-                (kept / RATES).write_text(json.dumps(measure(case, pairs)) + "\n")
+                (kept / file).write_text(json.dumps(measure(trial, pairs)) + "\n")
             for run in range(1, runs + 1):
                 for way in case.ways:
                     case.record(way, kept / f"{way}-{run}")
@@ -46,3 +51,11 @@ def measured_gain(kept):
     if not rates:
         return None
     return statistics.median(rates["eased"]) / statistics.median(rates["plain"])
+
+
+def measured_p99(kept, side):
+    """The median of the "plain" or the "eased" runs without the recorder, or None."""
+    if not (kept / LATENCIES).exists():
+        return None
+    runs = json.loads((kept / LATENCIES).read_text())[side]
+    return statistics.median(run["p99_s"] for run in runs)

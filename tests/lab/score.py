@@ -6,13 +6,16 @@ TOLERANCE = 0.15
 FIX_TOLERANCE = 0.2
 
 
+def words_for(report, limit):
+    group, resource, on = report.item(limit)
+    words = [group, resource, on and f"({on})", limit["call"], f"{limit['share']:.0%}"]
+    return " ".join(filter(None, words))
+
+
 def answer_of(report):
     if not report.first["limits"]:
         return report.verdict
-    limit = report.first["limits"][0]
-    group, resource, on = report.item(limit)
-    words = [group, resource, on and f"({on})", limit["call"], f"{limit['share']:.0%}"]
-    return f"{report.verdict}: " + " ".join(filter(None, words))
+    return f"{report.verdict}: {words_for(report, report.first['limits'][0])}"
 
 
 class Score:

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from lab import experiment, table
+from lab.tail import Tail, seen_by_client, service_of
 from product import Report, whywait
 
 MOVES = (-0.5, 0.5)
@@ -34,13 +35,23 @@ def thresholds():
     return {name: float(value) for name, value in (line.split("=") for line in lines)}
 
 
+def judged(case, path, report):
+    """Returns the limits that the case asks about, and whether they are right."""
+    if not isinstance(case, Tail):
+        return report.first["limits"], case.judge(report).right
+    seen = seen_by_client(path)
+    service = service_of(report, seen)
+    return (service["slow"], case.is_explained(report, service, seen)) if service else ([], False)
+
+
 def answer_of(case, path, *options):
     report = Report(path, *options, with_text=False)
+    limits, right = judged(case, path, report)
     words = report.verdict
-    for limit in report.first["limits"][:1]:
+    for limit in limits[:1]:
         group, resource, _ = report.item(limit)
         words += ": " + " ".join(filter(None, (group, resource, limit["call"])))
-    return Answer(words, bool(case.judge(report).right))
+    return Answer(words, bool(right))
 
 
 def flips_by_threshold(recordings):

@@ -1,0 +1,99 @@
+"""Front servers whose slow requests are due to the application behind them."""
+import contextlib
+import shutil
+
+from lab import servers
+from lab.real_programs import PROGRAMS
+from lab.real_web import free_port, nginx
+from lab.tail import Tail, build_c
+from lab.tail_load import Load
+
+
+class Backend(Tail):
+    """A connection for each request, on both hops. Only the front is the recording's target.
+
+    The switch asks for a path that needs no token.
+    """
+
+    name = "tail-backend"
+    truth = "behind haproxy, gunicorn's one worker sleeps now and then to renew a token"
+    needs = ("/usr/sbin/haproxy", "gunicorn")
+    culprits = ("gunicorn*",)
+    resource = "timer"
+    shown = "nanosleep"
+    load = Load(request="/renew", rate=300, connections=20, fresh=True)
+    SETTINGS = """
+        global
+            maxconn 1000
+        listen site
+            mode http
+            timeout connect 5s
+            timeout client 30s
+            timeout server 30s
+            bind 127.0.0.1:{port}
+            server backend 127.0.0.1:{backend}\n"""
+
+    def build(self):
+        shutil.copy(PROGRAMS / "stock.py", self.folder)
+
+    def load_of(self, eased):
+        return self.load._replace(request="/") if eased else self.load
+
+    @contextlib.contextmanager
+    def server(self, eased):
+        backend = free_port()
+        with servers.serving(self.folder,
+                             ["gunicorn", f"--bind=127.0.0.1:{backend}", "stock:renewing"],
+                             servers.listening(backend)):
+            self.address = free_port()
+            (self.folder / "settings").write_text(
+                self.SETTINGS.format(port=self.address, backend=backend))
+            with servers.serving(self.folder, ["/usr/sbin/haproxy", "-db", "-f", "settings"],
+                                 servers.listening(self.address)) as pid:
+                yield [pid]
+
+
+class Tls(Tail):
+    """Kept connections on both hops; the second is a Unix socket, with a thread for each.
+
+    The handshakes come before the recording, since by lengths and times they look like requests.
+    The switch rebuilds with the table unlocked.
+    """
+
+    name = "tail-tls"
+    truth = "behind nginx with TLS, a thread rebuilds the application's table under a write lock"
+    needs = ("/usr/sbin/nginx", "openssl")
+    culprits = ("rebuilder",)
+    resource = "cpu"
+    function = "rebuild_tariffs"
+    load = Load("https", connections=100)
+    SITE = """
+        keepalive_requests 100000;
+        upstream tariffs {{ server unix:{socket}; keepalive 100; }}
+        server {{
+            listen 127.0.0.1:{port} ssl; ssl_certificate certificate; ssl_certificate_key key;
+            location / {{
+                proxy_pass http://tariffs; proxy_http_version 1.1; proxy_set_header Connection "";
+            }}
+        }}
+    """
+
+    def build(self):
+        build_c(self.folder, "tariffs.c")
+        servers.output_of("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj",
+                          "/CN=localhost", "-keyout", "key", "-out", "certificate",
+                          cwd=self.folder, **servers.hand_to_nobody(self.folder))
+
+    @contextlib.contextmanager
+    def server(self, eased):
+        self.address = free_port()
+        socket = self.folder / f"socket-{self.address}"
+        servers.nginx_settings(self.folder, self.SITE.format(socket=socket, port=self.address))
+        with (servers.serving(self.folder, ["./tariffs", socket, int(not eased)],
+                              ["test", "-S", socket],
+                              **servers.hand_to_nobody(self.folder)) as application,
+              nginx(self.folder, servers.listening(self.address)) as front):
+            yield [front, application]
+
+
+CASES = [Backend(), Tls()]
