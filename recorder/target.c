@@ -8,6 +8,7 @@
 
 static struct error *find_pids(const pid_vector *pids, struct target *target)
 {
+	SCOPED(vector_release) pid_vector gone = { 0 };
 	VECTOR_EACH(pid, pids) {
 		/* The id of any thread stands for its process. */
 		AUTO(free) char *status = file_text("/proc/%d/status", *pid);
@@ -15,12 +16,19 @@ static struct error *find_pids(const pid_vector *pids, struct target *target)
 		int32_t process = line ? (int32_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
 		struct task leader;
 		if (!task_read(process, process, &leader) ||
-		    !process_is_alive(process, leader.start_ticks))
-			return error_hint(error_new(ERROR_SYSTEM, "no process has pid %d", *pid),
-					  "find it with 'pgrep -l NAME', or use --comm NAME");
+		    !process_is_alive(process, leader.start_ticks)) {
+			VECTOR_PUSH(&gone, *pid);
+			continue;
+		}
 		VECTOR_PUSH(&target->leaders, leader);
 		text_append(&target->text, "%s%d", target->text ? "," : "", process);
 	}
+	if (gone.items && !target->leaders.count)
+		return error_hint(error_new(ERROR_SYSTEM, "no process has pid %d", gone.items[0]),
+				  "find it with 'pgrep -l NAME', or use --comm NAME");
+	/* A server may replace a worker between pgrep and now. */
+	VECTOR_EACH(pid, &gone)
+		say("warning: no process has pid %d; recording the rest", *pid);
 	return NULL;
 }
 

@@ -44,6 +44,18 @@ static uint32_t waiter_for(const struct census *census, const struct finding *fi
 	return best;
 }
 
+static void add_requests(const struct graph *graph, uint32_t group, struct traffic *sum)
+{
+	VECTOR_EACH(thread, &graph_vertex(graph, group)->threads) {
+		const struct traffic *own = graph->timeline->threads.items[*thread].traffic;
+		if (!own || !own->requests)
+			continue;
+		sum->requests += own->requests;
+		sum->active = (struct interval){ LESSER(sum->active.start_ns, own->active.start_ns),
+						 GREATER(sum->active.end_ns, own->active.end_ns) };
+	}
+}
+
 /* The time that a request spends at the outermost server includes that at all the others. */
 static struct service_rate outermost_service(const struct census *census)
 {
@@ -61,14 +73,33 @@ static struct service_rate outermost_service(const struct census *census)
 						outermost->calling - load_taken(outermost) };
 	SCOPED(vector_release) index_vector callees = { 0 };
 	room_list_callees(census, service.vertex, &callees);
+	/* Workers that replace each other are at work one after another. */
+	struct traffic sum = { .active = { INT64_MAX, 0 } };
 	VECTOR_EACH(load, &census->loads) {
 		bool is_peer = strcmp(graph_vertex(graph, load->vertex)->name,
 				      graph_vertex(graph, service.vertex)->name) == 0;
 		VECTOR_EACH(callee, &callees)
 			is_peer &= *callee != load->vertex;
-		service.per_second += is_peer ? load->request_rate : 0;
+		if (is_peer)
+			add_requests(graph, load->vertex, &sum);
 	}
+	int64_t seen_ns =
+		timeline_observed_within(graph->timeline, sum.active.start_ns, sum.active.end_ns);
+	service.per_second = RATIO(sum.requests, to_seconds(seen_ns));
 	return service;
+}
+
+/* Where the limit lies in another program that the server calls, how often it does so. */
+static double calls_a_request(const struct census *census, const struct finding *finding)
+{
+	const struct graph *graph = census->flows->graph;
+	const struct service_rate *service = &finding->service;
+	const struct load *callee = census_load(census, finding->limits.items[0].item.vertex);
+	if (!callee || !service->per_second ||
+	    !(graph_vertex(graph, service->vertex)->roles & ROLE_TARGET) ||
+	    graph_program_of(graph, service->vertex) == graph_program_of(graph, callee->vertex))
+		return 0;
+	return callee->request_rate / service->per_second;
 }
 
 void chain_follow(const struct census *census, struct finding *finding)
@@ -76,6 +107,7 @@ void chain_follow(const struct census *census, struct finding *finding)
 	finding->service = outermost_service(census);
 	if (!finding->limits.count || finding->verdict > VERDICT_OUTSIDE)
 		return;
+	finding->service.calls_each = calls_a_request(census, finding);
 	const struct item *top = &finding->limits.items[0].item;
 	index_vector *chain = &finding->chain;
 	if (top->on != NO_INDEX && top->resource >= RESOURCE_DISK)

@@ -47,9 +47,12 @@ static struct location location_of_job(const struct graph *graph, const struct f
 	if (crew->queue && cause_is(crew->queue->cause.name, "lock.kernel"))
 		return location_of_wait(graph, crew->queue);
 	bool is_held_by_another = crew->queue && waker_group(crew->queue) != crew->vertex;
+	/* A holder that waits for its client seems idle, so its own longest wait is another. */
+	bool waits_elsewhere = crew->queue && crew->wait && crew->wait->kind == WAIT_DEVICE &&
+			       top->item.resource != RESOURCE_DISK;
 	if (crew->wait && crew->waiting_share >= graph->policy->leading_share &&
 	    !is_held_by_another && top->item.vertex != crew->vertex)
-		return location_of_wait(graph, crew->wait);
+		return location_of_wait(graph, waits_elsewhere ? crew->queue : crew->wait);
 	return crew->shortage == SHORTAGE_CALLS ? (struct location){ 0 } : top->where;
 }
 
@@ -168,6 +171,7 @@ void fixes_list(const struct path *path, const struct census *census,
 	if (finding->limits.count && finding->verdict <= VERDICT_OUTSIDE) {
 		struct parts parts = { path, path->graph, census, .finding = finding };
 		overheads_find(&parts);
+		restarts_find(&parts);
 		settings_find(&parts);
 		exchanges_find(&parts);
 		parts_conclude(&parts);

@@ -78,37 +78,57 @@ static void add_inclusive(struct stacks *stacks, const struct tally_entry *entry
 	}
 }
 
-/* Work is often spread thin over small functions, of which the hottest says little. */
+struct focus {
+	const char *function;
+	const struct tally_entry *stack; /* The most frequent that holds it; or NULL. */
+	int64_t samples;
+};
+
+/* The innermost function of the program's own that has more than that many samples. */
+static struct focus innermost_with(struct stacks *stacks, const struct tally *samples,
+				   const struct tally *inclusive, double more_than)
+{
+	struct focus best = { .samples = INT64_MAX };
+	VECTOR_EACH(entry, &samples->entries)
+		VECTOR_EACH(frame, stacks_outline(stacks, entry->key)) {
+			int64_t sum = tally_sum(inclusive, (uintptr_t)frame->function);
+			if ((double)sum <= more_than || !frame->is_named || !places_is_own(frame))
+				continue;
+			if (!best.stack || sum < best.samples ||
+			    (frame->function == best.function && entry->sum > best.stack->sum))
+				best = (struct focus){ frame->function, entry, sum };
+			break;
+		}
+	return best;
+}
+
+/*
+ * Work is often spread thin over small functions, of which the hottest says little. The one that
+ * holds most of it may be a dispatcher, so one that holds most of that is shown, with its callers.
+ */
 static void find_focus(const struct graph *graph, const struct tally *samples, struct limit *limit)
 {
 	struct stacks *stacks = graph->waits->stacks;
+	const struct policy *policy = graph->policy;
 	SCOPED(tally_release) struct tally inclusive = { 0 };
 	VECTOR_EACH(entry, &samples->entries)
 		add_inclusive(stacks, entry, &inclusive);
-	const struct tally_entry *best = NULL;
-	const char *function = NULL;
-	int64_t least = INT64_MAX;
-	VECTOR_EACH(entry, &samples->entries)
-		VECTOR_EACH(frame, stacks_outline(stacks, entry->key)) {
-			int64_t sum = tally_sum(&inclusive, (uintptr_t)frame->function);
-			if (RATIO(sum, samples->total) <= graph->policy->dominant_share ||
-			    !frame->is_named || !places_is_own(frame))
-				continue;
-			if (!best || sum < least ||
-			    (frame->function == function && entry->sum > best->sum)) {
-				best = entry;
-				function = frame->function;
-				least = sum;
-			}
-			break;
-		}
-	if (!best)
+	struct focus focus = innermost_with(stacks, samples, &inclusive,
+					    policy->dominant_share * (double)samples->total);
+	if (!focus.stack)
 		return;
-	limit->focus = *stacks_detail(stacks, best->key);
-	for (; limit->focus.count && limit->focus.items[0].function != function;
+	struct focus inner =
+		innermost_with(stacks, samples, &inclusive,
+			       GREATER(policy->dominant_share * (double)focus.samples,
+				       policy->serialised_share * (double)samples->total));
+	VECTOR_EACH(frame, stacks_outline(stacks, (inner.stack ?: focus.stack)->key))
+		if (inner.stack && frame->function == focus.function)
+			focus = inner;
+	limit->focus = *stacks_detail(stacks, focus.stack->key);
+	for (; limit->focus.count && limit->focus.items[0].function != focus.function;
 	     limit->focus.count--)
 		limit->focus.items++;
-	limit->focus_share = RATIO(least, samples->total);
+	limit->focus_share = RATIO(focus.samples, samples->total);
 }
 
 /* The heaviest wait that has a stack, or else the heaviest. */

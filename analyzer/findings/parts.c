@@ -67,6 +67,8 @@ static void estimate(const struct parts *parts, struct part *part)
 				       room.at_most));
 	if (cause_is(fix->cause, "memory.writeback"))
 		fix->withheld = WITHHELD_DISK_SPEED;
+	else if (cause_is(fix->cause, CAUSE_RESTART))
+		fix->withheld = WITHHELD_NEVER_STEADY;
 	else if (fix->limit->prediction.withheld == WITHHELD_LOST)
 		fix->withheld = WITHHELD_LOST;
 }

@@ -6,6 +6,7 @@
 #define CAUSE_FAULT "memory.fault"
 #define CAUSE_FORK "process.fork"
 #define CAUSE_START "process.start"
+#define CAUSE_RESTART "process.restart"
 #define CAUSE_CONNECT "net.connect"
 #define CAUSE_ROUND_TRIPS "net.round_trips"
 #define CAUSE_HANDOFFS "sync.handoffs"
@@ -48,6 +49,8 @@ static inline const struct cost *parts_cost_of(const struct parts *parts, const 
 const char *overheads_cause_of(const struct graph *graph, uint32_t group, uint32_t stack);
 /* CPU time that goes on something other than the work: starts, faults, connections. */
 void overheads_find(struct parts *parts);
+/* The time that a server lets pass before it replaces the workers that have exited. */
+void restarts_find(struct parts *parts);
 /* What the kernel and cgroups impose. It also finds the limits behind the overheads. */
 void settings_find(struct parts *parts);
 /* The time that many small exchanges take, where a few large ones would do. */

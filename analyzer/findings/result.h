@@ -142,6 +142,7 @@ struct grounds {
 	const struct recorded_limit *cgroup; /* As the recorder read it. */
 	struct span line;                    /* Of that, for an I/O limit. */
 	double per_second, per_request;      /* Starts, connections or calls. */
+	double lifetime_requests;            /* The most that a worker answered before it exited. */
 	double idle_cpus;                    /* That it may not use. */
 	double reread_share;                 /* Of its requests to the disk. */
 	bool starts_threads, serves_connections, syncs;
@@ -168,6 +169,7 @@ struct fix {
 struct service_rate {
 	uint32_t vertex;
 	double per_second; /* 0 if unknown. */
+	double calls_each; /* To the program that holds the first limit, if that is another. */
 	double held;       /* Those that it has, and neither works on nor has passed on. */
 };
 

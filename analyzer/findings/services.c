@@ -77,11 +77,10 @@ static void add_services(const struct result *result, struct walker *walker,
 }
 
 static bool is_told_by_requests(const struct services *services, const struct graph *graph,
-				const struct vertex *group)
+				uint32_t group)
 {
-	const struct thread *member = &graph->timeline->threads.items[group->threads.items[0]];
 	VECTOR_EACH(service, &services->all)
-		if (service->endpoint->program == timeline_program_of(graph->timeline, member) &&
+		if (service->endpoint->program == graph_program_of(graph, group) &&
 		    service->tail.count > service->endpoint->unmatched &&
 		    (double)service->tail.count >= graph->policy->least_repeats)
 			return true;
@@ -94,7 +93,7 @@ static void add_stalled(const struct result *result, struct walker *walker,
 	const struct graph *graph = result->graph;
 	for (uint32_t i = 0; i < graph->vertices.count; i++)
 		if (result->in_scope[i] && is_program(graph_vertex(graph, i)) &&
-		    !is_told_by_requests(services, graph, graph_vertex(graph, i)))
+		    !is_told_by_requests(services, graph, i))
 			turns_find_stalled(graph, i, &services->turns);
 	tail_of_turns(&services->stalled.tail, walker, graph, services->turns.items,
 		      services->turns.count);
@@ -152,7 +151,10 @@ static bool leads(const struct result *result, const struct service *news)
 	const struct slow_cause *cause = news->causes.items;
 	double in_flight = RATIO((double)tail->count * (double)tail->p50_ns,
 				 result->graph->timeline->observed_ns);
-	return tail->p99_ns > tail->slow_ns && (double)cause->each_ns >= policy->least_stall_ns &&
+	return tail->p99_ns > tail->slow_ns && !cause->is_steady &&
+	       RATIO(tail->troubled_ns, result->graph->timeline->observed_ns) <
+		       policy->dominant_share &&
+	       (double)cause->each_ns >= policy->least_stall_ns &&
 	       in_flight < policy->dominant_share * RATIO(cause->facts->requests, cause->times);
 }
 

@@ -15,11 +15,13 @@ struct slow_cause {
 	const struct tail_cause *facts;
 	limit_vector limits; /* What the holder did. The first stands for the cause. */
 	struct waiting waiting;
-	bool is_unread;           /* They lay in their sockets. */
+	bool holds_lock; /* The holder is of the waiters' own program, and not one that it calls. */
+	bool is_unread;  /* They lay in their sockets. */
 	struct location other_at; /* The code of a rival, or of a neighbour at the disk. */
 	struct fix setting;       /* Its cause is NULL unless that has a remedy of its own. */
 
 	double share;              /* Of the time by which slow requests exceed the median. */
+	bool is_steady;            /* It holds some request up for most of the time. */
 	uint64_t times;            /* Stalls that overlap count once. */
 	int64_t each_ns, every_ns; /* Medians. The second is 0 for one time. */
 };

@@ -32,11 +32,14 @@ static void find_rhythm(const struct tail *tail, struct slow_cause *cause)
 		weighted_ns += (double)tail->stalls.items[*index].held_ns *
 			       RATIO(tail->stalls.items[*index].excess_ns, cause->facts->excess_ns);
 	struct interval last = { 0 };
+	int64_t unbroken_ns = 0;
 	VECTOR_EACH(index, &cause->facts->stalls) {
 		const struct stall *stall = &tail->stalls.items[*index];
 		if ((double)stall->held_ns < tail->graph->policy->frequent_share * weighted_ns)
 			continue;
 		VECTOR_PUSH(&lengths, stall->held_ns);
+		if (stall->reach_ns - stall->began_ns > 2 * interval_ns(stall->time))
+			unbroken_ns += stall->reach_ns - stall->began_ns;
 		if (cause->times && stall->time.start_ns <= last.end_ns && cause->facts->queues) {
 			last.end_ns = GREATER(last.end_ns, stall->time.end_ns);
 			continue;
@@ -45,6 +48,8 @@ static void find_rhythm(const struct tail *tail, struct slow_cause *cause)
 			VECTOR_PUSH(&gaps, stall->time.start_ns - last.start_ns);
 		last = stall->time;
 	}
+	cause->is_steady = RATIO(unbroken_ns, tail->graph->timeline->observed_ns) >=
+			   tail->graph->policy->dominant_share;
 	cause->each_ns = median_of(&lengths);
 	cause->every_ns = median_of(&gaps);
 }
@@ -113,12 +118,17 @@ struct slow_cause slow_cause_make(const struct tail *tail, const struct tail_cau
 	const struct graph *graph = tail->graph;
 	struct slow_cause cause = { facts, limits_list(&facts->costs, LEAST_STALL_SAMPLES),
 				    waiting_behind(graph, &facts->costs.origins),
-				    RATIO(facts->unread_ns, facts->costs.total_ns) >=
-					    graph->policy->dominant_share,
+				    .is_unread = RATIO(facts->unread_ns, facts->costs.total_ns) >=
+						 graph->policy->dominant_share,
 				    .share = RATIO(facts->excess_ns, tail->excess_ns) };
 	const struct tally_entry *other = tally_heaviest(
 		facts->holder.hold == HOLD_RIVAL ? &facts->stacks : &facts->neighbour.stacks);
 	cause.other_at = location_of(graph, NULL, other ? other->key : NO_INDEX);
+	const struct activity *wait = cause.waiting.wait;
+	cause.holds_lock = wait && wait->kind == WAIT_LOCK && facts->holder.hold == HOLD_WORK &&
+			   (waker_group(wait) == facts->holder.vertex ||
+			    graph_program_of(graph, wait->group) ==
+				    graph_program_of(graph, facts->holder.vertex));
 	find_rhythm(tail, &cause);
 	find_setting(tail, &cause);
 	return cause;

@@ -76,6 +76,14 @@ static inline const struct vertex *graph_vertex(const struct graph *graph, uint3
 	return &graph->vertices.items[vertex];
 }
 
+/* That of its first thread; NULL if unknown. Equal names are equal pointers. */
+static inline const char *graph_program_of(const struct graph *graph, uint32_t group)
+{
+	return timeline_program_of(
+		graph->timeline,
+		&graph->timeline->threads.items[graph->waits->groups->first[group]]);
+}
+
 static inline uint32_t graph_vertex_of(const struct graph *graph, uint32_t actor)
 {
 	return (actor_is_thread(actor) ? graph->vertex_of_thread

@@ -1,5 +1,6 @@
 #include "analyzer/predict/room.h"
 
+#include <fnmatch.h>
 #include <math.h>
 
 #include "analyzer/graph/affinity.h"
@@ -237,11 +238,13 @@ static void weigh_grown(const struct census *census, const struct relief *relief
 		room_narrow(room, 1, WALL_CPUS, NO_INDEX);
 }
 
-/* Whether its work comes from the flow. A ticker does no more when the rest goes faster. */
+/* Whether its work comes from the flow. A ticker, or the JVM's compiler, does no more when the rest
+ * goes faster. */
 static bool is_fed(const struct graph *graph, const struct load *load)
 {
 	return !graph_vertex(graph, load->vertex)->is_short_lived &&
 	       !graph->waits->is_poller[load->vertex] &&
+	       fnmatch("C[12] Compiler*", graph_vertex(graph, load->vertex)->name, 0) != 0 &&
 	       (load->requests || load->in[USE_RUNNING] > load->in[USE_OWN_WAIT] ||
 		(double)(load->waits[USE_FREE] + load->waits[USE_CALL]) >=
 			graph->policy->recurring_spread);

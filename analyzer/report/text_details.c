@@ -60,7 +60,10 @@ static void write_knot(const struct graph *graph, const struct finding *finding,
 	} else {
 		names = words_list(graph, &finding->knot, MOST_NAMES);
 	}
-	prose_paragraph(out, finding->knot_is_sink ? "   sink  " : "   knot  ", "%s", names);
+	prose_paragraph(out,
+			finding->knot_is_sink ? "   Most waiting ends at "
+					      : "   Most waiting goes round among ",
+			"%s", names);
 }
 
 static void write_trail(const char *lead, const struct location *where, FILE *out)

@@ -85,7 +85,9 @@ static uint32_t place(struct finder *finder, const struct delay *delay)
 		index = tail->stalls.count;
 		map_set(&finder->latest, key, index);
 		VECTOR_PUSH(&tail->stalls,
-			    (struct stall){ delay->holder, .held_ns = -1, .cause = NO_INDEX });
+			    (struct stall){ delay->holder, .held_ns = -1,
+					    .began_ns = finder->journey.request->arrived_ns,
+					    .cause = NO_INDEX });
 	}
 	struct stall *stall = &tail->stalls.items[index];
 	stall->reach_ns = GREATER(stall->reach_ns, delay->time.end_ns);
@@ -135,6 +137,10 @@ void stalls_find(struct tail *tail, struct walker *walker)
 			finder.previous = place(&finder, &delay);
 		}
 		join(&finder, slow, walks);
+		tail->troubled_ns +=
+			GREATER(slow->request->answered_ns -
+					GREATER(finder.drained_ns, slow->request->arrived_ns),
+				0);
 		finder.drained_ns = GREATER(finder.drained_ns, slow->request->answered_ns);
 	}
 	journey_release(&finder.journey);

@@ -10,6 +10,7 @@ struct stall {
 	const struct request *worst; /* The one that it held longest. */
 	struct interval time;        /* From the first to the last step in which it did. */
 	int64_t held_ns;             /* The sum of those steps. */
+	int64_t began_ns;            /* When the first of those behind it arrived. */
 	int64_t reach_ns;            /* Its last step in any request. */
 	int64_t drained_ns;          /* When the last of those behind it was answered. */
 	uint64_t held_up;
@@ -59,6 +60,7 @@ struct tail {
 
 	VECTOR(struct slow_request) slow; /* In order of arrival. */
 	int64_t excess_ns;
+	int64_t troubled_ns; /* The time in which any was under way. */
 	VECTOR(struct stall) stalls;
 	VECTOR(struct tail_cause)
 	causes;          /* The costliest first, but those that matter before the rest. */

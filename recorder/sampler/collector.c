@@ -106,6 +106,12 @@ static void read_next_process(struct collector *collector)
 			add_mapping(collector, &mapping);
 	}
 	note_command(collector, mapping.pid, mapping.time_ns);
+	/* A server's children often say in their titles what each is for. */
+	struct task task;
+	if (!poller_is_target(&collector->poller, mapping.pid) && mapping.pid != getpid() &&
+	    task_read(mapping.pid, mapping.pid, &task) &&
+	    poller_is_target(&collector->poller, task.parent_pid))
+		commands_note(&collector->commands, mapping.pid, mapping.time_ns);
 	/* The server that holds the target up may be the one with a limit. */
 	if (mapping.start && !poller_is_target(&collector->poller, mapping.pid))
 		cgroups_save(&collector->cgroups, collector->output, mapping.pid, mapping.time_ns);

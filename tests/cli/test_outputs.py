@@ -50,7 +50,7 @@ everything      200 ms, 3 CPUs 40% busy
    Who waits for whom: fast -> slow
 
 Details of finding 1
-   sink  slow
+   Most waiting ends at slow
    wait  fast -> slow                                                     160 ms in 20 waits
 
    The chain of work that sets the pace (the critical path) has                   share  if halved

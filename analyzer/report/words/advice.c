@@ -60,6 +60,7 @@ const char *words_withheld(enum withheld withheld)
 		[WITHHELD_BATCHING] =
 			"a trace cannot show whether one sync would serve several workers",
 		[WITHHELD_OTHER_FLOW] = "that group has no part in this finding",
+		[WITHHELD_NEVER_STEADY] = "the trace does not show the workers at a steady pace",
 		[WITHHELD_LATENCY] = "this is a part of a request's time, and not of throughput",
 		[WITHHELD_MINOR] = "only the leading items are replayed; ask with --what-if",
 	};

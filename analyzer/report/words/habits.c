@@ -45,6 +45,17 @@ struct remedy remedy_for_start(const struct scene *scene)
 	};
 }
 
+struct remedy remedy_for_restart(const struct scene *scene)
+{
+	return (struct remedy){
+		text_format("The workers of %s keep exiting, after at most %.0f requests each, and "
+			    "requests queue while it waits to start new ones",
+			    scene->group, scene->fix->grounds.lifetime_requests),
+		text_copy("Let the workers live: raise their limit on requests, memory or age, or "
+			  "see in the log why they crash")
+	};
+}
+
 struct remedy remedy_for_connecting(const struct scene *scene)
 {
 	const struct grounds *grounds = &scene->fix->grounds;

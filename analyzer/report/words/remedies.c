@@ -104,9 +104,13 @@ static struct remedy for_tcp_timer(const struct scene *scene)
 static struct remedy for_lookup(const struct scene *scene)
 {
 	return (struct remedy){ text_format("%s waits for name lookups (DNS)", scene->group),
-				text_copy("Look the name up once and keep the address or the "
-					  "connection, or mend the name "
-					  "server in /etc/resolv.conf") };
+				text_copy(PASSES_THROUGH(scene->fix->where.frames, "*getnameinfo*",
+							 "*gethostbyaddr*")
+						  ? "Stop looking up the names of addresses, as "
+						    "for a log, or cache them"
+						  : "Look the name up once and keep the address or "
+						    "the connection, or mend "
+						    "the name server in /etc/resolv.conf") };
 }
 
 static const char *change_for_grace_period(const frame_vector *frames)
@@ -300,6 +304,7 @@ static struct remedy remedy_for(const struct graph *graph, const struct fix *fix
 		{ "memory.fault", for_fault },
 		{ "process.fork", remedy_for_fork },
 		{ "process.start", remedy_for_start },
+		{ "process.restart", remedy_for_restart },
 		{ "runtime.gc", for_garbage },
 		{ "net.connect", remedy_for_connecting },
 		{ "net.round_trips", remedy_for_round_trips },

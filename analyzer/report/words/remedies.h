@@ -20,6 +20,7 @@ struct remedy {
 /* For a program's own habits, where the rest are for settings. */
 struct remedy remedy_for_fork(const struct scene *scene);
 struct remedy remedy_for_start(const struct scene *scene);
+struct remedy remedy_for_restart(const struct scene *scene);
 struct remedy remedy_for_connecting(const struct scene *scene);
 struct remedy remedy_for_round_trips(const struct scene *scene);
 struct remedy remedy_for_handoffs(const struct scene *scene);

@@ -64,8 +64,8 @@ static char *change_for_work(const struct result *result, const struct limit *li
 	    limit->share >= result->graph->policy->dominant_share)
 		text_append(
 			&text,
-			". Each request takes %s of it: look for a scan that an index would spare, "
-			"a result that could be kept, or a costly setting",
+			". Each request takes %s of it: see from that code whether a setting, a "
+			"cache or an index would spare it",
 			show_duration(limit->per_request_ns).text);
 	return text;
 }
@@ -95,8 +95,8 @@ static char *change_for_disk(const struct graph *graph, const struct finding *fi
 			   group, limit->item.call ? " in " : "", limit->item.call ?: "");
 }
 
-char *shortening_change(const struct result *result, const struct finding *finding,
-			const struct limit *limit)
+static char *change_in_place(const struct result *result, const struct finding *finding,
+			     const struct limit *limit)
 {
 	const struct graph *graph = result->graph;
 	if (limit->item.resource <= RESOURCE_WAKEUP &&
@@ -123,4 +123,20 @@ char *shortening_change(const struct result *result, const struct finding *findi
 	default:
 		return change_for_timer(graph, finding, limit, culprit);
 	}
+}
+
+char *shortening_change(const struct result *result, const struct finding *finding,
+			const struct limit *limit)
+{
+	const struct service_rate *service = &finding->service;
+	char *text = change_in_place(result, finding, limit);
+	if (limit == finding->limits.items &&
+	    service->calls_each >= result->graph->policy->dominant_share)
+		text_append(
+			&text,
+			". Or call it less: %s makes %.1f calls to it for each request, so cache "
+			"the answers, or find why a cache misses",
+			graph_program_of(result->graph, service->vertex) ?: "the server",
+			service->calls_each);
+	return text;
 }

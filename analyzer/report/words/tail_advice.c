@@ -53,8 +53,12 @@ static char *advice_for_work(const struct graph *graph, const struct slow_cause 
 				   "memory; start programs with posix_spawn",
 				   holder);
 	if (cause->waiting.wait && cause->waiting.wait->kind == WAIT_LOCK)
-		return text_copy("Do that outside the lock: copy or swap the data under it, and do "
-				 "the slow part afterwards");
+		return text_copy(
+			cause->holds_lock
+				? "Do that outside the lock: copy or swap the data under it, and "
+				  "do "
+				  "the slow part afterwards"
+				: "Release the lock, or end the transaction, before that wait");
 	if (top->item.resource != RESOURCE_CPU)
 		return advice_for_wait(graph, cause);
 	if (!facts->queues)

@@ -74,6 +74,9 @@ static char *name_victims(const struct service *service, const struct slow_cause
 static char *name_rhythm(const struct service *service, const struct slow_cause *cause)
 {
 	const struct tail *tail = &service->tail;
+	if (cause->is_steady)
+		return text_format("for up to %s, all the time",
+				   show_duration(cause->each_ns).text);
 	char *text = text_format("for %s", show_duration(cause->each_ns).text);
 	if (cause->times == 1)
 		text_append(
@@ -117,9 +120,14 @@ static char *tell_of_work(const struct graph *graph, const struct slow_cause *ca
 	if (wait && wait->kind == WAIT_LOCK) {
 		const struct site *site = cause->waiting.where.site;
 		bool is_named = site && site->symbol;
-		return text_format("for %s%s, which %s holds %s, while it is %s",
-				   is_named ? "the lock " : "a lock", is_named ? site->symbol : "",
-				   holder, rhythm, doing);
+		AUTO(free)
+		char *lock = text_format("%s%s", is_named ? "the lock " : "a lock",
+					 is_named ? site->symbol : "");
+		if (cause->holds_lock)
+			return text_format("for %s, which %s holds %s, while it is %s", lock,
+					   holder, rhythm, doing);
+		return text_format("for %s, %s. Its holder is waiting for %s, which is %s", lock,
+				   rhythm, holder, doing);
 	}
 	return text_format("%s %s, which is %s, %s", cause->is_unread ? "unread behind" : "for",
 			   holder, doing, rhythm);
