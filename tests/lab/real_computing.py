@@ -1,7 +1,9 @@
 """Servers whose own work fills the CPUs."""
+import re
+
 from lab import servers
 from lab.case import Judgement, fixes_of
-from lab.real_servers import Postgres
+from lab.real_servers import MariaDb, Postgres
 from lab.real_settings import Twins
 from lab.real_web import apache
 from lab.servers import output_of
@@ -37,6 +39,98 @@ class PostgresScan(Postgres):
     def judge(self, report):
         limit = self.first_if_true(report)
         return Judgement(bool(limit) and "index" in (report.first["advice"] or ""), limit)
+
+
+class PostgresJit(Postgres):
+    """The switch turns JIT off."""
+
+    name = "postgres-jit"
+    truth = "postgres compiles a short query with LLVM each time, since its plan looks costly"
+    halves = False
+    ways = ("attach",)
+    resource = "cpu"
+    clients = 4
+    seconds = 1
+    TABLES = """
+        create table orders as select n id, n % 2000 customer, n % 97 amount, n % 5 state
+            from generate_series(1, 100000) n;
+        create index on orders (customer);
+        create table refunds as select generate_series(1, 200000) order_id;
+    """
+    # No amount is negative: the planner counts the scan of refunds, but it never runs.
+    SCRIPT = r"""
+        \set customer random(0, 1999)
+        SELECT state, count(*), sum(amount), avg(amount), max(amount),
+            sum(CASE WHEN amount < 0 THEN (SELECT count(*) FROM refunds WHERE order_id = id) END)
+            FROM orders WHERE customer = :customer GROUP BY state ORDER BY state;
+    """
+
+    def fill(self):
+        output_of(*servers.postgres_client(self.folder, "psql"), f"--command={self.TABLES}",
+                  "--command=vacuum analyze", "--command=checkpoint")
+
+    def options(self, eased):
+        return [self.script(self.SCRIPT)]
+
+    def client(self, seconds, eased=False):
+        return ["env", f"PGOPTIONS=--jit={'off' if eased else 'on'}", *super().client(seconds)]
+
+    def judge(self, report):
+        limit = self.first_if_true(report)
+        return Judgement(bool(limit) and "llvm" in (report.first["advice"] or "").lower(), limit)
+
+
+class MariaDbTemporaryTables(MariaDb):
+    """The switch allows them 64 MB of memory."""
+
+    name = "mariadb-tmpdisk"
+    truth = "each GROUP BY outgrows a tmp_table_size of 256 KB, and moves to a table on disk"
+    ways = ("attach",)
+    resource = "cpu"
+    TABLE = """
+        create database sbtest;
+        use sbtest;
+        create table visits (id int primary key, page varchar(60), seconds int) charset latin1;
+        insert into visits select seq, md5(seq % 10000), seq % 50 from seq_1_to_20000;
+    """
+    SCRIPT = """
+        function thread_init() database = sysbench.sql.driver():connect() end
+        function event()
+            database:query("select page, sum(seconds) from visits group by 1 order by 2 limit 10")
+        end
+    """
+    # The underscore tells a function from the folder /tmp.
+    TMP_FUNCTION = re.compile(r"_tmp|tmp_", re.IGNORECASE)
+    # Under a wait of a few milliseconds, the name would not be taken for the cause.
+    STACK_OF_WAIT = re.compile(r" {9,}(at|woken from) ")
+
+    def server(self):
+        return servers.mariadb(self.folder, "--max-heap-table-size=64M", f"--tmpdir={self.folder}")
+
+    def fill(self):
+        self.execute(self.TABLE)
+        (self.folder / "pages.lua").write_text(self.SCRIPT)
+
+    def sysbench(self, *words):
+        return ["sysbench", "--db-driver=mysql", f"--mysql-socket={self.folder}/socket",
+                "--mysql-user=root", self.folder / "pages.lua", *words]
+
+    def allow(self, size):
+        self.execute(f"set global tmp_table_size = {size}")
+
+    def throughput(self, eased):
+        self.allow(64 << 20 if eased else 256 << 10)
+        return self.rate(self.client(self.seconds))
+
+    def record(self, way, output):
+        self.allow(256 << 10)
+        super().record(way, output)
+
+    def judge(self, report):
+        limit = self.first_if_true(report)
+        screen = [line for line in report.text.splitlines()[:24]
+                  if not self.STACK_OF_WAIT.match(line)]
+        return Judgement(bool(limit) and any(map(self.TMP_FUNCTION.search, screen)), limit)
 
 
 class ApacheFullCpus(Twins):
@@ -82,4 +176,4 @@ class ApacheFullCpus(Twins):
         return Judgement(right and not fixes_of(report, "more_workers"), limit)
 
 
-CASES = [PostgresScan(), ApacheFullCpus()]
+CASES = [PostgresScan(), PostgresJit(), MariaDbTemporaryTables(), ApacheFullCpus()]

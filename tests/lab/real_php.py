@@ -40,12 +40,13 @@ class Php(Twins):
     """
 
     @contextlib.contextmanager
-    def site(self, folder, port, children, code):
+    def site(self, folder, port, children, code, *options):
         values = {"folder": folder, "port": port, "backend": free_port(), "children": children}
         (folder / "pool").write_text(textwrap.dedent(self.POOL).format(**values))
         (folder / "index.php").write_text(f"<?php {code}")
         servers.nginx_settings(folder, self.SITE.format(**values))
-        command = [php_fpm(), "--nodaemonize", "--no-php-ini", "--fpm-config", folder / "pool"]
+        command = [php_fpm(), "--nodaemonize", "--no-php-ini", "--fpm-config", folder / "pool",
+                   *options]
         with (servers.serving(folder, command, servers.listening(values["backend"]),
                               **servers.hand_to_nobody(folder)) as pid,
               nginx(folder, self.ab(port=port))):
@@ -111,4 +112,39 @@ class PhpFullCpus(Php):
         return Judgement(right and not fixes_of(report, "more_workers"), limit)
 
 
-CASES = [PhpSession(), PhpFewChildren(), PhpFullCpus()]
+class PhpOpcache(Php):
+    name = "php-opcache"
+    truth = "OPcache is off, so PHP compiles the 60 files of a framework for each request"
+    resource = "cpu"
+    METHOD = """
+        function format{0}(array $values) {{
+            $lines = [];
+            foreach ($values as $key => $value)
+                $lines[] = $value > {0} ? sprintf("%s-%d", $key, $value) : strtoupper("x$value");
+            return $lines;
+        }}
+    """
+    CODE = """
+        spl_autoload_register(fn($name) => require __DIR__ . "/../$name.php");
+        for ($part = 0; $part < 60; $part++)
+            $page[] = (new ("Part$part"))->format3(range(1, 20));
+        echo json_encode($page);
+    """
+
+    def build(self):
+        methods = "".join(map(self.METHOD.format, range(25)))
+        for part in range(60):
+            (self.folder / f"Part{part}.php").write_text(f"<?php class Part{part} {{{methods}}}")
+
+    def twin(self, folder, port, eased):
+        # By default it keeps no file that is younger than 2 s.
+        return self.site(folder, port, 4, self.CODE, "-d", "zend_extension=opcache",
+                         "-d", f"opcache.enable={int(eased)}",
+                         "-d", "opcache.file_update_protection=0")
+
+    def judge(self, report):
+        right, limit = super().judge(report)
+        return Judgement(right and "compile" in (report.first["advice"] or ""), limit)
+
+
+CASES = [PhpSession(), PhpFewChildren(), PhpFullCpus(), PhpOpcache()]

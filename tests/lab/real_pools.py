@@ -2,10 +2,12 @@
 import sys
 
 from lab.case import Judgement
+from lab.real_calls import Caller
 from lab.real_programs import PROGRAMS, build_go
 from lab.real_settings import Twins
 from lab.real_web import apache
 from lab.real_workers import FixOfFirst
+from lab.servers import output_of
 from product import whywait
 
 
@@ -82,4 +84,31 @@ class NodeThreadPool(FirstOfFixes, Twins):
                             "node", PROGRAMS / "passwords.js", port)
 
 
-CASES = [ApacheKeepAlive(), GoOneCpu(), NodeThreadPool()]
+class JavaCommonPool(FixOfFirst, Caller):
+    """The twin gives the calls an executor of their own."""
+
+    name = "java-commonpool"
+    truth = "blocking calls of 10 ms run in the JVM's common pool, which has 3 threads"
+    needs = ("java", "javac", "node")
+    culprits = ("ForkJoinPool*",)
+    says = ("too few workers", "3 threads")
+    delay_ms = 10
+    clients = 16
+    workers = 64
+
+    def build(self):
+        output_of("javac", "-d", self.folder, PROGRAMS / "Offers.java")
+
+    def command(self, port, api, eased):
+        # The pool has this size by itself on a machine with 4 CPUs.
+        return ["java", "-Djava.util.concurrent.ForkJoinPool.common.parallelism=3",
+                "-XX:TieredStopAtLevel=1", "-cp", "..", "Offers", port, api,
+                self.workers if eased else 0]
+
+    def fill(self):
+        """Lets the pools fill, and the compiler finish."""
+        for eased in False, True:
+            output_of(*self.client(2, eased))
+
+
+CASES = [ApacheKeepAlive(), GoOneCpu(), NodeThreadPool(), JavaCommonPool()]

@@ -2,11 +2,13 @@
 import contextlib
 
 from lab import servers
-from lab.real_programs import PROGRAMS
+from lab.real_calls import Caller
+from lab.real_programs import PROGRAMS, build_go
 from lab.real_servers import Postgres
 from lab.real_settings import Twins
 from lab.real_web import free_port
 from lab.real_workers import FixOfFirst
+from product import whywait
 
 
 class PgbouncerPool(FixOfFirst, Postgres):
@@ -86,4 +88,27 @@ class HaproxyMaxconn(FixOfFirst, Twins):
             yield pid
 
 
-CASES = [PgbouncerPool(), HaproxyMaxconn()]
+class GoMaxConns(FixOfFirst, Caller):
+    """Unlike go-pool, it must lead with the fix, whose gain is scored."""
+
+    name = "go-maxconns"
+    truth = "MaxConnsPerHost lets a Go gateway open 4 connections, to a backend with room to spare"
+    needs = ("go", "node")
+    culprits = ("gateway",)
+    says = ("pool of 4",)
+    delay_ms = 10
+    workers = 64
+
+    def build(self):
+        build_go(self.folder, "gateway.go")
+
+    def command(self, port, api, eased):
+        return ["../gateway", port, api, self.workers if eased else 4]
+
+    def record(self, way, output):
+        """The program is deleted before the recording is read."""
+        super().record(way, output)
+        whywait("bundle", output)
+
+
+CASES = [PgbouncerPool(), HaproxyMaxconn(), GoMaxConns()]

@@ -35,6 +35,7 @@ class Served(Case):
     ways = ("command", "attach")
     # How long one measurement of the throughput takes.
     seconds = SECONDS
+    recorded_seconds = SECONDS
 
     def server(self):
         """Returns a context manager that yields the server's pid."""
@@ -56,12 +57,12 @@ class Served(Case):
 
     def record(self, way, output):
         if way == "command":
-            record_command(output, *self.client(SECONDS))
+            record_command(output, *self.client(self.recorded_seconds))
             return
         log = self.folder / "client.log"
         with servers.running(self.client(10 * SECONDS), log) as client:
             time.sleep(0.3)
-            whywait("record", "-o", output, "-p", self.pid, "-d", SECONDS)
+            whywait("record", "-o", output, "-p", self.pid, "-d", self.recorded_seconds)
             assert client.poll() is None, log.read_text()
 
     def sync_among(self, report, limits):

@@ -15,10 +15,13 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def apache_command(folder):
+    return ["/usr/sbin/apache2", "-d", folder, "-f", "settings", "-DFOREGROUND"]
+
+
 def apache(folder, probe):
-    command = ["/usr/sbin/apache2", "-d", folder, "-f", "settings", "-DFOREGROUND"]
     # It signals its whole process group when it stops.
-    return servers.serving(folder, command, probe, start_new_session=True,
+    return servers.serving(folder, apache_command(folder), probe, start_new_session=True,
                            **servers.hand_to_nobody(folder))
 
 
