@@ -29,7 +29,8 @@ analyzer = executable('whywait', 'analyzer/cli/main.c', dependencies: analyzer_p
 
 install_headers('common/whywait.h')
 install_man(
-  'docs/whywait.1', 'docs/whywait-record.1', 'docs/whywait-latency.1', 'docs/whywait-top.1',
+  'docs/whywait.1', 'docs/whywait-record.1', 'docs/whywait-latency.1',
+  'docs/whywait-requests.1', 'docs/whywait-top.1',
   'docs/whywait-bundle.1', 'docs/whywait-diff.1', 'docs/whywait-convert.1',
 )
 

@@ -11,9 +11,7 @@ static struct error *find_pids(const pid_vector *pids, struct target *target)
 	SCOPED(vector_release) pid_vector gone = { 0 };
 	VECTOR_EACH(pid, pids) {
 		/* The id of any thread stands for its process. */
-		AUTO(free) char *status = file_text("/proc/%d/status", *pid);
-		const char *line = status ? strstr(status, "\nTgid:") : NULL;
-		int32_t process = line ? (int32_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
+		int32_t process = task_process(*pid);
 		struct task leader;
 		if (!task_read(process, process, &leader) ||
 		    !process_is_alive(process, leader.start_ticks)) {

@@ -117,10 +117,8 @@ static void find_focus(const struct graph *graph, const struct tally *samples, s
 					    policy->dominant_share * (double)samples->total);
 	if (!focus.stack)
 		return;
-	struct focus inner =
-		innermost_with(stacks, samples, &inclusive,
-			       GREATER(policy->dominant_share * (double)focus.samples,
-				       policy->serialised_share * (double)samples->total));
+	struct focus inner = innermost_with(stacks, samples, &inclusive,
+					    policy->dominant_share * (double)focus.samples);
 	VECTOR_EACH(frame, stacks_outline(stacks, (inner.stack ?: focus.stack)->key))
 		if (inner.stack && frame->function == focus.function)
 			focus = inner;

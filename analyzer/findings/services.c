@@ -91,10 +91,12 @@ static void add_stalled(const struct result *result, struct walker *walker,
 			struct services *services)
 {
 	const struct graph *graph = result->graph;
+	SCOPED(vector_release) index_vector groups = { 0 };
 	for (uint32_t i = 0; i < graph->vertices.count; i++)
 		if (result->in_scope[i] && is_program(graph_vertex(graph, i)) &&
 		    !is_told_by_requests(services, graph, i))
-			turns_find_stalled(graph, i, &services->turns);
+			VECTOR_PUSH(&groups, i);
+	services->turns = turns_find_stalled(graph, &groups);
 	tail_of_turns(&services->stalled.tail, walker, graph, services->turns.items,
 		      services->turns.count);
 	name_causes(&services->stalled);

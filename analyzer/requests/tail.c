@@ -2,14 +2,11 @@
 
 enum {
 	TYPICAL_WALKS = 1000,
-	/* Of the time that it takes one worker to answer this many, no stall is left. */
-	BURST_ANSWERS = 3
+	FIRST_QUARTERS = 7
 };
 
-/* Requests that were slowed by less than slow_ns are behind a stall too, so all of them go. */
+/* If the stalls touch more than all but this share of the requests, the rest tell nothing. */
 #define LEAST_LEFT 0.1
-/* The end of a wait is spent on those that queued ahead, whatever the cause. */
-#define CORE_OF_STALL 0.7
 
 static void walk_typical(struct tail *tail, struct walker *walker, int64_t most_ns)
 {
@@ -66,33 +63,43 @@ static const struct stall *stall_before(const struct tail *tail, const struct ta
 	return after ? &stalls[cause->stalls.items[after - 1]] : NULL;
 }
 
-static bool is_answered_within(const struct request *request, const struct stall *stall)
+/* Which quarter of the stall the request was answered in, by the same thread; as a bit, or 0. */
+static uint8_t quarter_of(const struct request *request, const struct stall *stall)
 {
-	return request->sender == stall->worst->reader &&
-	       RATIO(request->answered_ns - stall->time.start_ns, interval_ns(stall->time)) <
-		       CORE_OF_STALL;
+	double part = RATIO(request->answered_ns - stall->time.start_ns, interval_ns(stall->time));
+	return request->sender == stall->worst->reader && part < 1 ? 1 << (int)(4 * part) : 0;
+}
+
+/* The end of a wait is spent on those that queued ahead, whatever the cause, so it tells nothing.
+ */
+static bool is_burst(const struct tail *tail, const struct tail_cause *cause,
+		     const uint8_t *quarters, uint64_t answers)
+{
+	int64_t stalled_ns = 0, answering_ns = 0;
+	VECTOR_EACH(index, &cause->stalls) {
+		int64_t time_ns = interval_ns(tail->stalls.items[*index].time);
+		stalled_ns += time_ns;
+		answering_ns += (quarters[*index] & FIRST_QUARTERS) == FIRST_QUARTERS ? time_ns : 0;
+	}
+	return cause->holder.hold == HOLD_WORK && stalled_ns <= (int64_t)answers * tail->slow_ns &&
+	       RATIO(answering_ns, stalled_ns) >= tail->graph->policy->dominant_share;
 }
 
 static void weigh_queueing(const struct tail *tail, struct tail_cause *cause)
 {
 	AUTO(free) struct percentiles *others = NEW(struct percentiles);
-	int64_t serving_ns = 0, stalled_ns = 0;
+	AUTO(free) uint8_t *quarters = NEW_ARRAY(uint8_t, tail->stalls.count);
 	uint64_t answers = 0;
 	for (const struct request *at = tail->requests; at < tail->requests + tail->count; at++) {
 		const struct stall *stall = stall_before(tail, cause, at->answered_ns);
 		if (!stall || at->arrived_ns >= stall->drained_ns) {
 			percentiles_add(others, request_ns(at));
-		} else if (is_answered_within(at, stall)) {
-			serving_ns += LESSER(at->answered_ns - at->read_ns, tail->slow_ns);
-			answers++;
+			continue;
 		}
+		quarters[stall - tail->stalls.items] |= quarter_of(at, stall);
+		answers += quarter_of(at, stall) != 0;
 	}
-	VECTOR_EACH(index, &cause->stalls)
-		stalled_ns += interval_ns(tail->stalls.items[*index].time);
-	cause->is_burst = cause->holder.hold == HOLD_WORK &&
-			  answers >= BURST_ANSWERS * cause->stalls.count &&
-			  RATIO(serving_ns, CORE_OF_STALL * (double)stalled_ns) >=
-				  tail->graph->policy->dominant_share;
+	cause->is_burst = is_burst(tail, cause, quarters, answers);
 	if (RATIO(others->count, tail->count) >= LEAST_LEFT)
 		cause->p99_without_ns = LESSER(percentiles_at(others, 0.99), tail->p99_ns);
 }

@@ -17,18 +17,23 @@ struct pause {
 struct survey {
 	const struct graph *graph;
 	uint32_t group;
-	uint64_t waits;
-	bool ever_idles; /* Otherwise it goes round by itself, and each wait closes a turn. */
+	struct tally waits; /* By site. */
+	bool *idles;        /* For each activity of any group. */
+	bool ever_idles;    /* Otherwise it goes round by itself, and each wait closes a turn. */
 	struct percentiles *lengths;
 	turn_vector long_ones;
 	VECTOR(struct pause) pauses;
 };
 
-/* A sleep at a place of its own, and seldom, is inside a job. So is a call to another program. */
+/* A sleep or a wait on a condition that is rare, at a place of its own, is inside a job. So is a
+ * call to another program. */
 static bool is_idling(const struct survey *survey, const struct activity *wait)
 {
-	if (wait->kind == WAIT_SLEEP && !wait->in_event_loop && wait->place.site != NO_INDEX)
-		return RATIO(wait->count, survey->waits) >= survey->graph->policy->core_share / 2;
+	bool may_be_inside = (wait->kind == WAIT_SLEEP && !wait->in_event_loop) ||
+			     (wait->kind == WAIT_HANDOFF && cause_is(wait->cause.name, "sync."));
+	if (may_be_inside && wait->place.site != NO_INDEX)
+		return RATIO(tally_sum(&survey->waits, wait->place.site), survey->waits.total) >=
+		       survey->graph->policy->active_share;
 	if (wait->trigger == TRIGGER_REPLY && !cause_is(wait->cause.name, "event."))
 		return false;
 	return wait->kind != WAIT_LOCK && wait->kind != WAIT_DEVICE &&
@@ -42,10 +47,12 @@ static void count_waits(struct survey *survey)
 	const struct waits *waits = survey->graph->waits;
 	uint64_t idlings = 0;
 	VECTOR_EACH(index, &waits->of_group[survey->group])
-		survey->waits += waits->activities.items[*index].count;
-	VECTOR_EACH(index, &waits->of_group[survey->group])
-		if (is_idling(survey, &waits->activities.items[*index]))
-			idlings += waits->activities.items[*index].count;
+		tally_add(&survey->waits, waits->activities.items[*index].place.site,
+			  (int64_t)waits->activities.items[*index].count);
+	VECTOR_EACH(index, &waits->of_group[survey->group]) {
+		survey->idles[*index] = is_idling(survey, &waits->activities.items[*index]);
+		idlings += survey->idles[*index] ? waits->activities.items[*index].count : 0;
+	}
 	survey->ever_idles = (double)idlings >= survey->graph->policy->least_repeats;
 }
 
@@ -79,8 +86,7 @@ static void each_turn(struct survey *survey, void (*take)(struct survey *, const
 				began_ns = -1;
 			if (segment->state != STATE_BLOCKED)
 				continue;
-			bool idles =
-				is_idling(survey, waits_activity(graph->waits, *thread, &cursor));
+			bool idles = survey->idles[waits_number(graph->waits, *thread, &cursor)];
 			if (!idles && survey->ever_idles)
 				continue;
 			if (began_ns >= 0 && (idles || !(segment->flags & SEGMENT_OPEN)))
@@ -99,10 +105,23 @@ static int by_beginning(const void *left, const void *right)
 	return COMPARE(a->arrived_ns, b->arrived_ns) ?: COMPARE(a->reader, b->reader);
 }
 
+/* One stall may hold up a whole pool, so of long turns that overlap only the first counts. */
+static int64_t usual_turn_ns(struct survey *survey)
+{
+	int64_t reach_ns = 0;
+	VECTOR_EACH(turn, &survey->long_ones) {
+		if (turn->arrived_ns < reach_ns)
+			percentiles_remove(survey->lengths, request_ns(turn));
+		else
+			reach_ns = turn->answered_ns;
+	}
+	return percentiles_at(survey->lengths, 0.9);
+}
+
 static void find_pauses(struct survey *survey)
 {
-	int64_t least_ns = STALL_FACTOR * percentiles_at(survey->lengths, 0.9);
 	VECTOR_SORT(&survey->long_ones, by_beginning);
+	int64_t least_ns = STALL_FACTOR * usual_turn_ns(survey);
 	VECTOR_EACH(turn, &survey->long_ones) {
 		size_t index = turn - survey->long_ones.items;
 		if (survey->pauses.count &&
@@ -116,26 +135,36 @@ static void find_pauses(struct survey *survey)
 	}
 }
 
-void turns_find_stalled(const struct graph *graph, uint32_t group, turn_vector *turns)
+static void add_stalled(struct survey *survey, turn_vector *turns)
 {
-	struct survey survey = { graph, .group = group };
-	count_waits(&survey);
-	if ((double)survey.waits < graph->policy->least_repeats)
-		return;
-	AUTO(free) struct percentiles *lengths = survey.lengths = NEW(struct percentiles);
-	each_turn(&survey, measure);
-	find_pauses(&survey);
-	if (survey.pauses.count)
-		each_turn(&survey, count_ending);
-	double turns_a_ns = RATIO(lengths->count, graph->timeline->observed_ns);
-	VECTOR_EACH(pause, &survey.pauses) {
+	AUTO(free) struct percentiles *lengths = survey->lengths = NEW(struct percentiles);
+	each_turn(survey, measure);
+	double turns_a_ns = RATIO(lengths->count, survey->graph->timeline->observed_ns);
+	find_pauses(survey);
+	if (survey->pauses.count)
+		each_turn(survey, count_ending);
+	VECTOR_EACH(pause, &survey->pauses) {
 		double usual = turns_a_ns * CORE_OF_STALL * (double)interval_ns(pause->time);
 		/* If none would have ended anyway, nothing was held up. */
 		if (usual < 1 || (double)pause->ended > STALLED_RATE * usual)
 			continue;
 		for (size_t i = pause->first; i < pause->end; i++)
-			VECTOR_PUSH(turns, survey.long_ones.items[i]);
+			VECTOR_PUSH(turns, survey->long_ones.items[i]);
 	}
-	free(survey.long_ones.items);
-	free(survey.pauses.items);
+}
+
+turn_vector turns_find_stalled(const struct graph *graph, const index_vector *groups)
+{
+	turn_vector turns = { 0 };
+	AUTO(free) bool *idles = NEW_ARRAY(bool, graph->waits->activities.count);
+	VECTOR_EACH(group, groups) {
+		struct survey survey = { graph, *group, .idles = idles };
+		count_waits(&survey);
+		if ((double)survey.waits.total >= graph->policy->least_repeats)
+			add_stalled(&survey, &turns);
+		tally_release(&survey.waits);
+		free(survey.long_ones.items);
+		free(survey.pauses.items);
+	}
+	return turns;
 }

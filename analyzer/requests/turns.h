@@ -8,5 +8,5 @@
 
 typedef VECTOR(struct request) turn_vector;
 
-/* Appends the turns that the group's stalls held up. */
-void turns_find_stalled(const struct graph *graph, uint32_t group, turn_vector *turns);
+/* The turns that the groups' stalls held up. */
+turn_vector turns_find_stalled(const struct graph *graph, const index_vector *groups);

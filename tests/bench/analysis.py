@@ -1,10 +1,12 @@
 """What a recording takes on disk, and what analysing it costs."""
 from functools import partial
+from pathlib import Path
 
 from bench.measure import interleave, ratio, size_of, spread, timed
 from bench.recording import RECORDERS, ping_pong
+from lab import servers
 from lab.servers import output_of
-from product import BIN, WHYWAIT
+from product import BIN, WHYWAIT, Report
 
 MILLION = 10 ** 6
 
@@ -20,6 +22,31 @@ def against_perf(rounds):
     yield ("A full `report` of that", spread(times["ours"], "s"),
            f"`perf sched latency`: {spread(times['theirs'], 's')}",
            f"{ratio(times['theirs'], times['ours'])} times as fast")
+
+
+def record_requests(name, count):
+    """400 clients queue behind a KEYS three times a second. Returns the number of events."""
+    client = servers.redis_client(Path.cwd())
+    with servers.running([*client, "-r", -1, "-i", 0.3, "keys", "none:*"], "keys.log"):
+        output_of(WHYWAIT, "record", "-o", name, "--", "redis-benchmark", *client[1:], "-q",
+                  "-t", "get", "-c", 400, "-n", count)
+    report = Report(Path(name), with_text=False)
+    assert report.json["services"][0]["count"] >= count and report.json["services"][0]["slow"]
+    return report.recording["events"]["total"]
+
+
+def requests(rounds):
+    with servers.redis(Path.cwd(), "--appendonly", "no", "--enable-debug-command", "local"):
+        output_of(*servers.redis_client(Path.cwd()), "debug", "populate", MILLION // 2)
+        events = {name: record_requests(name, count)
+                  for name, count in (("few", MILLION // 5), ("many", MILLION))}
+    times = interleave({name: partial(nanoseconds_an_event, name, count)
+                        for name, count in events.items()}, rounds)
+    yield ("Time an event, with a million requests", spread(times["many"], "ns", 0),
+           f"200,000 requests: {spread(times['few'], 'ns', 0)}", ratio(times["many"], times["few"]))
+    peak = timed(WHYWAIT, "report", "many")[1]
+    yield ("The analyzer's peak memory then",
+           f"{peak / 2 ** 20:.0f} MiB, {peak / events['many']:.1f} bytes an event", "", "")
 
 
 def nanoseconds_an_event(folder, events):

@@ -86,6 +86,14 @@ def test_a_burst_of_arrivals_is_no_stall_of_the_server(tmp_path):
     assert cause["burst"] and "Nothing stalls" in cause["summary"]
 
 
+def test_a_batch_of_answers_before_a_stall_does_not_make_it_a_burst(tmp_path):
+    host = event_loop(Host("server", "client"), SCANS, 2000)
+    for ms, _, _ in SCANS:
+        for index in range(40):
+            Connection(host).serve(ms + 0.9, ms + 1.02, ms + 2 + index / 100)
+    assert not Report(host.save(tmp_path / "data", 2100)).json["services"][0]["slow"][0]["burst"]
+
+
 def test_a_request_that_waits_inside_an_idle_server_is_not_blamed_on_its_clients(tmp_path):
     host = event_loop(Host("server", "client"), [], 2000)
     for ms in range(100, 1800, 60):

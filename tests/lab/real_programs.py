@@ -118,7 +118,7 @@ class Make(Program):
     resource = "cpu"
 
     def build(self):
-        for name, size in (("part", 3 << 20), ("whole", 4 << 20), ("half", 2 << 20)):
+        for name, size in (("part", 3 << 20), ("whole", 8 << 20), ("half", 4 << 20)):
             (self.folder / name).write_bytes(random.Random(name).randbytes(size))
 
     def command(self, eased):

@@ -113,8 +113,9 @@ class Checkpoint(Tail):
         """All the processes have one name. It may be the holder, or the rival at the disk."""
         own = {thread["vertex"] for thread in report.json["threads"]
                if thread["tid"] == seen["checkpointer"]}
-        return limit["resource"] == "disk" and (
-            limit["on"] in own or limit["vertex"] in own and has_function(limit, self.function))
+        culprit = limit["behind"] or limit
+        return (limit["resource"] == "disk" and culprit["vertex"] in own
+                and has_function(culprit, self.function))
 
 
 CASES = [Keys(), Bgsave(), Checkpoint()]

@@ -43,3 +43,11 @@ def test_record_finds_a_program_by_a_name_longer_than_the_kernel_keeps(here, dat
         finally:
             target.kill()
     assert target.pid in pids_in_scope(Report(data))
+
+
+def test_a_pid_that_has_gone_stops_the_recording_only_if_it_is_the_last(data):
+    with subprocess.Popen(["true"]) as gone:
+        pass
+    done = whywait("record", "-o", data, "-d", "100ms", "-p", gone.pid, os.getpid())
+    assert f"no process has pid {gone.pid}; recording the rest" in done.stderr
+    assert f"no process has pid {gone.pid}" in whywait("record", "-p", gone.pid, status=1).stderr

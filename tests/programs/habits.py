@@ -129,5 +129,6 @@ def rereads():
     start("reader", read)
 
 
-globals()[sys.argv[1]]()
-time.sleep(float(sys.argv[2]))
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()
+    time.sleep(float(sys.argv[2]))
