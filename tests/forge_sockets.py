@@ -48,8 +48,8 @@ class Host(PackedForgery):
         for ms, tid, frames in sorted(self.samples):
             records += b"".join(fields(10, fields(frame, "program", 1, 0)) for frame in frames)
             numbers = range(count, count := count + len(frames))
-            records += fields(8, fields(ns(ms), CPU_SAMPLE, tid, tid, 0, 0, "", 0, 0, b"", len(frames),
-                                        *numbers, "", 0))
+            records += fields(8, fields(ns(ms), CPU_SAMPLE, tid, tid, 0, 0, "", 0, 0, b"",
+                                        len(frames), *numbers, "", 0))
         (folder / "samples").write_bytes(
             file_of([(14, fields(len(records), zstd_stored(records))), (15, b"")]))
         return folder

@@ -98,8 +98,8 @@ static struct error *present(const struct report_options *options, const struct 
 		latency = latency_make(result->graph, result->in_scope);
 	AUTO(slowest_free) struct slowest *slowest = NULL;
 	if (options->format->lists_requests)
-		slowest =
-			slowest_list(result, (struct request_filter){ .most = EXPORTED_REQUESTS });
+		slowest = slowest_list(result, (struct request_filter){ .most = EXPORTED_REQUESTS,
+									.keeps_steps = true });
 	SCOPED(next_step_release) struct next_step next_step = words_next_step(result, same);
 	TRY(write_report(options, &(struct report){ result, next_step, options->profile, latency,
 						    slowest }));

@@ -76,8 +76,8 @@ static struct service_rate outermost_service(const struct census *census)
 	/* Workers that replace each other are at work one after another. */
 	struct traffic sum = { .active = { INT64_MAX, 0 } };
 	VECTOR_EACH(load, &census->loads) {
-		bool is_peer = strcmp(graph_vertex(graph, load->vertex)->name,
-				      graph_vertex(graph, service.vertex)->name) == 0;
+		bool is_peer = graph_program_of(graph, load->vertex) ==
+			       graph_program_of(graph, service.vertex);
 		VECTOR_EACH(callee, &callees)
 			is_peer &= *callee != load->vertex;
 		if (is_peer)

@@ -2,6 +2,12 @@
 
 #include "analyzer/findings/finding.h"
 
+/* Each service may walk the whole trace a few times, so only the busiest are explained. */
+enum {
+	MOST_EXPLAINED = 32,
+	LEAST_UNREAD = 3
+};
+
 static bool is_long(const struct service *service, const struct stall *stall)
 {
 	return stall->cause != NO_INDEX && (stall->held_up > 1 || !service->endpoint) &&
@@ -22,10 +28,11 @@ static void name_causes(struct service *service)
 	}
 }
 
-static int64_t slow_time_ns(const struct service *service)
+static int64_t stake_ns(const struct service *service)
 {
 	const struct tail *tail = &service->tail;
-	return tail->reported ? tail->excess_ns + (int64_t)tail->slow.count * tail->p50_ns : 0;
+	return tail->reported ? tail->excess_ns + (int64_t)tail->slow.count * tail->p50_ns
+			      : (int64_t)tail->count * tail->p50_ns;
 }
 
 static uint8_t target_role(const struct service *service)
@@ -37,7 +44,7 @@ static uint8_t target_role(const struct service *service)
 static int most_telling_first(const void *left, const void *right)
 {
 	const struct service *a = left, *b = right;
-	return COMPARE(b->tail.reported > 0, a->tail.reported > 0) ?: COMPARE(target_role(b), target_role(a)) ?: COMPARE(slow_time_ns(b), slow_time_ns(a)) ?: COMPARE(b->tail.count + b->endpoint->unmatched, a->tail.count + a->endpoint->unmatched) ?: COMPARE(a->endpoint, b->endpoint);
+	return COMPARE(b->tail.reported > 0, a->tail.reported > 0) ?: COMPARE(target_role(b), target_role(a)) ?: COMPARE(stake_ns(b), stake_ns(a)) ?: COMPARE(b->tail.count + b->endpoint->unmatched, a->tail.count + a->endpoint->unmatched) ?: COMPARE(a->endpoint, b->endpoint);
 }
 
 /* A server may answer from groups that the scope lacks, as those of short-lived handlers. */
@@ -54,49 +61,100 @@ static struct map processes_in_scope(const struct result *result)
 	return processes;
 }
 
+static bool is_in_scope(const struct timeline *timeline, const struct map *processes,
+			const struct endpoint *endpoint)
+{
+	VECTOR_EACH(request, &endpoint->requests)
+		if (map_get(processes, timeline->threads.items[request->reader].process) !=
+		    NO_INDEX)
+			return true;
+	return endpoint->unmatched &&
+	       map_get(processes, timeline->threads.items[endpoint->reader].process) != NO_INDEX;
+}
+
+static int busiest_first(const void *left, const void *right)
+{
+	const struct endpoint *a = ((const struct service *)left)->endpoint,
+			      *b = ((const struct service *)right)->endpoint;
+	return COMPARE(b->requests.count, a->requests.count) ?: COMPARE(a, b);
+}
+
+static void measure(const struct graph *graph, struct walker *walker, struct service *service)
+{
+	const struct endpoint *endpoint = service->endpoint;
+	const struct policy *policy = graph->policy;
+	tail_of_requests(&service->tail, walker, graph, endpoint->requests.items,
+			 endpoint->requests.count);
+	service->is_explained = walker;
+	service->hides_slow_ones = (double)endpoint->longest_unmatched_ns >=
+				   GREATER(policy->least_stall_ns, (double)service->tail.slow_ns);
+	service->has_hung = endpoint->unread >= LEAST_UNREAD &&
+			    (double)(graph->timeline->to_ns - endpoint->unread_from_ns) >=
+				    GREATER(policy->grave_stall_ns, (double)service->tail.max_ns);
+	service->typical = limits_list(&service->tail.typical, LEAST_SAMPLES);
+	name_causes(service);
+}
+
 static void add_services(const struct result *result, struct walker *walker,
 			 struct services *services)
 {
 	const struct graph *graph = result->graph;
 	SCOPED(map_release) struct map processes = processes_in_scope(result);
 	VECTOR_EACH(endpoint, &graph->timeline->endpoints) {
-		struct service service = { endpoint,
-					   .vertex = graph->vertex_of_thread[endpoint->reader] };
-		if (service.vertex == NO_INDEX ||
-		    !(endpoint->requests.count + endpoint->unmatched) ||
-		    map_get(&processes, graph->timeline->threads.items[endpoint->reader].process) ==
-			    NO_INDEX)
-			continue;
-		tail_of_requests(&service.tail, walker, graph, endpoint->requests.items,
-				 endpoint->requests.count);
-		service.typical = limits_list(&service.tail.typical, LEAST_SAMPLES);
-		name_causes(&service);
-		VECTOR_PUSH(&services->all, service);
+		uint32_t vertex = graph->vertex_of_thread[endpoint->reader];
+		if (vertex != NO_INDEX && is_in_scope(graph->timeline, &processes, endpoint))
+			VECTOR_PUSH(&services->all, (struct service){ endpoint, .vertex = vertex });
 	}
+	VECTOR_SORT(&services->all, busiest_first);
+	VECTOR_EACH(service, &services->all)
+		measure(graph, service - services->all.items < MOST_EXPLAINED ? walker : NULL,
+			service);
 	VECTOR_SORT(&services->all, most_telling_first);
 }
 
-static bool is_told_by_requests(const struct services *services, const struct graph *graph,
-				uint32_t group)
+static bool tells_all(const struct service *service)
 {
+	return service->tail.count > service->endpoint->unmatched && !service->hides_slow_ones &&
+	       (double)service->tail.count >= service->tail.graph->policy->least_repeats;
+}
+
+/* Beside a server, the pauses of its clients are not what was asked about. */
+static index_vector groups_without_requests(const struct result *result,
+					    const struct services *services)
+{
+	const struct graph *graph = result->graph;
+	SCOPED(map_release) struct map told = { 0 }; /* By program. */
 	VECTOR_EACH(service, &services->all)
-		if (service->endpoint->program == graph_program_of(graph, group) &&
-		    service->tail.count > service->endpoint->unmatched &&
-		    (double)service->tail.count >= graph->policy->least_repeats)
-			return true;
-	return false;
+		map_claim(&told, (uintptr_t)service->endpoint->program, true)->value &=
+			tells_all(service);
+	index_vector groups = { 0 };
+	for (uint32_t i = 0; i < graph->vertices.count; i++) {
+		if (!result->in_scope[i] || !is_program(graph_vertex(graph, i)))
+			continue;
+		uint32_t is_told = map_get(&told, (uintptr_t)graph_program_of(graph, i));
+		if (is_told == NO_INDEX ? !told.count || graph_vertex(graph, i)->roles & ROLE_TARGET
+					: !is_told)
+			VECTOR_PUSH(&groups, i);
+	}
+	return groups;
 }
 
 static void add_stalled(const struct result *result, struct walker *walker,
 			struct services *services)
 {
 	const struct graph *graph = result->graph;
-	SCOPED(vector_release) index_vector groups = { 0 };
-	for (uint32_t i = 0; i < graph->vertices.count; i++)
-		if (result->in_scope[i] && is_program(graph_vertex(graph, i)) &&
-		    !is_told_by_requests(services, graph, i))
-			VECTOR_PUSH(&groups, i);
+	SCOPED(vector_release) index_vector groups = groups_without_requests(result, services);
 	services->turns = turns_find_stalled(graph, &groups);
+	/* A server that has hung is in a turn that does not end. */
+	VECTOR_EACH(service, &services->all) {
+		const struct endpoint *endpoint = service->endpoint;
+		if (service->has_hung && service->is_explained)
+			VECTOR_PUSH(&services->turns,
+				    (struct request){
+					    endpoint->unread_from_ns, endpoint->unread_from_ns,
+					    graph->timeline->to_ns, .reader = endpoint->reader,
+					    .sender = endpoint->reader });
+	}
 	tail_of_turns(&services->stalled.tail, walker, graph, services->turns.items,
 		      services->turns.count);
 	name_causes(&services->stalled);
@@ -150,6 +208,13 @@ static bool leads(const struct result *result, const struct service *news)
 		return true;
 	if (first->verdict > VERDICT_SERIALISED || !news->endpoint || result->cpus_are_full)
 		return false;
+	/* A client that sleeps between its requests is no limit, however much of the path it has.
+	 */
+	if (first->pacing.sleep == first->limits.items && first->pacing.sleep &&
+	    !(graph_vertex(result->graph, first->limits.items[0].item.vertex)->roles &
+	      ROLE_TARGET) &&
+	    !first->lead && tail->p99_ns > tail->slow_ns && !news->causes.items[0].is_steady)
+		return true;
 	const struct slow_cause *cause = news->causes.items;
 	double in_flight = RATIO((double)tail->count * (double)tail->p50_ns,
 				 result->graph->timeline->observed_ns);

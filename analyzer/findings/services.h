@@ -23,6 +23,7 @@ struct slow_cause {
 	double share;              /* Of the time by which slow requests exceed the median. */
 	bool is_steady;            /* It holds some request up for most of the time. */
 	uint64_t times;            /* Stalls that overlap count once. */
+	int64_t first_ns;          /* When the first of those began. */
 	int64_t each_ns, every_ns; /* Medians. The second is 0 for one time. */
 };
 
@@ -30,6 +31,9 @@ struct service {
 	const struct endpoint *endpoint; /* NULL for the stalls that were found without one. */
 	uint32_t vertex;                 /* Of its readers; or NO_INDEX. */
 	struct tail tail;
+	bool is_explained;    /* Otherwise it has only its percentiles. */
+	bool hides_slow_ones; /* Among the unmatched. */
+	bool has_hung;        /* It has stopped reading. */
 	limit_vector typical;
 	VECTOR(struct slow_cause) causes; /* Parallel to the tail's. */
 };

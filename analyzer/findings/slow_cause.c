@@ -46,6 +46,8 @@ static void find_rhythm(const struct tail *tail, struct slow_cause *cause)
 		}
 		if (cause->times++)
 			VECTOR_PUSH(&gaps, stall->time.start_ns - last.start_ns);
+		else
+			cause->first_ns = stall->time.start_ns;
 		last = stall->time;
 	}
 	cause->is_steady = RATIO(unbroken_ns, tail->graph->timeline->observed_ns) >=
@@ -97,11 +99,30 @@ static const char *overhead_of(const struct graph *graph, const struct slow_caus
 	return NULL;
 }
 
+/* The requests lay unread while the process that would read them was being started. */
+static bool waits_for_new_worker(const struct tail *tail, const struct slow_cause *cause)
+{
+	const struct timeline *timeline = tail->graph->timeline;
+	int64_t excess_ns = 0;
+	VECTOR_EACH(index, &cause->facts->stalls) {
+		const struct stall *stall = &tail->stalls.items[*index];
+		const struct thread *reader = &timeline->threads.items[stall->worst->reader];
+		if (reader->born && timeline_pid_of(timeline, reader) == reader->tid &&
+		    reader->traffic && reader->traffic->active.start_ns > stall->time.start_ns &&
+		    stall->time.start_ns - reader->track.start_ns < stall->held_ns)
+			excess_ns += stall->excess_ns;
+	}
+	return cause->is_unread && cause->facts->holder.hold == HOLD_WORK &&
+	       RATIO(excess_ns, cause->facts->excess_ns) >= tail->graph->policy->dominant_share;
+}
+
 static void find_setting(const struct tail *tail, struct slow_cause *cause)
 {
 	struct limit *limit = cause->limits.items;
 	if (limit->hot.count)
 		limit->cause = overhead_of(tail->graph, cause);
+	if (!cause_is(limit->cause, CAUSE_FORK) && waits_for_new_worker(tail, cause))
+		limit->cause = CAUSE_RESTART;
 	if (!cause_has_setting(limit->cause) && !cause_is(limit->cause, CAUSE_GC))
 		return;
 	cause->setting = (struct fix){ FIX_SETTING,
@@ -117,7 +138,7 @@ struct slow_cause slow_cause_make(const struct tail *tail, const struct tail_cau
 {
 	const struct graph *graph = tail->graph;
 	struct slow_cause cause = { facts, limits_list(&facts->costs, LEAST_STALL_SAMPLES),
-				    waiting_behind(graph, &facts->costs.origins),
+				    waiting_behind(graph, &facts->origins),
 				    .is_unread = RATIO(facts->unread_ns, facts->costs.total_ns) >=
 						 graph->policy->dominant_share,
 				    .share = RATIO(facts->excess_ns, tail->excess_ns) };

@@ -105,6 +105,8 @@ struct slowest *slowest_list(const struct result *result, struct request_filter 
 		add_legs(result->graph, example, true);
 		add_legs(result->graph, example, false);
 		VECTOR_SORT(&example->legs, earliest_first);
+		if (!filter.keeps_steps)
+			journey_release(&example->journey);
 	}
 	return slowest;
 }

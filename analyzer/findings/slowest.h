@@ -7,6 +7,7 @@ struct request_filter {
 	int32_t port; /* Or 0 for any service. */
 	int64_t slower_than_ns;
 	uint64_t most;
+	bool keeps_steps; /* In each journey. They can be many. */
 };
 
 /* All of a request's steps that are alike. */

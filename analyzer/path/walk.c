@@ -27,6 +27,8 @@ struct walker {
 	const struct activity *awaited;
 	uint32_t awaited_source;
 	bool has_waited;
+	uint32_t home;     /* The thread that the walk began with. */
+	uint32_t releaser; /* The group of the client that ended its last idling, or NO_INDEX. */
 	heap last_runs; /* Core threads, by the latest time at which each might have run, negated.
 			 */
 	bool has_last_runs;
@@ -313,11 +315,46 @@ static bool move_to_busy_peer(struct walker *walker)
 	return true;
 }
 
+static bool is_at_home(const struct walker *walker, uint32_t thread)
+{
+	return walker->threads[thread].process == walker->threads[walker->home].process;
+}
+
+/* A backend that is idle does not have the request, so that is still with its caller. */
+static void idle(struct walker *walker, const struct segment *wait, uint32_t waker, bool at_its_end)
+{
+	bool is_away = !walker->detours.count && !is_at_home(walker, walker->thread);
+	if (is_away && at_its_end && actor_is_thread(waker) &&
+	    is_at_home(walker, actor_index(waker)) && may_jump(walker)) {
+		walker->thread = actor_index(waker);
+		walker->has_waited = false;
+		return;
+	}
+	if (walker->releaser == NO_INDEX && !is_away && !walker->detours.count &&
+	    actor_is_thread(waker) && walker->activity->trigger == TRIGGER_REQUEST)
+		walker->releaser = graph_vertex_of(walker->graph, waker);
+	uint32_t thread = is_away ? walker->home : walker->thread;
+	take_step(walker, wait->start_ns,
+		  (struct step){ .vertex = walker->graph->vertex_of_thread[thread],
+				 .on = walker->releaser,
+				 .resource = RESOURCE_UNKNOWN,
+				 .thread = thread,
+				 .within = walker->activity });
+}
+
+/* A holder that is tied to one client waits for that client's next word. */
+static bool waits_for_own_client(const struct walker *walker)
+{
+	const struct traffic *traffic = walker->threads[walker->thread].traffic;
+	return walker->detours.count && traffic && traffic->requests;
+}
+
 /*
  * A wait that another client or a mere timeout ended tells nothing of this request, which is still
  * waiting for what ended the thread's last wait. Returns false for any other wait.
  */
-static bool step_over_idling(struct walker *walker, const struct segment *wait, uint32_t waker)
+static bool step_over_idling(struct walker *walker, const struct segment *wait, uint32_t waker,
+			     bool at_its_end)
 {
 	const struct activity *activity = walker->activity;
 	bool in_loop = is_loop_wait(&walker->threads[walker->thread], activity),
@@ -329,13 +366,13 @@ static bool step_over_idling(struct walker *walker, const struct segment *wait, 
 		walker->has_waited = true;
 	}
 	if (in_loop ? !by_client && activity->ending == ENDED_BY_WAKER && actor_is_thread(waker)
-		    : !by_client || walker->detours.count)
+		    : !by_client || waits_for_own_client(walker))
 		return false;
 	if (walker->awaited && walker->awaited->group == activity->group) {
 		walker->activity = walker->awaited;
 		wait_for_source(walker, wait->start_ns, walker->awaited_source);
 	} else if (!activity->cause.is_idle || !move_to_busy_peer(walker)) {
-		spend(walker, wait->start_ns, activity, RESOURCE_UNKNOWN, NO_INDEX);
+		idle(walker, wait, waker, at_its_end);
 	}
 	return true;
 }
@@ -347,7 +384,7 @@ static void step_over_wait(struct walker *walker, const struct segment *wait,
 	bool at_its_end = cursor->segment.end_ns == walker->now_ns;
 	bool is_looking = walker->activity->ending == ENDED_LOOKING;
 	if (walker->flow ? is_looking && leave_poll(walker, wait)
-			 : step_over_idling(walker, wait, waker))
+			 : step_over_idling(walker, wait, waker, at_its_end))
 		return;
 	/* A lock that is waited for in slices is held by the peer that runs as a slice ends. */
 	uint32_t peer = !walker->flow && is_looking && walker->activity->kind == WAIT_LOCK
@@ -454,6 +491,8 @@ int64_t walk_from(struct walker *walker, const struct flow *flow, uint32_t threa
 		  struct interval period, struct visitor visitor)
 {
 	prepare(walker, flow, period, visitor);
+	walker->home = thread;
+	walker->releaser = NO_INDEX;
 	follow(walker, thread, period.end_ns);
 	return walker->now_ns;
 }

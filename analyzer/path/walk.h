@@ -55,7 +55,8 @@ const char *resource_name(enum resource resource);
 /* Whether the thread is waiting for any of several things, as an event loop does. */
 static inline bool is_loop_wait(const struct thread *thread, const struct activity *wait)
 {
+	/* One that watches sockets and never reads them does so for other threads. */
+	bool has_many = thread->traffic ? thread->traffic->interleavings : wait->trigger;
 	return cause_is(wait->cause.name, "runtime.idle") ||
-	       (thread->traffic && thread->traffic->interleavings &&
-		cause_is(wait->cause.name, "event."));
+	       (has_many && cause_is(wait->cause.name, "event."));
 }

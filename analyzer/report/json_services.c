@@ -55,6 +55,10 @@ static json_t *behind_of(const struct slow_cause *cause)
 static json_t *limit_of(const struct graph *graph, const struct slow_cause *cause)
 {
 	json_t *object = json_of_step(graph, cause->limits.items, &cause->waiting);
+	json_t *others = json_array();
+	for (size_t i = 1; i < cause->limits.count; i++)
+		json_array_append_new(others, json_of_step(graph, &cause->limits.items[i], NULL));
+	json_object_set_new(object, "also", others);
 	json_object_set_new(object, "behind", behind_of(cause));
 	return object;
 }
@@ -63,6 +67,7 @@ static json_t *cause_of(const struct service *service, const struct slow_cause *
 {
 	SCOPED(tail_words_release) struct tail_words words = words_slow_cause(service, cause);
 	json_t *object = limit_of(service->tail.graph, cause);
+	json_object_set_new(object, "follows", json_boolean(cause->facts->follows));
 	json_object_update_new(
 		object,
 		json_pack("{sf so so sI sI so so sb sb so so}", "share", cause->share, "time_s",
@@ -84,10 +89,12 @@ static json_t *service_of(const struct service *service)
 		json_array_append_new(typical, json_of_step(service->tail.graph, limit, NULL));
 	for (size_t i = 0; i < service->tail.reported; i++)
 		json_array_append_new(slow, cause_of(service, &service->causes.items[i]));
-	json_object_update_new(object, json_pack("{so so so so}", "slow_from_s",
-						 latency_of(service, service->tail.slow_ns), "note",
-						 json_of_words(words_service_note(service)),
-						 "typical", typical, "slow", slow));
+	json_object_update_new(
+		object, json_pack("{sI so so so so}", "unread",
+				  (json_int_t)(service->has_hung ? service->endpoint->unread : 0),
+				  "slow_from_s", latency_of(service, service->tail.slow_ns), "note",
+				  json_of_words(words_service_note(service)), "typical", typical,
+				  "slow", slow));
 	return object;
 }
 

@@ -12,8 +12,8 @@ static void write_place(const char *lead, char *place, FILE *out)
 static void write_leg(const struct graph *graph, const struct leg *leg, FILE *out)
 {
 	const struct limit *limit = &leg->limit;
-	bool is_idle = limit->item.resource == RESOURCE_UNKNOWN && limit->item.on == NO_INDEX &&
-		       limit->wait && (limit->wait->cause.is_idle || limit->wait->trigger);
+	bool is_idle = limit->item.resource == RESOURCE_UNKNOWN && limit->wait &&
+		       (limit->wait->cause.is_idle || limit->wait->trigger);
 	AUTO(free)
 	char *doing = is_idle ? text_copy("idle; the trace cannot tell what the request waits for")
 			      : words_limit(graph, limit);

@@ -96,7 +96,8 @@ static void write_finding(const struct result *result, size_t index, FILE *out)
 	AUTO(free) char *summary = words_summary(result, finding);
 	prose_paragraph(out, number, "%s: %s", verdict, summary);
 	prose_style(out, STYLE_PLAIN);
-	if (index == 0)
+	/* Where the tail is the news, that throughput is fine needs no advice. */
+	if (index == 0 && !(result->services->leads && finding->verdict == VERDICT_UNSATURATED))
 		write_answer(result, finding, out);
 	else if (finding->fixes.count)
 		write_fix(result, finding, finding->fixes.items, out);

@@ -1,15 +1,9 @@
-/* Puts together the stalls in which one holder does one thing, and ranks those causes. */
+/* Puts together the stalls in which one holder does one thing. */
 #include "analyzer/requests/tail.h"
 
 enum {
-	MOST_CAUSES = 24,
-	MOST_REPORTED = 3,
-	LEAST_REQUESTS = 5,
-	LEAST_RECURRENCES = 3
+	MOST_CAUSES = 24
 };
-
-/* Stalls that recur may matter at a percentile far beyond the 99th. */
-#define RARE_SHARE 0.001
 
 /* A generated or stripped function's innermost address differs in each sample. */
 static void add_functions(struct stacks *stacks, const struct tally *times, struct tally *functions)
@@ -32,6 +26,14 @@ static double likeness(const struct tally *few, const struct tally *many)
 	return few->total && many->total ? common / (2 - common) : 1;
 }
 
+/* The workers of one pool can fall into several groups, by where else they wait. */
+static bool are_peers(const struct graph *graph, struct holder a, struct holder b)
+{
+	return holder_key(a) == holder_key(b) || (a.hold == b.hold && a.hold <= HOLD_RIVAL &&
+						  strcmp(graph_vertex(graph, a.vertex)->name,
+							 graph_vertex(graph, b.vertex)->name) == 0);
+}
+
 /* NULL if it is a new one, and there is no room. */
 static struct tail_cause *cause_like(struct tail *tail, struct holder holder,
 				     const struct tally *functions)
@@ -39,7 +41,7 @@ static struct tail_cause *cause_like(struct tail *tail, struct holder holder,
 	struct tail_cause *best = NULL;
 	double most = -1;
 	VECTOR_EACH(cause, &tail->causes) {
-		double alike = holder_key(cause->holder) == holder_key(holder)
+		double alike = are_peers(tail->graph, cause->holder, holder)
 				       ? likeness(functions, &cause->functions)
 				       : -1;
 		best = alike > most ? cause : best;
@@ -70,6 +72,7 @@ static void file_stall(struct tail *tail, const struct journey *journey, struct 
 	if (!cause)
 		return;
 	VECTOR_PUSH(&cause->stalls, stall - tail->stalls.items);
+	stall->cause = cause - tail->causes.items;
 	cause->requests += stall->held_up + stall->like_it;
 	cause->excess_ns += stall->excess_ns;
 	add_functions(tail->graph->waits->stacks, &stacks, &cause->functions);
@@ -95,32 +98,6 @@ static int earliest_stall_first(const void *left, const void *right, void *stall
 	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
 	const struct stall *all = stalls;
 	return COMPARE(all[a].time.start_ns, all[b].time.start_ns) ?: COMPARE(a, b);
-}
-
-static int costliest_first(const void *left, const void *right)
-{
-	const struct tail_cause *a = left, *b = right;
-	return COMPARE(b->matters, a->matters) ?: COMPARE(b->excess_ns, a->excess_ns) ?: COMPARE(a->stalls.items[0], b->stalls.items[0]);
-}
-
-/* Any machine has a hiccup now and then, and that is no cause to act on. */
-static bool matters(const struct tail *tail, const struct tail_cause *cause)
-{
-	const struct policy *policy = tail->graph->policy;
-	size_t long_ones = 0;
-	bool is_grave = false;
-	VECTOR_EACH(index, &cause->stalls) {
-		double held_ns = (double)tail->stalls.items[*index].held_ns;
-		long_ones += held_ns >= GREATER(policy->least_stall_ns, (double)tail->slow_ns);
-		is_grave |= held_ns >= GREATER(policy->grave_stall_ns,
-					       policy->slow_factor * (double)tail->slow_ns);
-	}
-	bool sets_p99 = tail->p99_ns > tail->slow_ns && cause->requests >= LEAST_REQUESTS &&
-			(cause->stalls.count > 1 || long_ones);
-	return RATIO(cause->excess_ns, tail->excess_ns) >= policy->core_share &&
-	       (is_grave || sets_p99 ||
-		(long_ones >= LEAST_RECURRENCES &&
-		 RATIO(cause->requests, tail->count) >= RARE_SHARE));
 }
 
 static void settle(struct tail *tail, struct tail_cause *cause)
@@ -151,11 +128,13 @@ void causes_find(struct tail *tail, struct walker *walker)
 		journey_walk(&journey, walker, stall->worst);
 		file_stall(tail, &journey, stall);
 	}
-	VECTOR_EACH(cause, &tail->causes) {
-		cause->matters = matters(tail, cause);
-		tail->reported += cause->matters && tail->reported < MOST_REPORTED;
+	VECTOR_EACH(entry, &tail->origins.entries) {
+		uint32_t cause = tail->stalls.items[entry->key >> 32].cause;
+		if (cause != NO_INDEX)
+			tally_add(&tail->causes.items[cause].origins, (uint32_t)entry->key,
+				  entry->sum);
 	}
-	VECTOR_SORT(&tail->causes, costliest_first);
+	causes_rank(tail);
 	VECTOR_EACH(cause, &tail->causes)
 		settle(tail, cause);
 }
@@ -166,5 +145,6 @@ void cause_release(struct tail_cause *cause)
 	costs_release(&cause->costs);
 	tally_release(&cause->stacks);
 	tally_release(&cause->functions);
+	tally_release(&cause->origins);
 	tally_release(&cause->neighbour.stacks);
 }

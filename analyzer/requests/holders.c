@@ -47,6 +47,7 @@ void journey_walk(struct journey *journey, struct walker *walker, const struct r
 void journey_release(struct journey *journey)
 {
 	free(journey->steps.items);
+	*journey = (struct journey){ .request = journey->request };
 }
 
 struct holder holder_of(const struct step *step)

@@ -1,3 +1,4 @@
 stage_sources += files(
-  'causes.c', 'holders.c', 'neighbour.c', 'percentiles.c', 'stalls.c', 'tail.c', 'turns.c',
+  'causes.c', 'holders.c', 'neighbour.c', 'percentiles.c', 'ranking.c', 'stalls.c',
+  'tail.c', 'turns.c',
 )

@@ -15,15 +15,24 @@ struct delay {
 	int64_t own_ns; /* Of that, in the request's own threads while they served it. */
 };
 
+/* Requests that overlap in time. Those that are not walked are taken to be like the one before. */
+struct run {
+	size_t length;
+	uint32_t first, previous; /* Stalls. */
+	int64_t walked_ns, drained_ns;
+};
+
 struct finder {
 	struct tail *tail;
 	struct journey journey;
 	struct map latest; /* The latest stall, by hold and thread. */
 	uint32_t queue;    /* Of those that several wait behind, the last to drain; or NO_INDEX. */
-	uint32_t previous; /* That of the request before, or NO_INDEX. */
-	int64_t walked_ns, drained_ns;
+	/* Long polls overlap with everything, so what waits for nothing visible runs apart. */
+	struct run held, parked;
+	int64_t shortest_parked_ns;
 };
 
+/* Before the first slow request nothing queued, so whoever held that up first set the rest off. */
 static struct holder main_holder(const struct finder *finder)
 {
 	SCOPED(tally_release) struct tally times = { 0 };
@@ -34,7 +43,18 @@ static struct holder main_holder(const struct finder *finder)
 		  request_ns(finder->journey.request) - times.total);
 	VECTOR_EACH(entry, &times.entries)
 		entry->sum -= tally_sum(&finder->tail->typical_ns, entry->key);
-	uint64_t key = tally_heaviest(&times)->key;
+	const struct policy *policy = finder->tail->graph->policy;
+	const struct tally_entry *most = tally_heaviest(&times);
+	uint64_t key = most->key;
+	if (finder->journey.request->arrived_ns >= finder->held.drained_ns &&
+	    key >> 32 != HOLD_UNSEEN)
+		VECTOR_EACH(step, &finder->journey.steps) {
+			uint64_t earlier = holder_key(holder_of(step));
+			if (earlier >> 32 != HOLD_UNSEEN &&
+			    (double)interval_ns(step->time) >= policy->least_stall_ns &&
+			    RATIO(tally_sum(&times, earlier), most->sum) >= policy->frequent_share)
+				key = earlier;
+		}
 	return (struct holder){ key >> 32, (uint32_t)key };
 }
 
@@ -70,12 +90,26 @@ static bool is_backlog(const struct finder *finder, const struct delay *delay)
 	const struct request *request = finder->journey.request;
 	const struct stall *stall = &finder->tail->stalls.items[finder->queue];
 	return request->arrived_ns < stall->drained_ns && delay->held_ns < stall->held_ns &&
-	       (delay->holder.hold != HOLD_WORK || delay->own_ns <= finder->tail->slow_ns);
+	       (delay->holder.hold != HOLD_WORK ||
+		(delay->own_ns <= finder->tail->slow_ns &&
+		 tally_sum(&finder->tail->typical_ns, holder_key(delay->holder))));
+}
+
+/* The walk of one request may lose a trail that the walk of its neighbour could follow. */
+static bool is_within_known_stall(const struct finder *finder, const struct delay *delay)
+{
+	if (delay->holder.hold != HOLD_UNSEEN || !finder->held.length)
+		return false;
+	struct interval known = finder->tail->stalls.items[finder->held.previous].time;
+	return RATIO(interval_overlap(known, delay->time.start_ns, delay->time.end_ns),
+		     interval_ns(delay->time)) >= finder->tail->graph->policy->saturated_share;
 }
 
 static uint32_t place(struct finder *finder, const struct delay *delay)
 {
 	struct tail *tail = finder->tail;
+	if (is_within_known_stall(finder, delay))
+		return finder->held.previous;
 	uint64_t key = map_pair(delay->holder.hold,
 				delay->thread == NO_INDEX ? delay->holder.vertex : delay->thread);
 	uint32_t index = map_get(&finder->latest, key);
@@ -87,10 +121,14 @@ static uint32_t place(struct finder *finder, const struct delay *delay)
 		VECTOR_PUSH(&tail->stalls,
 			    (struct stall){ delay->holder, .held_ns = -1,
 					    .began_ns = finder->journey.request->arrived_ns,
-					    .cause = NO_INDEX });
+					    .root = index, .cause = NO_INDEX });
 	}
 	struct stall *stall = &tail->stalls.items[index];
 	stall->reach_ns = GREATER(stall->reach_ns, delay->time.end_ns);
+	VECTOR_EACH(step, &finder->journey.steps)
+		if (holder_key(holder_of(step)) == holder_key(delay->holder))
+			tally_add(&tail->origins, map_pair(index, step->origin->first_alike),
+				  interval_ns(step->time));
 	if (delay->held_ns > stall->held_ns) {
 		stall->worst = finder->journey.request;
 		stall->time = delay->time;
@@ -99,49 +137,71 @@ static uint32_t place(struct finder *finder, const struct delay *delay)
 	return index;
 }
 
-static void join(struct finder *finder, struct slow_request *slow, bool was_walked)
+static void join(struct finder *finder, struct run *run, struct slow_request *slow, bool was_walked)
 {
-	struct stall *stalls = finder->tail->stalls.items, *stall = &stalls[finder->previous];
-	slow->stall = finder->previous;
-	stall->excess_ns += request_ns(slow->request) - finder->tail->p50_ns;
+	struct tail *tail = finder->tail;
+	const struct request *request = slow->request;
+	struct stall *stalls = tail->stalls.items, *stall = &stalls[run->previous];
+	if (request->arrived_ns >= run->drained_ns)
+		*run = (struct run){ 0, run->previous, run->previous, run->walked_ns,
+				     request->arrived_ns };
+	run->length++;
+	tail->troubled_ns +=
+		run == &finder->held ? GREATER(request->answered_ns - run->drained_ns, 0) : 0;
+	run->drained_ns = GREATER(run->drained_ns, request->answered_ns);
+	slow->stall = run->previous;
+	stall->root = stall->held_up ? stall->root : run->first;
+	stall->excess_ns += request_ns(request) - tail->p50_ns;
 	if (!was_walked && stall->held_up < 2) {
 		stall->like_it++;
 		return;
 	}
 	stall->held_up++;
-	stall->drained_ns = GREATER(stall->drained_ns, slow->request->answered_ns);
-	if (stall->held_up > 1 &&
+	stall->drained_ns = GREATER(stall->drained_ns, request->answered_ns);
+	if (stall->held_up > 1 && run == &finder->held &&
 	    (finder->queue == NO_INDEX || stall->drained_ns > stalls[finder->queue].drained_ns))
-		finder->queue = finder->previous;
+		finder->queue = run->previous;
 }
 
-static bool may_walk(const struct finder *finder, const struct slow_request *slow)
+/* It takes two to tell whether one waits behind the other. */
+static bool may_walk(const struct timeline *timeline, const struct run *run,
+		     const struct request *request)
 {
-	const struct timeline *timeline = finder->tail->graph->timeline;
-	return finder->walked_ns <= WALKS_AN_INSTANT * (slow->request->arrived_ns -
-							timeline->from_ns + timeline->observed_ns);
+	return request->arrived_ns >= run->drained_ns || run->length < 2 ||
+	       run->walked_ns <= WALKS_AN_INSTANT * (request->arrived_ns - timeline->from_ns +
+						     timeline->observed_ns);
+}
+
+/* Returns the run that it turns out to belong to. */
+static struct run *walk(struct finder *finder, struct walker *walker, const struct request *request)
+{
+	journey_walk(&finder->journey, walker, request);
+	struct delay delay = delay_of(finder);
+	uint32_t index = place(finder, &delay);
+	struct run *run = &finder->held;
+	if (finder->tail->stalls.items[index].holder.hold == HOLD_UNSEEN) {
+		run = &finder->parked;
+		if (request->arrived_ns >= run->drained_ns ||
+		    request_ns(request) < finder->shortest_parked_ns)
+			finder->shortest_parked_ns = request_ns(request);
+	}
+	run->previous = index;
+	return run;
 }
 
 void stalls_find(struct tail *tail, struct walker *walker)
 {
-	struct finder finder = { tail, .queue = NO_INDEX, .previous = NO_INDEX };
-	size_t run = 0;
+	struct finder finder = { tail, .queue = NO_INDEX };
 	VECTOR_EACH(slow, &tail->slow) {
-		run = slow->request->arrived_ns >= finder.drained_ns ? 1 : run + 1;
-		/* It takes two to tell whether one waits behind the other. */
-		bool walks = run <= 2 || may_walk(&finder, slow);
-		if (walks) {
-			journey_walk(&finder.journey, walker, slow->request);
-			finder.walked_ns += request_ns(slow->request);
-			struct delay delay = delay_of(&finder);
-			finder.previous = place(&finder, &delay);
-		}
-		join(&finder, slow, walks);
-		tail->troubled_ns +=
-			GREATER(slow->request->answered_ns -
-					GREATER(finder.drained_ns, slow->request->arrived_ns),
-				0);
-		finder.drained_ns = GREATER(finder.drained_ns, slow->request->answered_ns);
+		const struct request *request = slow->request;
+		struct run *run =
+			request->arrived_ns < finder.parked.drained_ns &&
+					2 * request_ns(request) >= finder.shortest_parked_ns
+				? &finder.parked
+				: &finder.held;
+		bool walks = may_walk(tail->graph->timeline, run, request);
+		run->walked_ns += walks ? request_ns(request) : 0;
+		join(&finder, walks ? walk(&finder, walker, request) : run, slow, walks);
 	}
 	journey_release(&finder.journey);
 	map_release(&finder.latest);

@@ -40,7 +40,6 @@ static int by_arrival(const void *left, const void *right)
 static void explain(struct tail *tail, struct walker *walker)
 {
 	for (const struct request *at = tail->requests; at < tail->requests + tail->count; at++) {
-		tail->max_ns = GREATER(tail->max_ns, request_ns(at));
 		if (request_ns(at) <= tail->slow_ns)
 			continue;
 		VECTOR_PUSH(&tail->slow, (struct slow_request){ at, NO_INDEX });
@@ -135,6 +134,9 @@ void tail_of_requests(struct tail *tail, struct walker *walker, const struct gra
 	tail->p99_ns = percentiles_at(all, 0.99);
 	tail->slow_ns = (int64_t)GREATER(graph->policy->slow_factor * (double)tail->p50_ns,
 					 (double)tail->p50_ns + graph->policy->slow_margin_ns);
+	tail->max_ns = percentiles_at(all, 1);
+	if (!walker)
+		return;
 	walk_typical(tail, walker, percentiles_at(all, 0.75));
 	explain(tail, walker);
 	for (size_t i = 0; i < tail->reported; i++)
@@ -152,6 +154,7 @@ void tail_release(struct tail *tail)
 {
 	costs_release(&tail->typical);
 	tally_release(&tail->typical_ns);
+	tally_release(&tail->origins);
 	VECTOR_EACH(cause, &tail->causes)
 		cause_release(cause);
 	free(tail->causes.items);

@@ -16,6 +16,7 @@ struct stall {
 	uint64_t held_up;
 	uint64_t like_it;  /* Requests elsewhere that were not walked, and are taken to be alike. */
 	int64_t excess_ns; /* Of all those, beyond the median. */
+	uint32_t root;     /* The first stall since there was last no slow request. */
 	uint32_t cause;    /* Or NO_INDEX. */
 };
 
@@ -36,6 +37,9 @@ struct tail_cause {
 	struct costs costs;
 	struct tally stacks, functions; /* Nanoseconds in each. */
 	int64_t unread_ns;
+	struct tally origins; /* What all its requests were doing meanwhile, as in a cost. */
+	int64_t brought_ns;   /* The excess of the causes that only follow it. */
+	bool follows;
 
 	bool matters;
 	bool queues;   /* Requests wait behind it, and are not only slow by themselves. */
@@ -62,12 +66,13 @@ struct tail {
 	int64_t excess_ns;
 	int64_t troubled_ns; /* The time in which any was under way. */
 	VECTOR(struct stall) stalls;
+	struct tally origins; /* By stall and activity. */
 	VECTOR(struct tail_cause)
 	causes;          /* The costliest first, but those that matter before the rest. */
 	size_t reported; /* How many matter. Only they have a prediction. */
 };
 
-/* The requests must outlive the tail. */
+/* The requests must outlive the tail. Without a walker, it gets only its percentiles. */
 void tail_of_requests(struct tail *tail, struct walker *walker, const struct graph *graph,
 		      const struct request *requests, size_t count);
 /* The same where only the slow ones are given, as those of turns.h. */
@@ -79,7 +84,9 @@ void tail_release(struct tail *tail);
 
 /* Gives each slow request its stall. */
 void stalls_find(struct tail *tail, struct walker *walker);
-/* Gives the stalls their causes, and ranks those. */
+/* Gives the stalls their causes. */
 void causes_find(struct tail *tail, struct walker *walker);
+/* Decides which matter, and sorts them. The stalls still have their causes' earlier numbers. */
+void causes_rank(struct tail *tail);
 void cause_release(struct tail_cause *cause);
 void neighbour_find(const struct tail *tail, struct walker *walker, struct tail_cause *cause);

@@ -34,7 +34,9 @@ static bool is_idling(const struct survey *survey, const struct activity *wait)
 	if (may_be_inside && wait->place.site != NO_INDEX)
 		return RATIO(tally_sum(&survey->waits, wait->place.site), survey->waits.total) >=
 		       survey->graph->policy->active_share;
-	if (wait->trigger == TRIGGER_REPLY && !cause_is(wait->cause.name, "event."))
+	if (cause_is(wait->cause.name, "event.") || cause_is(wait->cause.name, "runtime.idle"))
+		return true;
+	if (wait->trigger == TRIGGER_REPLY)
 		return false;
 	return wait->kind != WAIT_LOCK && wait->kind != WAIT_DEVICE &&
 	       wait->kind != WAIT_KERNEL_TIMER && !(wait->flags & SEGMENT_UNINTERRUPTIBLE) &&

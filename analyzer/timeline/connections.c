@@ -12,6 +12,11 @@
 #define SENDS_OF_STREAM 20
 /* A shorter call explains no slow request. */
 #define LONG_CALL_NS MILLISECOND
+/* After such a silence, a send this small is TLS saying goodbye, and a larger one is a push. */
+#define SILENCE_NS SECOND
+#define GOODBYE_BYTES 64
+/* A client that takes longer than this to go on with a large request sets its time. */
+#define SLOW_UPLOAD_NS (10 * MILLISECOND)
 #define NEVER (-1)
 #define NO_SENDER INT32_MAX
 
@@ -21,6 +26,7 @@ struct exchange {
 	int64_t latest_piece_ns, first_sent_ns, bytes;
 	uint32_t sends;
 	bool has_unread, overlaps;
+	bool is_drawn_out; /* By its client, or by a later push. */
 };
 
 struct connection {
@@ -42,7 +48,8 @@ struct connections {
 	struct map by_socket;
 	struct map last_read, last_called; /* By thread. */
 	VECTOR(struct connection) all;
-	index_vector listed; /* Those with an exchange since the latest gap. */
+	index_vector listed;  /* Those with an exchange since the latest gap. */
+	unread_vector unread; /* When sight was last lost. */
 };
 
 static const struct exchange no_exchange = { .request = { NEVER, NEVER, NEVER,
@@ -62,6 +69,7 @@ void connections_free(struct connections *connections)
 	map_release(&connections->last_called);
 	free(connections->all.items);
 	free(connections->listed.items);
+	free(connections->unread.items);
 	free(connections);
 }
 
@@ -98,12 +106,13 @@ static void end_exchange(struct connections *connections, struct connection *con
 		return;
 	connection->exchanges++;
 	connection->overlaps += ended.overlaps;
-	bool is_stream = ended.sends >= SENDS_OF_STREAM &&
-			 ended.request.answered_ns - ended.first_sent_ns > SECOND;
-	if (!ended.overlaps && !is_stream)
+	ended.is_drawn_out |= ended.sends >= SENDS_OF_STREAM &&
+			      ended.request.answered_ns - ended.first_sent_ns > SECOND;
+	if (!ended.overlaps && !ended.is_drawn_out)
 		connection->previous = endpoints_add(builder, connection->endpoint, &ended.request);
 	else if (builder_clip(builder, ended.request.arrived_ns, ended.request.answered_ns))
-		builder->timeline->endpoints.items[connection->endpoint].unmatched++;
+		endpoints_leave_unmatched(&builder->timeline->endpoints.items[connection->endpoint],
+					  ended.is_drawn_out ? 0 : request_ns(&ended.request));
 }
 
 static void begin_exchange(struct connections *connections, struct connection *connection,
@@ -184,6 +193,8 @@ static void note_arrival(struct connections *connections, struct connection *con
 		begin_exchange(connections, connection, event->time_ns);
 	open->overlaps |= event->time_ns - open->latest_piece_ns >= PIECES_WITHIN_NS &&
 			  open->bytes < FULL_PACKET_BYTES;
+	open->is_drawn_out |= event->time_ns - open->latest_piece_ns >= SLOW_UPLOAD_NS &&
+			      !open->overlaps && !open->has_unread;
 	open->latest_piece_ns = event->time_ns;
 	open->bytes += bytes;
 	open->has_unread = true;
@@ -213,6 +224,12 @@ static bool note_read(struct connections *connections, struct connection *connec
 	return interleaves;
 }
 
+static bool ends_silence(const struct connection *connection, const struct event *event)
+{
+	return connection->open.request.answered_ns != NEVER &&
+	       event->time_ns - connection->open.request.answered_ns >= SILENCE_NS;
+}
+
 /* Where the answer was seen before its send returned, only the sender is news. */
 static void note_send(struct connections *connections, struct connection *connection,
 		      const struct event *event, uint32_t thread)
@@ -220,7 +237,10 @@ static void note_send(struct connections *connections, struct connection *connec
 	bool is_news = event->number < 0 ? !connection->is_delivered
 					 : advance(connection->sent, event->number) > 0;
 	connection->is_delivered = false;
-	if (is_news || connection->established_ns != NEVER) {
+	if (is_news && ends_silence(connection, event)) {
+		connection->sent = event->number;
+		connection->open.is_drawn_out |= event->size > GOODBYE_BYTES;
+	} else if (is_news || connection->established_ns != NEVER) {
 		connection->sent = event->number;
 		answer(connections, connection, thread);
 	} else if (connection->open.request.answered_ns != NEVER) {
@@ -261,7 +281,7 @@ void connections_feed_client(struct connections *connections, uint32_t socket,
 			     const struct event *event, uint32_t current)
 {
 	struct connection *connection = connection_of(connections, socket);
-	if (!connection)
+	if (!connection || (event->type == EVENT_SOCKET_ARRIVAL && ends_silence(connection, event)))
 		return;
 	if (event->type == EVENT_SOCKET_SEND) {
 		connection->was_early = false;
@@ -282,20 +302,19 @@ void connections_feed_client(struct connections *connections, uint32_t socket,
 
 void connections_forget(struct connections *connections)
 {
+	connections->unread.count = 0;
 	VECTOR_EACH(index, &connections->listed) {
 		struct connection *connection = &connections->all.items[*index];
+		if (awaits_answer(connection) && connection->open.request.read_ns == NEVER &&
+		    connection->open.bytes != 1)
+			VECTOR_PUSH(&connections->unread,
+				    (struct unread){ connection->path, connection->port,
+						     connection->open.request.arrived_ns });
 		end_exchange(connections, connection);
 		connection->sent = connection->received = NEVER;
 		connection->is_listed = connection->is_delivered = connection->was_early = false;
 	}
 	connections->listed.count = 0;
-}
-
-static int by_connection(const void *left, const void *right)
-{
-	const struct request *a = *(const struct request *const *)left,
-			     *b = *(const struct request *const *)right;
-	return COMPARE(a->connection, b->connection) ?: COMPARE(a->answered_ns, b->answered_ns);
 }
 
 void connections_finish(struct connections *connections)
@@ -312,28 +331,14 @@ void connections_finish(struct connections *connections)
 			     RATIO(connection->overlaps, connection->exchanges) <
 				     OVERLAPPING_SHARE))
 				endpoint->requests.items[kept++] = *request;
+			else
+				endpoints_leave_unmatched(endpoint, request_ns(request));
 		}
-		endpoint->unmatched += endpoint->requests.count - kept;
 		endpoint->requests.count = kept;
 		VECTOR_EACH(request, &endpoint->requests)
 			if (connections->all.items[request->connection].is_callee &&
 			    request_ns(request) >= LONG_CALL_NS)
 				VECTOR_PUSH(&connections->builder->timeline->calls, request);
 	}
-	VECTOR_SORT(&connections->builder->timeline->calls, by_connection);
-}
-
-const struct request *timeline_call_within(const struct timeline *timeline,
-					   const struct request *request)
-{
-	const struct request *const *calls = timeline->calls.items;
-	size_t after =
-		FIRST_WHERE(i, 0, timeline->calls.count,
-			    (COMPARE(calls[i]->connection, request->callee)
-				     ?: COMPARE(calls[i]->answered_ns, request->answered_ns)) >= 0);
-	const struct request *call = after ? calls[after - 1] : NULL;
-	return call && request->is_on_socket && call->connection == request->callee &&
-			       call->arrived_ns >= request->read_ns
-		       ? call
-		       : NULL;
+	endpoints_finish(connections->builder, &connections->unread);
 }

@@ -26,6 +26,8 @@ struct marks {
 	struct map request_by_id;        /* The open ones. */
 	VECTOR(struct request) requests;
 	index_vector vacancies; /* Among those. */
+	struct map loss_by_process;
+	VECTOR(int64_t) losses; /* When each last lost marks. */
 };
 
 struct marks *marks_new(struct builder *builder)
@@ -46,6 +48,8 @@ void marks_free(struct marks *marks)
 	map_release(&marks->request_by_id);
 	free(marks->requests.items);
 	free(marks->vacancies.items);
+	map_release(&marks->loss_by_process);
+	free(marks->losses.items);
 	free(marks);
 }
 
@@ -133,16 +137,16 @@ static void end_request(struct marks *marks, uint32_t thread, const struct event
 	struct request *request = &marks->requests.items[index];
 	request->answered_ns = event->time_ns;
 	request->sender = thread;
-	endpoints_add(marks->builder, endpoints_find(marks->builder, -1, NULL, thread), request);
+	struct builder *builder = marks->builder;
+	uint32_t endpoint = endpoints_find(builder, -1, NULL, thread),
+		 loss = map_get(&marks->loss_by_process, builder_thread(builder, thread)->process);
+	/* Its own end may be among the lost marks, and this that of a later use of its id. */
+	if (loss == NO_INDEX || marks->losses.items[loss] < request->arrived_ns)
+		endpoints_add(builder, endpoint, request);
+	else if (builder_in_window(builder))
+		endpoints_leave_unmatched(&builder->timeline->endpoints.items[endpoint], 0);
 	map_remove(&marks->request_by_id, key);
 	VECTOR_PUSH(&marks->vacancies, index);
-}
-
-/* Its end may be among the missing marks, and a later use of its id would then seem to end it. */
-static void forget_requests(struct marks *marks)
-{
-	map_release(&marks->request_by_id);
-	marks->requests.count = marks->vacancies.count = 0;
 }
 
 static void take(struct marks *marks, struct marker *marker, const struct event *event)
@@ -190,7 +194,7 @@ static void note_loss(struct marks *marks, const struct event *event)
 {
 	struct builder *builder = marks->builder;
 	uint32_t process = map_get(&builder->process_by_pid, event->pid);
-	forget_requests(marks);
+	*MAP_ITEM(&marks->loss_by_process, &marks->losses, process, 0) = event->time_ns;
 	if (process == NO_INDEX || !builder_in_window(builder))
 		return;
 	builder->timeline->processes.items[process].lost_marks += LESSER(event->size, UINT32_MAX);
@@ -222,7 +226,8 @@ void marks_feed(struct marks *marks, const struct event *event)
 
 void marks_forget(struct marks *marks, int64_t time_ns)
 {
-	forget_requests(marks);
+	map_release(&marks->request_by_id);
+	marks->requests.count = marks->vacancies.count = 0;
 	VECTOR_EACH(marker, &marks->markers) {
 		end_scope(marks, marker, time_ns);
 		if (marker->is_spinning && time_ns > marker->spin_ns)

@@ -144,6 +144,9 @@ struct endpoint {
 	int32_t port;       /* Or -1. */
 	uint32_t reader;    /* The latest thread to take one. */
 	uint64_t unmatched; /* Requests that could not be told apart from their neighbours. */
+	int64_t longest_unmatched_ns; /* Of those that shared a connection. */
+	uint64_t unread; /* That came after its last answer, and still lay there at the end. */
+	int64_t unread_from_ns;
 	VECTOR(struct request) requests; /* In no order. */
 };
 

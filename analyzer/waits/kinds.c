@@ -1,6 +1,9 @@
 /* Gives each wait its kind and cause, from what the table says of its stack and what ended it. */
+#include "analyzer/waits/places.h"
 #include "analyzer/waits/waits.h"
 #include "common/tally.h"
+
+#define RUBY_SLICE_NS (100 * MILLISECOND)
 
 /* How the waits of each group at each site ended. */
 struct endings {
@@ -24,6 +27,16 @@ static void count_ending(struct endings *endings, const struct activity *wait)
 		tally_add(&endings->by_peers, site_key(wait), (int64_t)wait->count);
 }
 
+/* One waiter for Ruby's lock times the holder's slice, and is seldom woken before that ends. */
+static bool times_ruby_slice(const struct waits *waits, const struct activity *wait)
+{
+	if (wait->place.stack == NO_INDEX || !cause_is(wait->cause.name, "sync.condition"))
+		return false;
+	const frame_vector *frames = stacks_outline(waits->stacks, wait->place.stack);
+	return places_in_ruby(frames) && !PASSES_THROUGH(frames, "*sleep*", "rb_thread_wait_for") &&
+	       llabs(wait->wait_ns / (int64_t)wait->count - RUBY_SLICE_NS) < RUBY_SLICE_NS / 10;
+}
+
 /* Some locks, as CPython's, are waited for in slices. A poller's sleep holds up only the rest. */
 static void explain_timeout(const struct waits *waits, const struct endings *endings,
 			    struct activity *wait)
@@ -34,8 +47,9 @@ static void explain_timeout(const struct waits *waits, const struct endings *end
 	bool is_futex = strcmp(waits_site(waits, wait)->call ?: "", "futex") == 0;
 	wait->in_event_loop = (double)tally_sum(&endings->by_threads, site_key(wait)) >
 			      (is_futex ? policy->active_share * timeouts : 0);
-	if (waits_site(waits, wait)->futex && RATIO(tally_sum(&endings->by_peers, site_key(wait)),
-						    timeouts) >= policy->lock_handovers) {
+	if (times_ruby_slice(waits, wait) ||
+	    (waits_site(waits, wait)->futex && RATIO(tally_sum(&endings->by_peers, site_key(wait)),
+						     timeouts) >= policy->lock_handovers)) {
 		wait->waker = actor_of_thread(wait->group);
 		wait->ending = ENDED_LOOKING;
 	} else if (wait->cause.kind == WAIT_POLL ||

@@ -2,10 +2,14 @@
 import pytest
 from pytest import approx
 
+from forge import fields, file_of, ns, zstd_stored
 from forge_packed import LOSS
 from forge_sockets import SEND, Connection, Host, event_loop, requests_of
 from product import Report, whywait
 from story import Story
+
+MARKS, MARKS_END = 16, 17
+MARKS_LOST, BEGIN, END = 0, 8, 9
 
 
 def host():
@@ -110,6 +114,24 @@ def test_a_subscription_is_no_slow_request(tmp_path):
     assert figures(service_of(forged, tmp_path)) == (0, 1, None)
 
 
+@pytest.mark.parametrize("size, expected", [(24, (1, 0, approx(0.002))), (500, (0, 1, None))])
+def test_a_late_goodbye_or_push_does_not_stretch_a_request(tmp_path, size, expected):
+    forged = host()
+    connection = Connection(forged)
+    connection.serve(10, 11, 12)
+    connection.send(1600, size=size)
+    assert figures(service_of(forged, tmp_path)) == expected
+
+
+def test_a_slow_upload_is_not_the_servers_time(tmp_path):
+    forged = host()
+    connection = Connection(forged)
+    connection.arrive(10, 3000)
+    connection.read(10.1)
+    connection.serve(200, 200.1, 201)
+    assert figures(service_of(forged, tmp_path)) == (0, 1, None)
+
+
 def test_a_request_across_a_gap_is_left_out(tmp_path):
     forged = host()
     connection = Connection(forged)
@@ -177,6 +199,22 @@ def test_a_mark_without_its_partner_is_not_timed():
     story.log(1, "front", "whywait_request_begin: id=0x0")
     story.log(5, "back", "whywait_request_end: id=0x99")
     assert figures(Report(story.end(300)).json["services"][0]) == (29, 1, approx(0.003))
+
+
+def test_lost_marks_void_only_the_open_requests_of_their_process(tmp_path):
+    forged = host()
+    data = forged.save(tmp_path / "data", 1000)
+    server, worker = forged.tids["server"], forged.tids["worker"]
+    marks = [(BEGIN, 10, server), (BEGIN, 10, worker), (MARKS_LOST, 20, worker), (END, 30, server),
+             (END, 30, worker)]
+    records, previous = b"", 0
+    for kind, ms, tid in marks:
+        records += fields(kind, 2 * (ns(ms) - previous), tid, tid, 1, "")
+        previous = ns(ms)
+    (data / "marks").write_bytes(file_of([(MARKS, fields(len(records), zstd_stored(records))),
+                                          (MARKS_END, fields(0))]))
+    assert {service["name"]: figures(service) for service in Report(data).json["services"]} == \
+        {"server": (1, 0, approx(0.02)), "worker": (0, 1, None)}
 
 
 def test_a_trace_without_sockets_says_what_to_do():

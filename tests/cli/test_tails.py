@@ -45,7 +45,8 @@ def test_one_hiccup_is_a_stall_but_no_cause(tmp_path):
 
 
 def test_one_grave_stall_is_a_cause(tmp_path):
-    [cause] = Report(loop(tmp_path, [(500, 120, "scan")])).json["services"][0]["slow"]
+    stalls = [(100, 12, "scan"), (500, 120, "scan")]
+    [cause] = Report(loop(tmp_path, stalls)).json["services"][0]["slow"]
     assert cause["times"] == 1 and "once, at 0.50 s" in cause["summary"]
 
 
@@ -70,7 +71,7 @@ def test_the_holder_is_named_where_another_thread_holds_them_up(tmp_path):
     report = Report(host.save(tmp_path / "data", 2100))
     [cause] = report.json["services"][0]["slow"]
     assert report.item(cause) == ("flusher", "cpu", None) and cause["stack"] == ["checkpoint"]
-    assert report.name(cause["waiting"]["vertex"]) == "server"
+    assert report.name(cause["waiting"]["vertex"]) == "server" and "move it" in cause["advice"]
     assert report.item(report.json["services"][0]["typical"][0]) == ("server", "cpu", None)
 
 
@@ -100,7 +101,45 @@ def test_a_request_that_waits_inside_an_idle_server_is_not_blamed_on_its_clients
         Connection(host).serve(ms + 1.05, ms + 1.06, ms + 51.07)
     report = Report(host.save(tmp_path / "data", 2100))
     [cause] = report.json["services"][0]["slow"]
-    assert report.name(cause["vertex"]) != "client"
+    assert report.name(cause["vertex"]) == "server" and cause["resource"] == "unknown"
+    assert "cannot tell" in cause["summary"]
+
+
+def test_long_polls_do_not_hide_a_stall(tmp_path):
+    host = event_loop(Host("server", "client"), SCANS, 2000)
+    for index in range(20):
+        Connection(host).serve(3.02 + 2 * index, 3.03 + 2 * index, 1901.05 + 2 * index)
+    cause = Report(host.save(tmp_path / "data", 2100)).json["services"][0]["slow"][0]
+    assert cause["stack"] == ["scan", "loop"] and cause["times"] == 5
+
+
+def test_a_stall_on_a_shared_connection_is_not_called_even(tmp_path):
+    host = Host("server", "client")
+    connection, ms = Connection(host), 1
+    while ms < 2000:
+        host.wait(ms - 0.9, ms + 0.001, "server", "client")
+        connection.arrive(ms)
+        connection.read(ms + 0.01)
+        if ms % 500 == 101:
+            connection.arrive(ms + 20)
+            connection.read(ms + 50)
+            ms += 50
+        connection.send(ms + 0.1)
+        ms += 2
+    report = Report(host.save(tmp_path / "data", 2100))
+    assert "p99 is too low" in report.json["services"][0]["note"]
+    assert len(report.json["stalls"]) == 4 and "STALLS" in report.text
+
+
+def test_a_server_that_stops_answering_is_not_called_even(tmp_path):
+    host = event_loop(Host("server", "client"), [], 1000)
+    host.compute(1000, 2000, "server", "spin", "loop")
+    for index in range(50):
+        Connection(host).arrive(1001 + 10 * index)
+    report = Report(host.save(tmp_path / "data", 2000))
+    [service], [stall] = report.json["services"], report.json["stalls"]
+    assert service["unread"] == 50 and "stopped answering" in service["note"]
+    assert stall["limit"]["stack"] == ["spin", "loop"]
 
 
 def test_the_slowest_are_listed_with_their_steps(tmp_path):
@@ -148,7 +187,7 @@ def test_stalls_need_no_sockets():
     assert report.json["services"] == []
     assert [(round(stall["to_s"] - stall["from_s"], 3), report.item(stall["limit"]))
             for stall in report.json["stalls"]] == [(0.04, ("consumer", "disk", "8:0"))] * 3
-    assert "STALLS: The jobs of consumer wait" in report.text
+    assert "STALLS: The work of consumer waits" in report.text
 
 
 def test_a_pause_in_the_load_is_no_stall():

@@ -1,4 +1,5 @@
 /* A finding's evidence, and what the trace cannot tell. */
+#include "analyzer/findings/services.h"
 #include "analyzer/report/words/words.h"
 
 #define NOTE(...) VECTOR_PUSH(notes, text_format(__VA_ARGS__))
@@ -278,6 +279,10 @@ sentence_vector words_notes(const struct result *result, const struct finding *f
 		note_busiest(result, notes);
 	if (!finding->limits.count)
 		return all;
+	if (result->services->leads && finding == result->findings.items &&
+	    finding->verdict <= VERDICT_SERIALISED)
+		NOTE("The stalls may be all there is to this: between them the server has room. To "
+		     "settle it, remove them and record again.");
 	note_doubts(graph, finding, notes);
 	note_doubts_of_cause(graph, finding, notes);
 	note_doubts_of_workers(graph, finding, notes);

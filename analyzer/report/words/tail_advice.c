@@ -48,6 +48,10 @@ static char *advice_for_work(const struct graph *graph, const struct slow_cause 
 		return text_format("Spread out or throttle the I/O of %s, or give it a disk of its "
 				   "own",
 				   label_of(graph, facts->neighbour.vertex));
+	if (cause_is(top->cause, "process.restart"))
+		return text_copy(
+			"Let the workers live (raise their limit on requests, memory or age), "
+			"load the program before forking, or keep spare workers");
 	if (cause_is(top->cause, "process.fork"))
 		return text_format("Have %s fork less often or not at all, or keep less in its "
 				   "memory; start programs with posix_spawn",
@@ -58,11 +62,12 @@ static char *advice_for_work(const struct graph *graph, const struct slow_cause 
 				? "Do that outside the lock: copy or swap the data under it, and "
 				  "do "
 				  "the slow part afterwards"
-				: "Release the lock, or end the transaction, before that wait");
+				: "Release the lock or end the transaction before that wait, or "
+				  "let the others go on with the old data meanwhile");
 	if (top->item.resource != RESOURCE_CPU)
 		return advice_for_wait(graph, cause);
-	if (!facts->queues)
-		return text_copy("These requests do more work than the rest: make that code "
+	if (!facts->queues && !cause->waiting.wait && !cause->is_unread)
+		return text_copy("These do more work than the rest: make that code "
 				 "cheaper, or keep its result");
 	return text_copy("Stop that work, split it into small pieces, or move it to a thread or "
 			 "process that requests do not wait for");
@@ -85,6 +90,11 @@ static char *advise(const struct graph *graph, const struct slow_cause *cause)
 					 : "Look outside the program: at a CPU quota (nr_throttled "
 					   "in cpu.stat), or at steal time in a virtual machine");
 	default:
+		if (top->item.on != NO_INDEX)
+			return text_format(
+				"Look inside %s for a pool or a cap that %s uses up: enlarge "
+				"it, or give that client its own. Long polls look the same",
+				label_of(graph, top->item.vertex), label_of(graph, top->item.on));
 		return text_format(
 			"Look inside %s for a queue, a pool, a cap or a timer; long polls "
 			"look the same, and are meant to wait",

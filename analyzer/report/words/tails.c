@@ -28,23 +28,48 @@ char *words_latencies(const struct service *service)
 	return text;
 }
 
-char *words_service_note(const struct service *service)
+static const char *note_on_unmatched(const struct service *service)
+{
+	const struct endpoint *endpoint = service->endpoint;
+	if (service->hides_slow_ones)
+		return "Slow ones are among the unmatched, which share a connection, as with "
+		       "pipelining or HTTP/2. So p99 is too low. To time them, mark them with "
+		       "whywait.h.";
+	if (RATIO(endpoint->unmatched, endpoint->unmatched + service->tail.count) <
+	    service->tail.graph->policy->core_share)
+		return NULL;
+	return endpoint_is_marked(endpoint)
+		       ? "Unmatched ones began with an id that was still open, or lost a mark."
+		       : "Unmatched ones are not timed: they share a connection, as with "
+			 "pipelining or "
+			 "HTTP/2, or are streams. To time them, mark them with whywait.h.";
+}
+
+static const char *note_on_latency(const struct service *service)
 {
 	const struct tail *tail = &service->tail;
 	const struct policy *policy = tail->graph->policy;
-	const struct endpoint *endpoint = service->endpoint;
-	if (RATIO(endpoint->unmatched, endpoint->unmatched + tail->count) >= policy->core_share)
-		return text_copy(
-			endpoint_is_marked(endpoint)
-				? "Unmatched ones began with an id that was still open."
-				: "Unmatched ones share a connection, as with pipelining or "
-				  "HTTP/2, "
-				  "and are not timed. To time them, mark them with whywait.h.");
-	if (tail->reported || (double)tail->count < policy->least_repeats)
+	if (tail->reported || !service->is_explained || (double)tail->count < policy->least_repeats)
 		return NULL;
-	if (tail->p99_ns <= tail->slow_ns)
-		return text_copy("Its latency is even.");
-	return text_copy("The slow ones have no cause in common; 'whywait requests' lists them.");
+	if (tail->p99_ns > tail->slow_ns)
+		return "The slow ones have no cause in common; 'whywait requests' lists them.";
+	if (tail->max_ns > tail->slow_ns && (double)tail->max_ns >= policy->least_stall_ns)
+		return "Its latency is even but for a few, which 'whywait requests' lists.";
+	return (double)tail->p99_ns <= policy->slow_factor * (double)tail->p50_ns
+		       ? "Its latency is even."
+		       : "Nothing holds it up for long; 'whywait requests' shows the short delays.";
+}
+
+char *words_service_note(const struct service *service)
+{
+	const struct endpoint *endpoint = service->endpoint;
+	if (service->has_hung)
+		return text_format(
+			"It then stopped answering: %s more came from %.2f s on, and lay "
+			"unread to the end.",
+			show_count(endpoint->unread).text, to_seconds(endpoint->unread_from_ns));
+	const char *note = note_on_unmatched(service) ?: note_on_latency(service);
+	return note ? text_copy(note) : NULL;
 }
 
 const char *words_tail_title(const struct service *service)
@@ -60,7 +85,7 @@ static char *name_victims(const struct service *service, const struct slow_cause
 	if (!service->endpoint) {
 		const struct stall *stall = &tail->stalls.items[cause->facts->stalls.items[0]];
 		return text_format(
-			"The jobs of %s wait",
+			"The work of %s waits",
 			label_of(tail->graph, tail->graph->vertex_of_thread[stall->worst->reader]));
 	}
 	double percent = 100 * RATIO(count, tail->count);
@@ -73,22 +98,27 @@ static char *name_victims(const struct service *service, const struct slow_cause
 /* "for 50 ms, about every 1.0 s" */
 static char *name_rhythm(const struct service *service, const struct slow_cause *cause)
 {
-	const struct tail *tail = &service->tail;
 	if (cause->is_steady)
 		return text_format("for up to %s, all the time",
 				   show_duration(cause->each_ns).text);
 	char *text = text_format("for %s", show_duration(cause->each_ns).text);
 	if (cause->times == 1)
-		text_append(
-			&text, ", once, at %.2f s",
-			to_seconds(
-				tail->stalls.items[cause->facts->stalls.items[0]].time.start_ns));
+		text_append(&text, ", once, at %.2f s", to_seconds(cause->first_ns));
 	else if (cause->facts->queues || !service->endpoint)
 		text_append(&text, " at a time, about every %s",
 			    show_duration(cause->every_ns).text);
 	else
 		text_append(&text, " in each");
 	return text;
+}
+
+/* Peers in two groups that do the same give two limits. */
+static bool has_runner_up(const struct slow_cause *cause)
+{
+	const struct limit *top = cause->limits.items;
+	return cause->facts->holder.hold == HOLD_WORK && cause->limits.count > 1 &&
+	       top[1].share >= RUNNER_UP_SHARE && !top[1].item.is_interrupts &&
+	       (top[1].item.resource != top->item.resource || top[1].item.call != top->item.call);
 }
 
 static char *name_doing(const struct graph *graph, const struct slow_cause *cause)
@@ -99,8 +129,7 @@ static char *name_doing(const struct graph *graph, const struct slow_cause *caus
 		text_append(&text, ", where fork copies its page tables");
 	else if (top->item.resource == RESOURCE_CPU && top->where.call)
 		text_append(&text, " in %s", top->where.call);
-	if (cause->limits.count > 1 && top[1].share >= RUNNER_UP_SHARE &&
-	    !top[1].item.is_interrupts) {
+	if (has_runner_up(cause)) {
 		AUTO(free) char *second = words_limit(graph, top + 1);
 		text_append(&text, " and %s", second);
 	}
@@ -117,6 +146,11 @@ static char *tell_of_work(const struct graph *graph, const struct slow_cause *ca
 		return text_format("for their turn at %s, %s. Nothing stalls: they come in bursts, "
 				   "and it answers one after another",
 				   holder, rhythm);
+	if (cause_is(cause->limits.items[0].cause, "process.restart"))
+		return text_format(
+			"for a new worker of %s to start, %s: none is free meanwhile, as "
+			"when the old ones have exited",
+			holder, rhythm);
 	if (wait && wait->kind == WAIT_LOCK) {
 		const struct site *site = cause->waiting.where.site;
 		bool is_named = site && site->symbol;
@@ -129,7 +163,7 @@ static char *tell_of_work(const struct graph *graph, const struct slow_cause *ca
 		return text_format("for %s, %s. Its holder is waiting for %s, which is %s", lock,
 				   rhythm, holder, doing);
 	}
-	return text_format("%s %s, which is %s, %s", cause->is_unread ? "unread behind" : "for",
+	return text_format("%s %s, which is %s, %s", cause->is_unread ? "in line for" : "for",
 			   holder, doing, rhythm);
 }
 
@@ -151,6 +185,11 @@ static char *tell(const struct graph *graph, const struct slow_cause *cause, con
 	case HOLD_UNSEEN:
 		break;
 	}
+	if (top->item.on != NO_INDEX)
+		return text_format(
+			"inside %s %s. It is idle meanwhile, so the trace cannot tell for "
+			"what, but they go on just after it hears from %s",
+			group, rhythm, label_of(graph, top->item.on));
 	return text_format("%s, and the trace cannot tell for what: %s is idle meanwhile", rhythm,
 			   group);
 }
@@ -170,7 +209,9 @@ static char *summarise(const struct service *service, const struct slow_cause *c
 	if (facts->neighbour.vertex != NO_INDEX)
 		text_append(&text, " At those times %s gives the disk %.0f%% of its load.",
 			    label_of(graph, facts->neighbour.vertex), 100 * facts->neighbour.share);
-	if (!service->endpoint || facts->holder.hold == HOLD_UNSEEN)
+	if (facts->follows)
+		text_append(&text, " That happens only in the wake of another stall.");
+	if (!service->endpoint || facts->holder.hold == HOLD_UNSEEN || facts->follows)
 		return text;
 	if (RATIO(facts->p99_without_ns, service->tail.p99_ns) < graph->policy->saturated_share)
 		text_append(&text, " Without that, p99 would be about %s.",
@@ -194,13 +235,16 @@ struct tail_words words_slow_cause(const struct service *service, const struct s
 	struct tail_words words = { summarise(service, cause),
 				    .advice = tail_advice(graph, cause) };
 	const struct limit *top = cause->limits.items;
-	if (cause->waiting.wait)
-		add_place(&words.places, "waiting", words_location(&cause->waiting.where));
+	const struct activity *wait = cause->waiting.wait;
+	AUTO(free)
+	char *waiting = wait && wait->cause.has_rule && wait->kind != WAIT_LOCK
+				? text_format("waiting (%s)", wait->cause.words)
+				: text_copy("waiting");
+	if (wait)
+		add_place(&words.places, waiting, words_location(&cause->waiting.where));
 	if (facts->holder.hold == HOLD_WORK)
-		add_place(&words.places, cause->waiting.wait ? "holder" : "meanwhile",
-			  words_place_of(top));
-	if (facts->holder.hold == HOLD_WORK && cause->limits.count > 1 &&
-	    top[1].share >= RUNNER_UP_SHARE)
+		add_place(&words.places, label_of(graph, top->item.vertex), words_place_of(top));
+	if (has_runner_up(cause))
 		add_place(&words.places, "and", words_place_of(top + 1));
 	add_place(&words.places,
 		  label_of(graph, facts->holder.hold == HOLD_RIVAL ? facts->holder.vertex
