@@ -96,8 +96,24 @@ class Tail(Case):
         return any(self.is_cause(report, limit, seen) for limit in service["slow"][:1])
 
     def is_shown(self, report):
-        screen = "\n".join(report.text.splitlines()[:SCREEN_LINES])
-        return bool(re.search(self.shown or self.function, screen))
+        return bool(re.search(self.shown or self.function, first_screen(report)))
+
+
+def first_screen(report):
+    return "\n".join(report.text.splitlines()[:SCREEN_LINES])
+
+
+def in_answer(*patterns):
+    """A pattern for all of these in the paragraph on slow requests.
+
+    A program's name is in the heading too, and a lock or a pool may be in any finding.
+    """
+    return "SLOW REQUESTS:" + "".join(rf"(?=(?:.+\n)*.*(?:{pattern}))" for pattern in patterns)
+
+
+def waiting_of(limit):
+    """Where the requests wait for the holder. Its members are None if the report does not say."""
+    return limit["waiting"] or dict.fromkeys(("vertex", "cause", "call", "stack"))
 
 
 def has_function(limit, pattern):

@@ -5,7 +5,7 @@ import shutil
 from lab import servers
 from lab.real_programs import PROGRAMS
 from lab.real_web import free_port, nginx
-from lab.tail import Tail, build_c
+from lab.tail import Tail, build_c, in_answer
 from lab.tail_load import Load
 
 
@@ -96,4 +96,42 @@ class Tls(Tail):
             yield [front, application]
 
 
-CASES = [Backend(), Tls()]
+class Expiry(Tail):
+    """The switch lets Varnish serve the stale page while it fetches the new one."""
+
+    name = "tail-expiry"
+    truth = "Varnish's one page expires each second, and all requests wait for the slow origin"
+    needs = ("/usr/sbin/varnishd", "node")
+    culprits = ("node",)
+    shown = in_answer(r"\bnode\b")
+    load = Load(rate=250, connections=64, casual=True)
+    SETTINGS = """
+        vcl 4.1;
+        backend origin {{ .host = "127.0.0.1"; .port = "{origin}"; }}
+        sub vcl_backend_response {{ set beresp.ttl = 1s; set beresp.grace = {grace}s; }}
+    """
+
+    @contextlib.contextmanager
+    def installed(self):
+        self.origin = free_port()
+        with servers.serving(self.folder, ["node", PROGRAMS / "distant.js", self.origin, 150],
+                             servers.listening(self.origin)) as self.pid:
+            yield
+
+    @contextlib.contextmanager
+    def server(self, eased):
+        self.address = free_port()
+        settings = self.folder / "settings"
+        settings.write_text(self.SETTINGS.format(origin=self.origin, grace=60 if eased else 0))
+        command = ["/usr/sbin/varnishd", "-F", "-j", "none", "-T", "none", "-s", "malloc,32m",
+                   "-n", self.folder / str(self.address), "-a", f"127.0.0.1:{self.address}",
+                   "-f", settings]
+        with servers.serving(self.folder, command, servers.listening(self.address)) as cache:
+            yield [cache, self.pid]
+
+    def is_cause(self, report, limit, seen):
+        """The origin stands for a distant one, so how it spends the time does not matter."""
+        return self.is_culprit(report, limit["vertex"])
+
+
+CASES = [Backend(), Tls(), Expiry()]

@@ -21,6 +21,7 @@ class Load(NamedTuple):
     fresh: bool = False
     side: str = ""
     every: str = "1s"
+    casual: bool = False
 
 
 def build_client(folder):

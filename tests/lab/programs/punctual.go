@@ -15,11 +15,13 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"math/rand"
 	"net"
 	"net/http"
 	"os"
 	"runtime"
 	"runtime/debug"
+	"sort"
 	"strconv"
 	"strings"
 	"sync"
@@ -29,15 +31,16 @@ import (
 )
 
 var (
-	protocol = flag.String("protocol", "http", "http, https, redis or postgres")
+	protocol = flag.String("protocol", "http", "http, https, redis, postgres or mysql")
 	address  = flag.String("address", "", "a port on the loopback interface, or a socket's path")
-	request  = flag.String("request", "/", "a path, a command or a statement")
+	request  = flag.String("request", "/", "[a method and] a path, a command or a statement")
 	rate     = flag.Int("rate", 500, "requests a second")
 	length   = flag.Duration("for", 4*time.Second, "how long to send")
 	warm     = flag.Int("connections", 1, "how many to open and use once before the start")
 	fresh    = flag.Bool("fresh", false, "open a connection for each request")
 	side     = flag.String("side", "", "a second request, on connections of its own")
 	every    = flag.Duration("every", time.Second, "how often to send the second request")
+	casual   = flag.Bool("casual", false, "send at random times, from a thread that sleeps between")
 )
 
 const clockMonotonic, absoluteTime = 1, 1
@@ -71,6 +74,10 @@ func newAlarm() alarm {
 }
 
 func (a alarm) sleepUntil(due time.Duration) {
+	if *casual {
+		nap(due)
+		return
+	}
 	setting := [2]syscall.Timespec{1: syscall.NsecToTimespec(int64(due))}
 	syscall.RawSyscall6(syscall.SYS_TIMERFD_SETTIME, a.number, absoluteTime,
 		uintptr(unsafe.Pointer(&setting)), 0, 0, 0)
@@ -78,9 +85,19 @@ func (a alarm) sleepUntil(due time.Duration) {
 	check(err)
 }
 
+// As common generators wait. Such a sleep is easily mistaken for the cause of a stall.
+func nap(due time.Duration) {
+	for left := due - now(); left > 0; left = due - now() {
+		span := syscall.NsecToTimespec(int64(left))
+		syscall.Nanosleep(&span, nil)
+	}
+}
+
 type connection struct {
 	net.Conn
 	input *bufio.Reader
+	// The server has said that it takes no more requests on it.
+	spent bool
 }
 
 func connect() *connection {
@@ -94,9 +111,14 @@ func connect() *connection {
 		// The lab signs its own certificate.
 		socket = tls.Client(socket, &tls.Config{InsecureSkipVerify: true})
 	}
-	c := &connection{socket, bufio.NewReader(socket)}
-	if *protocol == "postgres" {
+	c := &connection{Conn: socket, input: bufio.NewReader(socket)}
+	switch *protocol {
+	case "postgres":
 		c.askPostgres("", "\x00\x03\x00\x00user\x00postgres\x00")
+	case "mysql":
+		c.readMySQL()
+		// The flags of protocol 4.1, no further wishes, and a user with an empty password.
+		c.askMySQL(1, "\x01\x82"+strings.Repeat("\x00", 30)+"root\x00\x00")
 	}
 	return c
 }
@@ -113,24 +135,30 @@ func (c *connection) ask(request string) {
 		c.readRedis()
 	case "postgres":
 		c.askPostgres("Q", request)
+	case "mysql":
+		c.askMySQL(0, "\x03"+request)
 	default:
 		c.askHTTP(request)
 	}
 }
 
-func (c *connection) askHTTP(path string) {
-	head := "GET " + path + " HTTP/1.1\r\nHost: localhost\r\nAccept-Encoding: gzip\r\n"
+func (c *connection) askHTTP(request string) {
+	if strings.HasPrefix(request, "/") {
+		request = "GET " + request
+	}
+	head := request + " HTTP/1.1\r\nHost: localhost\r\nAccept-Encoding: gzip\r\n"
 	if *fresh {
 		head += "Connection: close\r\n"
 	}
 	c.send(head + "\r\n")
 	reply, err := http.ReadResponse(c.input, nil)
 	check(err)
-	if reply.StatusCode != http.StatusOK {
+	if reply.StatusCode >= http.StatusMultipleChoices {
 		log.Fatal(reply.Status)
 	}
 	_, err = io.Copy(io.Discard, reply.Body)
 	check(err)
+	c.spent = reply.Close
 }
 
 func (c *connection) readRedis() {
@@ -165,6 +193,23 @@ func (c *connection) askPostgres(kind, text string) {
 	}
 }
 
+// Only for what is answered in one packet, so not for a statement that returns rows.
+func (c *connection) askMySQL(sequence int, text string) {
+	c.send(string(binary.LittleEndian.AppendUint32(nil, uint32(sequence<<24|len(text)))) + text)
+	if reply := c.readMySQL(); reply[0] != 0 {
+		log.Fatalf("%q", reply)
+	}
+}
+
+func (c *connection) readMySQL() []byte {
+	var head uint32
+	check(binary.Read(c.input, binary.LittleEndian, &head))
+	body := make([]byte, head&0xffffff)
+	_, err := io.ReadFull(c.input, body)
+	check(err)
+	return body
+}
+
 // It grows whenever none is idle, so that no request waits for another's answer.
 type pool struct {
 	sync.Mutex
@@ -185,7 +230,7 @@ func (p *pool) take() *connection {
 }
 
 func (p *pool) give(c *connection) {
-	if *fresh {
+	if *fresh || c.spent {
 		c.Close()
 		return
 	}
@@ -219,13 +264,26 @@ func (p *pool) timed(request string, due time.Duration) timing {
 	return timing{due.Seconds(), (sent - due).Seconds(), (now() - due).Seconds()}
 }
 
+func schedule(first, end, period time.Duration) (times []time.Duration) {
+	for due := first; due < end; due += period {
+		if *casual {
+			times = append(times, first+time.Duration(rand.Int63n(int64(end-first))))
+		} else {
+			times = append(times, due)
+		}
+	}
+	sort.Slice(times, func(i, j int) bool { return times[i] < times[j] })
+	return times
+}
+
 // Returns once every request is answered.
 func (p *pool) repeat(request string, first, end, period time.Duration) []timing {
-	timings := make([]timing, (end-first+period-1)/period)
+	times := schedule(first, end, period)
+	timings := make([]timing, len(times))
 	clock := newAlarm()
 	var open sync.WaitGroup
 	for i := range timings {
-		due := first + time.Duration(i)*period
+		due := times[i]
 		clock.sleepUntil(due)
 		open.Add(1)
 		go func(result *timing) {
@@ -253,7 +311,10 @@ func run(usual, other *pool) []timing {
 func main() {
 	flag.Parse()
 	// Its own hand-offs between threads, and its collections, would count as the server's time.
-	runtime.GOMAXPROCS(1)
+	// A casual client needs a second thread, to read the answers while the first one sleeps.
+	if !*casual {
+		runtime.GOMAXPROCS(1)
+	}
 	debug.SetGCPercent(-1)
 	usual, other := warmPool(*warm), warmPool(1)
 	fmt.Println("ready")
