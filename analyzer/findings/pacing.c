@@ -109,9 +109,27 @@ struct role {
 	bool serves, calls; /* A younger program works with it; or only older ones do. */
 };
 
+/* By the sockets: its process makes calls, and answers none. */
+static bool is_in_client(const struct graph *graph, uint32_t group)
+{
+	const struct timeline *timeline = graph->timeline;
+	uint32_t process = timeline->threads.items[graph->waits->groups->first[group]].process;
+	uint64_t calls = 0;
+	VECTOR_EACH(thread, &timeline->threads) {
+		if (thread->process != process || !thread->traffic)
+			continue;
+		if (thread->traffic->requests)
+			return false;
+		calls += thread->traffic->calls;
+	}
+	return process != NO_INDEX && (double)calls >= graph->policy->least_repeats;
+}
+
 static struct role role_of(const struct path *path, uint32_t group)
 {
 	const struct graph *graph = path->graph;
+	if (!(graph_vertex(graph, group)->roles & ROLE_TARGET) && is_in_client(graph, group))
+		return (struct role){ .calls = true };
 	int64_t own = flows_age_rank(path->flows, group);
 	bool serves = false, calls = false, has_caller = false;
 	VECTOR_EACH(member, &path->flow->members) {

@@ -60,8 +60,9 @@ function showServices(data) {
       service.note && ` ${service.note}`),
     ...service.causes.map(cause => slowCauseCard(cause, index === 0))]);
   const section = element('section', {id: 'services', 'aria-label': 'Requests'}, ...cards);
+  const place = data.services.lead ? 'beforebegin' : 'afterend';
   if (cards.length > 0)
-    byId('findings').insertAdjacentElement(data.services.lead ? 'beforebegin' : 'afterend', section);
+    byId('findings').insertAdjacentElement(place, section);
 }
 
 /** @param {Data} data */
