@@ -1,38 +1,4 @@
-#include "analyzer/path/walk.h"
-
-#include "common/heap.h"
-
-/* A wait that is no dependency: the path follows its waker only as far back as the wait's start. */
-struct detour {
-	uint32_t waiter;
-	const struct activity *payer; /* Whom a kernel thread is working for. */
-	int64_t floor_ns;
-};
-
-struct walker {
-	const struct flows *flows;
-	const struct graph *graph;
-	const struct thread *threads;
-	struct cursor *cursors, *cpu_cursors;
-
-	const struct flow *flow;
-	struct visitor visitor;
-	int64_t floor_ns, now_ns;
-	uint32_t thread;
-	const struct activity *activity, *origin;
-	VECTOR(struct detour) detours;
-	size_t jumps_in_place;
-	bool came_by_waking;
-	/* For a request: the wait that its thread left last, if a timer or a device ended that. */
-	const struct activity *awaited;
-	uint32_t awaited_source;
-	bool has_waited;
-	uint32_t home;     /* The thread that the walk began with. */
-	uint32_t releaser; /* The group of the client that ended its last idling, or NO_INDEX. */
-	heap last_runs; /* Core threads, by the latest time at which each might have run, negated.
-			 */
-	bool has_last_runs;
-};
+#include "analyzer/path/walker.h"
 
 const char *resource_name(enum resource resource)
 {
@@ -117,7 +83,7 @@ static void move_back(struct walker *walker, int64_t time_ns)
 	walker->came_by_waking = false;
 }
 
-static void take_step(struct walker *walker, int64_t start_ns, struct step step)
+void walker_take_step(struct walker *walker, int64_t start_ns, struct step step)
 {
 	step.time = (struct interval){ start_ns, walker->now_ns };
 	step.origin = walker->origin;
@@ -128,30 +94,30 @@ static void take_step(struct walker *walker, int64_t start_ns, struct step step)
 static void spend(struct walker *walker, int64_t start_ns, const struct activity *payer,
 		  enum resource resource, uint32_t on)
 {
-	take_step(walker, start_ns,
-		  (struct step){
-			  .vertex = payer->group,
-			  .on = on,
-			  .resource = resource,
-			  .thread = serves_another(walker) ? VECTOR_LAST(&walker->detours)->waiter
-							   : walker->thread,
-			  .within = resource >= RESOURCE_WAKEUP && payer->state == STATE_BLOCKED
-					    ? payer
-					    : NULL });
+	walker_take_step(walker, start_ns,
+			 (struct step){ .vertex = payer->group,
+					.on = on,
+					.resource = resource,
+					.thread = serves_another(walker)
+							  ? VECTOR_LAST(&walker->detours)->waiter
+							  : walker->thread,
+					.within = resource >= RESOURCE_WAKEUP &&
+								  payer->state == STATE_BLOCKED
+							  ? payer
+							  : NULL });
 }
 
 static void run(struct walker *walker, int64_t start_ns, uint32_t thread,
 		const struct activity *caller)
 {
-	take_step(walker, start_ns,
-		  (struct step){ .vertex = walker->graph->vertex_of_thread[thread],
-				 .on = NO_INDEX,
-				 .thread = thread,
-				 .within = caller });
+	walker_take_step(walker, start_ns,
+			 (struct step){ .vertex = walker->graph->vertex_of_thread[thread],
+					.on = NO_INDEX,
+					.thread = thread,
+					.within = caller });
 }
 
-/* What the CPU did up to end_ns. The segment may reach further either way. */
-static const struct segment *holder_at(struct walker *walker, uint32_t cpu, int64_t end_ns)
+const struct segment *walker_holder_at(struct walker *walker, uint32_t cpu, int64_t end_ns)
 {
 	static const struct segment unknown = { .state = STATE_UNKNOWN };
 	struct cursor *cursor = &walker->cpu_cursors[cpu];
@@ -167,7 +133,7 @@ static bool leaves_cpu_idle(struct walker *walker, const struct segment *runnabl
 		return false;
 	for (int64_t end_ns = runnable->end_ns, start_ns; end_ns > runnable->start_ns;
 	     end_ns = start_ns) {
-		const struct segment *held = holder_at(walker, runnable->other, end_ns);
+		const struct segment *held = walker_holder_at(walker, runnable->other, end_ns);
 		start_ns = GREATER(held->start_ns, runnable->start_ns);
 		idle_ns += held->state == STATE_BLOCKED ? end_ns - start_ns : 0;
 	}
@@ -208,7 +174,8 @@ static void step_over_queueing(struct walker *walker, const struct segment *runn
 	    cursor->segment.flags & SEGMENT_UNINTERRUPTIBLE)
 		payer = waits_activity(walker->graph->waits, walker->thread, cursor);
 	while (walker->now_ns > runnable->start_ns) {
-		const struct segment *held = holder_at(walker, runnable->other, walker->now_ns);
+		const struct segment *held =
+			walker_holder_at(walker, runnable->other, walker->now_ns);
 		bool is_early = walker->now_ns <= until_ns;
 		int64_t start_ns = GREATER(held->start_ns, runnable->start_ns);
 		start_ns = is_early ? start_ns : GREATER(start_ns, until_ns);
@@ -218,11 +185,11 @@ static void step_over_queueing(struct walker *walker, const struct segment *runn
 		if (is_early && !shares_cgroup(walker, held))
 			spend(walker, start_ns, payer, RESOURCE_THROTTLED, NO_INDEX);
 		else if (rival != NO_INDEX && !walker->flow)
-			take_step(walker, start_ns,
-				  (struct step){ .vertex = payer->group,
-						 .on = rival,
-						 .resource = RESOURCE_RUNQUEUE,
-						 .thread = held->other });
+			walker_take_step(walker, start_ns,
+					 (struct step){ .vertex = payer->group,
+							.on = rival,
+							.resource = RESOURCE_RUNQUEUE,
+							.thread = held->other });
 		else if (rival != NO_INDEX && walker->flows->flow_of[rival] == walker->flow->number)
 			run(walker, start_ns, held->other, NULL);
 		else if (rival != NO_INDEX && graph_vertex(walker->graph, rival)->is_recorder)
@@ -234,13 +201,12 @@ static void step_over_queueing(struct walker *walker, const struct segment *runn
 	}
 }
 
-/* Damaged input can make threads wake or create each other in a ring, all at one instant. */
-static bool may_jump(struct walker *walker)
+bool walker_may_jump(struct walker *walker)
 {
 	return walker->jumps_in_place++ <= walker->graph->timeline->threads.count;
 }
 
-static void wait_for_source(struct walker *walker, int64_t start_ns, uint32_t source)
+void walker_wait_for_source(struct walker *walker, int64_t start_ns, uint32_t source)
 {
 	struct step step = walk_step_of(walker->graph, walker->activity, source);
 	spend(walker, start_ns, payer_of(walker), step.resource, step.on);
@@ -255,10 +221,10 @@ static bool leave_poll(struct walker *walker, const struct segment *sleep)
 	uint32_t next = walker->last_runs.items[0].index;
 	if ((walker->activity->kind == WAIT_POLL &&
 	     walker->graph->vertex_of_thread[next] == walker->activity->group) ||
-	    (ran_ns == walker->now_ns && !may_jump(walker)))
+	    (ran_ns == walker->now_ns && !walker_may_jump(walker)))
 		return false;
 	if (ran_ns < walker->now_ns)
-		wait_for_source(walker, ran_ns, ACTOR_TIMER);
+		walker_wait_for_source(walker, ran_ns, ACTOR_TIMER);
 	walker->detours.count = 0;
 	walker->thread = next;
 	return true;
@@ -289,94 +255,6 @@ static void follow_waker(struct walker *walker, const struct segment *wait, uint
 	walker->came_by_waking = at_its_end && activity->ending == ENDED_BY_WAKER;
 }
 
-/* A thread of the same process that has its CPU now, and for at least that long; or NO_INDEX. */
-static uint32_t running_peer(struct walker *walker, int64_t least_ns)
-{
-	uint32_t process = walker->threads[walker->thread].process;
-	for (uint32_t cpu = 0; process != NO_INDEX && cpu < walker->graph->timeline->cpus.count;
-	     cpu++) {
-		const struct segment *held = holder_at(walker, cpu, walker->now_ns);
-		if (held->state == STATE_RUNNING && held->other != walker->thread &&
-		    segment_ns(held) >= least_ns && walker->threads[held->other].process == process)
-			return held->other;
-	}
-	return NO_INDEX;
-}
-
-/* A runtime moves its tasks between the threads that serve, and need not wake one to do so. */
-static bool move_to_busy_peer(struct walker *walker)
-{
-	uint32_t peer = running_peer(walker, (int64_t)walker->graph->policy->long_hold_ns);
-	if (peer == NO_INDEX || !walker->threads[peer].traffic ||
-	    !walker->threads[peer].traffic->requests || !may_jump(walker))
-		return false;
-	walker->thread = peer;
-	walker->has_waited = false;
-	return true;
-}
-
-static bool is_at_home(const struct walker *walker, uint32_t thread)
-{
-	return walker->threads[thread].process == walker->threads[walker->home].process;
-}
-
-/* A backend that is idle does not have the request, so that is still with its caller. */
-static void idle(struct walker *walker, const struct segment *wait, uint32_t waker, bool at_its_end)
-{
-	bool is_away = !walker->detours.count && !is_at_home(walker, walker->thread);
-	if (is_away && at_its_end && actor_is_thread(waker) &&
-	    is_at_home(walker, actor_index(waker)) && may_jump(walker)) {
-		walker->thread = actor_index(waker);
-		walker->has_waited = false;
-		return;
-	}
-	if (walker->releaser == NO_INDEX && !is_away && !walker->detours.count &&
-	    actor_is_thread(waker) && walker->activity->trigger == TRIGGER_REQUEST)
-		walker->releaser = graph_vertex_of(walker->graph, waker);
-	uint32_t thread = is_away ? walker->home : walker->thread;
-	take_step(walker, wait->start_ns,
-		  (struct step){ .vertex = walker->graph->vertex_of_thread[thread],
-				 .on = walker->releaser,
-				 .resource = RESOURCE_UNKNOWN,
-				 .thread = thread,
-				 .within = walker->activity });
-}
-
-/* A holder that is tied to one client waits for that client's next word. */
-static bool waits_for_own_client(const struct walker *walker)
-{
-	const struct traffic *traffic = walker->threads[walker->thread].traffic;
-	return walker->detours.count && traffic && traffic->requests;
-}
-
-/*
- * A wait that another client or a mere timeout ended tells nothing of this request, which is still
- * waiting for what ended the thread's last wait. Returns false for any other wait.
- */
-static bool step_over_idling(struct walker *walker, const struct segment *wait, uint32_t waker,
-			     bool at_its_end)
-{
-	const struct activity *activity = walker->activity;
-	bool in_loop = is_loop_wait(&walker->threads[walker->thread], activity),
-	     by_client = activity->trigger == TRIGGER_REQUEST;
-	if (!walker->has_waited) {
-		walker->awaited =
-			in_loop && !by_client && !actor_is_thread(waker) ? activity : NULL;
-		walker->awaited_source = waker;
-		walker->has_waited = true;
-	}
-	if (in_loop ? !by_client && activity->ending == ENDED_BY_WAKER && actor_is_thread(waker)
-		    : !by_client || waits_for_own_client(walker))
-		return false;
-	if (walker->awaited && walker->awaited->group == activity->group) {
-		walker->activity = walker->awaited;
-		wait_for_source(walker, wait->start_ns, walker->awaited_source);
-	} else if (!activity->cause.is_idle || !move_to_busy_peer(walker)) {
-		idle(walker, wait, waker, at_its_end);
-	}
-	return true;
-}
-
 static void step_over_wait(struct walker *walker, const struct segment *wait,
 			   const struct cursor *cursor)
 {
@@ -384,22 +262,22 @@ static void step_over_wait(struct walker *walker, const struct segment *wait,
 	bool at_its_end = cursor->segment.end_ns == walker->now_ns;
 	bool is_looking = walker->activity->ending == ENDED_LOOKING;
 	if (walker->flow ? is_looking && leave_poll(walker, wait)
-			 : step_over_idling(walker, wait, waker, at_its_end))
+			 : idling_step_over(walker, wait, waker, at_its_end))
 		return;
 	/* A lock that is waited for in slices is held by the peer that runs as a slice ends. */
 	uint32_t peer = !walker->flow && is_looking && walker->activity->kind == WAIT_LOCK
-				? running_peer(walker, 0)
+				? idling_running_peer(walker, 0)
 				: NO_INDEX;
 	waker = peer == NO_INDEX ? waker : actor_of_thread(peer);
 	if (!actor_is_thread(waker)) {
-		wait_for_source(walker, wait->start_ns, waker);
+		walker_wait_for_source(walker, wait->start_ns, waker);
 		return;
 	}
 	uint32_t index = graph_vertex_of(walker->graph, waker);
 	const struct vertex *group = graph_vertex(walker->graph, index);
 	if (group->roles & ROLE_EXCLUDED)
 		spend(walker, wait->start_ns, payer_of(walker), RESOURCE_UNKNOWN, index);
-	else if ((walker->came_by_waking && !at_its_end) || !may_jump(walker))
+	else if ((walker->came_by_waking && !at_its_end) || !walker_may_jump(walker))
 		/* We came to a sender that had blocked before its packet arrived. */
 		spend(walker, wait->start_ns, payer_of(walker), RESOURCE_WAKEUP, NO_INDEX);
 	else if (group->is_recorder)
@@ -432,7 +310,7 @@ static bool step_off_track(struct walker *walker)
 	if (creator == NO_INDEX || graph_vertex(walker->graph, creator)->is_recorder ||
 	    (walker->flow && !walker->detours.count &&
 	     walker->flows->flow_of[creator] != walker->flow->number) ||
-	    !may_jump(walker))
+	    !walker_may_jump(walker))
 		return false;
 	walker->thread = thread->creator;
 	return true;

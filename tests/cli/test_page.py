@@ -4,6 +4,7 @@ import os
 import pytest
 
 from browser import Page, start_browser
+from forge_sockets import Host, event_loop
 from product import FIXTURES, Report
 from story import HOSTILE_NAMES, Story, pipeline
 
@@ -36,6 +37,16 @@ def test_the_answer_comes_first(page):
     assert {node.get_attribute("aria-label") for node in page.all(".node.knot")} == \
         {"B, in the knot", "nvme1n1, in the knot"}
     assert "waiting for a CPU" in page.text("#causes")
+
+
+def test_slow_requests_come_before_the_findings(page, tmp_path):
+    scans = [(ms, 50, "<b>scan") for ms in range(100, 2000, 400)]
+    data = event_loop(Host("server", "client"), scans, 2000).save(tmp_path / "data", 2100)
+    page.open(data)
+    text = page.text("#services")
+    assert Report(data).json["services"][0]["slow"][0]["summary"] in text
+    assert "p99 46 ms" in text and "<b>scan < loop" in text
+    assert page.one("#services").location["y"] < page.one("#findings").location["y"]
 
 
 def test_an_edge_shows_its_stacks_count_and_histogram(page):

@@ -17,6 +17,7 @@ function showReport(data) {
   byId('footer').textContent = `Made by whywait ${data.version}.`;
   showFindings(data);
   showServices(data);
+  document.querySelector('.finding')?.classList.add('leads');
   showGraph(data.graph);
   showTimeline(data.chart);
   showFlame('path-flame', 'Code on the critical path',

@@ -1,4 +1,5 @@
 /* A finding's answer, in a sentence or two. */
+#include "analyzer/findings/services.h"
 #include "analyzer/report/words/fixes.h"
 
 #define RUNNER_UP_SHARE 0.25
@@ -114,8 +115,11 @@ static char *summarise_limited(const struct graph *graph, const struct finding *
 	return text;
 }
 
-static char *summarise_path(const struct graph *graph, const struct finding *finding)
+static char *summarise_path(const struct result *result, const struct finding *finding)
 {
+	const struct graph *graph = result->graph;
+	const char *calm =
+		result->services->leads ? "Between the stalls nothing queues" : "Nothing queues";
 	if (finding->lead)
 		return finding->lead->kind == FIX_SETTING
 			       ? remedy_trouble(graph, finding->lead)
@@ -136,8 +140,8 @@ static char *summarise_path(const struct graph *graph, const struct finding *fin
 				   fact);
 	case VERDICT_UNSATURATED:
 		if (!pacing->paces)
-			return text_format("Nothing queues, and hardly anything runs: %s.", fact);
-		return text_format("Nothing queues, and a timer %s the pace: %s.",
+			return text_format("%s, and hardly anything runs: %s.", calm, fact);
+		return text_format("%s, and a timer %s the pace: %s.", calm,
 				   pacing->is_certain ? "sets" : "seems to set", fact);
 	case VERDICT_STOPPED:
 	case VERDICT_UNDECIDED:
@@ -157,7 +161,7 @@ char *words_summary(const struct result *result, const struct finding *finding)
 					 ? "These threads never ran while the recorder could see."
 					 : "Nothing is at work: every thread in the scope is idle "
 					   "or blocked.");
-	AUTO(free) char *text = summarise_path(result->graph, finding);
+	AUTO(free) char *text = summarise_path(result, finding);
 	if (finding->phases < 2)
 		return TAKE(text);
 	return text_format("In phase %u of %u (%.2f to %.2f s): %s", finding->phase,
