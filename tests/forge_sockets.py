@@ -13,13 +13,13 @@ STEP_MS = 0.001
 
 
 class Host(PackedForgery):
-    """Events may be given in any order. Threads are named, and are each a process."""
+    """Events may be given in any order. Each thread is a process; 'a#2' is a second 'a'."""
 
     def __init__(self, *names):
         super().__init__(cpus=len(names), facts=ALL_FACTS)
         self.tids = {name: 100 + index for index, name in enumerate(names)}
         self.events, self.samples, self.sockets = [], [], 0
-        self.resume(0, *((tid, name, "R", -5) for name, tid in self.tids.items()))
+        self.resume(0, *((tid, name.split("#")[0], "R", -5) for name, tid in self.tids.items()))
         for name in names:
             self.run(0, name)
 

@@ -10,10 +10,11 @@ enum {
 /* Stalls that recur may matter at a percentile far beyond the 99th. */
 #define RARE_SHARE 0.001
 
+/* One long request that merely overlaps with the rest has set nothing off. */
 static struct stall *root_of(const struct tail *tail, uint32_t stall)
 {
 	struct stall *root = &tail->stalls.items[tail->stalls.items[stall].root];
-	return root->cause != NO_INDEX &&
+	return root->cause != NO_INDEX && root->held_up > 1 &&
 			       (double)root->held_ns >= tail->graph->policy->least_stall_ns
 		       ? root
 		       : NULL;

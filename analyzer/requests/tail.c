@@ -111,7 +111,7 @@ static void predict(const struct tail *tail, const struct percentiles *all,
 		if (tail->stalls.items[slow->stall].cause == cause - tail->causes.items)
 			percentiles_remove(others, request_ns(slow->request));
 	cause->p99_without_ns = percentiles_at(others, 0.99);
-	if (cause->queues)
+	if (cause->queues || cause->brought_ns)
 		weigh_queueing(tail, cause);
 }
 

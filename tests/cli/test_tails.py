@@ -105,6 +105,19 @@ def test_a_request_that_waits_inside_an_idle_server_is_not_blamed_on_its_clients
     assert "cannot tell" in cause["summary"]
 
 
+def test_a_lone_request_that_spans_the_stalls_is_not_their_cause(tmp_path):
+    host = event_loop(Host("server", "client", "server#2"), SCANS, 2000)
+    for ms, _, _ in SCANS:
+        connection = Connection(host)
+        connection.arrive(ms - 10)
+        connection.read(ms - 9.99, "server#2")
+        host.compute(ms - 10, ms + 60, "server#2", "backup")
+        connection.send(ms + 60, "server#2")
+    report = Report(host.save(tmp_path / "data", 2100))
+    cause = report.json["services"][0]["slow"][0]
+    assert cause["stack"] == ["scan", "loop"] and not cause["follows"]
+
+
 def test_long_polls_do_not_hide_a_stall(tmp_path):
     host = event_loop(Host("server", "client"), SCANS, 2000)
     for index in range(20):

@@ -17,7 +17,9 @@ function showReport(data) {
   byId('footer').textContent = `Made by whywait ${data.version}.`;
   showFindings(data);
   showServices(data);
-  document.querySelector('.finding')?.classList.add('leads');
+  const first = document.querySelector('.finding');
+  if (first)
+    first.classList.add('leads');
   showGraph(data.graph);
   showTimeline(data.chart);
   showFlame('path-flame', 'Code on the critical path',
