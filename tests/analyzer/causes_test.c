@@ -47,7 +47,10 @@ static void the_outermost_operation_wins(void)
 	EXPECT("", { "jbd2_log_wait_commit ext4_sync_fs ksys_sync", NULL, "sync" },
 	       { "try_to_free_pages ext4_writepages", "sync", "sync" },
 	       { "jbd2_log_wait_commit ext4_sync_file", "fdatasync", "fsync" },
-	       { "ext4_sync_file ext4_buffered_write_iter vfs_write", "write", "writing a file" },
+	       /* As with O_SYNC: the sync is what there is to change. */
+	       { "ext4_sync_file ext4_buffered_write_iter vfs_write", "write", "fsync" },
+	       { "jbd2_log_wait_commit ext4_buffered_write_iter vfs_write", "write",
+		 "writing a file" },
 	       { "handle_mm_fault filemap_read vfs_read", "read", "reading a file" },
 	       { "futex_wait | pthread_cond_timedwait", "futex", "idle: condition variable" },
 	       { "futex_wait | __lll_lock_wait ___pthread_mutex_lock", "futex", "user-space lock" },
