@@ -91,7 +91,9 @@ static void weigh_queueing(const struct tail *tail, struct tail_cause *cause)
 	uint64_t answers = 0;
 	for (const struct request *at = tail->requests; at < tail->requests + tail->count; at++) {
 		const struct stall *stall = stall_before(tail, cause, at->answered_ns);
-		if (!stall || at->arrived_ns >= stall->drained_ns) {
+		/* One that outlasts the stall, as a long poll, is slow for another reason. */
+		if (!stall || at->arrived_ns >= stall->drained_ns ||
+		    at->answered_ns > stall->drained_ns + tail->slow_ns) {
 			percentiles_add(others, request_ns(at));
 			continue;
 		}

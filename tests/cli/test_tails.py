@@ -124,6 +124,7 @@ def test_long_polls_do_not_hide_a_stall(tmp_path):
         Connection(host).serve(3.02 + 2 * index, 3.03 + 2 * index, 1901.05 + 2 * index)
     cause = Report(host.save(tmp_path / "data", 2100)).json["services"][0]["slow"][0]
     assert cause["stack"] == ["scan", "loop"] and cause["times"] == 5
+    assert cause["p99_without_s"] > 1
 
 
 def test_a_stall_on_a_shared_connection_is_not_called_even(tmp_path):
@@ -200,7 +201,7 @@ def test_stalls_need_no_sockets():
     assert report.json["services"] == []
     assert [(round(stall["to_s"] - stall["from_s"], 3), report.item(stall["limit"]))
             for stall in report.json["stalls"]] == [(0.04, ("consumer", "disk", "8:0"))] * 3
-    assert "STALLS: The work of consumer waits" in report.text
+    assert "STALLS: consumer gets nothing else done while it is waiting for disk" in report.text
 
 
 def test_a_pause_in_the_load_is_no_stall():

@@ -10,13 +10,12 @@ import sys
 import pytest
 
 from product import ROOT, Report, whywait
-from recorder import BACKEND, STRETCH, contents, recorder, running
+from recorder import STRETCH, contents, recorder, running
 from test_header import build
 
 LIMIT_S = 0.2 * STRETCH
 SLOW_S = 1.2 * LIMIT_S
 WATCH = ("--ring", "16M", "--no-stacks", "--save-slower-than", LIMIT_S)
-needs_sockets = pytest.mark.skipif(BACKEND != "bpf", reason="only BPF records sockets")
 
 
 @contextlib.contextmanager
@@ -42,9 +41,9 @@ def reason_in(save):
     return reason
 
 
-@needs_sockets
 def test_requests_on_sockets(here):
-    with program() as (pid, do), recorder("-p", pid, *WATCH, "--save-interval", "1ms") as ring:
+    with program() as (pid, do), recorder("-p", pid, *WATCH, "--save-interval", "1ms",
+                                          "--backend", "bpf") as ring:
         ports = []
         for action in "slow_answer", "late_accept", "slow_unix_answer":
             ports.append(do(action))
@@ -105,7 +104,6 @@ def test_a_stall_within_the_interval_is_only_counted(here):
     assert f"thread {thread} was stalled" in reason_in(here / "whywait.data.slow-2")
 
 
-@pytest.mark.skipif(BACKEND != "bpf", reason="it is the same with either source")
 def test_saving_stops_at_the_size_limit_until_there_is_room(here):
     first = here / "whywait.data.slow-1"
     with program() as (pid, do), recorder("-p", pid, *WATCH, "--save-interval", "1ms",

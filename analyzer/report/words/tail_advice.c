@@ -37,8 +37,9 @@ static char *advice_for_wait(const struct graph *graph, const struct slow_cause 
 			   cause->facts->queues ? ", or let others go on meanwhile" : "");
 }
 
-static char *advice_for_work(const struct graph *graph, const struct slow_cause *cause)
+static char *advice_for_work(const struct service *service, const struct slow_cause *cause)
 {
+	const struct graph *graph = service->tail.graph;
 	const struct tail_cause *facts = cause->facts;
 	const struct limit *top = cause->limits.items;
 	const char *holder = label_of(graph, facts->holder.vertex);
@@ -66,21 +67,22 @@ static char *advice_for_work(const struct graph *graph, const struct slow_cause 
 				  "let the others go on with the old data meanwhile");
 	if (top->item.resource != RESOURCE_CPU)
 		return advice_for_wait(graph, cause);
-	if (!facts->queues && !cause->waiting.wait && !cause->is_unread)
-		return text_copy("These do more work than the rest: make that code "
+	if (service->endpoint && !facts->queues && !cause->waiting.wait && !cause->is_unread)
+		return text_copy("These requests do more work than the rest: make that code "
 				 "cheaper, or keep its result");
 	return text_copy("Stop that work, split it into small pieces, or move it to a thread or "
 			 "process that requests do not wait for");
 }
 
-static char *advise(const struct graph *graph, const struct slow_cause *cause)
+static char *advise(const struct service *service, const struct slow_cause *cause)
 {
+	const struct graph *graph = service->tail.graph;
 	const struct limit *top = cause->limits.items;
 	if (cause->setting.cause)
 		return remedy_change(graph, &cause->setting);
 	switch (cause->facts->holder.hold) {
 	case HOLD_WORK:
-		return advice_for_work(graph, cause);
+		return advice_for_work(service, cause);
 	case HOLD_RIVAL:
 		return advice_for_rival(graph, &top->item);
 	case HOLD_WAKING:
@@ -102,9 +104,9 @@ static char *advise(const struct graph *graph, const struct slow_cause *cause)
 	}
 }
 
-char *tail_advice(const struct graph *graph, const struct slow_cause *cause)
+char *tail_advice(const struct service *service, const struct slow_cause *cause)
 {
-	char *advice = advise(graph, cause);
+	char *advice = advise(service, cause);
 	text_append(&advice, ".");
 	return advice;
 }

@@ -77,17 +77,20 @@ const char *words_tail_title(const struct service *service)
 	return service->endpoint ? "slow requests" : "stalls";
 }
 
-/* "4% of the requests wait", or "worker waits" */
+static uint32_t stalled_group(const struct tail *tail, const struct slow_cause *cause)
+{
+	const struct stall *stall = &tail->stalls.items[cause->facts->stalls.items[0]];
+	return tail->graph->vertex_of_thread[stall->worst->reader];
+}
+
+/* "4% of the requests wait", or "The work of worker waits" */
 static char *name_victims(const struct service *service, const struct slow_cause *cause)
 {
 	const struct tail *tail = &service->tail;
 	uint64_t count = cause->facts->requests;
-	if (!service->endpoint) {
-		const struct stall *stall = &tail->stalls.items[cause->facts->stalls.items[0]];
-		return text_format(
-			"The work of %s waits",
-			label_of(tail->graph, tail->graph->vertex_of_thread[stall->worst->reader]));
-	}
+	if (!service->endpoint)
+		return text_format("The work of %s waits",
+				   label_of(tail->graph, stalled_group(tail, cause)));
 	double percent = 100 * RATIO(count, tail->count);
 	if (percent < 1 || count == 1)
 		return text_format("%s request%s wait%s", show_count(count).text, plural(count),
@@ -194,14 +197,27 @@ static char *tell(const struct graph *graph, const struct slow_cause *cause, con
 			   group);
 }
 
+static char *tell_who_waits(const struct service *service, const struct slow_cause *cause)
+{
+	const struct graph *graph = service->tail.graph;
+	struct holder holder = cause->facts->holder;
+	AUTO(free) char *rhythm = name_rhythm(service, cause);
+	if (!service->endpoint && holder.hold == HOLD_WORK && !cause->waiting.wait &&
+	    holder.vertex == stalled_group(&service->tail, cause)) {
+		AUTO(free) char *doing = name_doing(graph, cause);
+		return text_format("%s gets nothing else done while it is %s, %s.",
+				   label_of(graph, holder.vertex), doing, rhythm);
+	}
+	AUTO(free) char *victims = name_victims(service, cause);
+	AUTO(free) char *story = tell(graph, cause, rhythm);
+	return text_format("%s %s.", victims, story);
+}
+
 static char *summarise(const struct service *service, const struct slow_cause *cause)
 {
 	const struct graph *graph = service->tail.graph;
 	const struct tail_cause *facts = cause->facts;
-	AUTO(free) char *victims = name_victims(service, cause);
-	AUTO(free) char *rhythm = name_rhythm(service, cause);
-	AUTO(free) char *story = tell(graph, cause, rhythm);
-	char *text = text_format("%s %s.", victims, story);
+	char *text = tell_who_waits(service, cause);
 	if (cause->setting.cause) {
 		AUTO(free) char *trouble = remedy_story(graph, &cause->setting);
 		text_append(&text, " %s.", trouble);
@@ -233,7 +249,7 @@ struct tail_words words_slow_cause(const struct service *service, const struct s
 	const struct graph *graph = service->tail.graph;
 	const struct tail_cause *facts = cause->facts;
 	struct tail_words words = { summarise(service, cause),
-				    .advice = tail_advice(graph, cause) };
+				    .advice = tail_advice(service, cause) };
 	const struct limit *top = cause->limits.items;
 	const struct activity *wait = cause->waiting.wait;
 	AUTO(free)

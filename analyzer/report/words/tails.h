@@ -22,4 +22,4 @@ struct tail_words words_slow_cause(const struct service *service, const struct s
 void tail_words_release(struct tail_words *words);
 
 /* For this folder. */
-char *tail_advice(const struct graph *graph, const struct slow_cause *cause);
+char *tail_advice(const struct service *service, const struct slow_cause *cause);
