@@ -84,6 +84,25 @@ static bool is_burst(const struct tail *tail, const struct tail_cause *cause,
 	       RATIO(answering_ns, stalled_ns) >= tail->graph->policy->dominant_share;
 }
 
+static bool is_behind(const struct request *request, const struct stall *stall)
+{
+	return stall && request->arrived_ns < stall->drained_ns;
+}
+
+/* A long poll spans the stalls, and would be as long without them. */
+static void add_long_polls(const struct tail *tail, const struct tail_cause *cause,
+			   struct percentiles *others)
+{
+	VECTOR_EACH(slow, &tail->slow) {
+		const struct request *request = slow->request;
+		const struct stall *stall = stall_before(tail, cause, request->answered_ns);
+		if (cause->holder.hold != HOLD_UNSEEN &&
+		    tail->stalls.items[slow->stall].holder.hold == HOLD_UNSEEN &&
+		    is_behind(request, stall) && request->arrived_ns < stall->began_ns)
+			percentiles_add(others, request_ns(request));
+	}
+}
+
 static void weigh_queueing(const struct tail *tail, struct tail_cause *cause)
 {
 	AUTO(free) struct percentiles *others = NEW(struct percentiles);
@@ -91,15 +110,14 @@ static void weigh_queueing(const struct tail *tail, struct tail_cause *cause)
 	uint64_t answers = 0;
 	for (const struct request *at = tail->requests; at < tail->requests + tail->count; at++) {
 		const struct stall *stall = stall_before(tail, cause, at->answered_ns);
-		/* One that outlasts the stall, as a long poll, is slow for another reason. */
-		if (!stall || at->arrived_ns >= stall->drained_ns ||
-		    at->answered_ns > stall->drained_ns + tail->slow_ns) {
+		if (!is_behind(at, stall)) {
 			percentiles_add(others, request_ns(at));
 			continue;
 		}
 		quarters[stall - tail->stalls.items] |= quarter_of(at, stall);
 		answers += quarter_of(at, stall) != 0;
 	}
+	add_long_polls(tail, cause, others);
 	cause->is_burst = is_burst(tail, cause, quarters, answers);
 	if (RATIO(others->count, tail->count) >= LEAST_LEFT)
 		cause->p99_without_ns = LESSER(percentiles_at(others, 0.99), tail->p99_ns);
