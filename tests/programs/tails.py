@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 
-from habits import SET_NAME, call, listen, start
+from habits import SET_NAME, listen, start
 
 REQUESTS, CLIENTS, PERIOD_S = 400, 20, 0.003
 HOLD_S, HOLD_EVERY = 0.15, 100
@@ -27,11 +27,11 @@ def serve(listener):
 
     def answer(connection):
         with connection:
-            while connection.recv(1):
+            while connection.recv(64):
                 with lock:
                     if next(served) % HOLD_EVERY == HOLD_EVERY // 2:
                         is_due.release()
-                connection.send(b"a")
+                connection.send(b"answer")
     while True:
         threading.Thread(target=answer, args=(listener.accept()[0],)).start()
 
@@ -52,7 +52,7 @@ def relay(listener, backend):
                 ends = listener.accept()[0], dial(backend)
                 for end, other in ends, ends[::-1]:
                     selector.register(end, selectors.EVENT_READ, other)
-            elif data := key.fileobj.recv(1):
+            elif data := key.fileobj.recv(64):
                 key.data.send(data)
             else:
                 selector.unregister(key.fileobj)
@@ -63,7 +63,8 @@ def ask(listener, number, began, keeps):
     for index in range(number, REQUESTS, CLIENTS):
         time.sleep(max(began + index * PERIOD_S - time.monotonic(), 0))
         connection = connection if keeps and connection else dial(listener)
-        assert call(connection) == b"a"
+        connection.send(b"question")
+        assert connection.recv(64) == b"answer"
 
 
 def main(shape):
