@@ -9,8 +9,9 @@ import time
 
 from habits import SET_NAME, listen, start
 
-REQUESTS, CLIENTS, PERIOD_S = 400, 20, 0.003
-HOLD_S, HOLD_EVERY = 0.15, 100
+STRETCH = float(os.environ.get("WHYWAIT_STRETCH", 1))
+REQUESTS, CLIENTS, PERIOD_S = 400, 20, 0.003 * STRETCH
+HOLD_S, HOLD_EVERY = 0.15 * STRETCH, 100
 
 
 def sweep(lock, is_due):
