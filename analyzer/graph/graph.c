@@ -26,9 +26,13 @@ static void add_source(struct graph *graph, uint32_t source)
 /* Only those that ended a wait, or were given work. */
 static void add_sources(struct graph *graph)
 {
-	VECTOR_EACH(activity, &graph->waits->activities)
+	VECTOR_EACH(activity, &graph->waits->activities) {
 		if (activity->count && !actor_is_thread(activity->logged_waker))
 			add_source(graph, actor_index(activity->logged_waker));
+		/* A wait can count as a timer's in a trace where no timer ends any. */
+		if (activity->count && !actor_is_thread(activity->waker))
+			add_source(graph, actor_index(activity->waker));
+	}
 	VECTOR_EACH(work, &graph->timeline->work)
 		add_source(graph, work->source);
 }

@@ -50,6 +50,13 @@ def test_one_stack_serves_every_wait_with_its_key(tmp_path):
         {"common": (15, 1), "rare": (5, 1)}
 
 
+def test_a_grace_period_needs_no_timer_in_the_trace(tmp_path):
+    data = saved(tmp_path, [{"call": "read", "key": 1}] * 20, [(0, 1, ["synchronize_rcu"])])
+    report = Report(data)
+    assert "kernel.grace_period" in {limit["cause"] for finding in report.findings
+                                     for limit in finding["limits"]}
+
+
 def test_a_key_that_was_seen_with_two_stacks_is_not_trusted(tmp_path):
     samples = [(0, 1, ["early"]), (19, 1, ["late"])]
     data = saved(tmp_path, [{"call": "read", "key": 1}] * 20, samples)
