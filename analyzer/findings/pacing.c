@@ -113,7 +113,7 @@ struct role {
 static bool is_in_client(const struct graph *graph, uint32_t group)
 {
 	const struct timeline *timeline = graph->timeline;
-	uint32_t process = timeline->threads.items[graph->waits->groups->first[group]].process;
+	uint32_t process = graph_process_of(graph, group);
 	uint64_t calls = 0;
 	VECTOR_EACH(thread, &timeline->threads) {
 		if (thread->process != process || !thread->traffic)

@@ -9,7 +9,7 @@ struct turnover {
 static struct turnover turnover_under(const struct graph *graph, uint32_t group)
 {
 	const struct timeline *timeline = graph->timeline;
-	uint32_t parent = timeline->threads.items[graph->waits->groups->first[group]].process;
+	uint32_t parent = graph_process_of(graph, group);
 	struct turnover turnover = { 0 };
 	VECTOR_EACH(thread, &timeline->threads) {
 		if (!thread->traffic || !thread->traffic->requests || thread->process == NO_INDEX ||

@@ -208,19 +208,17 @@ static bool leads(const struct result *result, const struct service *news)
 		return true;
 	if (first->verdict > VERDICT_SERIALISED || !news->endpoint || result->cpus_are_full)
 		return false;
-	/* A client that sleeps between its requests is no limit, however much of the path it has.
-	 */
-	if (first->pacing.sleep == first->limits.items && first->pacing.sleep &&
-	    !(graph_vertex(result->graph, first->limits.items[0].item.vertex)->roles &
-	      ROLE_TARGET) &&
-	    !first->lead && tail->p99_ns > tail->slow_ns && !news->causes.items[0].is_steady)
-		return true;
 	const struct slow_cause *cause = news->causes.items;
-	double in_flight = RATIO((double)tail->count * (double)tail->p50_ns,
-				 result->graph->timeline->observed_ns);
-	return tail->p99_ns > tail->slow_ns && !cause->is_steady &&
-	       RATIO(tail->troubled_ns, result->graph->timeline->observed_ns) <
-		       policy->dominant_share &&
+	if (tail->p99_ns <= tail->slow_ns || cause->is_steady)
+		return false;
+	/* A client's sleep between its requests is no limit, however much of the path it has. */
+	const struct limit *sleep = first->pacing.sleep;
+	if (sleep && sleep == first->limits.items && !first->lead &&
+	    !(graph_vertex(result->graph, sleep->item.vertex)->roles & ROLE_TARGET))
+		return true;
+	int64_t observed_ns = result->graph->timeline->observed_ns;
+	double in_flight = RATIO((double)tail->count * (double)tail->p50_ns, observed_ns);
+	return RATIO(tail->troubled_ns, observed_ns) < policy->dominant_share &&
 	       (double)cause->each_ns >= policy->least_stall_ns &&
 	       in_flight < policy->dominant_share * RATIO(cause->facts->requests, cause->times);
 }

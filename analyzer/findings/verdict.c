@@ -71,11 +71,6 @@ static bool leads_outside(const struct graph *graph, const struct limit *limit)
 		limit->item.resource == RESOURCE_NETWORK);
 }
 
-static uint32_t process_of(const struct graph *graph, uint32_t group)
-{
-	return graph->timeline->threads.items[graph->waits->groups->first[group]].process;
-}
-
 /* The longest sleep, if those of its group or, for a caller, of its process lead; or NULL. */
 static const struct limit *leading_sleep(const struct census *census, const struct finding *finding,
 					 bool of_caller)
@@ -90,8 +85,8 @@ static const struct limit *leading_sleep(const struct census *census, const stru
 		    (of_caller && (!load || !load->calls || load->requests)))
 			continue;
 		sleep = sleep ?: limit;
-		if (of_caller ? process_of(graph, limit->item.vertex) ==
-					process_of(graph, sleep->item.vertex)
+		if (of_caller ? graph_process_of(graph, limit->item.vertex) ==
+					graph_process_of(graph, sleep->item.vertex)
 			      : limit->item.vertex == sleep->item.vertex)
 			asleep += limit->share;
 	}

@@ -76,6 +76,12 @@ static inline const struct vertex *graph_vertex(const struct graph *graph, uint3
 	return &graph->vertices.items[vertex];
 }
 
+/* That of its first thread; NO_INDEX if unknown. */
+static inline uint32_t graph_process_of(const struct graph *graph, uint32_t group)
+{
+	return graph->timeline->threads.items[graph->waits->groups->first[group]].process;
+}
+
 /* That of its first thread; NULL if unknown. Equal names are equal pointers. */
 static inline const char *graph_program_of(const struct graph *graph, uint32_t group)
 {

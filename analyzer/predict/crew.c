@@ -236,12 +236,10 @@ static enum shortage shortage_of_calls(const struct census *census, const struct
 {
 	const struct graph *graph = census->flows->graph;
 	const struct timeline *timeline = graph->timeline;
-	uint32_t process =
-		timeline->threads.items[graph->waits->groups->first[load->vertex]].process;
+	uint32_t process = graph_process_of(graph, load->vertex);
 	double serving = 0, calling = 0, kept = 0;
 	VECTOR_EACH(other, &census->loads) {
-		if (timeline->threads.items[graph->waits->groups->first[other->vertex]].process !=
-		    process)
+		if (graph_process_of(graph, other->vertex) != process)
 			continue;
 		serving += other->serving;
 		calling += other->calling;

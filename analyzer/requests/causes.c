@@ -63,7 +63,7 @@ static void file_stall(struct tail *tail, const struct journey *journey, struct 
 	SCOPED(tally_release) struct tally stacks = { 0 };
 	SCOPED(tally_release) struct tally functions = { 0 };
 	VECTOR_EACH(step, &journey->steps)
-		if (holder_key(holder_of(step)) == holder_key(stall->holder))
+		if (holder_has_step(stall->holder, step))
 			holder_add_stacks(tail->graph, step, &stacks);
 	add_functions(tail->graph->waits->stacks, &stacks, &functions);
 	/* Of a walk that broke off at once, nothing can be said. */
@@ -75,11 +75,12 @@ static void file_stall(struct tail *tail, const struct journey *journey, struct 
 	stall->cause = cause - tail->causes.items;
 	cause->requests += stall->held_up + stall->like_it;
 	cause->excess_ns += stall->excess_ns;
-	add_functions(tail->graph->waits->stacks, &stacks, &cause->functions);
+	VECTOR_EACH(entry, &functions.entries)
+		tally_add(&cause->functions, entry->key, entry->sum);
 	VECTOR_EACH(entry, &stacks.entries)
 		tally_add(&cause->stacks, entry->key, entry->sum);
 	VECTOR_EACH(step, &journey->steps) {
-		if (holder_key(holder_of(step)) != holder_key(stall->holder))
+		if (!holder_has_step(stall->holder, step))
 			continue;
 		costs_add(&cause->costs, step);
 		cause->unread_ns += journey_is_unread(journey, step) ? interval_ns(step->time) : 0;

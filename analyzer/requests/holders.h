@@ -37,5 +37,10 @@ static inline uint64_t holder_key(struct holder holder)
 	return map_pair(holder.hold, holder.vertex);
 }
 
+static inline bool holder_has_step(struct holder holder, const struct step *step)
+{
+	return holder_key(holder_of(step)) == holder_key(holder);
+}
+
 /* Adds the step's time to the stacks that its holder had meanwhile, as far as they are known. */
 void holder_add_stacks(const struct graph *graph, const struct step *step, struct tally *stacks);

@@ -65,7 +65,7 @@ static struct delay delay_of(const struct finder *finder)
 			       .time = { request->arrived_ns, request->answered_ns } };
 	int64_t longest_ns = 0;
 	VECTOR_EACH(step, &finder->journey.steps) {
-		if (holder_key(holder_of(step)) != holder_key(delay.holder))
+		if (!holder_has_step(delay.holder, step))
 			continue;
 		int64_t step_ns = interval_ns(step->time);
 		delay.time =
@@ -126,7 +126,7 @@ static uint32_t place(struct finder *finder, const struct delay *delay)
 	struct stall *stall = &tail->stalls.items[index];
 	stall->reach_ns = GREATER(stall->reach_ns, delay->time.end_ns);
 	VECTOR_EACH(step, &finder->journey.steps)
-		if (holder_key(holder_of(step)) == holder_key(delay->holder))
+		if (holder_has_step(delay->holder, step))
 			tally_add(&tail->origins, map_pair(index, step->origin->first_alike),
 				  interval_ns(step->time));
 	if (delay->held_ns > stall->held_ns) {

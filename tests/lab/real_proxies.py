@@ -67,22 +67,11 @@ class HaproxyMaxconn(FixOfFirst, Twins):
     culprits = ("haproxy",)
     says = ("pool of 6",)
     clients = workers = 64
-    SETTINGS = """
-        global
-            maxconn 1000
-        listen site
-            mode http
-            timeout connect 5s
-            timeout client 30s
-            timeout server 30s
-            bind 127.0.0.1:{port}
-            server backend 127.0.0.1:{backend} maxconn {most}\n"""
 
     @contextlib.contextmanager
     def twin(self, folder, port, eased):
         backend = free_port()
-        (folder / "settings").write_text(
-            self.SETTINGS.format(port=port, backend=backend, most=self.workers if eased else 6))
+        servers.haproxy_settings(folder, port, backend, f"maxconn {self.workers if eased else 6}")
         with (self.serving(folder, backend, "node", PROGRAMS / "distant.js", backend),
               self.serving(folder, port, "/usr/sbin/haproxy", "-db", "-f", "settings") as pid):
             yield pid

@@ -94,6 +94,20 @@ def nginx_settings(folder, site):
     """)
 
 
+def haproxy_settings(folder, port, backend, options=""):
+    """Writes the settings of a haproxy with one backend, to which the options apply."""
+    (folder / "settings").write_text(f"""
+        global
+            maxconn 1000
+        listen site
+            mode http
+            timeout connect 5s
+            timeout client 30s
+            timeout server 30s
+            bind 127.0.0.1:{port}
+            server backend 127.0.0.1:{backend} {options}\n""")
+
+
 def redis_client(folder, program="redis-cli"):
     return [program, "-s", folder / "socket"]
 

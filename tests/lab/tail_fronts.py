@@ -22,16 +22,6 @@ class Backend(Tail):
     resource = "timer"
     shown = "nanosleep"
     load = Load(request="/renew", rate=300, connections=20, fresh=True)
-    SETTINGS = """
-        global
-            maxconn 1000
-        listen site
-            mode http
-            timeout connect 5s
-            timeout client 30s
-            timeout server 30s
-            bind 127.0.0.1:{port}
-            server backend 127.0.0.1:{backend}\n"""
 
     def build(self):
         shutil.copy(PROGRAMS / "stock.py", self.folder)
@@ -46,8 +36,7 @@ class Backend(Tail):
                              ["gunicorn", f"--bind=127.0.0.1:{backend}", "stock:renewing"],
                              servers.listening(backend)):
             self.address = free_port()
-            (self.folder / "settings").write_text(
-                self.SETTINGS.format(port=self.address, backend=backend))
+            servers.haproxy_settings(self.folder, self.address, backend)
             with servers.serving(self.folder, ["/usr/sbin/haproxy", "-db", "-f", "settings"],
                                  servers.listening(self.address)) as pid:
                 yield [pid]
