@@ -61,10 +61,13 @@ enum record_type {
 	RECORD_READING = 6,
 	RECORD_COMMAND = 9,
 	RECORD_CGROUP_LIMIT = 11,
+	RECORD_RUNTIME = 12,
+	RECORD_THREAD_NAME = 13,
 	/* Within SECTION_SAMPLES. */
 	RECORD_FUNCTION = 7,
 	RECORD_SAMPLE = 8,
 	RECORD_FRAME = 10,
+	RECORD_DUMP = 14,
 };
 
 /* Beside the kinds of whywait.h. */

@@ -28,6 +28,8 @@ static const struct option_spec specs[] = {
 	{ "paused", 0, NULL, option_switch, FIELD(paused),
 	  "wait for SIGUSR1 to start; SIGUSR2 pauses" },
 	{ "no-stacks", 0, NULL, option_switch, FIELD(no_stacks), "record no stacks" },
+	{ "no-runtimes", 0, NULL, option_switch, FIELD(no_runtimes),
+	  "do not read Go, Java, Python or Node.js" },
 	{ "counters", 0, NULL, option_switch, FIELD(counters),
 	  "count cycles, instructions, cache misses and page faults" },
 	{ "rotate", 0, "TIME", option_duration, FIELD(rotate_ns),

@@ -19,9 +19,11 @@ recorder_sources = files(
 recorder_needs = [
   common, zstd, traceevent,
   dependency('libtracefs', include_type: 'system'),
+  dependency('libelf'),
   dependency('threads'),
 ]
 subdir('bpf')
+subdir('runtimes')
 recorder_parts = declare_dependency(
   link_with: static_library('recorder', recorder_sources, dependencies: recorder_needs),
   dependencies: recorder_needs,

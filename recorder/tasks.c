@@ -167,3 +167,16 @@ struct error *tasks_check_namespace(void)
 					"process ids are not those in the kernel's events"),
 		"record on the host with --cgroup, or start the container with --pid=host");
 }
+
+long status_number(const char *status, const char *label, long otherwise)
+{
+	const char *line = strstr(status, label);
+	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
+	return tab ? strtol(tab, NULL, 10) : otherwise;
+}
+
+int32_t task_inner_tid(int32_t tid)
+{
+	AUTO(free) char *status = file_text("/proc/%d/status", tid);
+	return (int32_t)status_number(status ?: "", "\nNSpid:", tid);
+}

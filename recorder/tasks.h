@@ -19,6 +19,10 @@ typedef VECTOR(struct task) task_vector;
 bool task_read(int32_t pid, int32_t tid, struct task *task_out);
 /* The process that a thread is in, or 0 if the thread does not exist. */
 int32_t task_process(int32_t tid);
+/* Its number in its own PID namespace. */
+int32_t task_inner_tid(int32_t tid);
+/* The last number on the line of /proc/PID/status that has the label, as "\nUid:". */
+long status_number(const char *status, const char *label, long otherwise);
 /* Whether the process that started at start_ticks still has a live thread. */
 bool process_is_alive(int32_t pid, uint64_t start_ticks);
 /* Whether it has any thread but its main one. */

@@ -3,10 +3,11 @@
 #include "analyzer/cli/analysis.h"
 #include "analyzer/cli/commands.h"
 #include "analyzer/input/naming.h"
+#include "analyzer/report/dump_stacks.h"
 #include "common/units.h"
 
 struct dump_options {
-	bool as_json, salvage;
+	bool as_json, salvage, stacks;
 };
 
 static const struct option_spec specs[] = {
@@ -14,6 +15,8 @@ static const struct option_spec specs[] = {
 	  "json gives one object a line" },
 	{ "salvage", 0, NULL, option_switch, offsetof(struct dump_options, salvage),
 	  "read a damaged recording as far as it goes" },
+	{ "stacks", 0, NULL, option_switch, offsetof(struct dump_options, stacks),
+	  "list the sampled stacks and tasks in place of the events" },
 	{ 0 },
 };
 
@@ -48,6 +51,18 @@ static struct error *dump(struct input *input, bool as_json)
 	return NULL;
 }
 
+static struct error *dump_stacks(struct input *input, const struct dump_options *options)
+{
+	struct event event;
+	for (bool more = input->stacks_come_last; more;)
+		TRY(input_next(input, &event, &more));
+	struct symbol_options symbols = { .salvage = options->salvage };
+	AUTO(samples_free) struct samples *samples = NULL;
+	TRY(samples_load(input, &symbols, &samples));
+	write_stacks_as_taken(samples, options->as_json, stdout);
+	return NULL;
+}
+
 struct error *command_dump(int argc, char **argv)
 {
 	struct dump_options options = { 0 };
@@ -60,5 +75,5 @@ struct error *command_dump(int argc, char **argv)
 	TRY(analysis_input_path(&operands, &path));
 	AUTO(input_close) struct input *input = NULL;
 	TRY(input_open(path, options.salvage, &input));
-	return dump(input, options.as_json);
+	return options.stacks ? dump_stacks(input, &options) : dump(input, options.as_json);
 }

@@ -30,7 +30,9 @@ struct samples_reader {
 	VECTOR(const char *) functions;
 	VECTOR(const char *) frames;
 	VECTOR(struct recorded_frame) user_frames;
+	size_t first_frame; /* What the records now call frame 0. */
 	VECTOR(const struct recorded_frame *) user_stack;
+	struct recorded_dump dump;
 };
 
 static struct error *malformed(const struct samples_reader *reader, const char *what)
@@ -76,6 +78,7 @@ static struct error *load_records(struct samples_reader *reader)
 		if (section.type == SECTION_SAMPLES_RESTART) {
 			ZSTD_DCtx_reset(reader->decompressor, ZSTD_reset_session_only);
 			reader->functions.count = 0;
+			reader->first_frame = reader->user_frames.count;
 			reader->has_restarted = true;
 		}
 		if (section.type == reader->wanted)
@@ -193,6 +196,29 @@ static void read_limit(struct samples_file *file, struct fields *fields)
 		VECTOR_PUSH(&file->limits, limit);
 }
 
+/* A later version may know more languages. */
+static void read_runtime(struct samples_file *file, struct fields *fields)
+{
+	struct recorded_runtime runtime = { .version = read_text(file->reader, fields) };
+	runtime.time_ns = fields_time(fields);
+	runtime.pid = read_id(fields);
+	uint64_t language = fields_number(fields), status = fields_number(fields);
+	runtime.language = (enum language)language;
+	runtime.status = (enum runtime_status)status;
+	if (!fields->overrun && language && language < LANGUAGE_COUNT &&
+	    status < RUNTIME_STATUS_COUNT)
+		VECTOR_PUSH(&file->runtimes, runtime);
+}
+
+static void read_thread_name(struct samples_file *file, struct fields *fields)
+{
+	struct recorded_thread_name name = { .name = read_text(file->reader, fields) };
+	name.time_ns = fields_time(fields);
+	name.tid = read_id(fields);
+	if (!fields->overrun)
+		VECTOR_PUSH(&file->thread_names, name);
+}
+
 static struct error *read_context(struct samples_file *file)
 {
 	for (;;) {
@@ -219,6 +245,10 @@ static struct error *read_context(struct samples_file *file)
 			read_command(file, &record.fields);
 		else if (record.type == RECORD_CGROUP_LIMIT)
 			read_limit(file, &record.fields);
+		else if (record.type == RECORD_RUNTIME)
+			read_runtime(file, &record.fields);
+		else if (record.type == RECORD_THREAD_NAME)
+			read_thread_name(file, &record.fields);
 		if (record.fields.overrun)
 			return malformed(file->reader, "a record");
 	}
@@ -299,18 +329,33 @@ static void read_frame(struct samples_reader *reader, struct fields *fields)
 	frame.object = read_text(reader, fields);
 	frame.is_named = fields_number(fields);
 	frame.is_generated = fields_number(fields);
+	if (fields_remain(fields)) {
+		const char *path = read_text(reader, fields);
+		frame.file = *path ? path : NULL;
+		frame.line = number_below(fields, UINT64_C(1) << 32);
+		uint64_t language = fields_number(fields);
+		frame.language = language < LANGUAGE_COUNT ? language : LANGUAGE_NONE;
+		frame.origin = number_below(fields, ORIGIN_COUNT);
+		frame.flags = fields_number(fields);
+	}
 	VECTOR_PUSH(&reader->user_frames, frame);
+}
+
+static void read_frame_numbers(struct samples_reader *reader, struct fields *fields)
+{
+	size_t first = reader->first_frame;
+	for (uint64_t left = read_depth(reader, fields); left; left--) {
+		uint64_t number = first + number_below(fields, reader->user_frames.count - first);
+		if (!fields->overrun)
+			VECTOR_PUSH(&reader->user_stack, &reader->user_frames.items[number]);
+	}
 }
 
 static void read_user_stack(struct samples_reader *reader, struct fields *fields,
 			    struct recorded_sample *sample)
 {
 	reader->user_stack.count = 0;
-	for (uint64_t left = read_depth(reader, fields); left; left--) {
-		uint64_t number = number_below(fields, reader->user_frames.count);
-		if (!fields->overrun)
-			VECTOR_PUSH(&reader->user_stack, &reader->user_frames.items[number]);
-	}
+	read_frame_numbers(reader, fields);
 	sample->frames = reader->user_stack.items;
 	sample->frame_count = reader->user_stack.count;
 	const char *symbol = read_text(reader, fields);
@@ -349,7 +394,43 @@ static bool read_sample(struct samples_reader *reader, struct fields *fields,
 		read_user_stack(reader, fields, sample);
 	if (fields_remain(fields))
 		sample->key = number_below(fields, UINT64_C(1) << 32);
+	if (fields_remain(fields)) {
+		sample->low = read_id(fields);
+		sample->high = read_id(fields);
+		sample->holder = read_id(fields);
+	}
 	return kind <= SAMPLE_POLLED;
+}
+
+static struct recorded_tasks read_task(struct samples_reader *reader, struct fields *fields)
+{
+	struct recorded_tasks task = { .tid = read_id(fields),
+				       .first_frame = reader->user_stack.count };
+	uint64_t state = fields_number(fields);
+	task.state = state < TASK_STATE_COUNT ? state : TASK_OTHER;
+	task.queue = read_id(fields);
+	task.holds = read_id(fields);
+	task.flags = fields_number(fields);
+	task.count = read_id(fields);
+	read_frame_numbers(reader, fields);
+	task.depth = reader->user_stack.count - task.first_frame;
+	return task;
+}
+
+static bool read_dump(struct samples_reader *reader, struct fields *fields,
+		      struct recorded_sample *sample)
+{
+	struct recorded_dump *dump = &reader->dump;
+	*sample = (struct recorded_sample){ .time_ns = fields_time(fields), .dump = dump };
+	dump->length_ns = fields_time(fields);
+	sample->pid = read_id(fields);
+	dump->is_partial = fields_number(fields);
+	dump->tasks.count = reader->user_stack.count = 0;
+	for (uint64_t left = fields_number(fields); left && !fields->overrun; left--)
+		VECTOR_PUSH(&dump->tasks, read_task(reader, fields));
+	sample->frames = reader->user_stack.items;
+	sample->frame_count = reader->user_stack.count;
+	return true;
 }
 
 static struct error *next_sample(struct samples_reader *reader, struct recorded_sample *sample,
@@ -365,7 +446,9 @@ static struct error *next_sample(struct samples_reader *reader, struct recorded_
 		if (record.type == RECORD_FRAME)
 			read_frame(reader, &record.fields);
 		bool found =
-			record.type == RECORD_SAMPLE && read_sample(reader, &record.fields, sample);
+			(record.type == RECORD_SAMPLE &&
+			 read_sample(reader, &record.fields, sample)) ||
+			(record.type == RECORD_DUMP && read_dump(reader, &record.fields, sample));
 		if (record.fields.overrun)
 			return malformed(reader, reader->is_too_deep
 							 ? "a sample of over 1024 frames"
@@ -392,6 +475,7 @@ static void reader_free(struct samples_reader *reader)
 	free(reader->frames.items);
 	free(reader->user_frames.items);
 	free(reader->user_stack.items);
+	free(reader->dump.tasks.items);
 	free(reader);
 }
 
@@ -408,6 +492,8 @@ void samples_file_close(struct samples_file *file)
 	free(file->readings.items);
 	free(file->commands.items);
 	free(file->limits.items);
+	free(file->runtimes.items);
+	free(file->thread_names.items);
 	error_free(file->damage);
 	free(file);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/formats/recording.h"
+#include "common/runtime.h"
 
 /* An executable or a library, as it was while it was mapped. */
 struct recorded_object {
@@ -52,11 +53,46 @@ struct recorded_reading {
 	uint64_t raw, enabled_ns, running_ns;
 };
 
+/* A language runtime that the recorder found in a process. */
+struct recorded_runtime {
+	int64_t time_ns;
+	int32_t pid;
+	enum language language;
+	enum runtime_status status;
+	const char *version; /* Or empty. */
+};
+
+/* What a runtime calls a thread whose name the kernel may have cut short. */
+struct recorded_thread_name {
+	int64_t time_ns;
+	int32_t tid;
+	const char *name;
+};
+
 /* A frame of a program that has its name already. */
 struct recorded_frame {
 	const char *function, *object;
 	uint32_t number; /* Two calls in one function are two frames. */
 	bool is_named, is_generated;
+	/* The rest is only for a runtime's. */
+	const char *file; /* Or NULL. */
+	uint32_t line, flags;
+	enum language language;
+	enum origin origin;
+};
+
+/* Tasks that were alike. docs/format.md explains the members. */
+struct recorded_tasks {
+	int32_t tid;
+	enum task_state state;
+	uint32_t queue, holds, flags, count;
+	uint32_t first_frame, depth; /* Among the frames of its dump's sample. */
+};
+
+struct recorded_dump {
+	int64_t length_ns;
+	bool is_partial;
+	VECTOR(struct recorded_tasks) tasks;
 };
 
 /* Pointers are borrowed until the next sample is read; the names last as long as the file. */
@@ -81,6 +117,12 @@ struct recorded_sample {
 	const struct recorded_frame *const *frames;
 	size_t chain_depth, frame_count;
 	const char *symbol; /* With frames: the global that its futex is in, or NULL. */
+	/* With registers too, the frames replace those that lie so far above the stack pointer. */
+	uint32_t low, high;
+	int32_t holder; /* The thread that has the lock it waits for, or 0. */
+
+	/* If this is not NULL, it is no sample: only the time, the pid and the frames hold. */
+	const struct recorded_dump *dump;
 };
 
 /* The samples of another tool's trace. */
@@ -96,8 +138,10 @@ struct samples_file {
 	VECTOR(struct recorded_reading) readings; /* In time order. */
 	VECTOR(struct recorded_command) commands;
 	VECTOR(struct recorded_limit) limits; /* Of one setting, the innermost cgroup's is first. */
-	struct error *damage;                 /* What salvage passed over, or NULL. */
-	struct samples_reader *reader;        /* NULL if there is a source instead. */
+	VECTOR(struct recorded_runtime) runtimes;
+	VECTOR(struct recorded_thread_name) thread_names;
+	struct error *damage;          /* What salvage passed over, or NULL. */
+	struct samples_reader *reader; /* NULL if there is a source instead. */
 	struct sample_source source;
 };
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyzer/waits/places.h"
 #include "common/units.h"
 
 json_t *json_of_vertex_id(uint32_t vertex)
@@ -25,12 +26,13 @@ json_t *json_of_edge(const struct edge *edge)
 			 json_of_seconds(edge->weight_ns), "open", (json_int_t)edge->open_count);
 }
 
-static json_t *frame_of(const struct frame *frame)
+json_t *json_of_frame(const struct frame *frame)
 {
-	return json_pack("{so so so so sb sb}", "function", json_of_text(frame->function), "object",
-			 json_of_text(frame->object), "file", json_of_text(frame->file), "line",
-			 frame->line ? json_integer(frame->line) : json_null(), "inlined",
-			 frame->is_inlined, "kernel", frame->in_kernel);
+	return json_pack("{so so so so sb sb so sb}", "function", json_of_text(frame->function),
+			 "object", json_of_text(frame->object), "file", json_of_text(frame->file),
+			 "line", frame->line ? json_integer(frame->line) : json_null(), "inlined",
+			 frame->is_inlined, "kernel", frame->in_kernel, "language",
+			 json_of_text(language_name(frame->language)), "own", places_is_own(frame));
 }
 
 static json_t *with_stack(json_t *object, const struct location *where)
@@ -39,7 +41,7 @@ static json_t *with_stack(json_t *object, const struct location *where)
 	json_t *frames = where->frames ? json_array() : json_null();
 	for (size_t i = 0; where->frames && i < where->frames->count; i++) {
 		json_array_append_new(names, json_of_text(where->frames->items[i].function));
-		json_array_append_new(frames, frame_of(&where->frames->items[i]));
+		json_array_append_new(frames, json_of_frame(&where->frames->items[i]));
 	}
 	json_object_set_new(object, "call", json_of_text(where->call));
 	json_object_set_new(object, "stack", names);
@@ -59,7 +61,7 @@ static json_t *with_site(json_t *object, const struct site *site)
 json_t *json_with_location(json_t *object, const struct location *where)
 {
 	json_object_set_new(object, "own_frame",
-			    where->own_frame ? frame_of(where->own_frame) : json_null());
+			    where->own_frame ? json_of_frame(where->own_frame) : json_null());
 	return with_stack(with_site(object, where->site ?: &(struct site){ 0 }), where);
 }
 

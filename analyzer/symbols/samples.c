@@ -38,7 +38,8 @@ static struct sample make_sample(struct stacks *stacks, struct unwinder *unwinde
 		.tid = recorded->tid,
 		.wakee = recorded->wakee,
 		.key = recorded->key,
-		.stack = stacks_intern(stacks, recorded, places, depth),
+		.holder = recorded->holder,
+		.stack = stacks_intern(stacks, recorded, places, unwinder->heights, depth),
 	};
 	const char *call = stacks_call(stacks, sample.stack);
 	if (call && strcmp(call, "futex") == 0) {
@@ -51,6 +52,36 @@ static struct sample make_sample(struct stacks *stacks, struct unwinder *unwinde
 		sample.file = names_keep(&stacks->names, span_of(recorded->file));
 	}
 	return sample;
+}
+
+static void add_dump(struct samples *samples, const struct recorded_sample *recorded,
+		     int64_t origin_ns)
+{
+	struct task_dump dump = { .start_ns = recorded->time_ns - origin_ns,
+				  .pid = recorded->pid,
+				  .is_partial = recorded->dump->is_partial,
+				  .first = samples->tasks.count };
+	VECTOR_EACH(task, &recorded->dump->tasks) {
+		uint32_t stack = NO_INDEX;
+		if (task->depth) {
+			struct recorded_sample frames = { .frames = recorded->frames +
+								    task->first_frame,
+							  .frame_count = task->depth };
+			stack = stacks_intern(samples->stacks, &frames, NULL, NULL, 0);
+		}
+		VECTOR_PUSH(&samples->tasks,
+			    (struct task_sample){ task->tid, task->state, task->queue, task->holds,
+						  task->flags, task->count, stack });
+	}
+	dump.end_ns = dump.start_ns + recorded->dump->length_ns;
+	dump.end = samples->tasks.count;
+	VECTOR_PUSH(&samples->dumps, dump);
+}
+
+static int by_start(const void *first, const void *second)
+{
+	const struct task_dump *a = first, *b = second;
+	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->first, b->first);
 }
 
 static int by_time(const void *first, const void *second)
@@ -66,10 +97,14 @@ static struct error *read_samples(struct samples *samples, int64_t origin_ns)
 	spaces_init(&unwinder.spaces, samples->file);
 	struct recorded_sample recorded;
 	struct error *err;
-	for (bool more; !(err = samples_file_next(samples->file, &recorded, &more)) && more;)
-		VECTOR_PUSH(&samples->all,
-			    make_sample(samples->stacks, &unwinder, &recorded, origin_ns));
-
+	for (bool more; !(err = samples_file_next(samples->file, &recorded, &more)) && more;) {
+		if (recorded.dump)
+			add_dump(samples, &recorded, origin_ns);
+		else
+			VECTOR_PUSH(&samples->all,
+				    make_sample(samples->stacks, &unwinder, &recorded, origin_ns));
+	}
+	VECTOR_SORT(&samples->dumps, by_start);
 	VECTOR_SORT(&samples->all, by_time);
 	return err;
 }
@@ -114,6 +149,8 @@ void samples_free(struct samples *samples)
 	if (!samples)
 		return;
 	free(samples->all.items);
+	free(samples->dumps.items);
+	free(samples->tasks.items);
 	stacks_free(samples->stacks);
 	if (samples->file)
 		samples_file_close(samples->file);

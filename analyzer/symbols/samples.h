@@ -12,9 +12,26 @@ struct sample {
 	int32_t wakee; /* For SAMPLE_WAKER. */
 	uint32_t stack;
 	uint32_t key;       /* What the waits with this stack carry, or 0. */
+	int32_t holder;     /* The thread that has the lock it waits for, or 0. */
 	uint64_t futex;     /* The address, if the call is futex; or 0. */
 	const char *symbol; /* The global that holds it, as "name" or "name+0x28"; or NULL. */
 	const char *file; /* What the call works on, or NULL. Both: equal texts, equal pointers. */
+};
+
+/* Tasks of one dump that were alike. docs/format.md explains the members. */
+struct task_sample {
+	int32_t tid;
+	enum task_state state;
+	uint32_t queue, holds, flags, count;
+	uint32_t stack; /* Or NO_INDEX. */
+};
+
+/* What the tasks of one process were doing at one moment. */
+struct task_dump {
+	int64_t start_ns, end_ns; /* While it was read. */
+	int32_t pid;
+	bool is_partial;
+	uint32_t first, end; /* Among the tasks. */
 };
 
 struct symbol_options {
@@ -23,7 +40,9 @@ struct symbol_options {
 };
 
 struct samples {
-	VECTOR(struct sample) all; /* In time order; empty for an input without stacks. */
+	VECTOR(struct sample) all;      /* In time order; empty for an input without stacks. */
+	VECTOR(struct task_dump) dumps; /* In time order. */
+	VECTOR(struct task_sample) tasks;
 	struct stacks *stacks;
 	struct samples_file *file; /* Or NULL. */
 	warning_vector warnings;

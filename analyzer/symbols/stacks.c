@@ -74,6 +74,18 @@ static const frame_vector *place_detail(struct stacks *stacks, uint32_t number)
 	return &known->detail;
 }
 
+/* A program that is installed as a package has only a script that starts it outside. */
+static void settle_origins(frame_vector *frames)
+{
+	bool has_own = false;
+	VECTOR_EACH(frame, frames)
+		has_own |= frame->language && !frame->in_runtime && !frame->in_dependency &&
+			   strcmp(frame->function, "<module>") != 0;
+	VECTOR_EACH(frame, frames)
+		frame->in_dependency = frame->language ? frame->in_dependency && has_own
+						       : !frame->in_kernel && !frame->in_runtime;
+}
+
 static frame_vector *make_frames(struct stacks *stacks, const struct stack *stack, bool in_detail)
 {
 	frame_vector *frames = NEW(frame_vector);
@@ -91,6 +103,8 @@ static frame_vector *make_frames(struct stacks *stacks, const struct stack *stac
 		VECTOR_EACH(part, detail)
 			VECTOR_PUSH(frames, *part);
 	}
+	if (stack->language)
+		settle_origins(frames);
 	return frames;
 }
 
@@ -118,6 +132,11 @@ const char *stacks_call(struct stacks *stacks, uint32_t stack)
 uint32_t stacks_user_part(struct stacks *stacks, uint32_t stack)
 {
 	return stacks->all.items[stack].user_part;
+}
+
+enum language stacks_language(struct stacks *stacks, uint32_t stack)
+{
+	return stacks->all.items[stack].language;
 }
 
 bool stacks_in_interrupt(struct stacks *stacks, uint32_t stack)

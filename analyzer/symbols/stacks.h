@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/input/input.h"
+#include "common/runtime.h"
 
 struct frame {
 	const char *function; /* Demangled; or "object+0xoffset". Equal names are equal pointers. */
@@ -9,8 +10,13 @@ struct frame {
 	const char *file;     /* The source file, or NULL. */
 	uint32_t line;        /* Or 0. */
 	bool in_kernel, is_inlined;
-	bool is_named;   /* function is a name, not an offset. */
-	bool in_runtime; /* In the C or C++ library, the loader or the vDSO. */
+	bool is_named; /* function is a name, not an offset. */
+	/* In the C or C++ library, the loader or the vDSO; or in its language's standard library.
+	 */
+	bool in_runtime;
+	bool in_dependency; /* In a package, or in native code that a runtime's frames surround. */
+	bool is_entry;      /* Native code entered the interpreter to call it. */
+	enum language language; /* Of the runtime that named it, if one did. */
 };
 
 /* Innermost first, without the frames of the scheduler and of tracing itself. */
@@ -30,6 +36,10 @@ const frame_vector *stacks_detail(struct stacks *stacks, uint32_t stack);
 const char *stacks_call(struct stacks *stacks, uint32_t stack);
 /* The same stack without kernel frames or unnamed generated code; NO_INDEX if nothing is left. */
 uint32_t stacks_user_part(struct stacks *stacks, uint32_t stack);
+/* That of the runtime which named some of its frames. */
+enum language stacks_language(struct stacks *stacks, uint32_t stack);
+/* A native stack with an interpreter's frames, as a dump has them, in the interpreter's place. */
+uint32_t stacks_join(struct stacks *stacks, uint32_t native, uint32_t interpreted);
 /* Whether the innermost frames are those of a hard or soft interrupt. */
 bool stacks_in_interrupt(struct stacks *stacks, uint32_t stack);
 /* A stack as numbered places in the code, innermost first. The kernel's lead. */

@@ -35,6 +35,9 @@ void stacks_free(struct stacks *stacks)
 	free(stacks->members.items);
 	keys_release(&stacks->stack_keys);
 	keys_release(&stacks->place_keys);
+	keys_release(&stacks->runtime_frames);
+	map_release(&stacks->place_by_frame);
+	map_release(&stacks->joined);
 	map_release(&stacks->place_by_kernel_name);
 	map_release(&stacks->place_by_jit_name);
 	names_release(&stacks->names);
@@ -68,8 +71,36 @@ static uint32_t intern_kernel_place(struct stacks *stacks, const char *function)
 	return number;
 }
 
+/* Each part of a saved ring lists its frames anew. Equal texts in a file are equal pointers. */
+static uint32_t intern_runtime_place(struct stacks *stacks, const struct recorded_frame *frame)
+{
+	uint32_t number = map_get(&stacks->place_by_frame, frame->number);
+	if (number != NO_INDEX)
+		return number;
+	uint32_t same = keys_number(&stacks->runtime_frames,
+				    KEY((uintptr_t)frame->function, (uintptr_t)frame->file,
+					map_pair(frame->line, frame->flags),
+					map_pair(frame->language, frame->origin)));
+	number = intern_place(stacks, (struct place){ PLACE_RUNTIME, 0, same });
+	stacks->places.items[number].frame = (struct frame){
+		.function = names_keep(&stacks->names, span_of(frame->function)),
+		.file = frame->file ? names_keep(&stacks->names, span_of(frame->file)) : NULL,
+		.line = frame->line,
+		.is_inlined = frame->flags & FRAME_IS_INLINED,
+		.is_named = true,
+		.in_runtime = frame->origin == ORIGIN_STANDARD,
+		.in_dependency = frame->origin == ORIGIN_DEPENDENCY,
+		.is_entry = frame->flags & FRAME_IS_ENTRY,
+		.language = frame->language,
+	};
+	map_set(&stacks->place_by_frame, frame->number, number);
+	return number;
+}
+
 static uint32_t intern_given_place(struct stacks *stacks, const struct recorded_frame *frame)
 {
+	if (frame->language)
+		return intern_runtime_place(stacks, frame);
 	uint32_t number = intern_place(
 		stacks, (struct place){ PLACE_GIVEN, frame->is_generated, frame->number });
 	struct known_place *known = &stacks->places.items[number];
@@ -112,8 +143,10 @@ static uint32_t intern_stack(struct stacks *stacks, const uint32_t *places, uint
 			       .depth = depth,
 			       .kernel_depth = kernel_depth,
 			       .user_part = depth && !kernel_depth ? number : user_part };
-	for (uint32_t i = 0; i < depth; i++)
+	for (uint32_t i = 0; i < depth; i++) {
 		VECTOR_PUSH(&stacks->members, places[i]);
+		stack.language = stack.language ?: stacks->places.items[places[i]].frame.language;
+	}
 	read_kernel_part(stacks, &stack);
 	VECTOR_PUSH(&stacks->all, stack);
 	return number;
@@ -136,10 +169,36 @@ static uint32_t intern_user_part(struct stacks *stacks, const uint32_t *places, 
 	return intern_stack(stacks, count ? lasting : places, count ?: depth, 0, NO_INDEX);
 }
 
-uint32_t stacks_intern(struct stacks *stacks, const struct recorded_sample *sample,
-		       const struct place *user, size_t user_depth)
+uint32_t stacks_intern_places(struct stacks *stacks, const uint32_t *places, uint32_t kernel_depth,
+			      uint32_t user_depth)
 {
-	uint32_t places[MAX_KERNEL_DEPTH + MAX_USER_DEPTH], kernel_depth = 0, user_part = NO_INDEX;
+	uint32_t user_part =
+		user_depth ? intern_user_part(stacks, places + kernel_depth, user_depth) : NO_INDEX;
+	return intern_stack(stacks, places, kernel_depth + user_depth, kernel_depth, user_part);
+}
+
+/* Returns how many there are. Generated code that the runtime did not name is its own plumbing. */
+static uint32_t intern_user_places(struct stacks *stacks, const struct recorded_sample *sample,
+				   const struct place *user, const uint64_t *heights,
+				   size_t user_depth, uint32_t *places_out)
+{
+	size_t depth = 0, at = 0;
+	bool hides = sample->frame_count && sample->high;
+	for (; at < user_depth && (!sample->frame_count || heights[at] < sample->low); at++)
+		if (!hides || user[at].kind != PLACE_JIT)
+			places_out[depth++] = intern_place(stacks, user[at]);
+	for (size_t i = 0; i < sample->frame_count && depth < MAX_USER_DEPTH; i++)
+		places_out[depth++] = intern_given_place(stacks, sample->frames[i]);
+	for (; at < user_depth && depth < MAX_USER_DEPTH; at++)
+		if (!hides || (heights[at] >= sample->high && user[at].kind != PLACE_JIT))
+			places_out[depth++] = intern_place(stacks, user[at]);
+	return depth;
+}
+
+uint32_t stacks_intern(struct stacks *stacks, const struct recorded_sample *sample,
+		       const struct place *user, const uint64_t *heights, size_t user_depth)
+{
+	uint32_t places[MAX_KERNEL_DEPTH + MAX_USER_DEPTH], kernel_depth = 0;
 	for (size_t i = 0; i < sample->kernel_depth && kernel_depth < MAX_KERNEL_DEPTH; i++) {
 		uint32_t place = intern_kernel_place(stacks, sample->kernel_functions[i]);
 		/* Time on a CPU counts wherever it is spent. */
@@ -147,11 +206,7 @@ uint32_t stacks_intern(struct stacks *stacks, const struct recorded_sample *samp
 		    !stacks->places.items[place].is_machinery)
 			places[kernel_depth++] = place;
 	}
-	for (size_t i = 0; i < user_depth; i++)
-		places[kernel_depth + i] = intern_place(stacks, user[i]);
-	for (size_t i = 0; i < sample->frame_count && user_depth < MAX_USER_DEPTH; i++)
-		places[kernel_depth + user_depth++] = intern_given_place(stacks, sample->frames[i]);
-	if (user_depth)
-		user_part = intern_user_part(stacks, places + kernel_depth, user_depth);
-	return intern_stack(stacks, places, kernel_depth + user_depth, kernel_depth, user_part);
+	return stacks_intern_places(stacks, places, kernel_depth,
+				    intern_user_places(stacks, sample, user, heights, user_depth,
+						       places + kernel_depth));
 }

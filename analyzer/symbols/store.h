@@ -23,6 +23,7 @@ struct stack {
 	uint32_t user_part;
 	const char *call;
 	bool in_interrupt;
+	enum language language;
 	frame_vector *outline, *detail; /* NULL until they are asked for. */
 };
 
@@ -30,8 +31,10 @@ struct stacks {
 	VECTOR(struct stack) all;
 	VECTOR(struct known_place) places;
 	index_vector members;
-	struct keys stack_keys, place_keys;
+	struct keys stack_keys, place_keys, runtime_frames;
 	struct map place_by_kernel_name, place_by_jit_name;
+	struct map place_by_frame; /* By the number that a runtime's frame has in the file. */
+	struct map joined;
 	struct names names;
 	struct objects objects;
 	struct jit_maps jit;
@@ -41,6 +44,9 @@ struct stacks {
 struct stacks *stacks_new(const struct recording *recording, const struct samples_file *file,
 			  const word_vector *folders);
 void stacks_free(struct stacks *stacks);
-/* The number of the stack made of the sample's kernel functions and these places. */
+/* The number of the stack made of the sample's kernel functions and frames, and these places. */
 uint32_t stacks_intern(struct stacks *stacks, const struct recorded_sample *sample,
-		       const struct place *user, size_t user_depth);
+		       const struct place *user, const uint64_t *heights, size_t user_depth);
+/* The same for numbered places, of which the kernel's lead. */
+uint32_t stacks_intern_places(struct stacks *stacks, const uint32_t *places, uint32_t kernel_depth,
+			      uint32_t user_depth);

@@ -136,6 +136,8 @@ size_t unwind(struct unwinder *unwinder, const struct recorded_sample *sample,
 			resolve(&walk, walk.machine.registers[REGISTER_PC] - walk.is_after_call);
 		if (depth && code.place.kind == PLACE_UNMAPPED)
 			break;
+		unwinder->heights[depth] =
+			walk.machine.registers[REGISTER_STACK] - walk.machine.stack_start;
 		more = step(&walk, &code);
 		places_out[depth++] = code.place;
 	}

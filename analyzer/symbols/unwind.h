@@ -13,8 +13,9 @@ enum place_kind {
 	PLACE_OBJECT,
 	PLACE_JIT,
 	PLACE_KERNEL,
-	PLACE_GIVEN, /* A frame that came with its name. The offset is its number; the owner is 1
-			for a JIT. */
+	PLACE_RUNTIME, /* A frame that a language runtime named. The offset is its number. */
+	PLACE_GIVEN,   /* A frame that came with its name. The offset is its number; the owner is 1
+			  for a JIT. */
 };
 
 /* The same in every process that runs the same file. */
@@ -33,6 +34,8 @@ struct unwinder {
 	struct objects *objects;
 	struct spaces spaces;
 	struct rules rules;
+	/* For each place of the latest stack: how far its frame lies above the stack pointer. */
+	uint64_t heights[MAX_USER_DEPTH];
 };
 
 /* Innermost first; a caller's place is within its call instruction. Returns how many. */

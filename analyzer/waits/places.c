@@ -30,14 +30,16 @@ static bool is_go_library(const char *function)
 
 bool places_is_own(const struct frame *frame)
 {
-	return !frame->in_kernel && !frame->in_runtime &&
-	       strcmp(frame->function, "[unknown]") != 0 &&
-	       !MATCHES(frame->object, "libm.so*", "python[0-9]*", "python", "libpython*",
-			"_*.cpython-*", "select.cpython-*", "fcntl.cpython-*", "java", "libjvm.so",
-			"libjava.so", "libjli.so", "libnio.so", "libnet.so", "node", "libnode.so*",
-			"libuv.so*", "perl", "libperl.so*", "ruby*", "libruby*") &&
-	       !MATCHES(frame->function, "_start", "std::*", "core::*", "__gnu_cxx::*") &&
-	       !is_go_library(frame->function) && !MATCHES(frame->file, "/usr/include/*");
+	if (frame->in_kernel || frame->in_runtime || frame->in_dependency)
+		return false;
+	return frame->language ||
+	       (strcmp(frame->function, "[unknown]") != 0 &&
+		!MATCHES(frame->object, "libm.so*", "python[0-9]*", "python", "libpython*",
+			 "_*.cpython-*", "select.cpython-*", "fcntl.cpython-*", "java", "libjvm.so",
+			 "libjava.so", "libjli.so", "libnio.so", "libnet.so", "node", "libnode.so*",
+			 "libuv.so*", "perl", "libperl.so*", "ruby*", "libruby*") &&
+		!MATCHES(frame->function, "_start", "std::*", "core::*", "__gnu_cxx::*") &&
+		!is_go_library(frame->function) && !MATCHES(frame->file, "/usr/include/*"));
 }
 
 const struct frame *places_own_frame(const frame_vector *frames)

@@ -63,6 +63,8 @@ static void add_mapping(struct collector *collector, const struct mapping *mappi
 {
 	if (!objects_map(&collector->objects, mapping))
 		jits_note_anonymous_code(&collector->jits, mapping->pid);
+	else if (mapping->pid != getpid())
+		runtimes_note_mapping(collector->runtimes, mapping);
 }
 
 /* "start-end r-xp offset major:minor inode path". False unless it is a process's own code. */
@@ -122,6 +124,7 @@ void collector_resume(struct collector *collector, int64_t time_ns, const struct
 {
 	collector->resumed_ns = time_ns;
 	cgroups_release(&collector->cgroups);
+	runtimes_resume(collector->runtimes);
 	poller_start(&collector->poller, target_pids);
 	processes_of_machine(target_pids, &collector->unmapped);
 }
@@ -166,9 +169,26 @@ void collector_pause(struct collector *collector)
 	output_flush(collector->output);
 }
 
+/* A runtime is found by its mappings, and the first sample of a key may be the only one. */
+static void read_process_now(struct collector *collector, int32_t pid)
+{
+	VECTOR_EACH(waiting, &collector->unmapped) {
+		if (*waiting != pid)
+			continue;
+		int32_t *last = VECTOR_LAST(&collector->unmapped);
+		memmove(waiting, waiting + 1, (last - waiting) * sizeof(*waiting));
+		*last = pid;
+		read_next_process(collector);
+		return;
+	}
+}
+
 void collector_take_sample(void *receiver, struct sample *sample)
 {
 	struct collector *collector = receiver;
+	if (collector->runtimes && sample->kind != SAMPLE_POLLED)
+		read_process_now(collector, sample->pid);
+	bool is_target = poller_is_target(&collector->poller, sample->pid);
 	/* A wait with a key has its file among the events. */
 	sample->file = sample->key ? NULL : descriptors_file(&collector->descriptors, sample);
 	/* A polled thread may never run, and would use up the counters of one that does. */
@@ -176,10 +196,11 @@ void collector_take_sample(void *receiver, struct sample *sample)
 		counters_add(&collector->counters, sample->tid);
 	jits_note_sample(&collector->jits, sample->pid);
 	/* A stranger that only sleeps is not worth copies of its binaries. */
-	if (sample->kind != SAMPLE_POLLED || !collector->knows_target ||
-	    poller_is_target(&collector->poller, sample->pid))
+	if (sample->kind != SAMPLE_POLLED || !collector->knows_target || is_target)
 		objects_note_sample(&collector->objects, sample);
-	output_sample(collector->output, sample);
+	struct naming naming;
+	runtimes_name_sample(collector->runtimes, sample, is_target, &naming);
+	output_sample(collector->output, sample, &naming);
 }
 
 static void on_mmap(struct collector *collector, const struct mmap_record *record, int64_t time_ns)
@@ -200,6 +221,7 @@ static void on_mmap(struct collector *collector, const struct mmap_record *recor
 static void on_fork(struct collector *collector, const struct task_record *record, int64_t time_ns)
 {
 	poller_note_fork(&collector->poller, record->parent_pid, record->pid, record->tid);
+	runtimes_note_fork(collector->runtimes, record->parent_pid, record->pid);
 	if (record->pid != record->parent_pid)
 		OUTPUT_RECORD(collector->output, RECORD_FORK, time_ns, record->pid,
 			      record->parent_pid);
@@ -208,6 +230,7 @@ static void on_fork(struct collector *collector, const struct task_record *recor
 static void on_exec(struct collector *collector, int32_t pid, int64_t time_ns)
 {
 	OUTPUT_RECORD(collector->output, RECORD_EXEC, time_ns, pid);
+	runtimes_forget(collector->runtimes, pid);
 	note_command(collector, pid, time_ns);
 }
 
@@ -219,6 +242,7 @@ static void on_thread_exit(struct collector *collector, const struct task_record
 		return;
 	poller_note_process_exit(&collector->poller, record->pid);
 	jits_note_exit(&collector->jits, record->pid);
+	runtimes_forget(collector->runtimes, record->pid);
 }
 
 void collector_add_change(struct collector *collector, const struct perf_event_header *record)

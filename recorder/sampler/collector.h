@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "common/options.h"
+#include "recorder/runtimes/runtimes.h"
 #include "recorder/sampler/cgroups.h"
 #include "recorder/sampler/commands.h"
 #include "recorder/sampler/counters.h"
@@ -21,6 +22,7 @@ struct collector {
 	struct descriptors descriptors;
 	struct counters counters;
 	struct poller poller;
+	struct runtimes *runtimes; /* Borrowed; or NULL. */
 	int64_t resumed_ns, flushed_ns;
 	pid_vector unmapped; /* Processes whose mappings are still to be read; the last is next. */
 	uint64_t lost_changes;

@@ -24,14 +24,6 @@ void jits_note_exit(struct jits *jits, int32_t pid)
 	map_remove(&jits->anonymous, pid);
 }
 
-/* The last number on a line of /proc/PID/status. */
-static long last_number(const char *status, const char *label, long otherwise)
-{
-	const char *line = strstr(status, label);
-	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
-	return tab ? strtol(tab, NULL, 10) : otherwise;
-}
-
 void jits_note_sample(struct jits *jits, int32_t pid)
 {
 	if (map_get(&jits->anonymous, pid) != 0 || jits->sampled.count == MAX_JITS)
@@ -47,8 +39,8 @@ void jits_note_sample(struct jits *jits, int32_t pid)
 		return;
 	struct jit jit = {
 		.pid = pid,
-		.inner_pid = (int32_t)last_number(status, "\nNSpid:", pid),
-		.user = (uid_t)last_number(status, "\nUid:", -1),
+		.inner_pid = (int32_t)status_number(status, "\nNSpid:", pid),
+		.user = (uid_t)status_number(status, "\nUid:", -1),
 		.started = time(NULL) - (monotonic_ns() - task_start_ns(&task)) / SECOND,
 		.tmp_fd = open(tmp, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC),
 	};

@@ -53,8 +53,7 @@ static int open_vdso(void)
 	return fd >= 0 && write(fd, image, size) == (ssize_t)size ? take_fd(&fd) : -1;
 }
 
-/* The process may have unmapped the file by now, or exited. */
-static int open_mapped(const struct mapping *mapping)
+int open_mapped(const struct mapping *mapping)
 {
 	if (strcmp(mapping->path, VDSO) == 0)
 		return open_vdso();

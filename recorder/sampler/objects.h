@@ -46,5 +46,7 @@ void objects_note_sample(struct objects *objects, const struct sample *sample);
 size_t objects_copy(struct objects *objects);
 void objects_release(struct objects *objects);
 
+/* -1 if the process has unmapped the file by now, or exited, and the file is gone too. */
+int open_mapped(const struct mapping *mapping);
 /* Reopens an O_PATH handle. Check what it is first: merely opening a device can act on it. */
 int open_for_reading(int handle);

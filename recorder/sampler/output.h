@@ -6,7 +6,7 @@
 #include "common/names.h"
 #include "recorder/budget.h"
 #include "recorder/folder.h"
-#include "recorder/sampler/sample.h"
+#include "recorder/runtimes/reader.h"
 
 /* The records of one type of section. They are one zstd stream, so old stacks shrink new ones. */
 struct record_stream {
@@ -35,7 +35,7 @@ struct error *output_finish(struct output *output) MUST_CHECK;
 void output_free(struct output *output);
 DEFINE_AUTO(struct output, output_free)
 
-void output_sample(struct output *output, const struct sample *sample);
+void output_sample(struct output *output, const struct sample *sample, const struct naming *naming);
 void output_object(struct output *output, const char *path, const char *build_id, uint64_t size,
 		   int64_t modified_ns);
 void output_command(struct output *output, int64_t time_ns, int32_t pid, const char *text);
@@ -47,6 +47,8 @@ void output_numbers(struct output *output, enum record_type type, const uint64_t
 		const uint64_t numbers_[] = { __VA_ARGS__ };                  \
 		output_numbers(output, type, numbers_, ARRAY_SIZE(numbers_)); \
 	} while (0)
+/* Ends a record of the samples' stream, whose fields have been put. */
+void output_end_among_samples(struct output *output, enum record_type type);
 void output_flush(struct output *output);
 
 /* Copies the start of a file into the recording. False if it failed or would not fit. */

@@ -20,6 +20,7 @@ enum {
 struct sampler {
 	struct sources *sources;     /* NULL if the kernel refused. */
 	struct collector *collector; /* NULL between files. */
+	struct runtimes *runtimes;   /* Or NULL. */
 	uint32_t counters;           /* A bit for each enum counter. */
 	pthread_t thread;
 	bool is_running, knows_target;
@@ -118,6 +119,8 @@ struct sampler *sampler_open(const struct sampler_options *options)
 			       "addresses; set the sysctl kernel.kptr_restrict to 1"));
 	if (sources && options->counters)
 		choose_counters(sampler);
+	if (sources && options->reads_runtimes)
+		sampler->runtimes = runtimes_new(sources->cpus.count);
 	sampler->lasting_warnings = sampler->warnings.count;
 	return sampler;
 }
@@ -128,6 +131,7 @@ void sampler_close(struct sampler *sampler)
 		return;
 	sampler_pause(sampler);
 	collector_free(sampler->collector);
+	runtimes_free(sampler->runtimes);
 	sources_close(sampler->sources);
 	keep_warnings(sampler, 0);
 	free(sampler->warnings.items);
@@ -143,6 +147,8 @@ struct error *sampler_begin_file(struct sampler *sampler, const struct folder *f
 	if (!sampler->sources)
 		return NULL;
 	TRY(collector_open(folder, budget, sampler->counters, &sampler->collector));
+	runtimes_begin_file(sampler->runtimes, sampler->collector->output);
+	sampler->collector->runtimes = sampler->runtimes;
 	sampler->collector->knows_target = sampler->knows_target;
 	sampler->collector->poller.waits_have_keys = sampler->sources->copied != NULL;
 	return NULL;
@@ -155,7 +161,10 @@ static void *run(void *argument)
 	while (!sampler->must_stop) {
 		sources_drain(sampler->sources, sampler->collector);
 		bool has_more = collector_work(sampler->collector);
-		sources_await(sampler->sources, has_more ? 1 : TICK_MS);
+		int64_t due_ms =
+			(runtimes_work(sampler->runtimes) - monotonic_ns()) / MILLISECOND + 1;
+		sources_await(sampler->sources,
+			      has_more || due_ms < 1 ? 1 : (int)LESSER(due_ms, TICK_MS));
 	}
 	return NULL;
 }

@@ -15,7 +15,7 @@ struct sampler;
 struct sampler_options {
 	struct source *source; /* These two must outlive the sampler. */
 	const struct kernel_names *kernel_names;
-	bool counters;
+	bool counters, reads_runtimes;
 	bool knows_target; /* Its pids are given, or it is the recorder's child. */
 };
 

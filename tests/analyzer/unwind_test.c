@@ -80,8 +80,8 @@ static char *unwound(const struct recorded_sample *sample)
 
 	struct place places[MAX_USER_DEPTH];
 	size_t depth = unwind(&unwinder, sample, places);
-	const frame_vector *frames =
-		stacks_outline(stacks, stacks_intern(stacks, sample, places, LESSER(depth, 2)));
+	const frame_vector *frames = stacks_outline(
+		stacks, stacks_intern(stacks, sample, places, unwinder.heights, LESSER(depth, 2)));
 	char *text = text_copy("");
 	VECTOR_EACH(frame, frames)
 		text_append(&text, "%s;", frame->function);

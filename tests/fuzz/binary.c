@@ -31,7 +31,7 @@ static void name_a_stack(struct stacks *stacks, struct unwinder *unwinder, const
 	};
 	struct place places[MAX_USER_DEPTH];
 	size_t depth = unwind(unwinder, &sample, places);
-	stacks_detail(stacks, stacks_intern(stacks, &sample, places, depth));
+	stacks_detail(stacks, stacks_intern(stacks, &sample, places, unwinder->heights, depth));
 	object_global(&stacks->objects.all.items[0], words[1] - BASE);
 }
 

@@ -25,6 +25,22 @@ const char *kind_name(enum kind kind)
 	return names[kind];
 }
 
+const char *language_name(enum language language)
+{
+	static const char *const names[LANGUAGE_COUNT] = { NULL, "go", "java", "python",
+							   "javascript" };
+	return names[language];
+}
+
+const char *task_state_name(enum task_state state)
+{
+	static const char *const names[TASK_STATE_COUNT] = { "on_thread", "runnable", "lock",
+							     "send",      "receive",  "pool",
+							     "network",   "sleep",    "collector",
+							     "other" };
+	return names[state];
+}
+
 char *words_list(const struct graph *graph, const index_vector *vertices, size_t most)
 {
 	char *text = text_copy("");

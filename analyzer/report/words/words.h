@@ -65,6 +65,9 @@ char *words_call(const struct location *where);
 const char *words_withheld(enum withheld withheld);
 const char *verdict_name(enum verdict verdict);
 const char *fix_kind_name(enum fix_kind kind);
+/* NULL for none. */
+const char *language_name(enum language language);
+const char *task_state_name(enum task_state state);
 const char *kind_name(enum kind kind);
 
 enum {
