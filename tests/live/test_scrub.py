@@ -16,6 +16,19 @@ from recorder import eventually, running
 SECRETS = [b"SECRETDIR", b"SECRETNAME", b"SECRETARG", b"SECRETENV"]
 
 
+def packed(address):
+    return struct.pack("<Q", int(address, 16))
+
+
+def kernel_functions_in(data):
+    """Whole addresses: the upper half of one is just what any byte and a -1 look like."""
+    functions = {packed(line.split()[0]) for line in Path("/proc/kallsyms").read_text().splitlines()
+                 if line.split()[1] in "tT"}
+    halves = {function[3:] for function in functions}
+    return functions & {data[match.start() - 3:match.end()] for half in halves
+                        for match in re.finditer(re.escape(half), data)}
+
+
 @pytest.fixture
 def planted(here):
     """Yields the pid of a program that has them, and the upper halves of its addresses."""
@@ -24,8 +37,7 @@ def planted(here):
     with running(program, "fsync", 120, "SECRETARG", env={"KEY": "SECRETENV"}) as process:
         eventually((here / "SECRETARG").exists)
         starts = re.findall(r"^(\w{12})-", Path(f"/proc/{process.pid}/maps").read_text(), re.M)
-        kernel = re.search(r"(\w+) T _stext", Path("/proc/kallsyms").read_text())[1]
-        yield process.pid, {struct.pack("<Q", int(start, 16))[3:] for start in [*starts, kernel]}
+        yield process.pid, {packed(start)[3:] for start in starts}
 
 
 def found(needles, data):
@@ -41,6 +53,7 @@ def test_a_recording(here, data, planted):
     # The kernel's own symbols stay, and ext4 has one that ends like the workload's.
     scrubbed = all_bytes_of(here / "shared").replace(b"journal_submit_commit_record", b"")
     assert not found([*SECRETS, *addresses, b"commit_record", bytes(here)], scrubbed)
+    assert not kernel_functions_in(scrubbed)
     before, after = Report(data), Report(here / "shared")
     for key in "resource", "share", "gain", "call":
         assert after.first["limits"][0][key] == before.first["limits"][0][key]
@@ -74,6 +87,8 @@ def test_perf_data(here, planted, stacks):
     whywait("convert", "perf.data", "--scrub", "--keep-names", "-o", "named")
     assert not found(secrets + SECRETS, (here / "shared").read_bytes())
     assert not found(addresses, (here / "named").read_bytes())
+    assert kernel_functions_in((here / "perf.data").read_bytes())
+    assert not kernel_functions_in((here / "named").read_bytes())
     # Given the running kernel's own symbols, perf would count its modules as part of it.
     options = "--sort", "comm,dso", "--no-children", "-g", "none", "--symfs", here
     assert perf_report("named", *options) == perf_report("perf.data", *options)
