@@ -104,13 +104,31 @@ enum sample_kind {
 	SAMPLE_POLLED = 3, /* Found blocked, through /proc. */
 };
 
-/* x86-64, as DWARF numbers them. */
+/*
+ * Registers, as DWARF numbers them. The analyzer goes by the recording's architecture. For the
+ * recorder, sampler/sample.h has REGISTER_PC and the like, of the machine that it is built for.
+ */
 enum {
-	REGISTER_FRAME = 6,
-	REGISTER_STACK = 7,
-	REGISTER_PC = 16,
-	SAMPLE_REGISTERS = 17,
+	X86_64_FIRST_ARGUMENT = 5,
+	X86_64_FRAME = 6,
+	X86_64_STACK = 7,
+	X86_64_PC = 16,
+	X86_64_REGISTERS = 17,
+
+	ARM64_FIRST_ARGUMENT = 0,
+	ARM64_FRAME = 29,
+	ARM64_LINK = 30,
+	ARM64_STACK = 31,
+	ARM64_PC = 32,
+	ARM64_REGISTERS = 33,
+	/* Code lies higher only if a program asks for that. Above are tags and signatures. */
+	ARM64_ADDRESS_BITS = 48,
+
+	MOST_SAMPLE_REGISTERS = ARM64_REGISTERS,
 };
+
+/* In a mask of registers, which needs more than 32 bits. */
+#define REGISTER_BIT(number) (1ULL << (number))
 
 enum counter {
 	COUNTER_CYCLES = 0,

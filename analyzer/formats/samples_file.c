@@ -385,8 +385,8 @@ static bool read_sample(struct samples_reader *reader, struct fields *fields,
 	sample->kernel_functions = reader->frames.items;
 	sample->kernel_depth = reader->frames.count;
 
-	sample->known_registers = number_below(fields, 1U << SAMPLE_REGISTERS);
-	for (unsigned i = 0; i < SAMPLE_REGISTERS; i++)
+	sample->known_registers = number_below(fields, 1U << X86_64_REGISTERS);
+	for (unsigned i = 0; i < X86_64_REGISTERS; i++)
 		if (sample->known_registers >> i & 1)
 			sample->registers[i] = fields_number(fields);
 	sample->stack = fields_bytes(fields);

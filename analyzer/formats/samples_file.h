@@ -109,7 +109,7 @@ struct recorded_sample {
 	size_t kernel_depth;
 
 	uint32_t known_registers;             /* A bit for each; 0 without a user stack. */
-	uint64_t registers[SAMPLE_REGISTERS]; /* By their DWARF numbers. */
+	uint64_t registers[X86_64_REGISTERS]; /* By their DWARF numbers. */
 	struct span stack;                    /* Raw bytes, from the stack pointer up. */
 	/* In place of those, a sample may have return addresses, or frames. Both are innermost
 	 * first. */

@@ -8,7 +8,7 @@
 
 /* A thread as far as it is known, at one level of its stack. */
 struct machine {
-	uint64_t registers[SAMPLE_REGISTERS];
+	uint64_t registers[X86_64_REGISTERS];
 	uint32_t known;       /* A bit for each register. */
 	uint64_t stack_start; /* The address of the copied bytes. */
 	struct span stack;
@@ -16,7 +16,7 @@ struct machine {
 
 static inline bool machine_knows(const struct machine *machine, uint64_t number)
 {
-	return number < SAMPLE_REGISTERS && (machine->known >> number & 1);
+	return number < X86_64_REGISTERS && (machine->known >> number & 1);
 }
 
 static inline void machine_set(struct machine *machine, unsigned number, uint64_t value)

@@ -4,7 +4,7 @@
 
 enum {
 	/* rbx, rbp and r12 to r15: a function that does not say otherwise leaves them alone. */
-	PRESERVED_REGISTERS = 1 << 3 | 1 << REGISTER_FRAME | 0xf << 12,
+	PRESERVED_REGISTERS = 1 << 3 | 1 << X86_64_FRAME | 0xf << 12,
 	ADDRESS_BITS = 40,
 };
 
@@ -23,12 +23,12 @@ static struct rule read_rule(struct rules *rules, struct object *object, uint64_
 	AUTO(free) Dwarf_Frame *frame = object_frame(object, address);
 	Dwarf_Op room[3], *ops;
 	size_t count;
-	if (!frame || dwarf_frame_info(frame, NULL, NULL, &rule.is_signal_frame) != REGISTER_PC ||
+	if (!frame || dwarf_frame_info(frame, NULL, NULL, &rule.is_signal_frame) != X86_64_PC ||
 	    dwarf_frame_cfa(frame, &ops, &count) != 0)
 		return rule;
 	rule.exists = true;
 	rule.frame_address = keep_ops(rules, ops, count);
-	for (int number = 0; number < SAMPLE_REGISTERS; number++)
+	for (int number = 0; number < X86_64_REGISTERS; number++)
 		if (dwarf_frame_register(frame, number, room, &ops, &count) == 0)
 			rule.saved[number] = keep_ops(rules, ops, count);
 	return rule;
@@ -48,7 +48,7 @@ bool rules_need_frame_pointer(const struct rules *rules, const struct rule *rule
 {
 	const Dwarf_Op *op = rules->ops.items + rule->frame_address.first;
 	return rule->frame_address.count == 1 && op->atom == DW_OP_bregx &&
-	       op->number == REGISTER_FRAME;
+	       op->number == X86_64_FRAME;
 }
 
 bool rules_step(const struct rules *rules, const struct rule *rule, struct machine *machine)
@@ -59,8 +59,8 @@ bool rules_step(const struct rules *rules, const struct rule *rule, struct machi
 		return false;
 	struct machine caller = *machine;
 	caller.known &= PRESERVED_REGISTERS;
-	machine_set(&caller, REGISTER_STACK, frame_address);
-	for (unsigned number = 0; number < SAMPLE_REGISTERS; number++) {
+	machine_set(&caller, X86_64_STACK, frame_address);
+	for (unsigned number = 0; number < X86_64_REGISTERS; number++) {
 		struct op_range saved = rule->saved[number];
 		if (!saved.count)
 			continue;
@@ -70,7 +70,7 @@ bool rules_step(const struct rules *rules, const struct rule *rule, struct machi
 		else
 			caller.known &= ~(1U << number);
 	}
-	if (!machine_knows(&caller, REGISTER_PC) || !machine_knows(&caller, REGISTER_STACK))
+	if (!machine_knows(&caller, X86_64_PC) || !machine_knows(&caller, X86_64_STACK))
 		return false;
 	*machine = caller;
 	return true;

@@ -11,7 +11,7 @@ struct op_range {
 struct rule {
 	bool exists;
 	bool is_signal_frame; /* What it returns to was interrupted, and made no call. */
-	struct op_range frame_address, saved[SAMPLE_REGISTERS];
+	struct op_range frame_address, saved[X86_64_REGISTERS];
 };
 
 struct rules {

@@ -49,7 +49,7 @@ static void guess_frame_pointer(struct walk *walk, const struct code *code)
 {
 	const struct binary *binary = object_binary(code->object);
 	uint64_t function = binary_function_start(binary, code->address), pc;
-	uint64_t least = walk->machine.registers[REGISTER_STACK] + locals_size(binary, function);
+	uint64_t least = walk->machine.registers[X86_64_STACK] + locals_size(binary, function);
 	for (uint64_t at = least; machine_read(&walk->machine, at + WORD, &pc); at += WORD) {
 		struct code caller = resolve(walk, pc);
 		uint64_t target;
@@ -57,9 +57,9 @@ static void guess_frame_pointer(struct walk *walk, const struct code *code)
 		    !follows_call(object_binary(caller.object), caller.address, &target))
 			continue;
 		bool is_exact = caller.object == code->object && target == function;
-		if (is_exact || (at - least <= PROLOGUE_SLACK &&
-				 !machine_knows(&walk->machine, REGISTER_FRAME)))
-			machine_set(&walk->machine, REGISTER_FRAME, at);
+		if (is_exact ||
+		    (at - least <= PROLOGUE_SLACK && !machine_knows(&walk->machine, X86_64_FRAME)))
+			machine_set(&walk->machine, X86_64_FRAME, at);
 		if (is_exact)
 			return;
 	}
@@ -67,14 +67,14 @@ static void guess_frame_pointer(struct walk *walk, const struct code *code)
 
 static bool step_by_frame_pointer(struct machine *machine)
 {
-	uint64_t frame = machine->registers[REGISTER_FRAME], outer, pc;
-	if (!machine_knows(machine, REGISTER_FRAME) || frame < machine->registers[REGISTER_STACK] ||
+	uint64_t frame = machine->registers[X86_64_FRAME], outer, pc;
+	if (!machine_knows(machine, X86_64_FRAME) || frame < machine->registers[X86_64_STACK] ||
 	    !machine_read(machine, frame, &outer) || !machine_read(machine, frame + WORD, &pc))
 		return false;
 	machine->known = 0;
-	machine_set(machine, REGISTER_FRAME, outer);
-	machine_set(machine, REGISTER_STACK, frame + WORD + WORD);
-	machine_set(machine, REGISTER_PC, pc);
+	machine_set(machine, X86_64_FRAME, outer);
+	machine_set(machine, X86_64_STACK, frame + WORD + WORD);
+	machine_set(machine, X86_64_PC, pc);
 	return true;
 }
 
@@ -91,15 +91,15 @@ static bool step(struct walk *walk, struct code *code)
 		code->place.offset++;
 	/* Each call has pushed its return address; only a function that makes none may pop its own.
 	 */
-	uint64_t least = walk->machine.registers[REGISTER_STACK] + walk->is_after_call;
+	uint64_t least = walk->machine.registers[X86_64_STACK] + walk->is_after_call;
 	walk->is_after_call = !rule || !rule->is_signal_frame;
 	if (!rule)
 		return step_by_frame_pointer(&walk->machine);
-	if (!machine_knows(&walk->machine, REGISTER_FRAME) && rules_need_frame_pointer(rules, rule))
+	if (!machine_knows(&walk->machine, X86_64_FRAME) && rules_need_frame_pointer(rules, rule))
 		guess_frame_pointer(walk, code);
 
 	return rules_step(rules, rule, &walk->machine) &&
-	       (rule->is_signal_frame || walk->machine.registers[REGISTER_STACK] >= least);
+	       (rule->is_signal_frame || walk->machine.registers[X86_64_STACK] >= least);
 }
 
 /* The kernel has followed the frame pointers already. Where code keeps none, it has gone astray. */
@@ -123,21 +123,20 @@ size_t unwind(struct unwinder *unwinder, const struct recorded_sample *sample,
 		.view = spaces_view(&unwinder->spaces, sample->pid, sample->time_ns),
 		.pid = sample->pid,
 		.machine = { .known = sample->known_registers,
-			     .stack_start = sample->registers[REGISTER_STACK],
+			     .stack_start = sample->registers[X86_64_STACK],
 			     .stack = sample->stack },
 	};
 	if (!sample->known_registers)
 		return follow_chain(&walk, sample, places_out);
 	memcpy(walk.machine.registers, sample->registers, sizeof(sample->registers));
 	size_t depth = 0;
-	for (bool more = machine_knows(&walk.machine, REGISTER_PC);
-	     more && depth < MAX_USER_DEPTH;) {
+	for (bool more = machine_knows(&walk.machine, X86_64_PC); more && depth < MAX_USER_DEPTH;) {
 		struct code code =
-			resolve(&walk, walk.machine.registers[REGISTER_PC] - walk.is_after_call);
+			resolve(&walk, walk.machine.registers[X86_64_PC] - walk.is_after_call);
 		if (depth && code.place.kind == PLACE_UNMAPPED)
 			break;
 		unwinder->heights[depth] =
-			walk.machine.registers[REGISTER_STACK] - walk.machine.stack_start;
+			walk.machine.registers[X86_64_STACK] - walk.machine.stack_start;
 		more = step(&walk, &code);
 		places_out[depth++] = code.place;
 	}

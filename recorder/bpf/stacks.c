@@ -25,7 +25,7 @@ static int take(void *context, void *data, size_t size)
 			sample_add_kernel_frame(&sample, stacks->names, copy->kernel[i]);
 	if (copy->has_registers) {
 		memcpy(sample.registers, copy->registers, sizeof(sample.registers));
-		sample.known_registers = (1U << SAMPLE_REGISTERS) - 1;
+		sample.known_registers = REGISTER_BIT(SAMPLE_REGISTERS) - 1;
 		sample.first_argument = sample.registers[REGISTER_FIRST_ARGUMENT];
 		sample.stack = (struct span){ (const char *)copy->user,
 					      size - offsetof(struct copied_stack, user) };

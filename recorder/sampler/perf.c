@@ -149,7 +149,7 @@ static void take_user_state(struct fields *body, struct sample *sample)
 	/* The kernel's threads for io_uring have registers, but all zero. */
 	if (abi != PERF_SAMPLE_REGS_ABI_64 || !sample->registers[REGISTER_PC])
 		return;
-	sample->known_registers = (1U << SAMPLE_REGISTERS) - 1;
+	sample->known_registers = REGISTER_BIT(SAMPLE_REGISTERS) - 1;
 	sample->first_argument = sample->registers[REGISTER_FIRST_ARGUMENT];
 	sample->stack = (struct span){ (const char *)stack, LESSER(filled, room) };
 }

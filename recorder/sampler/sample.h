@@ -10,7 +10,24 @@
 enum {
 	MAX_KERNEL_DEPTH = 128,
 	USER_STACK_BYTES = 16 << 10,
-	REGISTER_FIRST_ARGUMENT = 5,
+};
+
+/* This machine's registers. Where they are not known, no sample has any. */
+enum {
+#ifdef __aarch64__
+	REGISTER_FIRST_ARGUMENT = ARM64_FIRST_ARGUMENT,
+	REGISTER_FRAME = ARM64_FRAME,
+	REGISTER_LINK = ARM64_LINK,
+	REGISTER_STACK = ARM64_STACK,
+	REGISTER_PC = ARM64_PC,
+	SAMPLE_REGISTERS = ARM64_REGISTERS,
+#else
+	REGISTER_FIRST_ARGUMENT = X86_64_FIRST_ARGUMENT,
+	REGISTER_FRAME = X86_64_FRAME,
+	REGISTER_STACK = X86_64_STACK,
+	REGISTER_PC = X86_64_PC,
+	SAMPLE_REGISTERS = X86_64_REGISTERS,
+#endif
 };
 
 struct sample {
@@ -22,12 +39,27 @@ struct sample {
 	const char *file; /* Or NULL. */
 	const char *kernel_functions[MAX_KERNEL_DEPTH];
 	size_t kernel_depth;
-	uint32_t known_registers;
+	uint64_t known_registers; /* A REGISTER_BIT() for each. */
 	uint64_t registers[SAMPLE_REGISTERS];
 	struct span stack;
 };
 
 typedef void sample_receiver(void *receiver, struct sample *sample);
+
+static inline bool sample_knows(const struct sample *sample, unsigned number)
+{
+	return sample->known_registers & REGISTER_BIT(number);
+}
+
+/* A return address from a stack or the link register, less what arm64 may have signed it with. */
+static inline uint64_t code_address(uint64_t word)
+{
+#ifdef __aarch64__
+	return word & ((UINT64_C(1) << ARM64_ADDRESS_BITS) - 1);
+#else
+	return word;
+#endif
+}
 
 /* Appends the function, if there is room and the kernel shows its addresses. */
 static inline void sample_add_kernel_frame(struct sample *sample, const struct kernel_names *names,

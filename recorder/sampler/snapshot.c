@@ -34,7 +34,7 @@ static bool read_registers(struct sample *sample)
 	sample->registers[REGISTER_STACK] = words[count - 2];
 	sample->registers[REGISTER_PC] = words[count - 1];
 	if (HAS_USER_STACKS && words[count - 1])
-		sample->known_registers = 1U << REGISTER_STACK | 1U << REGISTER_PC;
+		sample->known_registers = REGISTER_BIT(REGISTER_STACK) | REGISTER_BIT(REGISTER_PC);
 	return true;
 }
 

@@ -145,10 +145,10 @@ static void a_linker_stub_is_unwound(void)
 	};
 	struct machine machine = { 0 };
 	uint64_t address = 0;
-	machine_set(&machine, REGISTER_STACK, 1000);
+	machine_set(&machine, X86_64_STACK, 1000);
 	CU_ASSERT(!expression_frame_address(ops, ARRAY_SIZE(ops), &machine, &address));
 	for (unsigned within = 0; within < 16; within++) {
-		machine_set(&machine, REGISTER_PC, 0x4000 + within);
+		machine_set(&machine, X86_64_PC, 0x4000 + within);
 		CU_ASSERT(expression_frame_address(ops, ARRAY_SIZE(ops), &machine, &address));
 		CU_ASSERT_EQUAL(address, within < 11 ? 1008 : 1016);
 	}

@@ -94,9 +94,9 @@ static void the_frame_pointer_is_found_past_old_return_addresses(void)
 	AUTO(free) struct capture *capture = NEW(struct capture);
 	CU_ASSERT_FATAL(take_capture(capture));
 	struct recorded_sample sample = {
-		.known_registers = 1 << REGISTER_PC | 1 << REGISTER_STACK,
-		.registers = { [REGISTER_PC] = capture->context.uc_mcontext.gregs[REG_RIP],
-			       [REGISTER_STACK] = capture->context.uc_mcontext.gregs[REG_RSP] },
+		.known_registers = 1 << X86_64_PC | 1 << X86_64_STACK,
+		.registers = { [X86_64_PC] = capture->context.uc_mcontext.gregs[REG_RIP],
+			       [X86_64_STACK] = capture->context.uc_mcontext.gregs[REG_RSP] },
 		.stack = { capture->stack, capture->size },
 	};
 	AUTO(free) char *whole = unwound(&sample);

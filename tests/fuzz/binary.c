@@ -22,11 +22,10 @@ static void name_a_stack(struct stacks *stacks, struct unwinder *unwinder, const
 		*word = BASE + code->p_offset + seed % GREATER(code->p_filesz, 1);
 	}
 	struct recorded_sample sample = {
-		.known_registers =
-			1 << REGISTER_PC | 1 << REGISTER_STACK | (seed & 1) << REGISTER_FRAME,
-		.registers = { [REGISTER_PC] = words[0],
-			       [REGISTER_STACK] = GIB,
-			       [REGISTER_FRAME] = GIB + sizeof(words) / 2 },
+		.known_registers = 1 << X86_64_PC | 1 << X86_64_STACK | (seed & 1) << X86_64_FRAME,
+		.registers = { [X86_64_PC] = words[0],
+			       [X86_64_STACK] = GIB,
+			       [X86_64_FRAME] = GIB + sizeof(words) / 2 },
 		.stack = { (const char *)words, sizeof(words) },
 	};
 	struct place places[MAX_USER_DEPTH];
