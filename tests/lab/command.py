@@ -16,7 +16,7 @@ from lab.score import Score
 from lab.tail import Tail
 from lab.tail_score import TailScore
 
-GROUPS = ("synthetic", "real", "tail")
+GROUPS = ("synthetic", "real", "tail", "runtimes")
 
 
 def cases_of(group):
@@ -37,7 +37,7 @@ def select(parser, names):
 def parse():
     parser = argparse.ArgumentParser(prog="./run lab", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME",
-                        help="a case, 'synthetic', 'real' or 'tail' (default: all)")
+                        help=f"a case, or one of {', '.join(GROUPS)} (default: all)")
     parser.add_argument("--runs", type=int, default=1, metavar="N",
                         help="record each case N times in each way (default 1)")
     parser.add_argument("--pairs", type=int, default=3, metavar="N",
