@@ -4,10 +4,6 @@
 
 #include "common/text.h"
 
-enum {
-	KEPT_BYTES = 15
-};
-
 /* Past the part of a glob that stands for one byte. A ']' that comes first in a set is a member. */
 static const char *skip_one(const char *glob)
 {
@@ -30,16 +26,22 @@ char *thread_name_cut_glob(const char *glob)
 {
 	const char *end = glob;
 	int kept = 0;
-	for (; kept < KEPT_BYTES && *end && *end != '*'; kept++)
+	for (; kept < THREAD_NAME_BYTES && *end && *end != '*'; kept++)
 		end = skip_one(end);
-	return kept == KEPT_BYTES && *end ? text_format("%.*s*", (int)(end - glob), glob)
-					  : text_copy(glob);
+	return kept == THREAD_NAME_BYTES && *end ? text_format("%.*s*", (int)(end - glob), glob)
+						 : text_copy(glob);
 }
 
 bool thread_name_matches(const char *glob, const char *name)
 {
 	if (fnmatch(glob, name, 0) == 0)
 		return true;
-	AUTO(free) char *cut = strlen(name) == KEPT_BYTES ? thread_name_cut_glob(glob) : NULL;
+	/* A runtime has given the whole name, and the glob may be for the kernel's part. */
+	if (strlen(name) > THREAD_NAME_BYTES) {
+		AUTO(free) char *kept = span_copy((struct span){ name, THREAD_NAME_BYTES });
+		return fnmatch(glob, kept, 0) == 0;
+	}
+	AUTO(free)
+	char *cut = strlen(name) == THREAD_NAME_BYTES ? thread_name_cut_glob(glob) : NULL;
 	return cut && fnmatch(cut, name, 0) == 0;
 }

@@ -3,6 +3,7 @@
 #include "analyzer/cli/changes.h"
 #include "analyzer/cli/meter.h"
 #include "analyzer/report/latency.h"
+#include "analyzer/timeline/full_names.h"
 #include "common/side_task.h"
 #include "common/units.h"
 
@@ -179,6 +180,7 @@ struct error *analysis_run(const char *path, const struct analysis_options *opti
 					    "--from is %g s, but the recording ends at %g s",
 					    to_seconds(from_ns), to_seconds(duration_ns)),
 				  "times count from the start of the recording");
+	full_names_apply(analysis->timeline, analysis->samples->file);
 	TRY(selection_make(analysis->timeline, &options->scope, &analysis->selection));
 	meter_show_stage(&meter, "weighing the waits");
 	analysis->index =

@@ -39,7 +39,7 @@ static void put_user_frame(struct rewriter *rewriter, uint32_t place, const stru
 	struct aliases *aliases = &rewriter->scrubber->aliases;
 	bool is_generated = stacks_place_is_generated(rewriter->stacks, place);
 	const char *object =
-		frame->in_runtime ? frame->object
+		frame->in_runtime ? frame->object ?: ""
 				  : alias_of_text(aliases, "object", span_of(frame->object ?: ""));
 	AUTO(free) char *function = NULL;
 	if (frame->is_named)
@@ -54,6 +54,20 @@ static void put_user_frame(struct rewriter *rewriter, uint32_t place, const stru
 	fields_put_text(&rewriter->fields, object);
 	fields_put_number(&rewriter->fields, frame->is_named);
 	fields_put_number(&rewriter->fields, is_generated);
+	if (!frame->language)
+		return;
+	/* Even the standard library's path may hold a user's name, and a line number says little.
+	 */
+	fields_put_text(&rewriter->fields,
+			alias_of_text(aliases, "source", span_of(frame->file ?: "")));
+	const uint64_t numbers[] = { frame->line, frame->language,
+				     frame->in_runtime      ? ORIGIN_STANDARD
+				     : frame->in_dependency ? ORIGIN_DEPENDENCY
+							    : ORIGIN_OWN,
+				     frame->is_inlined * FRAME_IS_INLINED |
+					     frame->is_entry * FRAME_IS_ENTRY };
+	ARRAY_EACH(number, numbers)
+		fields_put_number(&rewriter->fields, *number);
 }
 
 static uint32_t number_of(struct rewriter *rewriter, uint32_t place)
@@ -104,8 +118,62 @@ static void put_sample(struct rewriter *rewriter, const struct sample *sample)
 	put_numbers(rewriter, places + kernel_depth, depth - kernel_depth);
 	fields_put_text(&rewriter->fields,
 			alias_of_text(aliases, "global", span_of(sample->symbol ?: "")));
-	fields_put_number(&rewriter->fields, sample->key);
+	const uint64_t tail[] = { sample->key, 0, 0, sample->holder };
+	ARRAY_EACH(number, tail)
+		fields_put_number(&rewriter->fields, *number);
 	end_record(rewriter, RECORD_SAMPLE);
+}
+
+static const uint32_t *places_of_task(struct rewriter *rewriter, const struct task_sample *task,
+				      size_t *depth_out)
+{
+	size_t kernel_depth;
+	*depth_out = 0;
+	return task->stack == NO_INDEX
+		       ? NULL
+		       : stacks_places(rewriter->stacks, task->stack, depth_out, &kernel_depth);
+}
+
+static void put_dump(struct rewriter *rewriter, const struct task_dump *dump,
+		     const struct task_sample *tasks)
+{
+	size_t depth;
+	for (uint32_t i = dump->first; i < dump->end; i++) {
+		const uint32_t *places = places_of_task(rewriter, &tasks[i], &depth);
+		for (size_t at = 0; at < depth; at++)
+			number_of(rewriter, places[at]);
+	}
+	const uint64_t head[] = { dump->start_ns + rewriter->scrubber->input->facts.origin_ns,
+				  dump->end_ns - dump->start_ns, dump->pid, dump->is_partial,
+				  dump->end - dump->first };
+	ARRAY_EACH(number, head)
+		fields_put_number(&rewriter->fields, *number);
+	for (const struct task_sample *task = tasks + dump->first; task < tasks + dump->end;
+	     task++) {
+		const uint64_t numbers[] = { task->tid,   task->state, task->queue,
+					     task->holds, task->flags, task->count };
+		ARRAY_EACH(number, numbers)
+			fields_put_number(&rewriter->fields, *number);
+		const uint32_t *places = places_of_task(rewriter, task, &depth);
+		put_numbers(rewriter, places, depth);
+	}
+	end_record(rewriter, RECORD_DUMP);
+}
+
+/* The threads' whole names are left out: the aliases of the kernel's stand for them. */
+static struct error *put_runtimes(struct rewriter *rewriter, const struct samples_file *file)
+{
+	VECTOR_EACH(runtime, &file->runtimes) {
+		fields_put_bytes(&rewriter->fields, runtime->version,
+				 strspn(runtime->version, "0123456789."));
+		const uint64_t numbers[] = { runtime->time_ns, runtime->pid, runtime->language,
+					     runtime->status };
+		ARRAY_EACH(number, numbers)
+			fields_put_number(&rewriter->fields, *number);
+		end_record(rewriter, RECORD_RUNTIME);
+		TRY(flush_if(rewriter, false, SECTION_CONTEXT));
+	}
+	return NULL;
 }
 
 static struct error *put_context(struct rewriter *rewriter, const struct samples_file *file)
@@ -151,10 +219,16 @@ struct error *scrub_samples(struct recording_scrubber *scrubber,
 	SCOPED(rewriter_release)
 	struct rewriter rewriter = { .scrubber = scrubber, .stacks = samples->stacks };
 	TRY(scrubber_begin_file(scrubber, FORMAT_SAMPLES_FILE));
+	TRY(put_runtimes(&rewriter, samples->file));
 	TRY(put_context(&rewriter, samples->file));
+	VECTOR_EACH(dump, &samples->dumps) {
+		put_dump(&rewriter, dump, samples->tasks.items);
+		TRY(flush_if(&rewriter, false, SECTION_SAMPLES));
+	}
 	VECTOR_EACH(sample, &samples->all) {
 		put_sample(&rewriter, sample);
-		TRY(flush_if(&rewriter, sample == VECTOR_LAST(&samples->all), SECTION_SAMPLES));
+		TRY(flush_if(&rewriter, false, SECTION_SAMPLES));
 	}
+	TRY(flush_if(&rewriter, true, SECTION_SAMPLES));
 	return section_write(&scrubber->file, SECTION_SAMPLES_END, &scrubber->fields);
 }

@@ -160,6 +160,7 @@ static void judge_and_predict(struct inquiry *inquiry)
 	struct gains gains;
 	gains_predict(&inquiry->path, &inquiry->options->changes, &gains);
 	side_task_finish(&judging);
+	tasks_judge(&inquiry->census, finding);
 	VECTOR_EACH(limit, &finding->limits) {
 		size_t index = limit - finding->limits.items;
 		limit->prediction = index < MOST_HALVED

@@ -24,6 +24,11 @@ struct pacing pacing_judge(const struct path *path, const struct census *census,
 			   const struct limit *sleep);
 /* Why a finding with this verdict, or its limit if that is not NULL, gets no gain. */
 enum withheld verdict_withholds(enum verdict verdict, const struct limit *limit);
+/* Of the group's process. The periods stand in the order of their starts. */
+struct tasks tasks_find(const struct graph *graph, uint32_t group, const struct interval *periods,
+			size_t count);
+/* Sets the tasks and the caller. Work that always queues in a runtime overrules the verdict. */
+void tasks_judge(const struct census *census, struct finding *finding);
 /* Lists all the fixes, once the limits have their gains. */
 void fixes_list(const struct path *path, const struct census *census,
 		const struct staffing *staffing, struct finding *finding);

@@ -42,6 +42,9 @@ static struct location location_of_job(const struct graph *graph, const struct f
 {
 	const struct crew *crew = &finding->crew;
 	const struct limit *top = finding->limits.items;
+	if (crew->is_of_tasks)
+		return finding->tasks.serving.own_frame ? finding->tasks.serving
+							: finding->tasks.waiting;
 	if (crew->spin_stack != NO_INDEX && 2 * crew->spinning > crew->queued)
 		return location_of(graph, NULL, crew->spin_stack);
 	if (crew->queue && cause_is(crew->queue->cause.name, "lock.kernel"))
@@ -70,7 +73,9 @@ static struct fix fix_for_crew(const struct census *census, const struct finding
 			   .workers_before = crew->workers,
 			   .workers = workers,
 			   .estimate = crew_estimate(census, crew, workers) };
-	if (crew->shortage == SHORTAGE_LOCK)
+	if (crew->shortage == SHORTAGE_LOCK && crew->is_of_tasks)
+		fix.cause = "lock.user";
+	else if (crew->shortage == SHORTAGE_LOCK)
 		fix.cause = 2 * crew->spinning > crew->queued
 				    ? sample_index_cause(graph->waits->index, crew->spin_stack).name
 				    : crew->queue->cause.name;
@@ -116,7 +121,8 @@ static void add_crew_fix(const struct census *census, struct finding *finding)
 		return;
 	struct fix fix = fix_for_crew(census, finding,
 				      crew_takes_turns(crew) ? INFINITY : 2 * crew->workers);
-	if (fix.estimate.gain >= policy->least_gain || (is_lock && finding->queue.wait))
+	if (fix.estimate.gain >= policy->least_gain || (is_lock && finding->queue.wait) ||
+	    crew->is_of_tasks)
 		VECTOR_PUSH(&finding->fixes, fix);
 }
 
@@ -175,7 +181,11 @@ void fixes_list(const struct path *path, const struct census *census,
 		settings_find(&parts);
 		exchanges_find(&parts);
 		parts_conclude(&parts);
-		finding->crew = crew_find(path, census, finding->queue.wait);
+		const struct tasks *tasks = &finding->tasks;
+		finding->crew =
+			!finding->queue.wait && tasks_queue_steadily(path->graph->policy, tasks)
+				? crew_of_tasks(&tasks->backlog, tasks->vertex)
+				: crew_find(path, census, finding->queue.wait);
 		add_crew_fix(census, finding);
 	}
 	if (finding->verdict <= VERDICT_SERIALISED)
@@ -208,12 +218,12 @@ static bool explains(const struct policy *policy, const struct finding *finding,
 		return fix->share >= policy->serialised_share ||
 		       cause_is(finding->limits.items[0].cause, fix->cause) ||
 		       fix->estimate.at_most >= finding->fixes.items[0].estimate.gain;
-	if (fix->kind == FIX_MORE_WORKERS)
+	if (fix->kind == FIX_MORE_WORKERS && !finding->crew.is_of_tasks)
 		return (finding->crew.shortage != SHORTAGE_SERIAL ||
 			waits_for_idle_callee(finding, fix)) &&
 		       !fix->estimate.room.busy_disk &&
 		       finding->crew.waiting_share >= policy->dominant_share;
-	return fix->kind == FIX_NARROW_LOCK;
+	return fix->kind != FIX_SHORTEN;
 }
 
 static void spread_over_run(struct fix *fix, double share)

@@ -27,6 +27,9 @@ static struct hot_function function_of(struct stacks *stacks, uint32_t stack)
 	if (!frames->count)
 		return (struct hot_function){ .name = "unknown" };
 	const struct frame *leaf = &frames->items[0];
+	/* An interpreter's insides say nothing of the program that it runs. */
+	if (!leaf->in_kernel && stacks_language(stacks, stack) == LANGUAGE_PYTHON)
+		leaf = places_innermost_in_language(frames);
 	const char *call = leaf->in_kernel ? stacks_call(stacks, stack) : NULL;
 	return (struct hot_function){ .name = call ?: leaf->function,
 				      .in_kernel = leaf->in_kernel };

@@ -30,7 +30,7 @@ static bool collects_garbage(const frame_vector *frames)
 		"v8::internal::Heap::CollectGarbage*", "v8::internal::ScavengerCollector::*",
 		"v8::internal::ConcurrentMarking::*", "v8::internal::IncrementalMarking::*",
 		"GangWorker::*", "WorkerThread::run*", "VM_G1*", "VM_GenCollect*", "VM_ParallelGC*",
-		"VM_Serial*", "gc_collect_main");
+		"VM_Serial*", "gc_collect_main", "\\" FRAME_COLLECTOR);
 }
 
 /* A process that has just begun faults most of its pages in. */
@@ -49,6 +49,41 @@ const char *overheads_cause_of(const struct graph *graph, uint32_t group, uint32
 	if (makes_connection(frames, cause))
 		return CAUSE_CONNECT;
 	return is_fault ? CAUSE_FAULT : NULL;
+}
+
+static void count_allocation(const struct graph *graph, uint32_t stack, int64_t count,
+			     struct tally *functions, struct tally *stacks)
+{
+	const frame_vector *frames = stacks_outline(graph->waits->stacks, stack);
+	const struct frame *own = places_own_frame(frames);
+	if (!own || !own->language ||
+	    !(collects_garbage(frames) || PASSES_THROUGH(frames, "runtime.mallocgc*")))
+		return;
+	tally_add(functions, (uintptr_t)own->function, count);
+	tally_add(stacks, stack, count);
+}
+
+/* A collection begins at whichever allocation finds the heap full, so mostly at the greediest. */
+struct location overheads_allocating(const struct graph *graph, uint32_t group)
+{
+	const struct sample_index *index = graph->waits->index;
+	uint32_t process = graph_process_of(graph, group);
+	SCOPED(tally_release) struct tally functions = { 0 };
+	SCOPED(tally_release) struct tally stacks = { 0 };
+	VECTOR_EACH(sample, &index->running)
+		if (graph->timeline->threads.items[sample->thread].process == process)
+			count_allocation(graph, sample->stack, 1, &functions, &stacks);
+	VECTOR_EACH(wait, &graph->waits->activities)
+		if (wait->place.stack != NO_INDEX &&
+		    graph_process_of(graph, wait->group) == process)
+			count_allocation(graph, wait->place.stack, (int64_t)wait->count, &functions,
+					 &stacks);
+	tally_sort(&stacks);
+	VECTOR_EACH(entry, &stacks.entries)
+		if ((uintptr_t)places_own_frame(stacks_outline(graph->waits->stacks, entry->key))
+			    ->function == tally_heaviest(&functions)->key)
+			return location_of(graph, NULL, entry->key);
+	return (struct location){ 0 };
 }
 
 static void add_work(struct parts *parts, struct limit *limit)
@@ -214,5 +249,8 @@ void overheads_find(struct parts *parts)
 			ground_starts(parts, part);
 		else if (cause_is(part->fix.cause, CAUSE_CONNECT))
 			ground_connections(parts, part);
+		else if (cause_is(part->fix.cause, CAUSE_GC))
+			part->fix.grounds.allocating =
+				overheads_allocating(parts->graph, part->fix.vertex);
 	}
 }

@@ -6,6 +6,7 @@
 #include "analyzer/path/route.h"
 #include "analyzer/predict/crew.h"
 #include "analyzer/predict/gain.h"
+#include "analyzer/waits/backlog.h"
 
 enum verdict {
 	VERDICT_LIMITED,
@@ -107,6 +108,18 @@ struct queue {
 	struct location where;
 };
 
+/* Where a runtime's tasks wait, and where those are that they wait for. */
+struct tasks {
+	struct backlog backlog;
+	uint32_t vertex; /* The busiest group of their process. */
+	struct location waiting, serving;
+};
+
+static inline bool tasks_queue_steadily(const struct policy *policy, const struct tasks *tasks)
+{
+	return tasks->backlog.is_queue && tasks->backlog.presence >= policy->saturated_share;
+}
+
 /* Whether the leading sleep sets the pace of the work or holds it up. */
 struct pacing {
 	const struct limit *sleep; /* NULL if none leads. */
@@ -146,7 +159,8 @@ struct grounds {
 	double idle_cpus;                    /* That it may not use. */
 	double reread_share;                 /* Of its requests to the disk. */
 	bool starts_threads, serves_connections, syncs;
-	double tls_share; /* Of the path, in handshakes. */
+	struct location allocating; /* The code that most often sets the collector off. */
+	double tls_share;           /* Of the path, in handshakes. */
 };
 
 /* A change that a person can make. */
@@ -187,6 +201,8 @@ struct finding {
 	index_vector chain; /* Each of these vertices waits for the next. */
 	struct service_rate service;
 	struct queue queue;
+	struct tasks tasks;
+	struct location caller; /* Where the target calls the program that has the first limit. */
 	struct pacing pacing;
 	struct stop stop;
 	struct suspect falsely_woken; /* With the share of its wake-ups. */

@@ -1,4 +1,5 @@
 /* Gives one cause of slow requests its places in the code, its rhythm and its remedy. */
+#include "analyzer/findings/finding.h"
 #include "analyzer/findings/grounds.h"
 #include "analyzer/findings/parts.h"
 #include "analyzer/findings/services.h"
@@ -132,6 +133,21 @@ static void find_setting(const struct tail *tail, struct slow_cause *cause)
 				       .where = limit->where,
 				       .grounds = { .other = NO_INDEX, .opener = NO_INDEX } };
 	grounds_fill(tail->graph, tail->typical.period, &cause->setting);
+	if (cause_is(limit->cause, CAUSE_GC))
+		cause->setting.grounds.allocating =
+			overheads_allocating(tail->graph, limit->item.vertex);
+}
+
+static struct tasks tasks_in_stalls(const struct tail *tail, const struct tail_cause *facts)
+{
+	SCOPED(vector_release) interval_vector periods = { 0 };
+	uint32_t reader = NO_INDEX;
+	VECTOR_EACH(index, &facts->stalls) {
+		VECTOR_PUSH(&periods, tail->stalls.items[*index].time);
+		reader = tail->graph->vertex_of_thread[tail->stalls.items[*index].worst->reader];
+	}
+	return reader == NO_INDEX ? (struct tasks){ 0 }
+				  : tasks_find(tail->graph, reader, periods.items, periods.count);
 }
 
 struct slow_cause slow_cause_make(const struct tail *tail, const struct tail_cause *facts)
@@ -152,5 +168,7 @@ struct slow_cause slow_cause_make(const struct tail *tail, const struct tail_cau
 				    graph_program_of(graph, facts->holder.vertex));
 	find_rhythm(tail, &cause);
 	find_setting(tail, &cause);
+	if (!cause.setting.cause && facts->holder.hold != HOLD_RIVAL)
+		cause.tasks = tasks_in_stalls(tail, facts);
 	return cause;
 }

@@ -149,8 +149,7 @@ static bool is_in_loop(const struct waits *waits, const struct load *load, enum 
 		return is_epoll(waits, wait) && wait->trigger != TRIGGER_REPLY &&
 		       (!load->requests || load->serving > MOST_CALLS_OF_BLOCKER * load->size);
 	return wait->place.stack != NO_INDEX &&
-	       PASSES_THROUGH(stacks_outline(waits->stacks, wait->place.stack), "uv_run",
-			      "event_base_loop", "ev_run", "g_main_context_dispatch");
+	       places_in_event_loop(stacks_outline(waits->stacks, wait->place.stack));
 }
 
 static void add_waits(struct census *census, struct load *load)

@@ -109,11 +109,12 @@ static const char *interpreter_locked(const struct graph *graph, const struct lo
 	if (!wait || wait->place.stack == NO_INDEX)
 		return NULL;
 	const frame_vector *frames = stacks_outline(graph->waits->stacks, wait->place.stack);
-	if (PASSES_THROUGH(frames, "take_gil", "PyEval_RestoreThread"))
+	if (cause_is(wait->cause.name, CAUSE_NAME_OF_GIL) ||
+	    PASSES_THROUGH(frames, "PyEval_RestoreThread"))
 		return "Python";
 	if (!cause_is(wait->cause.name, "sync.condition"))
 		return NULL;
-	if (places_in_python(frames))
+	if (places_in_python(frames) && !places_innermost_in_language(frames))
 		return "Python";
 	return places_in_ruby(frames) && load->in[USE_RUNNING] >= graph->policy->saturated_share
 		       ? "Ruby"
@@ -295,6 +296,25 @@ struct crew crew_find(const struct path *path, const struct census *census,
 		return crew_in_queue(path, census, census_load(census, queue->group), queue);
 	struct crew crew = find_contended(path, census);
 	return crew.shortage ? crew : find_taken(path, census);
+}
+
+struct crew crew_of_tasks(const struct backlog *backlog, uint32_t group)
+{
+	bool is_lock = backlog->state == TASK_LOCK;
+	double workers = is_lock ? 1 : GREATER(round(backlog->serving.count), 1);
+	return (struct crew){
+		is_lock ? SHORTAGE_LOCK : SHORTAGE_POOL,
+		group,
+		.size = backlog->waiting + workers,
+		.workers = workers,
+		.queued = backlog->waiting,
+		.most_gain = backlog->waiting / workers + 1,
+		.waiting_share = !backlog->serving.is_computing,
+		.path_share = 1,
+		.starved = NO_INDEX,
+		.is_of_tasks = true,
+		.spin_stack = NO_INDEX,
+	};
 }
 
 struct estimate estimate_within(struct room room, double gain, bool is_bound)

@@ -3,6 +3,7 @@
 
 #include "analyzer/predict/replay.h"
 #include "analyzer/predict/room.h"
+#include "analyzer/waits/backlog.h"
 
 enum shortage {
 	SHORTAGE_NONE,
@@ -28,6 +29,7 @@ struct crew {
 	const struct activity *queue; /* At a pool or a lock: the wait for it, or NULL. */
 	const char *interpreter;      /* The one whose own lock it is, as "Python"; or NULL. */
 	bool is_tied;                 /* The wait is for each worker's own client. */
+	bool is_of_tasks;             /* It is a runtime's tasks that queue, and not threads. */
 	uint32_t spin_stack;          /* Or NO_INDEX. */
 };
 
@@ -47,6 +49,8 @@ struct estimate {
 /* queue is the wait of a group that is known to take turns, or NULL. */
 struct crew crew_find(const struct path *path, const struct census *census,
 		      const struct activity *queue);
+/* For tasks that queue in the group's process. */
+struct crew crew_of_tasks(const struct backlog *backlog, uint32_t group);
 /* For that many jobs at a time. An infinite number does away with a lock. */
 struct estimate crew_estimate(const struct census *census, const struct crew *crew, double workers);
 struct estimate estimate_within(struct room room, double gain, bool is_bound);

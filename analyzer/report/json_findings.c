@@ -65,6 +65,11 @@ json_t *json_with_location(json_t *object, const struct location *where)
 	return with_stack(with_site(object, where->site ?: &(struct site){ 0 }), where);
 }
 
+json_t *json_of_location(const struct location *where)
+{
+	return where->frames ? json_with_location(json_object(), where) : json_null();
+}
+
 static json_t *with_evidence(json_t *object, const struct evidence *evidence, int64_t time_ns)
 {
 	json_object_set_new(object, "sampled", json_real(RATIO(evidence->sampled_ns, time_ns)));
@@ -177,6 +182,7 @@ static json_t *fix_of(const struct result *result, const struct finding *finding
 			  gain_of(fix, fix->estimate.at_most), "is_bound", fix->estimate.is_bound,
 			  "gain_withheld", json_of_text(words_withheld(fix->withheld)), "wall",
 			  wall_of_fix(fix), "cause", json_of_text(fix->cause));
+	json_object_set_new(object, "allocating", json_of_location(&fix->grounds.allocating));
 	json_object_set_new(object, "limit",
 			    fix->limit ? json_integer(fix->limit - finding->limits.items)
 				       : json_null());
@@ -217,6 +223,28 @@ static json_t *queue_of(const struct queue *queue)
 			  "waiting", queue->waiting, "cause", json_of_text(queue->wait->cause.name),
 			  "holder_presumed", queue->wait->is_presumed),
 		&queue->where);
+}
+
+json_t *json_of_tasks(const struct tasks *tasks)
+{
+	const struct backlog *backlog = &tasks->backlog;
+	const struct serving *serving = &backlog->serving;
+	if (!backlog->dumps)
+		return json_null();
+	json_t *holder = json_null();
+	if (serving->count)
+		holder = json_with_location(
+			json_pack("{sf ss sb}", "count", serving->count, "state",
+				  serving->is_computing ? "computing"
+							: task_state_name(serving->state),
+				  "presumed", serving->is_presumed),
+			&tasks->serving);
+	return json_with_location(
+		json_pack("{so ss sf sb sI sb so}", "vertex", json_of_vertex_id(tasks->vertex),
+			  "state", task_state_name(backlog->state), "waiting", backlog->waiting,
+			  "queues", backlog->is_queue, "dumps", (json_int_t)backlog->dumps,
+			  "partial", backlog->is_partial, "holder", holder),
+		&tasks->waiting);
 }
 
 static json_t *pacing_of(const struct finding *finding)
@@ -264,6 +292,8 @@ json_t *json_of_finding(const struct result *result, const struct finding *findi
 		counters_of(finding), "notes", notes, "advice",
 		json_of_words(words_advice(result, finding)));
 	json_object_set_new(object, "queue", queue_of(&finding->queue));
+	json_object_set_new(object, "tasks", json_of_tasks(&finding->tasks));
+	json_object_set_new(object, "caller", json_of_location(&finding->caller));
 	json_object_set_new(object, "pacing", pacing_of(finding));
 	json_object_set_new(object, "knot_disagrees", json_boolean(finding->knot_disagrees));
 	json_object_set_new(object, "outlook", json_of_words(words_outlook(result, finding)));

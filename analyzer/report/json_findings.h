@@ -7,6 +7,9 @@
 
 /* A vertex's id, or null for NO_INDEX. */
 json_t *json_of_vertex_id(uint32_t vertex);
+json_t *json_of_tasks(const struct tasks *tasks);
+/* null if it has no frames. */
+json_t *json_of_location(const struct location *where);
 json_t *json_of_frame(const struct frame *frame);
 json_t *json_of_edge(const struct edge *edge);
 json_t *json_of_edge_part(const struct graph *graph, const struct edge_part *part);

@@ -7,5 +7,5 @@ stage_sources += files(
   'pictures/flame.c', 'pictures/histogram.c', 'pictures/profile.c', 'words/advice.c',
   'words/comparison.c', 'words/fixes.c', 'words/habits.c', 'words/names.c', 'words/notes.c',
   'words/remedies.c', 'words/shortening.c', 'words/summary.c', 'words/tail_advice.c',
-  'words/tails.c', 'words/warnings.c', 'words/workers.c',
+  'words/tails.c', 'words/tasks.c', 'words/warnings.c', 'words/workers.c',
 )

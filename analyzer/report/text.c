@@ -69,12 +69,12 @@ static void write_fixes(const struct result *result, const struct finding *findi
 /* The evidence may fall off the first screen; the place, the doubts and the best fixes may not. */
 static void write_answer(const struct result *result, const struct finding *finding, FILE *out)
 {
-	AUTO(free) char *place = words_place(finding);
+	SCOPED(sentences_release) sentence_vector places = words_places(finding);
 	AUTO(free) char *chain = words_chain(result->graph, finding);
 	size_t doubts = 0;
 	SCOPED(sentences_release) sentence_vector notes = words_notes(result, finding, &doubts);
-	if (place)
-		prose_line(out, 0, "   %s", place);
+	VECTOR_EACH(place, &places)
+		prose_line(out, 0, "   %s", *place);
 	for (size_t i = 0; i < doubts; i++)
 		prose_paragraph(out, "   ", "%s", notes.items[i]);
 	write_fixes(result, finding, MOST_FIXES - LESSER(doubts, MOST_FIXES / 2), out);

@@ -32,6 +32,7 @@ struct cause {
 #define CAUSE_ASLEEP ((struct cause){ .words = "asleep throughout", .is_idle = true })
 #define CAUSE_RUN_QUEUE ((struct cause){ .words = "waiting for a CPU" })
 #define LABEL_OF_IDLE_CPU "an idle CPU"
+#define CAUSE_NAME_OF_GIL "runtime.gil"
 #define CAUSE_NAME_OF_QUOTA "cgroup.cpu"
 #define CAUSE_NAME_OF_AFFINITY "cpu.affinity"
 struct cause cause_by_waker(enum kind waker, bool is_interruptible);

@@ -25,6 +25,8 @@ struct inference {
 	struct keys family_keys;
 	VECTOR(struct family) families;
 	VECTOR(struct stack_source) sources;
+	struct keys interpreted_keys; /* A thread and the start of its wait. */
+	index_vector interpreted_stacks;
 };
 
 static const char *scope_of(const struct inference *inference, uint32_t index,
@@ -74,6 +76,19 @@ static struct family_key in_call_of(struct family_key key, const struct spot *sp
 	return key;
 }
 
+/* For an interpreter's frames: the waits of one group, for one waker, at one native place. */
+static struct family_key at_site_of(const struct inference *inference, uint32_t thread,
+				    const struct segment *wait, const struct placement *native)
+{
+	struct family_key key = family_key(inference, thread, wait);
+	key.manner = NO_INDEX;
+	key.likeness = native->site;
+	/* Where a thread waits for the interpreter's lock has nothing to do with who has it. */
+	if (cause_is(sample_index_cause(inference->index, native->stack).name, CAUSE_NAME_OF_GIL))
+		key.waker = ACTOR_UNKNOWN;
+	return key;
+}
+
 static void add_source(struct inference *inference, const struct wait_sample *seen,
 		       struct family_key key)
 {
@@ -83,6 +98,39 @@ static void add_source(struct inference *inference, const struct wait_sample *se
 		    (struct stack_source){ family - inference->families.items,
 					   length_class_of(&seen->wait), seen->wait.start_ns,
 					   seen->site, seen->stack });
+}
+
+static void sort_sources(struct inference *inference)
+{
+	VECTOR_SORT(&inference->sources, by_likeness);
+	VECTOR_EACH(family, &inference->families)
+		*family = (struct family){ 0 };
+	VECTOR_EACH(source, &inference->sources)
+		range_extend(
+			&inference->families.items[source->family].sources[source->length_class],
+			source - inference->sources.items);
+}
+
+static struct placement place_natively(const struct inference *inference, uint32_t thread,
+				       const struct cursor *cursor);
+
+static void add_interpreted(struct inference *inference, const struct interpreted_sample *sample)
+{
+	const struct track *track =
+		&inference->index->timeline->threads.items[sample->thread].track;
+	struct cursor cursor = { 0 };
+	if (!sample->is_waiting || !track_seek(track, &cursor, sample->time_ns) ||
+	    keys_number(&inference->interpreted_keys,
+			KEY(sample->thread, cursor.segment.start_ns)) <
+		    inference->interpreted_stacks.count)
+		return;
+	VECTOR_PUSH(&inference->interpreted_stacks, sample->stack);
+	struct placement native = place_natively(inference, sample->thread, &cursor);
+	struct wait_sample seen = { cursor.segment, sample->thread, sample->stack,
+				    .site = NO_INDEX };
+	if (native.site != NO_INDEX)
+		add_source(inference, &seen,
+			   at_site_of(inference, sample->thread, &cursor.segment, &native));
 }
 
 struct inference *inference_new(const struct sample_index *index, const struct groups *groups)
@@ -100,11 +148,11 @@ struct inference *inference_new(const struct sample_index *index, const struct g
 		if (spot->key && index->visit_of_spot[seen->spot] == NO_INDEX)
 			add_source(inference, seen, with_key_of(spot));
 	}
-	VECTOR_SORT(&inference->sources, by_likeness);
-	VECTOR_EACH(source, &inference->sources)
-		range_extend(
-			&inference->families.items[source->family].sources[source->length_class],
-			source - inference->sources.items);
+	sort_sources(inference);
+	VECTOR_EACH(sample, &index->interpreted)
+		add_interpreted(inference, sample);
+	if (inference->interpreted_stacks.count)
+		sort_sources(inference);
 	return inference;
 }
 
@@ -115,6 +163,8 @@ void inference_free(struct inference *inference)
 	keys_release(&inference->family_keys);
 	free(inference->families.items);
 	free(inference->sources.items);
+	keys_release(&inference->interpreted_keys);
+	free(inference->interpreted_stacks.items);
 	free(inference);
 }
 
@@ -172,8 +222,8 @@ static struct placement infer(const struct inference *inference, uint32_t thread
 		      : NOWHERE;
 }
 
-void inference_place(struct inference *inference, uint32_t thread, const struct cursor *cursor,
-		     struct placement *place_out)
+static struct placement place_natively(const struct inference *inference, uint32_t thread,
+				       const struct cursor *cursor)
 {
 	const struct sample_index *index = inference->index;
 	uint32_t ordinal =
@@ -181,11 +231,34 @@ void inference_place(struct inference *inference, uint32_t thread, const struct 
 	uint32_t visit = ordinal ? index->visit_of_spot[ordinal - 1] : NO_INDEX;
 	if (visit != NO_INDEX && !(index->visits.items[visit].has_exceptions &&
 				   sample_index_find(index, thread, &cursor->segment)))
-		*place_out =
-			(struct placement){ index->visits.items[visit].site,
-					    index->visits.items[visit].stack, .is_sampled = true };
-	else
-		*place_out = infer(inference, thread, &cursor->segment,
-				   ordinal ? &index->timeline->spots.items[ordinal - 1] : NULL);
+		return (struct placement){ index->visits.items[visit].site,
+					   index->visits.items[visit].stack, .is_sampled = true };
+	return infer(inference, thread, &cursor->segment,
+		     ordinal ? &index->timeline->spots.items[ordinal - 1] : NULL);
+}
+
+/* The site stays the native one, which every wait has. Only some were in a dump. */
+static void add_interpreters_frames(const struct inference *inference, uint32_t thread,
+				    const struct segment *wait, struct placement *place)
+{
+	uint32_t own = keys_find(&inference->interpreted_keys, KEY(thread, wait->start_ns));
+	const struct stack_source *source =
+		own == NO_INDEX && place->site != NO_INDEX
+			? borrow(inference, at_site_of(inference, thread, wait, place), wait)
+			: NULL;
+	if (own == NO_INDEX && !source)
+		return;
+	place->is_sampled = !source;
+	place->stack =
+		stacks_join(inference->index->samples->stacks, place->stack,
+			    source ? source->stack : inference->interpreted_stacks.items[own]);
+}
+
+void inference_place(struct inference *inference, uint32_t thread, const struct cursor *cursor,
+		     struct placement *place_out)
+{
+	*place_out = place_natively(inference, thread, cursor);
+	if (inference->interpreted_stacks.count)
+		add_interpreters_frames(inference, thread, &cursor->segment, place_out);
 	place_out->scope = scope_of(inference, thread, &cursor->segment);
 }

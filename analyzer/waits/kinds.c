@@ -143,6 +143,18 @@ static enum trigger likely_tcp_timer(const struct input_facts *facts, const stru
 	return TRIGGER_RETRANSMIT;
 }
 
+/* Python has semaphores for locks, and for conditions too. Its own frames tell which. */
+static bool is_python_lock(const struct waits *waits, const struct activity *wait,
+			   struct cause cause)
+{
+	if (!cause_is(cause.name, "sync.semaphore") ||
+	    stacks_language(waits->stacks, wait->place.stack) != LANGUAGE_PYTHON)
+		return false;
+	const frame_vector *frames = stacks_outline(waits->stacks, wait->place.stack);
+	return !PASSES_THROUGH(frames, "Semaphore.acquire", "SimpleQueue.*", "Queue.*") &&
+	       strcmp(places_innermost_in_language(frames)->function, "_worker") != 0;
+}
+
 static struct cause cause_of(const struct waits *waits, const struct activity *wait, bool in_kernel)
 {
 	struct cause cause = wait->flags & SEGMENT_SPIN
@@ -150,7 +162,8 @@ static struct cause cause_of(const struct waits *waits, const struct activity *w
 				     : sample_index_cause(waits->index, wait->place.stack);
 	bool is_interruptible = !(wait->flags & SEGMENT_UNINTERRUPTIBLE);
 	/* A peer that ends a wait within a lookup holds some lock, and is no name server. */
-	if (cause_is(cause.name, "net.name_lookup") && wait->waker == actor_of_thread(wait->group))
+	if (wait->waker == actor_of_thread(wait->group) &&
+	    (cause_is(cause.name, "net.name_lookup") || is_python_lock(waits, wait, cause)))
 		cause = (struct cause){ "lock.user", WAIT_LOCK, "user-space lock",
 					.has_rule = true };
 	/* A writer that an acknowledgement releases was waiting for room, and not for Nagle. */

@@ -116,8 +116,21 @@ void locks_free(struct locks *locks)
 	free(locks);
 }
 
+/* One that is itself left waiting for a lock may be part of a deadlock, and so is no waker. */
+static uint32_t holder_by_runtime(const struct locks *locks, const struct wait_sample *waiter)
+{
+	const struct sample_index *index = locks->index;
+	struct range own = index->waiters_of[waiter->holder];
+	const struct wait_sample *last = own.end ? &index->waiters.items[own.end - 1] : NULL;
+	bool is_stuck = last && last->wait.flags & SEGMENT_OPEN_END &&
+			sample_index_cause(index, last->stack).kind == WAIT_LOCK;
+	return is_stuck ? ACTOR_UNKNOWN : actor_of_thread(waiter->holder);
+}
+
 uint32_t locks_holder(struct locks *locks, const struct wait_sample *waiter, bool *is_presumed_out)
 {
+	if (waiter->has_holder)
+		return holder_by_runtime(locks, waiter);
 	const struct lock *lock = lock_of(locks, waiter);
 	if (changes_hands(locks->timeline, lock))
 		return lock->last_waker;

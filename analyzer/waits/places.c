@@ -58,9 +58,25 @@ bool places_pass_through(const frame_vector *frames, const char *const *globs)
 	return false;
 }
 
+const struct frame *places_innermost_in_language(const frame_vector *frames)
+{
+	for (size_t i = 0; frames && i < frames->count; i++)
+		if (frames->items[i].language)
+			return &frames->items[i];
+	return NULL;
+}
+
+bool places_in_event_loop(const frame_vector *frames)
+{
+	return PASSES_THROUGH(frames, "uv_run", "event_base_loop", "ev_run",
+			      "g_main_context_dispatch", "\\" FRAME_EVENT_LOOP, "Handle._run");
+}
+
 bool places_in_python(const frame_vector *frames)
 {
-	return PASSES_THROUGH(frames, "_PyEval_EvalFrame*");
+	const struct frame *named = places_innermost_in_language(frames);
+	return named ? named->language == LANGUAGE_PYTHON
+		     : PASSES_THROUGH(frames, "_PyEval_EvalFrame*");
 }
 
 bool places_in_ruby(const frame_vector *frames)

@@ -12,6 +12,10 @@ const struct frame *places_own_frame(const frame_vector *frames);
 bool places_pass_through(const frame_vector *frames, const char *const *globs);
 #define PASSES_THROUGH(frames, ...) \
 	places_pass_through(frames, (const char *const[]){ __VA_ARGS__, NULL })
+/* The innermost that a runtime named, or NULL. */
+const struct frame *places_innermost_in_language(const frame_vector *frames);
+/* Whether they are those of a callback of an event loop, or of the loop itself. */
+bool places_in_event_loop(const frame_vector *frames);
 /* Whether Python's interpreter is among them. */
 bool places_in_python(const frame_vector *frames);
 bool places_in_ruby(const frame_vector *frames);

@@ -74,9 +74,14 @@ static void match(struct matcher *matcher, const struct sample *sample)
 						 : wait->state == STATE_BLOCKED) {
 		struct wait_facts facts =
 			thread_wait_facts(&matcher->timeline->threads.items[thread], &cursor);
-		VECTOR_PUSH(&index->waiters,
-			    (struct wait_sample){ *wait, thread, sample->stack, NO_INDEX, sample,
-						  .spot = facts.spot_ordinal - 1U });
+		uint32_t holder =
+			sample->holder ? life_at(matcher, sample->holder, time_ns) : NO_INDEX;
+		VECTOR_PUSH(
+			&index->waiters,
+			(struct wait_sample){ *wait, thread, sample->stack, NO_INDEX, sample,
+					      .spot = facts.spot_ordinal - 1U,
+					      .has_holder = holder != NO_INDEX && holder != thread,
+					      .holder = holder });
 	}
 }
 
@@ -112,6 +117,25 @@ static uint32_t process_at(const struct matcher *matcher, int32_t pid, int64_t s
 	int64_t time_ns = GREATER(stamp_ns - timeline->facts->origin_ns, timeline->from_ns);
 	uint32_t thread = life_at(matcher, pid, time_ns + STAMP_SLACK_NS);
 	return thread == NO_INDEX ? NO_INDEX : timeline->threads.items[thread].process;
+}
+
+static void match_dumps(const struct matcher *matcher)
+{
+	struct sample_index *index = matcher->index;
+	const struct samples *samples = index->samples;
+	index->process_of_dump = NEW_ARRAY(uint32_t, samples->dumps.count);
+	index->thread_of_task = NEW_ARRAY(uint32_t, samples->tasks.count);
+	VECTOR_EACH(dump, &samples->dumps) {
+		uint32_t leader = life_at(matcher, dump->pid, dump->start_ns);
+		index->process_of_dump[dump - samples->dumps.items] =
+			leader == NO_INDEX ? NO_INDEX
+					   : matcher->timeline->threads.items[leader].process;
+		for (uint32_t i = dump->first; i < dump->end; i++) {
+			int32_t tid = samples->tasks.items[i].tid;
+			index->thread_of_task[i] =
+				tid ? life_at(matcher, tid, dump->start_ns) : NO_INDEX;
+		}
+	}
 }
 
 static bool were_read_together(const struct recorded_limit *a, const struct recorded_limit *b)
@@ -177,9 +201,13 @@ static void index_by_thread(struct sample_index *index)
 	VECTOR_SORT(waiters, by_thread_and_start);
 	uint32_t kept = 0;
 	VECTOR_EACH(seen, waiters) {
-		if (kept && waiters->items[kept - 1].thread == seen->thread &&
-		    waiters->items[kept - 1].wait.start_ns == seen->wait.start_ns)
+		struct wait_sample *same = kept ? &waiters->items[kept - 1] : NULL;
+		if (same && same->thread == seen->thread &&
+		    same->wait.start_ns == seen->wait.start_ns) {
+			same->holder = seen->has_holder ? seen->holder : same->holder;
+			same->has_holder |= seen->has_holder;
 			continue;
+		}
 		range_extend(&index->waiters_of[seen->thread], kept);
 		waiters->items[kept++] = *seen;
 	}
@@ -207,12 +235,14 @@ struct sample_index *sample_index_make(const struct timeline *timeline,
 	VECTOR_EACH(sample, &samples->all)
 		match(&matcher, sample);
 	match_processes(&matcher);
+	match_dumps(&matcher);
 	map_release(&matcher.latest_by_tid);
 	SCOPED(map_release) struct map stack_by_key = visits_stacks_by_key(samples);
 	match_last_waits(index, &stack_by_key);
 	index_by_thread(index);
 	visits_fill(index, &stack_by_key);
 	sites_fill(index);
+	interpreted_fill(index);
 	return index;
 }
 
@@ -231,6 +261,9 @@ void sample_index_free(struct sample_index *index)
 	free(index->waiters_of);
 	free(index->running_of);
 	free(index->hints);
+	free(index->process_of_dump);
+	free(index->thread_of_task);
+	free(index->interpreted.items);
 	free(index->command_of);
 	map_release(&index->limits_of);
 	free(index);

@@ -28,6 +28,8 @@ struct wait_sample {
 	const struct sample *sample; /* NULL if the stack is that of its key. */
 	uint32_t spot, visit;        /* Likewise; the first may be NO_INDEX. */
 	struct wait_object object;
+	bool has_holder; /* A runtime said which thread had the lock. */
+	uint32_t holder;
 };
 
 /* One thread's waits with one stack and object: all at a spot, or else one that was sampled. */
@@ -46,6 +48,13 @@ typedef VECTOR(struct wait_sample) wait_sample_vector;
 struct cpu_sample {
 	int64_t time_ns;
 	uint32_t thread, stack;
+};
+
+/* The frames that an interpreter had for a thread, in a dump that fell within one segment. */
+struct interpreted_sample {
+	uint32_t thread, stack;
+	int64_t time_ns;
+	bool is_waiting; /* Otherwise it was at work. */
 };
 
 /* One thread's part of an array. */
@@ -75,6 +84,9 @@ struct sample_index {
 	uint32_t
 		*hints; /* Where the latest search ended: for each thread's runs, then for waits. */
 	const char **command_of; /* For each process: its latest command line, or NULL. */
+	/* For each dump and each of their tasks. Either may be NO_INDEX. */
+	uint32_t *process_of_dump, *thread_of_task;
+	VECTOR(struct interpreted_sample) interpreted; /* By thread, then by time. */
 	struct map limits_of; /* For a process: the first of its latest among the samples file's. */
 };
 
@@ -99,6 +111,8 @@ struct recorded_limits {
 struct recorded_limits sample_index_limits(const struct sample_index *index, uint32_t process);
 /* For this folder: what each key means, by its number. NO_INDEX for one seen with two stacks. */
 struct map visits_stacks_by_key(const struct samples *samples);
+/* For this folder: lists the interpreted samples, and gives the CPU samples their frames. */
+void interpreted_fill(struct sample_index *index);
 /* For this folder: makes the visits, once the waiters are in order. */
 void visits_fill(struct sample_index *index, const struct map *stack_by_key);
 /* For this folder: makes the sites, and gives each visit and each waiter's sample its own. */

@@ -67,23 +67,6 @@ static void add_mapping(struct collector *collector, const struct mapping *mappi
 		runtimes_note_mapping(collector->runtimes, mapping);
 }
 
-/* "start-end r-xp offset major:minor inode path". False unless it is a process's own code. */
-static bool parse_mapping(char *line, struct mapping *mapping)
-{
-	line[strcspn(line, "\n")] = '\0';
-	char *at = line;
-	mapping->start = strtoull(at, &at, 16);
-	mapping->length = *at ? strtoull(at + 1, &at, 16) - mapping->start : 0;
-	if (strlen(at) < 6 || at[3] != 'x' || mapping->start > INT64_MAX)
-		return false;
-	mapping->offset = strtoull(at + 5, &at, 16);
-	unsigned major = strtoul(at, &at, 16), minor = *at ? strtoul(at + 1, &at, 16) : 0;
-	mapping->device = makedev(major, minor);
-	mapping->inode = strtoull(at, &at, 10);
-	mapping->path = at + strspn(at, " ");
-	return true;
-}
-
 static void note_command(struct collector *collector, int32_t pid, int64_t time_ns)
 {
 	if (!poller_is_target(&collector->poller, pid) || pid == getpid())
@@ -104,7 +87,7 @@ static void read_next_process(struct collector *collector)
 		/* What it had before a pause may be gone. */
 		if (is_first)
 			OUTPUT_RECORD(collector->output, RECORD_EXEC, mapping.time_ns, mapping.pid);
-		if (parse_mapping(line, &mapping))
+		if (mapping_parse(line, &mapping))
 			add_mapping(collector, &mapping);
 	}
 	note_command(collector, mapping.pid, mapping.time_ns);

@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "common/units.h"
 #include "recorder/sampler/build_id.h"
@@ -222,4 +223,20 @@ void objects_release(struct objects *objects)
 	free(objects->numbers.items);
 	map_release(&objects->held_indexes);
 	*objects = (struct objects){ 0 };
+}
+
+bool mapping_parse(char *line, struct mapping *mapping)
+{
+	line[strcspn(line, "\n")] = '\0';
+	char *at = line;
+	mapping->start = strtoull(at, &at, 16);
+	mapping->length = *at ? strtoull(at + 1, &at, 16) - mapping->start : 0;
+	if (strlen(at) < 6 || at[3] != 'x' || mapping->start > INT64_MAX)
+		return false;
+	mapping->offset = strtoull(at + 5, &at, 16);
+	unsigned major = strtoul(at, &at, 16), minor = *at ? strtoul(at + 1, &at, 16) : 0;
+	mapping->device = makedev(major, minor);
+	mapping->inode = strtoull(at, &at, 10);
+	mapping->path = at + strspn(at, " ");
+	return true;
 }

@@ -13,6 +13,9 @@ struct mapping {
 	const char *path;
 };
 
+/* A line of /proc/PID/maps, which the path then points into. False unless it is user code. */
+bool mapping_parse(char *line, struct mapping *mapping);
+
 /* A file that is deleted or in another mount namespace, held open in case a sample needs it. */
 struct held_object {
 	uint32_t number;

@@ -11,6 +11,7 @@ void fuzz_recording(struct span input);
 void fuzz_binary(struct span input);
 void fuzz_settings(struct span input);
 void fuzz_marks(struct span input);
+void fuzz_runtime(struct span input);
 
 void save_file(const char *path, struct span content);
 void remove_tree(const char *path);

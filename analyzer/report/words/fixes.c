@@ -71,7 +71,8 @@ static char *name_hot_code(const struct limit *limit)
 
 char *words_location(const struct location *where)
 {
-	if (!where->own_frame && places_in_python(where->frames))
+	const struct frame *named = places_innermost_in_language(where->frames);
+	if (!where->own_frame && places_in_python(where->frames) && !(named && named->file))
 		return text_copy("in Python code, whose functions the recording does not name");
 	AUTO(free) char *trail = words_trail(where, TRAIL_FRAMES);
 	AUTO(free) char *object = words_object(where);
@@ -99,6 +100,31 @@ char *words_place(const struct finding *finding)
 			lead->where.call)
 		       ? words_location(&lead->where)
 		       : words_place_of(cited);
+}
+
+static void add_own_place(const char *what, const struct location *where, sentence_vector *lines)
+{
+	AUTO(free) char *trail = where->own_frame ? words_trail(where, TRAIL_FRAMES) : NULL;
+	VECTOR_EACH(line, lines)
+		if (trail && strstr(*line, trail))
+			return;
+	if (trail)
+		VECTOR_PUSH(lines, text_format("%s %s", what, trail));
+}
+
+sentence_vector words_places(const struct finding *finding)
+{
+	sentence_vector lines = { 0 };
+	const struct fix *lead = finding->lead;
+	bool is_of_tasks = lead && lead->kind != FIX_SETTING && finding->crew.is_of_tasks;
+	char *place = is_of_tasks ? NULL : words_place(finding);
+	if (place)
+		VECTOR_PUSH(&lines, place);
+	tasks_add_places(&finding->tasks, is_of_tasks, &lines);
+	if (lead)
+		add_own_place("allocating at", &lead->grounds.allocating, &lines);
+	add_own_place("called from", &finding->caller, &lines);
+	return lines;
 }
 
 char *words_chain(const struct graph *graph, const struct finding *finding)

@@ -16,6 +16,18 @@ char *workers_change(const struct graph *graph, const struct finding *finding,
 		     const struct fix *fix);
 char *workers_wall(const struct graph *graph, const struct fix *fix);
 
+/* A pool is its process's, whichever thread uses it. */
+const char *workers_program(const struct graph *graph, uint32_t group);
+
+/* For tasks that queue in a runtime. workers is 0 if no number is proposed. */
+char *tasks_trouble(const struct graph *graph, const struct tasks *tasks);
+char *tasks_change(const struct tasks *tasks, double workers_before, double workers);
+/* "for a mutex", and a sentence on its holder that has no full stop. */
+const char *tasks_wait(const struct tasks *tasks);
+char *tasks_serving(const struct tasks *tasks);
+/* is_told: the summary has said what they wait for. */
+void tasks_add_places(const struct tasks *tasks, bool is_told, sentence_vector *lines);
+
 /* For FIX_SHORTEN. */
 char *shortening_change(const struct result *result, const struct finding *finding,
 			const struct limit *limit);

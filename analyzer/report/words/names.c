@@ -147,6 +147,19 @@ char *words_hot(const struct limit *limit)
 	return text;
 }
 
+/* A Go or Java function is known without the path of its package, and a line has little room. */
+static const char *short_name(const struct frame *frame)
+{
+	const char *name = frame->function;
+	for (const char *at = name; frame->language == LANGUAGE_GO && *at && !strchr("([", *at);
+	     at++)
+		name = *at == '/' ? at + 1 : name;
+	for (const char *dot;
+	     frame->language == LANGUAGE_JAVA && (dot = strchr(name, '.')) && strchr(dot + 1, '.');)
+		name = dot + 1;
+	return name;
+}
+
 char *words_trail(const struct location *where, size_t most)
 {
 	const struct frame *frames[TRAIL_FRAMES];
@@ -156,16 +169,17 @@ char *words_trail(const struct location *where, size_t most)
 	char *trail = NULL;
 	/* "futex" says less than the library function that called it. */
 	const struct frame *callee = frames[0] - 1;
-	if (most == TRAIL_FRAMES && frames[0] != where->frames->items && callee->in_runtime &&
-	    callee->is_named && callee->function[0] != '_' &&
-	    (!where->call || strcmp(where->call, "futex") == 0))
-		text_append(&trail, "%s < ", callee->function);
-	text_append(&trail, "%s", frames[0]->function);
+	if (most == TRAIL_FRAMES && frames[0] != where->frames->items && callee->is_named &&
+	    callee->function[0] != '_' &&
+	    (callee->language ||
+	     (callee->in_runtime && (!where->call || strcmp(where->call, "futex") == 0))))
+		text_append(&trail, "%s < ", short_name(callee));
+	text_append(&trail, "%s", short_name(frames[0]));
 	if (frames[0]->file && frames[0]->line)
 		text_append(&trail, " (%s:%u)", basename(frames[0]->file), frames[0]->line);
 	for (size_t i = 1; i < (frames[0]->is_named ? count : LESSER(count, UNNAMED_TRAIL_FRAMES));
 	     i++)
-		text_append(&trail, " < %s", frames[i]->function);
+		text_append(&trail, " < %s", short_name(frames[i]));
 	return trail;
 }
 

@@ -1,6 +1,7 @@
 /* A finding's evidence, and what the trace cannot tell. */
 #include "analyzer/findings/services.h"
 #include "analyzer/report/words/words.h"
+#include "analyzer/waits/places.h"
 
 #define NOTE(...) VECTOR_PUSH(notes, text_format(__VA_ARGS__))
 enum {
@@ -235,6 +236,9 @@ static void note_context(const struct result *result, const struct finding *find
 		NOTE("Every CPU is busy, so more threads or workers will not help.");
 	if (finding->lead || finding->verdict != VERDICT_LIMITED)
 		return;
+	if (top->where.own_frame && top->where.own_frame->language && finding->service.per_second &&
+	    top->share >= graph->policy->dominant_share && places_in_event_loop(top->where.frames))
+		NOTE("This blocks the event loop, which serves nobody else meanwhile.");
 	VECTOR_EACH(fix, &finding->fixes)
 		if (fix->kind == FIX_MORE_WORKERS && fix->vertex == top->item.vertex &&
 		    top->item.resource == RESOURCE_CPU)

@@ -270,7 +270,9 @@ static const char *setting_for_heap(const frame_vector *frames)
 		return "GOGC, GOMEMLIMIT";
 	if (PASSES_THROUGH(frames, "v8::*"))
 		return "--max-semi-space-size, --max-old-space-size";
-	return PASSES_THROUGH(frames, "gc_collect_main") ? "gc.set_threshold" : "-Xmx, -Xmn";
+	return places_in_python(frames) || PASSES_THROUGH(frames, "gc_collect_main")
+		       ? "gc.freeze, gc.set_threshold"
+		       : "-Xmx, -Xmn";
 }
 
 static struct remedy for_garbage(const struct scene *scene)

@@ -1,6 +1,7 @@
 /* What to change about a cause of slow requests. */
 #include "analyzer/report/words/fixes.h"
 #include "analyzer/report/words/tails.h"
+#include "analyzer/waits/places.h"
 
 static char *advice_for_rival(const struct graph *graph, const struct item *item)
 {
@@ -65,6 +66,10 @@ static char *advice_for_work(const struct service *service, const struct slow_ca
 				  "the slow part afterwards"
 				: "Release the lock or end the transaction before that wait, or "
 				  "let the others go on with the old data meanwhile");
+	if (top->wait && places_in_event_loop(top->where.frames) && top->where.own_frame &&
+	    !cause_is(top->cause, "event.poll"))
+		return text_copy("That call blocks the event loop: make it asynchronous, or give "
+				 "it to another thread");
 	if (top->item.resource != RESOURCE_CPU)
 		return advice_for_wait(graph, cause);
 	if (service->endpoint && !facts->queues && !cause->waiting.wait && !cause->is_unread)
@@ -80,6 +85,8 @@ static char *advise(const struct service *service, const struct slow_cause *caus
 	const struct limit *top = cause->limits.items;
 	if (cause->setting.cause)
 		return remedy_change(graph, &cause->setting);
+	if (cause->tasks.backlog.is_queue)
+		return tasks_change(&cause->tasks, 0, 0);
 	switch (cause->facts->holder.hold) {
 	case HOLD_WORK:
 		return advice_for_work(service, cause);

@@ -209,6 +209,11 @@ static char *tell_who_waits(const struct service *service, const struct slow_cau
 				   label_of(graph, holder.vertex), doing, rhythm);
 	}
 	AUTO(free) char *victims = name_victims(service, cause);
+	if (cause->tasks.backlog.is_queue) {
+		AUTO(free) char *serving = tasks_serving(&cause->tasks);
+		return text_format("%s %s (sampled), %s. %s.", victims, tasks_wait(&cause->tasks),
+				   rhythm, serving);
+	}
 	AUTO(free) char *story = tell(graph, cause, rhythm);
 	return text_format("%s %s.", victims, story);
 }
@@ -256,10 +261,14 @@ struct tail_words words_slow_cause(const struct service *service, const struct s
 	char *waiting = wait && wait->cause.has_rule && wait->kind != WAIT_LOCK
 				? text_format("waiting (%s)", wait->cause.words)
 				: text_copy("waiting");
+	tasks_add_places(&cause->tasks, cause->tasks.backlog.is_queue, &words.places);
+	if (cause->tasks.backlog.is_queue && cause->tasks.serving.own_frame)
+		return words;
 	if (wait)
 		add_place(&words.places, waiting, words_location(&cause->waiting.where));
 	if (facts->holder.hold == HOLD_WORK)
 		add_place(&words.places, label_of(graph, top->item.vertex), words_place_of(top));
+	add_place(&words.places, "allocating", words_location(&cause->setting.grounds.allocating));
 	if (has_runner_up(cause))
 		add_place(&words.places, "and", words_place_of(top + 1));
 	add_place(&words.places,

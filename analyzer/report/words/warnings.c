@@ -151,6 +151,45 @@ static void warn_of_loss(const struct timeline *timeline, warning_vector *warnin
 		     show_duration(timeline->lost_ns).text, remedy);
 }
 
+static bool is_in_scope(const struct result *result, int32_t pid)
+{
+	const struct timeline *timeline = result->graph->timeline;
+	VECTOR_EACH(thread, &timeline->threads) {
+		uint32_t vertex = result->graph->vertex_of_thread[thread - timeline->threads.items];
+		if (timeline_pid_of(timeline, thread) == pid && vertex != NO_INDEX &&
+		    result->in_scope[vertex])
+			return true;
+	}
+	return false;
+}
+
+static void warn_of_runtimes(const struct result *result, const struct samples_file *file,
+			     warning_vector *warnings)
+{
+	static const char *const names[LANGUAGE_COUNT] = { NULL, "Go", "Java", "Python",
+							   "Node.js" };
+	SCOPED(keys_release) struct keys told = { 0 };
+	VECTOR_EACH(runtime, &file->runtimes) {
+		uint64_t kind[] = { runtime->language, runtime->status,
+				    (uintptr_t)runtime->version };
+		if (!runtime->status || keys_find(&told, KEY_OF(kind)) != NO_INDEX ||
+		    !is_in_scope(result, runtime->pid))
+			continue;
+		keys_add(&told, KEY_OF(kind));
+		if (runtime->status == RUNTIME_REFUSED)
+			warnings_add(
+				warnings, "unread_runtime",
+				"reading %s needs CAP_SYS_PTRACE, so pid %d has only native frames",
+				names[runtime->language], runtime->pid);
+		else
+			warnings_add(
+				warnings, "unknown_runtime",
+				"whywait cannot read this %s%s%s, so pid %d has only native frames",
+				names[runtime->language], *runtime->version ? " " : "",
+				runtime->version, runtime->pid);
+	}
+}
+
 warning_vector words_warnings(const struct result *result, size_t *grave_out)
 {
 	const struct timeline *timeline = result->graph->timeline;
@@ -176,6 +215,8 @@ warning_vector words_warnings(const struct result *result, size_t *grave_out)
 			     "could be taken",
 			     show_count(lost_marks).text, plural(lost_marks));
 	warn_of_gaps(timeline, &warnings);
+	if (samples->file)
+		warn_of_runtimes(result, samples->file, &warnings);
 	if (grave_out)
 		*grave_out = warnings.count;
 	if (samples->stacks)

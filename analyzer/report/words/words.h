@@ -29,6 +29,8 @@ char *words_fix(const struct result *result, const struct finding *finding, cons
 char *words_gain(const struct fix *fix);
 /* These three may give NULL: "at commit (log.c:80) < main", "nginx -> api" and "321 requests/s". */
 char *words_place(const struct finding *finding);
+/* That line, and any others that lead to the program's own code. */
+sentence_vector words_places(const struct finding *finding);
 char *words_chain(const struct graph *graph, const struct finding *finding);
 char *words_throughput(const struct finding *finding);
 char *words_throughput_change(enum yardstick yardstick, const struct throughput_change *change);

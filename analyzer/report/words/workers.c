@@ -13,8 +13,7 @@ static const char *noun_for(const struct graph *graph, uint32_t group, double co
 	return are_processes ? "processes" : "threads";
 }
 
-/* A pool of connections is its process's, whichever thread made the calls. */
-static const char *name_program(const struct graph *graph, uint32_t group)
+const char *workers_program(const struct graph *graph, uint32_t group)
 {
 	const struct vertex *vertex = graph_vertex(graph, group);
 	return strchr(vertex->title, '(') ? vertex->name : vertex->title;
@@ -176,7 +175,7 @@ static char *trouble_with_one_call(const struct graph *graph, const struct findi
 		"%s makes only one call at a time to %s, while on average %s other requests wait "
 		"inside it. Either it holds a lock across that call, or it has one connection for "
 		"all.",
-		name_program(graph, finding->crew.vertex),
+		workers_program(graph, finding->crew.vertex),
 		label_of(graph, finding->limits.items[0].item.vertex),
 		show_rate(finding->crew.queued).text);
 }
@@ -185,6 +184,8 @@ char *workers_trouble(const struct graph *graph, const struct finding *finding,
 		      const struct fix *fix)
 {
 	const struct crew *crew = &finding->crew;
+	if (crew->is_of_tasks)
+		return tasks_trouble(graph, &finding->tasks);
 	const char *group = label_of(graph, crew->vertex);
 	AUTO(free) char *job = name_job(graph, finding);
 	char *text = NULL;
@@ -203,7 +204,7 @@ char *workers_trouble(const struct graph *graph, const struct finding *finding,
 		return text_format("A pool of %.0f in %s is too small. It uses no more connections "
 				   "than that at a time, while on average %s other requests wait "
 				   "inside it. Meanwhile %s is %s.",
-				   crew->workers, name_program(graph, crew->vertex),
+				   crew->workers, workers_program(graph, crew->vertex),
 				   show_rate(crew->queued).text,
 				   label_of(graph, finding->limits.items[0].item.vertex), job);
 	case SHORTAGE_SERIAL:
@@ -279,6 +280,8 @@ char *workers_change(const struct graph *graph, const struct finding *finding,
 		return fix->kind == FIX_NARROW_LOCK
 			       ? text_format("Do without the locks of %s", group)
 			       : text_format("Run %.0f %s workers", fix->workers, group);
+	if (crew->is_of_tasks)
+		return tasks_change(&finding->tasks, crew->workers, fix->workers);
 	if (fix->kind == FIX_NARROW_LOCK)
 		return change_for_lock(graph, finding, fix);
 	if (fix->estimate.room.busy_disk)
@@ -289,10 +292,11 @@ char *workers_change(const struct graph *graph, const struct finding *finding,
 	switch (crew->shortage) {
 	case SHORTAGE_POOL:
 	case SHORTAGE_CALLS:
-		return text_format(
-			"Raise that pool of %s from %.0f to %.0f",
-			crew->shortage == SHORTAGE_POOL ? group : name_program(graph, crew->vertex),
-			crew->workers, fix->workers);
+		return text_format("Raise that pool of %s from %.0f to %.0f",
+				   crew->shortage == SHORTAGE_POOL
+					   ? group
+					   : workers_program(graph, crew->vertex),
+				   crew->workers, fix->workers);
 	case SHORTAGE_LOOP:
 		return text_format("Make that call asynchronous, or give it to more threads or "
 				   "processes: %.0f "
