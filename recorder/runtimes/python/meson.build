@@ -1,1 +1,1 @@
-recorder_sources += files('reader.c')
+recorder_sources += files('code.c', 'layout.c', 'lines.c', 'objects.c', 'reader.c', 'stack.c', 'threads.c', 'walk.c')
