@@ -90,7 +90,7 @@ static bool read_head(const struct heap *heap, uint64_t address, struct code_hea
 	const struct offsets *at = &heap->layout.at;
 	uint8_t bytes[CODE_BYTES];
 	if (!remote_read(heap->remote, address, bytes, at->code_bytecode) || !word_at(bytes, 0) ||
-	    word_at(bytes, OBJECT_TYPE) != heap->layout.code_type ||
+	    !python_type_is(heap, word_at(bytes, OBJECT_TYPE), heap->layout.code_type) ||
 	    word_at(bytes, OBJECT_SIZE) > MOST_INSTRUCTIONS)
 		return false;
 	uint64_t words = at->code_framesize ? int_at(bytes, at->code_framesize)

@@ -172,8 +172,11 @@ bool python_layout_find(struct subject *subject, const struct image *image,
 				 image_symbol(image, "PyUnicode_Type"),
 				 image_symbol(image, "PyBytes_Type"),
 				 image_symbol(image, "PyDict_Type") };
-	/* A build that traces references has a longer header in each object. */
-	if (image_symbol(image, "_Py_ForgetReference") ||
+	/* It differs in builds with a longer header in each object, as for tracing references. */
+	uint64_t code_bytes;
+	if (!image_read(image, layout.code_type + TYPE_BASIC_SIZE, &code_bytes,
+			sizeof(code_bytes)) ||
+	    code_bytes != version->code_bytes ||
 	    (layout.at.runtime_interpreters & IS_TOLD && !apply_table(image, hex, &layout)) ||
 	    layout.at.code_bytecode != version->code_bytes || !fits(&layout.at))
 		return false;

@@ -15,6 +15,15 @@ enum {
 	LONGEST_KEY = 32,
 };
 
+bool python_type_is(const struct heap *heap, uint64_t type, uint64_t expected)
+{
+	if (type == expected)
+		return true;
+	/* If a program refers to a type in libpython, the loader may move it into that program. */
+	uint64_t name = remote_word(heap->remote, type + TYPE_NAME);
+	return name && name == remote_word(heap->remote, expected + TYPE_NAME);
+}
+
 /* Returns how many bytes it takes. */
 static size_t encode(uint32_t point, uint8_t out[4])
 {
@@ -34,7 +43,7 @@ bool python_text(const struct heap *heap, uint64_t address, char *out, size_t si
 {
 	uint8_t head[TEXT_STATE + 1], units[LONGEST_TEXT * sizeof(uint32_t)];
 	if (!remote_read(heap->remote, address, head, sizeof(head)) ||
-	    word_at(head, OBJECT_TYPE) != heap->layout.text_type)
+	    !python_type_is(heap, word_at(head, OBJECT_TYPE), heap->layout.text_type))
 		return false;
 	size_t width = head[TEXT_STATE] >> 2 & 7, start = heap->layout.at.ascii_text,
 	       count = LESSER(word_at(head, OBJECT_SIZE), LESSER(size, LONGEST_TEXT)), used = 0;
@@ -62,7 +71,8 @@ bool python_bytes(const struct heap *heap, uint64_t address, size_t most, byte_v
 {
 	uint64_t size = remote_word(heap->remote, address + OBJECT_SIZE);
 	out->count = 0;
-	if (remote_word(heap->remote, address + OBJECT_TYPE) != heap->layout.bytes_type ||
+	if (!python_type_is(heap, remote_word(heap->remote, address + OBJECT_TYPE),
+			    heap->layout.bytes_type) ||
 	    size > most)
 		return false;
 	VECTOR_RESERVE(out, size);
@@ -91,7 +101,8 @@ uint64_t python_dict_get(const struct heap *heap, uint64_t dict, const char *key
 {
 	uint8_t head[KEYS_INDICES];
 	uint64_t keys = remote_word(heap->remote, dict + heap->layout.at.dict_keys);
-	if (remote_word(heap->remote, dict + OBJECT_TYPE) != heap->layout.dict_type ||
+	if (!python_type_is(heap, remote_word(heap->remote, dict + OBJECT_TYPE),
+			    heap->layout.dict_type) ||
 	    !remote_read(heap->remote, keys, head, sizeof(head)) ||
 	    head[KEYS_LOG2_INDEX_BYTES] >= 32)
 		return 0;

@@ -8,6 +8,8 @@ struct heap {
 	struct layout layout;
 };
 
+/* expected is one of the layout's types. */
+bool python_type_is(const struct heap *heap, uint64_t type, uint64_t expected);
 /* A str as UTF-8, cut to fit. */
 bool python_text(const struct heap *heap, uint64_t address, char *out, size_t size);
 /* Replaces what the vector holds. False if it is no bytes object, or is longer than most. */
