@@ -7,6 +7,7 @@ import re
 
 from lab import servers
 from lab.case import Judgement, leading_fix
+from lab.real_names import slow_resolver
 from lab.real_programs import PROGRAMS
 from lab.real_settings import Twins
 from lab.real_web import free_port
@@ -15,6 +16,7 @@ from lab.servers import output_of
 from lab.tail import first_screen
 from lab.tail_load import Load
 from lab.tail_programs import Listener
+from lab.tail_runtimes import Collector
 from product import whywait
 from runtimes import installed
 
@@ -34,7 +36,7 @@ class Market:
         self.language, self.runtime = language, runtime
         self.name = f"{language}-{self.mode}" + ("" if label == "system" else f"@{label}")
         self.truth = self.truths[language]
-        self.needs = ("ab", "node", runtime)
+        self.needs = ("ab", runtime)
         if language == "python":
             self.function = re.sub("(?=[A-Z])", "_", self.function).lower()
 
@@ -58,20 +60,29 @@ class Saturated(Market, FixOfFirst, Twins):
     clients = workers = 16
     seconds = 2
     recorded_seconds = 3
+    # The words that run a command in the backend's namespaces.
+    inside = ()
+
+    @contextlib.contextmanager
+    def backend(self):
+        """Yields its URL."""
+        servers.require("node")
+        port = free_port()
+        command = ["node", "--title=backend", PROGRAMS / "distant.js", port, BACKEND_MS]
+        with servers.serving(self.folder, command, servers.listening(port)):
+            yield f"http://127.0.0.1:{port}"
 
     @contextlib.contextmanager
     def server(self):
-        servers.require("node")
-        port = free_port()
-        self.backend = f"http://127.0.0.1:{port}"
-        command = ["node", "--title=backend", PROGRAMS / "distant.js", port, BACKEND_MS]
-        with (servers.serving(self.folder, command, servers.listening(port)),
-              super().server() as pid):
+        with self.backend() as self.url, super().server() as pid:
             yield pid
 
     def twin(self, folder, port, eased):
-        return servers.serving(folder, self.market(port, eased, self.backend),
-                               servers.listening(port))
+        return servers.serving(folder, [*self.inside, *self.market(port, eased, self.url)],
+                               [*self.inside, *servers.listening(port)])
+
+    def client(self, seconds, eased=False):
+        return [*self.inside, *super().client(seconds, eased)]
 
     def fill(self):
         """A compiler that runs beside the program does most of its work at the start."""
@@ -85,7 +96,7 @@ class Saturated(Market, FixOfFirst, Twins):
         whywait("bundle", output)
 
     def is_server(self, report, vertex):
-        return report.name(vertex) not in (None, "wrk", "backend")
+        return report.name(vertex) not in (None, "wrk", "backend", "resolver")
 
     def is_right_kind(self, report):
         fix = leading_fix(report)
@@ -134,6 +145,23 @@ class OneConsumer(Saturated):
               "node": "slow name lookups fill their share of libuv's pool"}
 
 
+class FullPool(OneConsumer):
+    """Only Node.js's own calls run in that pool, so here the backend is a name server."""
+
+    @contextlib.contextmanager
+    def backend(self):
+        with slow_resolver(self.folder) as self.inside:
+            yield ""
+
+    def market(self, port, eased, backend):
+        # Lookups may take only half of the pool.
+        setting = [f"UV_THREADPOOL_SIZE={2 * self.workers}"] * eased
+        return ["env", *setting, *super().market(port, eased, backend)]
+
+    def question(self, report):
+        """The fix may count either the pool's threads or the half that look up names."""
+
+
 class Loop(Saturated):
     mode = "loop"
     function = "fetchRates"
@@ -149,7 +177,7 @@ class Loop(Saturated):
 
 
 class GcTail(Market, Listener):
-    """The switch builds a short page, and so makes little garbage."""
+    """The switch builds a short page, and so makes little garbage, in a heap with room."""
 
     mode = "gc-tail"
     function = "buildCatalog"
@@ -158,11 +186,12 @@ class GcTail(Market, Listener):
               "java": "the old generation is nearly full, so collections are full ones",
               "python": "collections of the oldest generation visit every object",
               "node": "the old space is nearly full, so V8 often marks and compacts it"}
-    HEAPS = {"java": ("-XX:+UseSerialGC", "-Xms180m", "-Xmx180m", "-Xmn90m"),
-             "node": ("--max-old-space-size=150",)}
+    # By language and switch. In so tight a heap, even a little garbage causes a full collection.
+    HEAPS = {("java", False): Collector.TIGHT, ("java", True): Collector.ROOMY,
+             ("node", False): ("--max-old-space-size=192",)}
 
     def command(self, eased):
-        return self.market(self.address, eased, flags=self.HEAPS.get(self.language, ()))
+        return self.market(self.address, eased, flags=self.HEAPS.get((self.language, eased), ()))
 
     @contextlib.contextmanager
     def server(self, eased):
@@ -176,6 +205,7 @@ class GcTail(Market, Listener):
 
 
 CASES = [problem(program.rstrip("3"), label, runtime)
-         for program in ("go", "python3")
+         for program in ("go", "java", "python3", "node")
          for label, runtime in installed(program).items()
-         for problem in (LockCall, LockCompute, OneConsumer, Loop, GcTail)]
+         for problem in (LockCall, LockCompute, FullPool if program == "node" else OneConsumer,
+                         Loop, GcTail)]

@@ -123,7 +123,7 @@ func submit(queue chan chan int) int {
 }
 
 func loadProducts() {
-	products = make([]*product, 1_000_000)
+	products = make([]*product, 2_000_000)
 	for i := range products {
 		products[i] = &product{price: i}
 	}
@@ -135,7 +135,7 @@ func loadProducts() {
 }
 
 func buildCatalog() int {
-	count := 2500
+	count := 6000
 	if eased {
 		count = 20
 	}

@@ -2,6 +2,7 @@
 const NO_SUCH_NAME = 0x8183;
 const server = require("dgram").createSocket("udp4");
 
+process.title = "resolver";
 server.on("message", (message, caller) => {
   message.writeUInt16BE(NO_SUCH_NAME, 2);
   setTimeout(() => server.send(message, caller.port, caller.address), 20);
