@@ -1,1 +1,9 @@
-recorder_sources += files('reader.c')
+recorder_sources += files(
+  'chain.c',
+  'code.c',
+  'functions.c',
+  'heap.c',
+  'layout.c',
+  'naming.c',
+  'reader.c',
+)
