@@ -56,8 +56,12 @@ static struct activity *activity_of(struct classifier *classifier, const struct 
 		waits->groups->count * STATE_COUNT + keys_number(&classifier->keys, KEY_OF(key));
 	if (index < waits->activities.count)
 		return &waits->activities.items[index];
+	/* An interpreter runs all kinds of code at one site. */
+	bool is_interpreted = place->stack != NO_INDEX &&
+			      stacks_language(waits->stacks, place->stack) == LANGUAGE_PYTHON;
+	uint32_t code = is_interpreted ? stacks_user_part(waits->stacks, place->stack) : NO_INDEX;
 	uint32_t first = *KEYED_ITEM(&classifier->alike, &classifier->first_alike,
-				     KEY(key[0], key[1], key[2], key[3]), index);
+				     KEY(key[0], key[1], key[2], key[3], code), index);
 	VECTOR_PUSH(&waits->activities,
 		    (struct activity){ group, STATE_BLOCKED, *place, logged, waker,
 				       .ending = wait->ending, .trigger = wait->trigger,
@@ -156,8 +160,33 @@ static bool was_fruitless(const struct waits *waits, const struct wait *wait,
 		wait->place.site == next->place.site && strcmp(call, "futex") == 0);
 }
 
+/* The GIL is waited for in slices, and whoever lets it go at last may have had it only briefly. */
+static bool find_gil_holder(const struct waits *waits, struct wait *timeout)
+{
+	if (!cause_is(sample_index_cause(waits->index, timeout->place.stack).name,
+		      CAUSE_NAME_OF_GIL))
+		return false;
+	const struct thread *threads = waits->timeline->threads.items;
+	int64_t end_ns = timeout->segment.end_ns;
+	uint32_t holder =
+		sample_index_gil_holder(waits->index, threads[timeout->thread].process, end_ns);
+	struct cursor cursor = { 0 };
+	if (holder == NO_INDEX || holder == timeout->thread ||
+	    !track_seek(&threads[holder].track, &cursor, end_ns) ||
+	    (cursor.segment.state == STATE_BLOCKED &&
+	     !(cursor.segment.flags & SEGMENT_UNINTERRUPTIBLE)))
+		return false;
+	timeout->waker = actor_of_thread(holder);
+	timeout->ending = ENDED_UNSEEN;
+	return true;
+}
+
 static void classify(struct classifier *classifier, struct wait *wait)
 {
+	if (wait->waker == ACTOR_TIMER && find_gil_holder(classifier->waits, wait)) {
+		count(classifier, wait);
+		return;
+	}
 	if (!(wait->segment.flags & SEGMENT_RETRY))
 		end_timeouts(classifier, NULL);
 	if (wait->waker == ACTOR_TIMER && could_be_woken(classifier->waits, wait)) {

@@ -3,6 +3,8 @@
 
 /* Further apart, a thread may well be at another job. */
 #define FURTHEST_NS (250 * MILLISECOND)
+/* The GIL changes hands every 5 ms if its holder lets it. */
+#define NEAR_NS (15 * MILLISECOND)
 
 /* A thread that has been woken is still where it waited. One that the recorder displaced is not. */
 static void add_sample(struct sample_index *index, const struct task_dump *dump, uint32_t task)
@@ -57,6 +59,24 @@ static void join_running(struct sample_index *index)
 		if (stack != NO_INDEX)
 			taken->stack = stacks_join(index->samples->stacks, taken->stack, stack);
 	}
+}
+
+uint32_t sample_index_gil_holder(const struct sample_index *index, uint32_t process,
+				 int64_t time_ns)
+{
+	const struct samples *samples = index->samples;
+	const struct task_dump *dumps = samples->dumps.items, *nearest = NULL;
+	for (size_t i = FIRST_WHERE(at, 0, samples->dumps.count,
+				    dumps[at].start_ns >= time_ns - NEAR_NS);
+	     i < samples->dumps.count && dumps[i].start_ns <= time_ns + NEAR_NS; i++)
+		if (index->process_of_dump[i] == process &&
+		    (!nearest ||
+		     llabs(dumps[i].start_ns - time_ns) < llabs(nearest->start_ns - time_ns)))
+			nearest = &dumps[i];
+	for (uint32_t i = nearest ? nearest->first : 0; nearest && i < nearest->end; i++)
+		if (samples->tasks.items[i].holds)
+			return index->thread_of_task[i];
+	return NO_INDEX;
 }
 
 void interpreted_fill(struct sample_index *index)

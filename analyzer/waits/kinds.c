@@ -213,7 +213,8 @@ void waits_settle(struct waits *waits)
 		const struct thread *member =
 			&waits->timeline->threads.items[waits->groups->first[wait->group]];
 		wait->cause = cause_of(waits, wait, member->in_kernel);
-		if (wait->logged_waker == ACTOR_TIMER && wait->cause.kind != WAIT_KERNEL_TIMER)
+		if (wait->logged_waker == ACTOR_TIMER && wait->cause.kind != WAIT_KERNEL_TIMER &&
+		    wait->ending != ENDED_UNSEEN)
 			explain_timeout(waits, &endings, wait);
 		wait->kind = kind_of(waits->timeline, wait);
 		refine(wait);

@@ -101,6 +101,9 @@ const struct wait_sample *sample_index_find(const struct sample_index *index, ui
 /* The thread's CPU samples after start_ns, up to end_ns. */
 struct range sample_index_running(const struct sample_index *index, uint32_t thread,
 				  int64_t start_ns, int64_t end_ns);
+/* The thread of the process that had Python's GIL in the dump nearest that time; or NO_INDEX. */
+uint32_t sample_index_gil_holder(const struct sample_index *index, uint32_t process,
+				 int64_t time_ns);
 struct recorded_limits {
 	const struct recorded_limit *items;
 	size_t count;

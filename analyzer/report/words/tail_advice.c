@@ -58,6 +58,9 @@ static char *advice_for_work(const struct service *service, const struct slow_ca
 		return text_format("Have %s fork less often or not at all, or keep less in its "
 				   "memory; start programs with posix_spawn",
 				   holder);
+	if (cause->waiting.wait && cause_is(cause->waiting.wait->cause.name, CAUSE_NAME_OF_GIL))
+		return text_copy(
+			"Move that work to another process, or split it into small pieces");
 	if (cause->waiting.wait && cause->waiting.wait->kind == WAIT_LOCK)
 		return text_copy(
 			cause->holds_lock

@@ -156,10 +156,11 @@ static char *tell_of_work(const struct graph *graph, const struct slow_cause *ca
 			holder, rhythm);
 	if (wait && wait->kind == WAIT_LOCK) {
 		const struct site *site = cause->waiting.where.site;
-		bool is_named = site && site->symbol;
 		AUTO(free)
-		char *lock = text_format("%s%s", is_named ? "the lock " : "a lock",
-					 is_named ? site->symbol : "");
+		char *lock = cause_is(wait->cause.name, CAUSE_NAME_OF_GIL)
+				     ? text_copy("Python's interpreter lock (the GIL)")
+			     : site && site->symbol ? text_format("the lock %s", site->symbol)
+						    : text_copy("a lock");
 		if (cause->holds_lock)
 			return text_format("for %s, which %s holds %s, while it is %s", lock,
 					   holder, rhythm, doing);
@@ -264,7 +265,8 @@ struct tail_words words_slow_cause(const struct service *service, const struct s
 	tasks_add_places(&cause->tasks, cause->tasks.backlog.is_queue, &words.places);
 	if (cause->tasks.backlog.is_queue && cause->tasks.serving.own_frame)
 		return words;
-	if (wait)
+	/* Any code waits for the GIL or for the collector. */
+	if (wait && !cause_is(wait->cause.name, "runtime."))
 		add_place(&words.places, waiting, words_location(&cause->waiting.where));
 	if (facts->holder.hold == HOLD_WORK)
 		add_place(&words.places, label_of(graph, top->item.vertex), words_place_of(top));

@@ -143,7 +143,8 @@ static char *trouble_with_lock(const struct graph *graph, const struct finding *
 	char *object = words_object(finding->queue.wait ? &finding->queue.where : &fix->where);
 	char *text = text_format("%s %s take turns at %s", group->title,
 				 noun_for(graph, crew->vertex, 2), lock.name);
-	if (object && (finding->queue.wait || lock.change) && !text_starts_with(object, "0x"))
+	if (object && !crew->interpreter && (finding->queue.wait || lock.change) &&
+	    !text_starts_with(object, "0x"))
 		text_append(&text, ", %s", object);
 	if (cause_is(fix->cause, "lock.kernel") && fix->where.call)
 		text_append(&text, ", in %s", fix->where.call);
