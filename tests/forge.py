@@ -151,3 +151,12 @@ class Forgery:
         ending = [(999, b"from a later version"), (11, fields(ns(end_ms), 0, *outcomes))]
         (folder / "meta").write_bytes(file_of(self.meta + ending))
         return folder
+
+
+def record(kind, *values):
+    return fields(kind, fields(*values))
+
+
+def chunk(kind, *records):
+    data = b"".join(records)
+    return kind, fields(len(data), zstd_stored(data))

@@ -47,7 +47,7 @@ static void explain_timeout(const struct waits *waits, const struct endings *end
 	bool is_futex = strcmp(waits_site(waits, wait)->call ?: "", "futex") == 0;
 	wait->in_event_loop = (double)tally_sum(&endings->by_threads, site_key(wait)) >
 			      (is_futex ? policy->active_share * timeouts : 0);
-	if (times_ruby_slice(waits, wait) ||
+	if (cause_is(wait->cause.name, CAUSE_NAME_OF_GIL) || times_ruby_slice(waits, wait) ||
 	    (waits_site(waits, wait)->futex && RATIO(tally_sum(&endings->by_peers, site_key(wait)),
 						     timeouts) >= policy->lock_handovers)) {
 		wait->waker = actor_of_thread(wait->group);

@@ -1,21 +1,12 @@
 """The reader of the samples file, given files that no recorder would write."""
 import pytest
 
-from forge import Forgery, fields, file_of, ns, zstd_stored
+from forge import Forgery, chunk, fields, file_of, ns, record, zstd_stored
 from product import Report, whywait
 
 CONTEXT, SAMPLES, END = 13, 14, (15, b"")
 OBJECT, COPY, MAP, FORK, EXEC, READING, FUNCTION, SAMPLE = range(1, 9)
 TID = 100
-
-
-def record(kind, *values):
-    return fields(kind, fields(*values))
-
-
-def chunk(kind, *records):
-    data = b"".join(records)
-    return kind, fields(len(data), zstd_stored(data))
 
 
 def sample(*frames, kind=0, rest=(0, b"")):

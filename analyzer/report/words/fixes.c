@@ -102,14 +102,16 @@ char *words_place(const struct finding *finding)
 		       : words_place_of(cited);
 }
 
-static void add_own_place(const char *what, const struct location *where, sentence_vector *lines)
+void words_add_own_place(const char *what, const struct location *where, sentence_vector *lines)
 {
-	AUTO(free) char *trail = where->own_frame ? words_trail(where, TRAIL_FRAMES) : NULL;
+	AUTO(free) char *innermost = where->own_frame ? words_trail(where, 1) : NULL;
+	if (!innermost)
+		return;
 	VECTOR_EACH(line, lines)
-		if (trail && strstr(*line, trail))
+		if (strstr(*line, innermost))
 			return;
-	if (trail)
-		VECTOR_PUSH(lines, text_format("%s %s", what, trail));
+	AUTO(free) char *trail = words_trail(where, TRAIL_FRAMES);
+	VECTOR_PUSH(lines, text_format("%s %s", what, trail));
 }
 
 sentence_vector words_places(const struct finding *finding)
@@ -122,8 +124,8 @@ sentence_vector words_places(const struct finding *finding)
 		VECTOR_PUSH(&lines, place);
 	tasks_add_places(&finding->tasks, is_of_tasks, &lines);
 	if (lead)
-		add_own_place("allocating at", &lead->grounds.allocating, &lines);
-	add_own_place("called from", &finding->caller, &lines);
+		words_add_own_place("allocating at", &lead->grounds.allocating, &lines);
+	words_add_own_place("called from", &finding->caller, &lines);
 	return lines;
 }
 

@@ -270,7 +270,7 @@ struct tail_words words_slow_cause(const struct service *service, const struct s
 		add_place(&words.places, waiting, words_location(&cause->waiting.where));
 	if (facts->holder.hold == HOLD_WORK)
 		add_place(&words.places, label_of(graph, top->item.vertex), words_place_of(top));
-	add_place(&words.places, "allocating", words_location(&cause->setting.grounds.allocating));
+	words_add_own_place("allocating at", &cause->setting.grounds.allocating, &words.places);
 	if (has_runner_up(cause))
 		add_place(&words.places, "and", words_place_of(top + 1));
 	add_place(&words.places,
