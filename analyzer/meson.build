@@ -48,6 +48,8 @@ stage_needs = [
   dependency('libarchive'),
   dependency('libdw'),
   dependency('libelf'),
+  dependency('liblzma'),
+  dependency('dl'),
   cc.find_library('iberty'),
   dependency('ncursesw', include_type: 'system'),
   dependency('threads'),

@@ -10,6 +10,8 @@ FIXTURES = Path(os.environ.get("WHYWAIT_FIXTURES", ROOT / "fixtures"))
 WHYWAIT = BIN / "whywait"
 WORKLOAD = BIN / "workload" if (BIN / "workload").exists() else BIN / "tests/workload"
 STATES = ("running_s", "runnable_s", "blocked_s", "unknown_s")
+# Distributions set this to a public server, which no test may ask.
+os.environ.pop("DEBUGINFOD_URLS", None)
 
 
 def whywait(*arguments, status=0, **options):

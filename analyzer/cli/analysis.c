@@ -142,6 +142,7 @@ static struct error *read_input(const struct analysis_options *options, struct m
 {
 	analysis->symbol_options = options->symbols;
 	analysis->symbol_options.salvage = options->salvage;
+	analysis->symbol_options.may_fetch = !options->is_quiet;
 	SCOPED(side_task_finish) struct side_task unwinding = { 0 };
 	if (!analysis->input->stacks_come_last)
 		side_task_start(&unwinding, load_samples, analysis);

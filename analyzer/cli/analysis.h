@@ -12,7 +12,7 @@ struct analysis_options {
 	struct causes *causes; /* Borrowed; NULL for the built-in rules. */
 	struct symbol_options symbols;
 	bool salvage;
-	bool is_quiet; /* Shows no progress. */
+	bool is_quiet; /* Shows no progress, and waits for no download. */
 };
 
 #define DEFAULT_ANALYSIS_OPTIONS                                                                 \

@@ -56,7 +56,7 @@ static struct error *dump_stacks(struct input *input, const struct dump_options 
 	struct event event;
 	for (bool more = input->stacks_come_last; more;)
 		TRY(input_next(input, &event, &more));
-	struct symbol_options symbols = { .salvage = options->salvage };
+	struct symbol_options symbols = { .salvage = options->salvage, .may_fetch = true };
 	AUTO(samples_free) struct samples *samples = NULL;
 	TRY(samples_load(input, &symbols, &samples));
 	write_stacks_as_taken(samples, options->as_json, stdout);

@@ -1,4 +1,5 @@
 #include "analyzer/cli/commands.h"
+#include "analyzer/symbols/fetch.h"
 #include "common/text.h"
 
 static const struct command {
@@ -55,6 +56,7 @@ int main(int argc, char **argv)
 		print_help(stderr);
 		return 2;
 	}
+	fetch_set_default_limits();
 	struct error *err = dispatch(argc - 1, argv + 1);
 	if (!err && (fflush(stdout) != 0 || ferror(stdout)))
 		err = error_from_errno("cannot write to standard output");

@@ -65,16 +65,9 @@ static void read_segments(struct binary *binary)
 	}
 }
 
-struct binary *binary_open(int folder_fd, const char *path, int flags)
+/* Closes it, unless libelf has accepted it. */
+static struct binary *finish_opening(struct binary *binary)
 {
-	struct stat status;
-	int fd = open_regular(folder_fd, path, flags, &status);
-	if (fd < 0)
-		return NULL;
-	struct binary *binary = NEW(struct binary);
-	elf_version(EV_CURRENT);
-	*binary = (struct binary){ .fd = fd, .status = status };
-	binary->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	if (elf_kind(binary->elf) == ELF_K_ELF)
 		binary->bytes.data = elf_rawfile(binary->elf, &binary->bytes.length);
 	if (!binary->bytes.data) {
@@ -87,12 +80,35 @@ struct binary *binary_open(int folder_fd, const char *path, int flags)
 	return binary;
 }
 
+struct binary *binary_open(int folder_fd, const char *path, int flags)
+{
+	struct stat status;
+	int fd = open_regular(folder_fd, path, flags, &status);
+	if (fd < 0)
+		return NULL;
+	struct binary *binary = NEW(struct binary);
+	elf_version(EV_CURRENT);
+	*binary = (struct binary){ .fd = fd, .status = status };
+	binary->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	return finish_opening(binary);
+}
+
+struct binary *binary_of_image(char *image, size_t size)
+{
+	struct binary *binary = NEW(struct binary);
+	elf_version(EV_CURRENT);
+	*binary = (struct binary){ .fd = -1, .image = image, .elf = elf_memory(image, size) };
+	return finish_opening(binary);
+}
+
 void binary_close(struct binary *binary)
 {
 	if (!binary)
 		return;
 	elf_end(binary->elf);
-	close(binary->fd);
+	if (binary->fd >= 0)
+		close(binary->fd);
+	free(binary->image);
 	free(binary->build_id);
 	free(binary->segments.items);
 	free(binary);

@@ -12,7 +12,8 @@ enum {
 };
 
 struct binary {
-	int fd;
+	int fd; /* Or -1, and then it owns the image. */
+	char *image;
 	Elf *elf;
 	struct stat status;
 	struct span bytes;           /* The whole file. */
@@ -27,6 +28,8 @@ int open_regular(int folder_fd, const char *path, int flags, struct stat *status
 
 /* NULL, with errno set, unless path is a regular ELF file. flags are added to open(2)'s. */
 struct binary *binary_open(int folder_fd, const char *path, int flags);
+/* Takes over the image, which is from malloc. NULL unless that is an ELF file. */
+struct binary *binary_of_image(char *image, size_t size);
 void binary_close(struct binary *binary);
 DEFINE_AUTO(struct binary, binary_close)
 

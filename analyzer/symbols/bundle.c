@@ -35,8 +35,10 @@ static struct error *add_object(const struct bundle *bundle, struct object *obje
 	const char *path = object->recorded->path;
 	if (!object_binary(object)) {
 		AUTO(free) char *trouble = object_trouble(object);
-		say("not added: '%s' %s", path, trouble);
-		bundle->totals->missing++;
+		if (object->is_relevant)
+			say("not added: '%s' %s", path, trouble);
+		bundle->totals->missing += object->is_relevant;
+		bundle->totals->missing_of_others += !object->is_relevant;
 		return NULL;
 	}
 	if (!object->code.in_recording) {
@@ -49,7 +51,7 @@ static struct error *add_object(const struct bundle *bundle, struct object *obje
 		AUTO(free) char *what = text_format("the debug file of '%s'", path);
 		TRY(add(bundle, object->debug.binary->fd, name, what));
 	}
-	if (!object->debug.binary && !object->is_runtime &&
+	if (!object->debug.binary && object->is_relevant && !object->is_runtime &&
 	    !binary_has_section(object->code.binary, ".debug_info"))
 		say("found no debug file for '%s'", path);
 	return NULL;
@@ -83,5 +85,9 @@ struct error *bundle_files(struct samples *samples, struct bundle_totals *totals
 		if (place.kind == PLACE_JIT && map_intern(&first_place, place.owner, i) == i)
 			TRY(add_jit_map(&bundle, &stacks->jit, (int32_t)place.owner));
 	}
+	SCOPED(warnings_release) warning_vector warnings = { 0 };
+	fetcher_add_warning(stacks->objects.fetcher, &warnings);
+	VECTOR_EACH(warning, &warnings)
+		say("warning: %s", warning->message);
 	return NULL;
 }

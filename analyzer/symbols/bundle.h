@@ -5,6 +5,7 @@
 
 struct bundle_totals {
 	size_t added, missing;
+	size_t missing_of_others; /* Of processes that are neither the target nor busy. */
 	uint64_t bytes;
 };
 

@@ -1,6 +1,7 @@
 #include "analyzer/symbols/objects.h"
 
 #include "analyzer/symbols/go_symbols.h"
+#include "analyzer/symbols/mini_debug.h"
 #include "analyzer/symbols/search.h"
 #include "analyzer/symbols/unwind_tables.h"
 #include "common/keys.h"
@@ -73,7 +74,9 @@ void objects_release(struct objects *objects)
 		dwarf_end(object->dwarf);
 		binary_close(object->code.binary);
 		binary_close(object->debug.binary);
+		binary_close(object->mini_debug);
 	}
+	fetcher_free(objects->fetcher);
 	free(objects->all.items);
 }
 
@@ -134,10 +137,20 @@ Dwarf_Frame *object_frame(struct object *object, uint64_t address)
 	return NULL;
 }
 
+/* It has only what .dynsym lacks, and a full table has all of that. */
+static const struct binary *mini_debug_of(struct object *object)
+{
+	if (first_time(&object->tried_mini_debug) && object_binary(object) &&
+	    !binary_has_section(described_by(object), ".symtab"))
+		object->mini_debug = mini_debug_open(object->code.binary);
+	return object->mini_debug;
+}
+
 static void read_symbols(struct object *object, symbol_table *table, bool functions)
 {
 	symbol_table_add(table, object_binary(object), functions);
 	symbol_table_add(table, object_debug_file(object), functions);
+	symbol_table_add(table, mini_debug_of(object), functions);
 	if (functions)
 		go_symbols_add(table, object_binary(object));
 	symbol_table_sort(table);

@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "analyzer/formats/samples_file.h"
+#include "analyzer/symbols/fetch.h"
 #include "analyzer/symbols/symbol_table.h"
 #include "common/options.h"
 
@@ -24,21 +25,24 @@ struct object {
 	uint32_t next_duplicate; /* Or NO_INDEX. */
 	const char *name;        /* Without its folder. */
 	bool is_runtime;
+	bool is_relevant; /* See relevance.h. Only then are its files fetched. */
 	bool has_changed; /* Its path now holds something else. */
 	int open_errno;   /* Why its path could not be opened. */
 
 	/* All of these are filled on first use. */
 	struct sought_file code, debug;
+	struct binary *mini_debug;
 	symbol_table functions, globals;
 	Dwarf_CFI *eh_frame, *debug_frame;
 	Dwarf *dwarf;
-	bool has_functions, has_globals, tried_eh_frame, tried_debug_frame, tried_dwarf;
+	bool has_functions, has_globals, tried_mini_debug, tried_eh_frame, tried_debug_frame, tried_dwarf;
 };
 
 struct objects {
 	VECTOR(struct object) all; /* Numbered as in the samples file. */
 	int recording_fd;
 	const word_vector *folders;
+	struct fetcher *fetcher; /* Owned; or NULL. */
 };
 
 void objects_init(struct objects *objects, const struct samples_file *file, int recording_fd,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyzer/symbols/relevance.h"
 #include "analyzer/symbols/store.h"
 #include "common/calls.h"
 
@@ -122,19 +123,41 @@ static struct error *check_folders(const word_vector *folders)
 	return NULL;
 }
 
+static struct error *open_file(const struct input *input, bool salvage,
+			       struct samples_file **file_out)
+{
+	if (input->facts.recording)
+		TRY(samples_file_open(input->facts.recording, salvage, file_out));
+	if (input->open_stacks)
+		*file_out = input->open_stacks(input);
+	return NULL;
+}
+
+/* Unwinding is the first to need the files, so this takes a pass of its own over the samples. */
+static struct error *prepare_fetching(const struct input *input,
+				      const struct symbol_options *options, struct objects *objects)
+{
+	objects->fetcher = options->may_fetch ? fetcher_new() : NULL;
+	if (!objects->all.count || (!objects->fetcher && !options->needs_relevance))
+		return NULL;
+	AUTO(samples_file_close) struct samples_file *file = NULL;
+	TRY(open_file(input, options->salvage, &file));
+	if (file)
+		relevance_mark(objects, file, input->facts.metadata);
+	return NULL;
+}
+
 struct error *samples_load(const struct input *input, const struct symbol_options *options,
 			   struct samples **samples_out)
 {
 	TRY(check_folders(&options->folders));
 	AUTO(samples_free) struct samples *samples = NEW(struct samples);
 	const struct recording *recording = input->facts.recording;
-	struct error *err =
-		recording ? samples_file_open(recording, options->salvage, &samples->file) : NULL;
-	if (input->open_stacks)
-		samples->file = input->open_stacks(input);
+	struct error *err = open_file(input, options->salvage, &samples->file);
 	samples->stacks = stacks_new(recording, err ? NULL : samples->file, &options->folders);
 	if (!err && samples->file)
-		err = read_samples(samples, input->facts.origin_ns);
+		err = prepare_fetching(input, options, &samples->stacks->objects)
+ ?: read_samples(samples, input->facts.origin_ns);
 	if (err)
 		return error_wrap(err, "cannot read '%s'", input->path);
 	if (samples->file && samples->file->damage)

@@ -37,6 +37,8 @@ struct task_dump {
 struct symbol_options {
 	word_vector folders; /* More places to find binaries and debug files in. */
 	bool salvage;
+	bool may_fetch;       /* From the servers in DEBUGINFOD_URLS. */
+	bool needs_relevance; /* Of the objects, even if nothing is fetched. */
 };
 
 struct samples {

@@ -44,10 +44,28 @@ PRINTF(2) static void try_copy(const struct search *search, const char *format, 
 		consider(search, name, true);
 }
 
+static bool is_build_id(const char *id)
+{
+	return strlen(id) > 2 && !id[strspn(id, "0123456789abcdef")];
+}
+
+static void try_servers(const struct search *search, enum fetched_kind kind)
+{
+	const struct object *object = search->object;
+	const struct recorded_object *recorded = object->recorded;
+	if (search->file->binary || !object->owner->fetcher || !object->is_relevant ||
+	    *recorded->path != '/' || !is_build_id(recorded->build_id))
+		return;
+	AUTO(free)
+	char *path = fetcher_find(object->owner->fetcher, kind, recorded->build_id, recorded->path);
+	if (path)
+		consider(search, path, false);
+}
+
 static void try_build_id(const struct search *search, const char *folder, const char *ending)
 {
 	const char *id = search->object->recorded->build_id;
-	if (strlen(id) > 2 && !id[strspn(id, "0123456789abcdef")])
+	if (is_build_id(id))
 		try_path(search, "%s/.build-id/%.2s/%s%s", folder, id, id + 2, ending);
 }
 
@@ -93,6 +111,7 @@ void search_binary(struct object *object)
 		try_path(&search, "%s/%s", *folder, path);
 		try_build_id(&search, *folder, "");
 	}
+	try_servers(&search, FETCH_BINARY);
 }
 
 /* The checksum in .gnu_debuglink: the common CRC-32. */
@@ -151,4 +170,9 @@ void search_debug_file(struct object *object)
 	}
 	try_build_id(&search, SYSTEM_DEBUG_FOLDER, ".debug");
 	try_debug_link(&search);
+	/* Lines are not looked up in the C and C++ libraries, so their names are enough. */
+	const struct binary *binary = object->code.binary;
+	if (!object->is_runtime || !(binary_has_section(binary, ".symtab") ||
+				     binary_has_section(binary, ".gnu_debugdata")))
+		try_servers(&search, FETCH_DEBUG_FILE);
 }

@@ -47,6 +47,7 @@ void stacks_add_warnings(struct stacks *stacks, warning_vector *warnings)
 		    map_intern(&first_place, key, i) == i)
 			warn_of_place(stacks, place, &stripped, warnings);
 	}
+	fetcher_add_warning(stacks->objects.fetcher, warnings);
 	AUTO(free) char *list = NULL;
 	VECTOR_EACH(name, &stripped.texts)
 		text_append(&list, "%s%s", list ? ", " : "", *name);
