@@ -49,7 +49,7 @@ stage_needs = [
   dependency('libdw'),
   dependency('libelf'),
   dependency('liblzma'),
-  dependency('dl'),
+  cc.find_library('dl', required: false),
   cc.find_library('iberty'),
   dependency('ncursesw', include_type: 'system'),
   dependency('threads'),

@@ -13,6 +13,7 @@ workload = executable('workload', workload_sources,
 )
 
 executable('generate', 'bench/generate.c', 'bench/forgery.c', dependencies: [common, zstd])
+executable('unwinders', 'bench/unwinders.c', dependencies: analyzer_parts, build_by_default: false)
 
 subdir('fuzz')
 
@@ -20,7 +21,7 @@ cunit = dependency('cunit', required: false)
 suites = [
   'common/containers', 'common/section', 'common/text',
   'analyzer/causes', 'analyzer/counters', 'analyzer/forest', 'analyzer/knots', 'analyzer/page',
-  'analyzer/paper_graphs', 'analyzer/symbols', 'analyzer/trace_line', 'analyzer/track',
+  'analyzer/paper_graphs', 'analyzer/rust', 'analyzer/symbols', 'analyzer/trace_line', 'analyzer/track',
   'analyzer/unwind', 'analyzer/unwind_tables', 'analyzer/walk',
 ]
 if cunit.found()

@@ -64,14 +64,16 @@ static struct error *bundle(const char *path, const struct symbol_options *optio
 		say("binaries not found: %zu; give a folder that holds them with --symbols",
 		    totals.missing);
 	if (totals.missing_of_others)
-		say("binaries of other, nearly idle programs not found: %zu", totals.missing_of_others);
+		say("binaries of other, nearly idle programs not found: %zu",
+		    totals.missing_of_others);
 	return NULL;
 }
 
 struct error *command_bundle(int argc, char **argv)
 {
 	/* Its folders come first, and are all that it owns. */
-	SCOPED(vector_release) struct symbol_options options = { .may_fetch = true, .needs_relevance = true };
+	SCOPED(vector_release)
+	struct symbol_options options = { .may_fetch = true, .needs_relevance = true };
 	struct operands operands;
 	TRY(options_parse(&usage, (struct option_table[]){ { specs, &options }, { 0 } }, argc, argv,
 			  &operands));

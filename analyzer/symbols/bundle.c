@@ -10,6 +10,7 @@
 struct bundle {
 	int folder_fd;
 	struct bundle_totals *totals;
+	const struct map *relevant_pids;
 };
 
 static struct error *add(const struct bundle *bundle, int from, const char *name, const char *what)
@@ -67,14 +68,16 @@ static struct error *add_jit_map(const struct bundle *bundle, const struct jit_m
 	AUTO(close) int from = jit_open_original(maps, pid);
 	if (from >= 0)
 		return add(bundle, from, name, what);
-	say("found no JIT map for process %d", pid);
+	if (map_get(bundle->relevant_pids, (uint32_t)pid) != NO_INDEX)
+		say("found no JIT map for process %d", pid);
 	return NULL;
 }
 
 struct error *bundle_files(struct samples *samples, struct bundle_totals *totals)
 {
 	struct stacks *stacks = samples->stacks;
-	const struct bundle bundle = { stacks->objects.recording_fd, totals };
+	const struct bundle bundle = { stacks->objects.recording_fd, totals,
+				       &stacks->objects.relevant_pids };
 	/* Loading the samples has looked for exactly the objects that they use. */
 	VECTOR_EACH(object, &stacks->objects.all)
 		if (object->code.was_sought)

@@ -23,7 +23,7 @@ struct fetcher {
 	int64_t spent_ns;
 	bool has_given_up;
 	const char *announcement; /* What to name if the cache lacks the file; or NULL. */
-	char *trouble; /* The first, or NULL. */
+	char *trouble;            /* The first, or NULL. */
 };
 
 void fetch_set_default_limits(void)
@@ -62,7 +62,8 @@ static int announce(debuginfod_client *client, long done, long total)
 {
 	(void)done;
 	(void)total;
-	typeof(debuginfod_get_user_data) *get_user_data = dlsym(RTLD_DEFAULT, "debuginfod_get_user_data");
+	typeof(debuginfod_get_user_data) *get_user_data =
+		dlsym(RTLD_DEFAULT, "debuginfod_get_user_data");
 	struct fetcher *fetcher = get_user_data(client);
 	if (fetcher->announcement)
 		say("fetching %s from debuginfod", TAKE(fetcher->announcement));
@@ -96,8 +97,8 @@ char *fetcher_find(struct fetcher *fetcher, enum fetched_kind kind, const char *
 	if (fetcher->has_given_up)
 		return NULL;
 	AUTO(free)
-	char *what =
-		text_format("%s'%s'", kind == FETCH_BINARY ? "" : "the debug file of ", binary_path);
+	char *what = text_format("%s'%s'", kind == FETCH_BINARY ? "" : "the debug file of ",
+				 binary_path);
 	fetcher->announcement = fetcher->trouble ? NULL : what;
 	char *path = NULL;
 	int64_t start_ns = monotonic_ns();

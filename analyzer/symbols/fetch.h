@@ -10,7 +10,8 @@ enum fetched_kind {
 
 struct fetcher;
 
-/* Shortens libdebuginfod's waits, unless the user has set them. Call it before any thread starts. */
+/* Shortens libdebuginfod's waits, unless the user has set them. Call it before any thread starts.
+ */
 void fetch_set_default_limits(void);
 
 /* NULL unless DEBUGINFOD_URLS names a server. */

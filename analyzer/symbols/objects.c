@@ -76,6 +76,7 @@ void objects_release(struct objects *objects)
 		binary_close(object->debug.binary);
 		binary_close(object->mini_debug);
 	}
+	map_release(&objects->relevant_pids);
 	fetcher_free(objects->fetcher);
 	free(objects->all.items);
 }
@@ -195,6 +196,7 @@ char *object_trouble(const struct object *object)
 	if (!*object->recorded->build_id && !object->recorded->size)
 		return text_copy(
 			"may not be the recorded file, of which the trace has no build-id");
-	return text_format("has changed since it was recorded (its %s differs)",
-			   *object->recorded->build_id ? "build-id" : "size or time");
+	return text_format(
+		"has changed since it was recorded, or was a container's (its %s differs)",
+		*object->recorded->build_id ? "build-id" : "size or time");
 }

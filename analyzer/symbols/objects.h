@@ -35,13 +35,15 @@ struct object {
 	symbol_table functions, globals;
 	Dwarf_CFI *eh_frame, *debug_frame;
 	Dwarf *dwarf;
-	bool has_functions, has_globals, tried_mini_debug, tried_eh_frame, tried_debug_frame, tried_dwarf;
+	bool has_functions, has_globals, tried_mini_debug, tried_eh_frame, tried_debug_frame,
+		tried_dwarf;
 };
 
 struct objects {
 	VECTOR(struct object) all; /* Numbered as in the samples file. */
 	int recording_fd;
 	const word_vector *folders;
+	struct map relevant_pids;
 	struct fetcher *fetcher; /* Owned; or NULL. */
 };
 

@@ -1,6 +1,7 @@
 #include "analyzer/symbols/relevance.h"
 
 #include "analyzer/formats/spaces.h"
+#include "common/units.h"
 
 /* A server that the target calls is no part of it, but is among the twenty busiest programs. */
 #define LEAST_SHARE 0.05
@@ -28,9 +29,11 @@ static void weigh_spaces(const struct spaces *spaces, struct samples_file *file,
 		uint32_t space = spaces_view(spaces, sample.pid, sample.time_ns).space;
 		if (space == NO_INDEX || sample.dump)
 			continue;
-		total++;
-		shares[space]++;
 		is_target[space] |= map_get(targets, (uint32_t)sample.pid) != NO_INDEX;
+		/* Where there is a target, others do not matter for having many threads asleep. */
+		bool counts = sample.kind != SAMPLE_POLLED || !targets->count;
+		total += counts;
+		shares[space] += counts;
 	}
 	/* Unwinding will meet the same damage, and report it. */
 	error_free(err);
@@ -47,8 +50,14 @@ void relevance_mark(struct objects *objects, struct samples_file *file,
 	find_targets(file, metadata, &targets);
 	AUTO(free) double *of_space = NEW_ARRAY(double, spaces.all.count);
 	AUTO(free) double *of_object = NEW_ARRAY(double, objects->all.count);
-	AUTO(free) const struct space **counted = NEW_ARRAY(const struct space *, objects->all.count);
+	AUTO(free)
+	const struct space **counted = NEW_ARRAY(const struct space *, objects->all.count);
 	weigh_spaces(&spaces, file, &targets, of_space);
+	VECTOR_EACH(change, &file->changes) {
+		uint32_t space = spaces_view(&spaces, change->pid, change->time_ns).space;
+		if (space != NO_INDEX && of_space[space] >= LEAST_SHARE)
+			map_set(&objects->relevant_pids, (uint32_t)change->pid, 0);
+	}
 	/* A child has its parent's mappings, and comes after it. */
 	for (size_t i = spaces.all.count; i--;) {
 		const struct space *space = &spaces.all.items[i];

@@ -5,7 +5,8 @@
 
 /*
  * Sets is_relevant for what the target and its descendants map, and for what is mapped in a fair
- * share of all samples. It uses up the samples of the file, which lists the same objects.
+ * share of all samples. Notes those processes too. It uses up the samples of the file, which lists
+ * the same objects.
  */
 void relevance_mark(struct objects *objects, struct samples_file *file,
 		    const struct recording *metadata);

@@ -157,7 +157,7 @@ struct error *samples_load(const struct input *input, const struct symbol_option
 	samples->stacks = stacks_new(recording, err ? NULL : samples->file, &options->folders);
 	if (!err && samples->file)
 		err = prepare_fetching(input, options, &samples->stacks->objects)
- ?: read_samples(samples, input->facts.origin_ns);
+			      ?: read_samples(samples, input->facts.origin_ns);
 	if (err)
 		return error_wrap(err, "cannot read '%s'", input->path);
 	if (samples->file && samples->file->damage)

@@ -90,12 +90,27 @@ static void place_at_call(struct frame *frame, Dwarf_Die *unit, Dwarf_Die *inlin
 	frame->line = is_known ? line : 0;
 }
 
+/* Cargo compiles each crate in its own folder, which alone tells whose src/lib.rs it is. */
+static struct frame with_whole_path(struct frame frame, Dwarf_Die *unit, struct names *names)
+{
+	if (!frame.file || *frame.file == '/' || dwarf_srclang(unit) != DW_LANG_Rust)
+		return frame;
+	Dwarf_Attribute room;
+	const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &room));
+	if (folder) {
+		AUTO(free) char *path = text_format("%s/%s", folder, frame.file);
+		frame.file = names_keep(names, span_of(path));
+	}
+	return frame;
+}
+
 void source_add_frames(Dwarf *dwarf, uint64_t address, struct frame outer, struct names *names,
 		       frame_vector *frames)
 {
 	Dwarf_Die unit, inlined[MAX_NESTING];
 	size_t count = 0;
-	if (dwarf && find_unit(dwarf, address, &unit)) {
+	bool is_described = dwarf && find_unit(dwarf, address, &unit);
+	if (is_described) {
 		place_at_address(&outer, &unit, address);
 		count = find_inlined(&unit, address, inlined);
 	}
@@ -105,9 +120,9 @@ void source_add_frames(Dwarf *dwarf, uint64_t address, struct frame outer, struc
 			struct frame frame = outer;
 			frame.function = symbol_plain_name(names, name);
 			frame.is_inlined = frame.is_named = true;
-			VECTOR_PUSH(frames, frame);
+			VECTOR_PUSH(frames, with_whole_path(frame, &unit, names));
 		}
 		place_at_call(&outer, &unit, &inlined[count]);
 	}
-	VECTOR_PUSH(frames, outer);
+	VECTOR_PUSH(frames, is_described ? with_whole_path(outer, &unit, names) : outer);
 }

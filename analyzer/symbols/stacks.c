@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analyzer/symbols/kernel_frames.h"
+#include "analyzer/symbols/rust.h"
 #include "analyzer/symbols/source.h"
 #include "analyzer/symbols/store.h"
 
@@ -103,6 +104,7 @@ static frame_vector *make_frames(struct stacks *stacks, const struct stack *stac
 		VECTOR_EACH(part, detail)
 			VECTOR_PUSH(frames, *part);
 	}
+	rust_mark_dependencies(frames);
 	if (stack->language)
 		settle_origins(frames);
 	return frames;

@@ -2,6 +2,8 @@
 
 #include <libiberty/demangle.h>
 
+#include "analyzer/symbols/rust.h"
+
 static bool is_wanted(const GElf_Sym *symbol, bool functions)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
@@ -95,6 +97,6 @@ const char *symbol_plain_name(struct names *names, const char *name)
 	AUTO(free) char *bare = span_copy((struct span){ name, strcspn(name, "@") });
 	if (*bare)
 		cut_optimiser_suffix(bare);
-	AUTO(free) char *demangled = cplus_demangle(bare, DMGL_AUTO);
+	AUTO(free) char *demangled = rust_plain_name(bare) ?: cplus_demangle(bare, DMGL_AUTO);
 	return names_keep(names, span_of(demangled ?: bare));
 }

@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "analyzer/symbols/rust.h"
+
 /* A wrapper, the function that called it, and that one's caller. */
 enum {
 	PLACE_FRAMES = 3
@@ -39,7 +41,8 @@ bool places_is_own(const struct frame *frame)
 			 "libjava.so", "libjli.so", "libnio.so", "libnet.so", "node", "libnode.so*",
 			 "libuv.so*", "perl", "libperl.so*", "ruby*", "libruby*") &&
 		!MATCHES(frame->function, "_start", "std::*", "core::*", "__gnu_cxx::*") &&
-		!is_go_library(frame->function) && !MATCHES(frame->file, "/usr/include/*"));
+		!is_go_library(frame->function) && !rust_is_runtime(frame) &&
+		!MATCHES(frame->file, "/usr/include/*"));
 }
 
 const struct frame *places_own_frame(const frame_vector *frames)

@@ -1,4 +1,5 @@
 """Stacks get their names from optimised programs without frame pointers, which have exited."""
+import lzma
 import os
 import re
 import shutil
@@ -213,3 +214,60 @@ def test_a_stripped_go_program_keeps_its_names(here, monkeypatch):
     run("go", "build", "-ldflags=-s -w", "-o", "program", ROOT / "tests/programs/napper.go")
     record()
     assert any("main.main" in (item["stack"] or ()) for item in items(Report(Path("whywait.data"))))
+
+
+def add_mini_debug_info(pack=lzma.compress):
+    """As Fedora's find-debuginfo does: only the functions that .dynsym lacks are kept."""
+    def functions(*flags):
+        lines = run("nm", "--format=posix", "--defined-only", *flags, "program").splitlines()
+        return {line.split()[0] for line in lines if line.split()[1] in "Tt"}
+
+    exported = functions("--dynamic")
+    Path("kept").write_text("\n".join(functions() - exported) + "\n")
+    split_off_debug_file(Path("mini"))
+    run("objcopy", "--strip-all", "--remove-section=.comment", "--keep-symbols=kept", "mini")
+    Path("mini").write_bytes(pack(Path("mini").read_bytes()))
+    run("objcopy", "--add-section", ".gnu_debugdata=mini", "program")
+
+
+def test_mini_debug_info_adds_to_the_exported_names(data):
+    build("-rdynamic")
+    add_mini_debug_info()
+    record()
+    assert names(Report(data)) == [*CHAIN, "take_turns"]
+
+
+def with_a_flipped_byte(plain):
+    packed = bytearray(lzma.compress(plain))
+    packed[len(packed) // 2] ^= 1
+    return packed
+
+
+def padded_beyond_the_limit(plain):
+    return lzma.compress(plain + bytes(128 << 20), preset=0)
+
+
+@pytest.mark.parametrize("pack", [
+    with_a_flipped_byte, padded_beyond_the_limit,
+    pytest.param(lambda plain: lzma.compress(plain)[:-20], id="cut_short"),
+    pytest.param(lambda plain: lzma.compress(plain[1:]), id="not_elf")])
+def test_damaged_mini_debug_info_leaves_the_exported_names(data, pack):
+    build("-rdynamic")
+    add_mini_debug_info(pack)
+    record()
+    report = Report(data, with_text=False)
+    assert are_offsets(names(report)[:1]) and "no_symbols" in report.warnings
+    assert names(report)[1:3] == CHAIN[1:]
+
+
+def test_bundle_only_counts_the_binary_of_an_idle_container(here, data):
+    """The recorder does not copy it, and outside the container its path holds another file."""
+    build()
+    shutil.copy("program", "stranger")
+    script = "mount --bind /bin/sleep stranger; exec -a sleep ./stranger 600"
+    with running("unshare", "-m", "bash", "-ec", script) as stranger:
+        process = Path(f"/proc/{stranger.pid}/stat")
+        eventually(lambda: "(stranger) S" in process.read_text())
+        record()
+    said = whywait("bundle").stderr
+    assert "/stranger" not in said and "nearly idle programs not found" in said
