@@ -1,5 +1,6 @@
 /* Adds what only a runtime knows: where its tasks wait, and which code makes the calls. */
 #include "analyzer/findings/finding.h"
+#include "analyzer/waits/places.h"
 
 struct tasks tasks_find(const struct graph *graph, uint32_t group, const struct interval *periods,
 			size_t count)
@@ -36,6 +37,44 @@ static bool tells_more(const struct graph *graph, const struct tasks *a, const s
 			 ?: COMPARE(a->backlog.waiting, b->backlog.waiting)) > 0);
 }
 
+static bool makes_http_call(const frame_vector *frames, const struct frame *own)
+{
+	for (const struct frame *frame = frames->items; frame < own; frame++)
+		if (frame->in_runtime && frame->file &&
+		    (text_starts_with(frame->file, "node:_http_client") ||
+		     text_starts_with(frame->file, "node:internal/deps/undici")))
+			return true;
+	return false;
+}
+
+/* An asynchronous call waits in no stack, but a sample may catch it as it is made. */
+static struct location find_asynchronous_caller(const struct graph *graph, uint32_t caller,
+						uint32_t callee)
+{
+	const struct sample_index *index = graph->waits->index;
+	struct stacks *stacks = graph->waits->stacks;
+	SCOPED(tally_release) struct tally calls = { 0 };
+	VECTOR_EACH(seen, &index->wakers) {
+		const frame_vector *frames = stacks_outline(stacks, seen->stack);
+		const struct frame *own =
+			stacks_language(stacks, seen->stack) ? places_own_frame(frames) : NULL;
+		if (own && graph->vertex_of_thread[actor_index(seen->wait.other)] == caller &&
+		    (graph->vertex_of_thread[seen->thread] == callee ||
+		     makes_http_call(frames, own)))
+			tally_add(&calls, seen->stack, 1);
+	}
+	VECTOR_EACH(taken, &index->running) {
+		if (graph->vertex_of_thread[taken->thread] != caller ||
+		    !stacks_language(stacks, taken->stack))
+			continue;
+		const frame_vector *frames = stacks_outline(stacks, taken->stack);
+		const struct frame *own = places_own_frame(frames);
+		if (own && makes_http_call(frames, own))
+			tally_add(&calls, taken->stack, 1);
+	}
+	return location_of(graph, NULL, calls.total ? tally_heaviest(&calls)->key : NO_INDEX);
+}
+
 static struct location find_caller(const struct census *census, const struct limit *top)
 {
 	const struct graph *graph = census->flows->graph;
@@ -47,7 +86,15 @@ static struct location find_caller(const struct census *census, const struct lim
 		    load->in[USE_CALL] >= graph->policy->leading_share &&
 		    (!best || load->in[USE_CALL] > best->in[USE_CALL]))
 			best = load;
-	return best ? location_of_wait(graph, best->longest[USE_CALL]) : (struct location){ 0 };
+	if (best)
+		return location_of_wait(graph, best->longest[USE_CALL]);
+	VECTOR_EACH(load, &census->loads)
+		if (graph_vertex(graph, load->vertex)->roles & ROLE_TARGET && load->multiplexes &&
+		    load->calling >= graph->policy->leading_share &&
+		    graph_process_of(graph, load->vertex) !=
+			    graph_process_of(graph, top->item.vertex))
+			return find_asynchronous_caller(graph, load->vertex, top->item.vertex);
+	return (struct location){ 0 };
 }
 
 void tasks_judge(const struct census *census, struct finding *finding)

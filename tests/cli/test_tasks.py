@@ -7,7 +7,8 @@ from product import Report, whywait
 from runtimes import stacks_in
 
 CONTEXT, SAMPLES, END = 13, 14, (15, b"")
-FRAME, RUNTIME, THREAD_NAME, DUMP, RESTART = 10, 12, 13, 14, (19, b"")
+FUNCTION, SAMPLE, FRAME, RUNTIME, THREAD_NAME, DUMP = 7, 8, 10, 12, 13, 14
+RESTART = (19, b"")
 GO, PYTHON = 1, 3
 OWN, DEPENDENCY, STANDARD = range(3)
 ON_THREAD, RUNNABLE, LOCK, SEND, RECEIVE, POOL, NETWORK, SLEEP = range(8)
@@ -98,9 +99,12 @@ def test_a_wait_for_the_network_is_a_place_and_no_cause(tmp_path):
 
 def test_an_interpreters_frames_go_to_the_waits_that_they_were_read_in(tmp_path):
     thread = task(ON_THREAD, ("readinto", STANDARD), "list_invoices", tid=SERVER)
-    report = Report(recording(tmp_path, dumps([thread], PYTHON)), "-p", SERVER)
+    native = chunk(SAMPLES, record(FUNCTION, "pipe_read"),
+                   record(SAMPLE, ns(1.011), 0, SERVER, SERVER, 0, 0, "", 1, 0, 0, b""))
+    report = Report(recording(tmp_path, native, dumps([thread], PYTHON)), "-p", SERVER)
     [wait] = [wait for wait in report.first["waits"] if wait["stack"]]
     assert wait["own_frame"]["function"] == "list_invoices"
+    assert wait["stack"][0] == "pipe_read" and 0.4 < wait["sampled"] < 0.6
     assert wait["own_frame"]["language"] == "python" and report.ends(wait)[0] == "t100"
 
 
