@@ -112,10 +112,17 @@ static int32_t inlining_number(uint64_t packed)
 	return (int32_t)(packed >> 31 & 0xffff) - 1;
 }
 
-int32_t code_bytecode_position(const struct v8_heap *heap, uint64_t bytecode, int64_t offset)
+static int32_t bytecode_position(const struct v8_heap *heap, uint64_t bytecode, int64_t offset)
 {
 	uint64_t table = heap_field(heap, bytecode, heap->layout.release.bytecode_positions);
 	return script_position(packed_position(heap, table, offset));
+}
+
+/* The offset that is saved counts from the tagged pointer. */
+int32_t code_saved_position(const struct v8_heap *heap, uint64_t bytecode, uint64_t saved)
+{
+	return bytecode_position(heap, bytecode,
+				 (int64_t)smi_value(saved) + 1 - heap->layout.bytecode_header);
 }
 
 /* 0 if it is not known. */
@@ -153,7 +160,7 @@ int32_t code_baseline_position(const struct v8_heap *heap, const struct code *co
 		offset = (int64_t)next;
 		next += size;
 	}
-	return code_bytecode_position(heap, code->bytecode, offset);
+	return bytecode_position(heap, code->bytecode, offset);
 }
 
 size_t code_optimized_places(const struct v8_heap *heap, const struct code *code, uint64_t pc,

@@ -27,8 +27,8 @@ struct place {
 
 enum code_search code_find(const struct v8_heap *heap, uint64_t pc, struct code *code_out);
 
-/* Each gives NO_POSITION if it cannot tell. */
-int32_t code_bytecode_position(const struct v8_heap *heap, uint64_t bytecode, int64_t offset);
+/* Both give NO_POSITION if they cannot tell. A frame or a suspended function saves its place. */
+int32_t code_saved_position(const struct v8_heap *heap, uint64_t bytecode, uint64_t saved);
 int32_t code_baseline_position(const struct v8_heap *heap, const struct code *code, uint64_t pc);
 /* Innermost first; all but the last were inlined. Returns how many there are, at least 1. */
 size_t code_optimized_places(const struct v8_heap *heap, const struct code *code, uint64_t pc,

@@ -63,6 +63,7 @@ static const struct constant {
 	{ "type_JSAsyncFunctionObject__", AT(types.async_function), false },
 	{ "type_JSPromise__", AT(types.promise), false },
 	{ "type_PromiseReaction__", AT(types.reaction), false },
+	{ "type_PromiseCapability__", AT(types.capability), false },
 	{ "type_PropertyArray__", AT(types.property_array), false },
 	{ "class_JSFunction__shared__", AT(function_shared), false },
 	{ "class_JSFunction__context__", AT(function_context), false },

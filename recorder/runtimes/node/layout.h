@@ -15,7 +15,7 @@ struct types {
 	uint32_t byte_array, trusted_byte_array, fixed_array, protected_fixed_array;
 	uint32_t first_uncompiled, last_uncompiled, first_context, last_context, context_cell;
 	uint32_t object, function, bound_function, async_function, promise, reaction;
-	uint32_t property_array;
+	uint32_t capability, property_array;
 };
 
 /* What the post-mortem constants leave out, or get wrong, in some version. */

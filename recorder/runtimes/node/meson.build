@@ -4,6 +4,10 @@ recorder_sources += files(
   'functions.c',
   'heap.c',
   'layout.c',
+  'libuv.c',
+  'loaded.c',
   'naming.c',
+  'pool.c',
   'reader.c',
+  'waiters.c',
 )

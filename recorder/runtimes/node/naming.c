@@ -174,10 +174,8 @@ static const struct site *interpreted_site(struct namer *namer, uint64_t fp)
 	const struct site *known = recall(namer, bytecode, saved);
 	if (known || !heap_is(heap, bytecode, heap->layout.types.bytecode))
 		return known;
-	/* What is saved counts from the tagged pointer. */
-	int64_t offset = (int64_t)smi_value(saved) + 1 - heap->layout.bytecode_header;
 	struct place place = { owner_of_bytecode(namer, fp, bytecode),
-			       code_bytecode_position(heap, bytecode, offset) };
+			       code_saved_position(heap, bytecode, saved) };
 	return remember(namer, (struct site){ { bytecode, saved }, .owner = bytecode - 1 }, &place,
 			1);
 }
