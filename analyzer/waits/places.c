@@ -87,8 +87,11 @@ bool places_in_ruby(const frame_vector *frames)
 	return PASSES_THROUGH(frames, "rb_vm_exec");
 }
 
+/* In a stack that a runtime has named, even its standard library says more than native code. */
 static int rank_of(const struct frame *frame)
 {
+	if (frame->language && frame->function[0] != '[')
+		return frame->in_runtime ? 5 : 6 + !frame->in_dependency;
 	if (frame->in_kernel || frame->in_runtime)
 		return 0;
 	return 1 + 2 * frame->is_named + places_is_own(frame);
