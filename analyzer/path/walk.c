@@ -234,6 +234,10 @@ static bool leave_poll(struct walker *walker, const struct segment *sleep)
 static bool stays_with_waker(const struct walker *walker)
 {
 	const struct activity *activity = walker->activity;
+	/* A collector stops work that it has no part in, and the work then goes on. */
+	if (cause_is(activity->cause.name, "runtime.gc") ||
+	    cause_is(activity->cause.name, "runtime.safepoint"))
+		return false;
 	if (!walker->flow)
 		return is_loop_wait(&walker->threads[walker->thread], activity);
 	return !walker->detours.count &&

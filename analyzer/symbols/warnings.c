@@ -15,6 +15,10 @@ static void warn_of_place(const struct stacks *stacks, struct place place, struc
 			  warning_vector *warnings)
 {
 	if (place.kind == PLACE_JIT) {
+		/* Its runtime has named what it could, or another warning says why not. */
+		VECTOR_EACH(runtime, &stacks->jit.file->runtimes)
+			if (runtime->pid == (int32_t)place.owner && runtime->status == RUNTIME_READ)
+				return;
 		warnings_add(warnings, "no_jit_map",
 			     "some generated code in process %d has no names; have its runtime "
 			     "write /tmp/perf-PID.map, and record again",

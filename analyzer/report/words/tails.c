@@ -268,7 +268,8 @@ struct tail_words words_slow_cause(const struct service *service, const struct s
 	/* Any code waits for the GIL or for the collector. */
 	if (wait && !cause_is(wait->cause.name, "runtime."))
 		add_place(&words.places, waiting, words_location(&cause->waiting.where));
-	if (facts->holder.hold == HOLD_WORK)
+	/* The collector's insides are nothing that a user can change. */
+	if (facts->holder.hold == HOLD_WORK && !cause->setting.grounds.allocating.own_frame)
 		add_place(&words.places, label_of(graph, top->item.vertex), words_place_of(top));
 	words_add_own_place("allocating at", &cause->setting.grounds.allocating, &words.places);
 	if (has_runner_up(cause))
