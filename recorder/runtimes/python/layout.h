@@ -29,7 +29,7 @@ struct offsets {
 	uint32_t thread_next, thread_interp, thread_id, thread_native_id, thread_chunk;
 	uint32_t thread_cframe, current_frame; /* The second is in the cframe, if there is one. */
 	uint32_t frame_previous, frame_code, frame_instruction, frame_owner, frame_is_entry;
-	uint32_t frame_locals;
+	uint32_t frame_locals, frame_stacktop;
 	uint32_t code_filename, code_qualname, code_linetable, code_firstlineno, code_bytecode;
 	uint32_t code_version, code_framesize, code_stacksize, code_nlocalsplus;
 	uint32_t tuple_items, dict_keys, ascii_text;

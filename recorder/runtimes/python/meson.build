@@ -1,1 +1,4 @@
-recorder_sources += files('code.c', 'layout.c', 'lines.c', 'objects.c', 'reader.c', 'stack.c', 'threads.c', 'walk.c')
+recorder_sources += files(
+  'code.c', 'gil.c', 'layout.c', 'lines.c', 'objects.c', 'reader.c', 'stack.c', 'threads.c',
+  'walk.c',
+)

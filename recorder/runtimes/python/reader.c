@@ -121,7 +121,7 @@ static void add_task(const struct python *python, const struct thread *states, s
 	struct runtime_stack stack;
 	stack.depth = 0;
 	for (const struct thread *thread = states; thread < states + count; thread++) {
-		if (gil->locked != 1 || gil->last_holder != thread->address)
+		if (!gil_is_held_by(gil, thread->address))
 			continue;
 		task.holds = GIL_QUEUE;
 		if (thread->stack.frames.count && is_collecting(python, thread))

@@ -1,7 +1,7 @@
 #include "recorder/runtimes/python/stack.h"
 
 enum {
-	ATTEMPTS = 3,
+	ATTEMPTS = 4,
 	PAGE_BYTES = 4096,
 	/* A chunk starts a page. Its first frame comes after its header and at most one word. */
 	FIRST_FRAME_IN_CHUNK = 32,
@@ -58,31 +58,44 @@ static bool is_seamless(const struct reading *reading)
 }
 
 /*
- * A frame stays in memory after it has returned, so a running thread may seem to be still in it,
- * while its caller has gone on to another line. Returns how many links to leave out.
+ * A frame stays in memory after it has returned or raised, so a running thread may seem to be still
+ * in it, while its caller has gone on to another line. Returns how many links to leave out.
  */
-static size_t count_returned(struct reading *reading)
+static size_t count_finished(struct reading *reading)
 {
-	for (size_t i = reading->links->count; i--;)
-		if (reading->code[i] && reading->instruction[i] >= 0 &&
-		    python_code_returns_at(reading->codes, reading->code[i],
-					   reading->links->items[i].instruction))
+	const struct link *links = reading->links->items;
+	for (size_t i = reading->links->count; i--;) {
+		if (!reading->code[i] || reading->instruction[i] < 0)
+			continue;
+		if (python_code_returns_at(reading->codes, reading->code[i], links[i].instruction))
 			return i + 1;
+		if (i && links[i].is_executing && reading->code[i - 1] && !links[i - 1].is_entry)
+			return i;
+	}
 	return 0;
+}
+
+static bool still_has(const struct heap *heap, uint64_t address, uint64_t expected)
+{
+	uint64_t word;
+	return remote_read_direct(heap->remote, address, &word, sizeof(word)) && word == expected;
 }
 
 /* A generator's frame is read apart from its callers'. They belong together if it still runs. */
 static bool is_still_linked(const struct reading *reading, size_t first)
 {
 	const struct heap *heap = reading->codes->heap;
+	const struct offsets *at = &heap->layout.at;
+	const struct link *generator = NULL;
 	for (size_t i = first; i < reading->links->count; i++) {
 		const struct link *link = &reading->links->items[i];
-		uint64_t previous;
-		if (link->owner == OWNED_BY_GENERATOR)
-			return remote_read_direct(heap->remote,
-						  link->address + heap->layout.at.frame_previous,
-						  &previous, sizeof(previous)) &&
-			       previous == link->previous;
+		if (!generator && link->owner == OWNED_BY_GENERATOR)
+			generator = link;
+		if (generator && link->owner == OWNED_BY_THREAD)
+			return still_has(heap, generator->address + at->frame_previous,
+					 generator->previous) &&
+			       still_has(heap, link->address + at->frame_instruction,
+					 link->instruction);
 	}
 	return true;
 }
@@ -139,6 +152,18 @@ static bool is_unmoved(const struct python_stack *stack, struct codes *codes,
 	return true;
 }
 
+/*
+ * A true stack can look torn, as when a destructor runs while a frame is cleared, so that of a
+ * thread without the GIL need only be found twice.
+ */
+static bool is_at_rest(const struct reading *reading, uint64_t address)
+{
+	const struct heap *heap = reading->codes->heap;
+	struct thread_state state;
+	return python_thread_state(heap, address, &state) &&
+	       python_walk_holds(heap, &state, reading->links);
+}
+
 static bool attempt(struct python_stack *stack, struct codes *codes, uint64_t address,
 		    const struct thread_state *state, bool holds_gil)
 {
@@ -147,34 +172,27 @@ static bool attempt(struct python_stack *stack, struct codes *codes, uint64_t ad
 	reading.links = &stack->links;
 	if (!python_walk(codes->heap, state, &stack->links) || !find_code(&reading))
 		return false;
-	size_t returned = count_returned(&reading);
-	bool is_sound = is_seamless(&reading) && is_still_linked(&reading, returned);
-	/*
-	 * A true stack can look torn, as when a destructor runs while a frame is cleared. It is
-	 * believed if it is found twice. A loop that holds the GIL can repeat a stale frame,
-	 * though.
-	 */
-	if (!is_sound || (returned && !holds_gil)) {
-		struct thread_state again;
-		if ((returned && holds_gil) || !python_thread_state(codes->heap, address, &again) ||
-		    !python_walk_holds(codes->heap, &again, &stack->links))
-			return false;
-		returned = 0;
-	}
-	name_frames(stack, &reading, returned);
-	stack->is_whole = !returned;
+	size_t finished = holds_gil ? count_finished(&reading) : 0;
+	if (holds_gil ? !is_seamless(&reading) || !is_still_linked(&reading, finished)
+		      : !is_at_rest(&reading, address))
+		return false;
+	name_frames(stack, &reading, finished);
+	stack->is_whole = !finished;
 	return true;
 }
 
 void python_stack_update(struct python_stack *stack, struct codes *codes, uint64_t address,
-			 struct thread_state state, bool holds_gil)
+			 struct thread_state state, uint64_t gil_address)
 {
 	if (is_unmoved(stack, codes, &state))
 		return;
 	stack->frames.count = 0;
 	stack->is_whole = stack->has_finalizer = false;
-	for (int i = 1; !attempt(stack, codes, address, &state, holds_gil); i++) {
-		if (i == ATTEMPTS || !python_thread_state(codes->heap, address, &state))
+	for (int i = 0; i < ATTEMPTS; i++) {
+		/* It may have taken the GIL since the dump began. */
+		struct gil gil = python_gil_read(codes->heap, gil_address);
+		if (!python_thread_state(codes->heap, address, &state) ||
+		    attempt(stack, codes, address, &state, gil_is_held_by(&gil, address)))
 			return;
 		remote_forget(codes->heap->remote);
 	}

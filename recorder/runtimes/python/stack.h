@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recorder/runtimes/python/code.h"
+#include "recorder/runtimes/python/gil.h"
 #include "recorder/runtimes/python/walk.h"
 
 /* Zeroed, it is empty. */
@@ -14,5 +15,5 @@ struct python_stack {
 
 /* state is what the PyThreadState at that address has just said. */
 void python_stack_update(struct python_stack *stack, struct codes *codes, uint64_t address,
-			 struct thread_state state, bool holds_gil);
+			 struct thread_state state, uint64_t gil_address);
 void python_stack_release(struct python_stack *stack);

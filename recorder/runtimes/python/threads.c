@@ -15,21 +15,6 @@ static const uint32_t tid_offsets[] = { 0x2d0, 0x30 };
 static const uint32_t tid_offsets[] = { 0xd0, 0x20 };
 #endif
 
-struct gil python_gil_read(const struct heap *heap, uint64_t address)
-{
-	struct gil gil;
-	remote_read_direct(heap->remote, address, &gil, sizeof(gil));
-	return gil;
-}
-
-uint64_t python_gil_address(const struct heap *heap, uint64_t interpreter)
-{
-	const struct layout *layout = &heap->layout;
-	return layout->at.runtime_gil
-		       ? layout->runtime + layout->at.runtime_gil
-		       : remote_word(heap->remote, interpreter + layout->at.interp_gil);
-}
-
 static int32_t find_tid(struct subject *subject, const struct thread_state *state)
 {
 	int32_t tid = subject_thread(subject, (int32_t)state->native_id);
@@ -67,13 +52,12 @@ static void identify(struct subject *subject, struct thread *thread,
 }
 
 static void read_thread(struct threads *threads, struct thread *thread,
-			const struct thread_state *state, const struct gil *gil)
+			const struct thread_state *state, uint64_t gil_address)
 {
 	identify(threads->subject, thread, state);
 	if (!thread->tid)
 		return;
-	python_stack_update(&thread->stack, threads->codes, thread->address, *state,
-			    gil->locked && gil->last_holder == thread->address);
+	python_stack_update(&thread->stack, threads->codes, thread->address, *state, gil_address);
 	thread->native_stack = state->cframe;
 	VECTOR_EACH(link, &thread->stack.links)
 		if (!thread->native_stack && link_is_shim(link))
@@ -91,9 +75,7 @@ static void list_interpreter(struct threads *threads, struct listing *listing, u
 	const struct heap *heap = threads->codes->heap;
 	uint64_t address = remote_word(heap->remote, interpreter + heap->layout.at.interp_threads),
 		 gil_address = python_gil_address(heap, interpreter);
-	bool has_own_gil = gil_address != threads->gil_address;
-	struct gil gil = has_own_gil ? python_gil_read(heap, gil_address) : threads->gil;
-	threads->has_other_gils |= has_own_gil;
+	threads->has_other_gils |= gil_address != threads->gil_address;
 	for (struct thread_state state; address; address = state.next) {
 		if (threads->all.count == MOST_THREADS ||
 		    map_get(&listing->seen, address) != NO_INDEX ||
@@ -110,7 +92,7 @@ static void list_interpreter(struct threads *threads, struct listing *listing, u
 			listing->old.items[known].stack = (struct python_stack){ 0 };
 		}
 		thread.interpreter = interpreter;
-		read_thread(threads, &thread, &state, &gil);
+		read_thread(threads, &thread, &state, gil_address);
 		VECTOR_PUSH(&threads->all, thread);
 	}
 }
@@ -176,7 +158,7 @@ static bool read_holders(struct threads *threads, const struct gil *before)
 		if (!python_thread_state(threads->codes->heap, thread->address, &state) ||
 		    state.interpreter != thread->interpreter)
 			return false;
-		read_thread(threads, thread, &state, &threads->gil);
+		read_thread(threads, thread, &state, threads->gil_address);
 		if (thread->tid != tid)
 			return false;
 	}

@@ -3,13 +3,6 @@
 
 #include "recorder/runtimes/python/stack.h"
 
-/* The start of _gil_runtime_state. Two condition variables and their mutexes follow. */
-struct gil {
-	uint64_t interval, last_holder;
-	int32_t locked, padding;
-	uint64_t switches;
-};
-
 /* One PyThreadState. A thread has one for each interpreter that it has entered. */
 struct thread {
 	uint64_t address, interpreter, pthread, native_id;
@@ -34,8 +27,5 @@ struct threads {
 
 void python_threads_update(struct threads *threads);
 void python_threads_release(struct threads *threads);
-/* Zeros if it cannot be read. */
-struct gil python_gil_read(const struct heap *heap, uint64_t address);
-uint64_t python_gil_address(const struct heap *heap, uint64_t interpreter);
 /* The thread that holds the main interpreter's GIL at this moment, or 0. */
 int32_t python_gil_holder(struct threads *threads);

@@ -66,6 +66,8 @@ static bool read_link(struct window *window, uint64_t address, struct link *link
 		.instruction = word_at(bytes, at->frame_instruction),
 		.owner = bytes[at->frame_owner],
 		.is_entry = at->frame_is_entry && bytes[at->frame_is_entry],
+		.is_executing =
+			at->frame_stacktop && int_at(bytes, at->frame_stacktop) == UINT32_MAX,
 	};
 	return address % sizeof(uint64_t) == 0 && link_out->owner <= LAST_OWNER &&
 	       link_out->owner != OWNED_BY_FRAME_OBJECT;

@@ -21,6 +21,7 @@ struct link {
 	uint64_t serial; /* Of its code, once that is known. */
 	uint8_t owner;
 	bool is_entry;
+	bool is_executing; /* It awaits no frame of the same run. Never known from 3.14 on. */
 };
 
 /* Innermost first. */
