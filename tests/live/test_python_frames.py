@@ -36,11 +36,11 @@ class Program:
         self.recording = folder / "recording"
 
     def record_until(self, is_enough):
-        """All entries so far. A loaded machine may need several recordings."""
+        """All entries so far. A loaded machine may need longer recordings."""
         entries = []
-        for attempt in range(20):
+        for attempt in range(7):
             recording = f"{self.recording}{attempt}"
-            whywait("record", "-p", self.pid, "-d", 0.3 * STRETCH, "-o", recording)
+            whywait("record", "-p", self.pid, "-d", 0.3 * 2**attempt * STRETCH, "-o", recording)
             entries += stacks_in(recording, self.pid)
             if is_enough(entries):
                 return entries
@@ -70,9 +70,15 @@ def line_of(text):
     return [line.strip() for line in PROGRAM.read_text().splitlines()].index(text) + 1
 
 
+def has_settled(entries):
+    """The main thread has printed, and gone to sleep."""
+    return any(places(task)[:1] == [["main", str(PROGRAM), line_of("time.sleep(FOREVER)")]]
+               and not task["holds"] for task in tasks(entries))
+
+
 def check_blocked(program):
     """Returns each thread's last task, by the thread's name."""
-    last = {task["tid"]: task for task in tasks(program.record_until(tasks))}
+    last = {task["tid"]: task for task in tasks(program.record_until(has_settled))}
     tids = tids_by_inner_tid(program.pid)
     assert set(last) == set(tids.values())
     assert functions(last[program.pid]) == ["main", "<module>"]
@@ -104,8 +110,8 @@ def test_a_forked_child_in_a_container_is_read_from_the_host(python, tmp_path):
 
 
 def test_an_embedded_interpreter_is_read(tmp_path):
-    flags = subprocess.check_output(["/usr/bin/python3-config", "--includes", "--ldflags",
-                                     "--embed"], text=True).split()
+    flags = subprocess.check_output(["/usr/bin/python3-config", "--ldflags", "--embed"],
+                                    text=True).split()
     subprocess.run(["cc", "-no-pie", "-fno-pie", "-o", tmp_path / "host",
                     ROOT / "tests/programs/python_host.c", *flags], check=True)
     with running(tmp_path / "host", PROGRAM, "blocked", "fork", stdout=subprocess.PIPE,
@@ -123,7 +129,7 @@ def test_running_threads_take_turns_at_the_gil(python, tmp_path):
 
     with started(tmp_path, python, PROGRAM, "running") as program:
         entries = program.record_until(
-            lambda entries: len(holders(entries)) >= 15 and len(waiters(entries)) >= 2)
+            lambda entries: len(holders(entries)) >= 10 and len(waiters(entries)) >= 2)
     assert program.pid not in {task["tid"] for task in holders(entries)} | waiters(entries)
     callers = {"left": "spin", "right": "spin", "numbers": "spin", "left_leaf": "left",
                "right_leaf": "right", "spin": "Thread.run"}
