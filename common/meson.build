@@ -1,5 +1,6 @@
 common_sources = files(
-  'calls.c', 'cpu_list.c', 'draft.c', 'error.c', 'facts.c', 'fields.c', 'files.c', 'heap.c', 'kernel_names.c', 'keys.c',
+  'calls.c', 'cpu_list.c', 'draft.c', 'error.c', 'facts.c', 'fields.c', 'files.c', 'go_table.c',
+  'heap.c', 'kernel_names.c', 'keys.c',
   'map.c', 'memory.c', 'names.c', 'options.c', 'section.c', 'tally.c', 'text.c', 'thread_name.c',
   'units.c',
 )

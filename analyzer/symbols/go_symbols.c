@@ -1,72 +1,77 @@
 #include "analyzer/symbols/go_symbols.h"
 
-#include "analyzer/formats/bytes.h"
+#include "common/go_table.h"
 
-/* Go 1.18, and 1.20 on. What differs between them comes later in each function's record. */
-#define OLDER_MAGIC 0xfffffff0
-#define NEWER_MAGIC 0xfffffff1
-
-/* The words of the table's header, after its first eight bytes. */
 enum {
-	FUNCTION_COUNT,
-	FILE_COUNT,
-	TEXT_START,
-	NAMES_OFFSET,
-	FUNCTIONS_OFFSET = 7,
-	HEADER_WORDS
+	MOST_WORDS = 8 << 20
 };
 
-static struct span find_table(const struct binary *binary)
-{
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
-		GElf_Shdr header;
-		const char *name = binary_section_name(binary, section, &header);
-		if (strcmp(name, ".gopclntab") != 0 && strcmp(name, ".data.rel.ro.gopclntab") != 0)
-			continue;
-		struct bytes bytes =
-			bytes_within(binary->bytes, header.sh_offset, header.sh_size, false);
-		return bytes_take(&bytes, bytes_left(&bytes));
-	}
-	return (struct span){ 0 };
-}
+typedef VECTOR(uint64_t) word_vector;
 
-static struct bytes rest_from(struct span table, uint64_t offset)
+static bool read_binary(void *binary, uint64_t address, void *out, size_t size)
 {
-	struct bytes bytes = bytes_of(table, false);
-	bytes_take(&bytes, offset);
+	const uint8_t *bytes = binary_bytes(binary, address, size);
+	if (bytes)
+		memcpy(out, bytes, size);
 	return bytes;
 }
 
-/* A function's record begins with its address and the offset of its name. */
-static const char *name_of(struct span table, const uint64_t *header, uint64_t record_offset)
+static bool find_section(const struct binary *binary, const char *name, GElf_Shdr *header_out)
 {
-	struct bytes record = rest_from(table, header[FUNCTIONS_OFFSET] + record_offset + 4);
-	struct bytes text = rest_from(table, header[NAMES_OFFSET] + bytes_number(&record, 4));
-	struct span name = bytes_string(&text);
-	return record.overrun || text.overrun || !name.length ? NULL : name.data;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
+		if (strcmp(binary_section_name(binary, section, header_out), name) == 0)
+			return true;
+	return false;
+}
+
+/* A position-independent program may leave its pointers for the loader to fill in. */
+static void relocate(const struct binary *binary, uint64_t address, word_vector *words)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
+		GElf_Shdr header;
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA)
+			continue;
+		Elf_Data *list = elf_getdata(section, NULL);
+		GElf_Rela entry;
+		for (int i = 0; gelf_getrela(list, i, &entry); i++) {
+			uint64_t index = (entry.r_offset - address) / sizeof(uint64_t);
+			if (index < words->count && !GELF_R_SYM(entry.r_info))
+				words->items[index] = entry.r_addend;
+		}
+	}
+}
+
+static bool find_table(const struct binary *binary, struct go_table *table)
+{
+	GElf_Shdr header;
+	if (!find_section(binary, ".go.module", &header) &&
+	    !find_section(binary, ".noptrdata", &header))
+		return false;
+	size_t count = LESSER(header.sh_size / sizeof(uint64_t), MOST_WORDS);
+	const uint8_t *bytes = binary_bytes(binary, header.sh_addr, count * sizeof(uint64_t));
+	if (!bytes || !count)
+		return false;
+	SCOPED(vector_release) word_vector words = { NEW_ARRAY(uint64_t, count), count, count };
+	memcpy(words.items, bytes, count * sizeof(uint64_t));
+	relocate(binary, header.sh_addr, &words);
+	return go_table_find(table, words.items, count) < count;
 }
 
 void go_symbols_add(symbol_table *table, const struct binary *binary)
 {
-	if (!binary || binary_has_section(binary, ".symtab"))
+	struct go_table go = { read_binary, .context = (void *)binary };
+	if (!binary || binary_has_section(binary, ".symtab") || !find_table(binary, &go))
 		return;
-	struct span whole = find_table(binary);
-	struct bytes bytes = bytes_of(whole, false);
-	uint64_t magic = bytes_number(&bytes, 4), word_size = bytes_number(&bytes, 4) >> 24,
-		 header[HEADER_WORDS];
-	ARRAY_EACH(word, header)
-		*word = bytes_number(&bytes, 8);
-	/* Where the loader fills the start in, the file does not say which code is Go's. */
-	if ((magic != OLDER_MAGIC && magic != NEWER_MAGIC) || word_size != 8 || !header[TEXT_START])
+	const char *names = (const char *)binary_bytes(binary, go.names.address, go.names.size);
+	const char *last_end = names ? memrchr(names, '\0', go.names.size) : NULL;
+	if (!last_end || go.function_count > binary->bytes.length / sizeof(uint64_t))
 		return;
-	struct bytes list = rest_from(whole, header[FUNCTIONS_OFFSET]);
-	uint64_t start = bytes_number(&list, 4);
-	for (uint64_t i = 0; i < header[FUNCTION_COUNT] && !list.overrun; i++) {
-		const char *name = name_of(whole, header, bytes_number(&list, 4));
-		uint64_t end = bytes_number(&list, 4);
-		if (name && end > start)
-			VECTOR_PUSH(table, (struct symbol){ header[TEXT_START] + start, end - start,
-							    .name = name });
-		start = end;
+	for (uint32_t i = 0; i < go.function_count; i++) {
+		struct go_function function;
+		if (go_table_function(&go, i, &function) && function.name < last_end - names &&
+		    names[function.name])
+			VECTOR_PUSH(table,
+				    (struct symbol){ function.entry, function.end - function.entry,
+						     .name = names + function.name });
 	}
 }
