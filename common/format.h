@@ -121,11 +121,12 @@ enum {
 	ARM64_STACK = 31,
 	ARM64_PC = 32,
 	ARM64_REGISTERS = 33,
-	/* Code lies higher only if a program asks for that. Above are tags and signatures. */
-	ARM64_ADDRESS_BITS = 48,
 
 	MOST_SAMPLE_REGISTERS = ARM64_REGISTERS,
 };
+
+/* Code lies higher only if a program asks for that. Above are tags and signatures. */
+#define ARM64_ADDRESS_MASK ((1ULL << 48) - 1)
 
 /* In a mask of registers, which needs more than 32 bits. */
 #define REGISTER_BIT(number) (1ULL << (number))

@@ -24,7 +24,7 @@ static bool read_machine(struct recording *recording, struct fields *fields)
 		return false;
 	fields_bytes(fields); /* The recorder's version. */
 	recording->kernel = read_text(recording, fields);
-	fields_bytes(fields); /* The architecture. */
+	recording->architecture = architecture_named(fields_bytes(fields));
 	struct page_layout *layout = &recording->layout;
 	layout->big_endian = fields_number(fields);
 	layout->long_size = read_id(fields);

@@ -1,6 +1,7 @@
 /* The meta file of a whywait recording. Times are as recorded: CLOCK_MONOTONIC. */
 #pragma once
 
+#include "analyzer/formats/architecture.h"
 #include "common/format.h"
 #include "common/names.h"
 
@@ -55,6 +56,7 @@ struct recorded_warning {
 struct recording {
 	int folder_fd;
 	const char *kernel;
+	enum architecture architecture;
 	struct page_layout layout;
 	uint64_t buffer_bytes;
 	int32_t recorder_pid;

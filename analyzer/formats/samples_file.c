@@ -15,6 +15,7 @@ enum {
 /* The file is read twice, for one type of section each time. */
 struct samples_reader {
 	struct section_reader sections;
+	enum architecture architecture;
 	enum section_type wanted;
 	uint64_t section_offset;
 	uint64_t limit; /* Nothing is read from here on. */
@@ -298,6 +299,7 @@ struct error *samples_file_open(const struct recording *recording, bool salvage,
 	AUTO(samples_file_close) struct samples_file *file = NEW(struct samples_file);
 	struct samples_reader *reader = file->reader = NEW(struct samples_reader);
 	reader->limit = UINT64_MAX;
+	reader->architecture = recording->architecture;
 	reader->salvage = salvage;
 	reader->must_be_whole = recording_is_whole(recording);
 	reader->decompressor = memory_require(ZSTD_createDCtx());
@@ -385,8 +387,10 @@ static bool read_sample(struct samples_reader *reader, struct fields *fields,
 	sample->kernel_functions = reader->frames.items;
 	sample->kernel_depth = reader->frames.count;
 
-	sample->known_registers = number_below(fields, 1U << X86_64_REGISTERS);
-	for (unsigned i = 0; i < X86_64_REGISTERS; i++)
+	sample->architecture = reader->architecture;
+	unsigned registers = register_roles(reader->architecture)->count;
+	sample->known_registers = number_below(fields, REGISTER_BIT(registers));
+	for (unsigned i = 0; i < registers; i++)
 		if (sample->known_registers >> i & 1)
 			sample->registers[i] = fields_number(fields);
 	sample->stack = fields_bytes(fields);

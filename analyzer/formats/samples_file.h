@@ -108,8 +108,9 @@ struct recorded_sample {
 	const char *const *kernel_functions; /* Innermost first. Equal names are equal pointers. */
 	size_t kernel_depth;
 
-	uint32_t known_registers;             /* A bit for each; 0 without a user stack. */
-	uint64_t registers[X86_64_REGISTERS]; /* By their DWARF numbers. */
+	enum architecture architecture;
+	uint64_t known_registers;             /* A bit for each; 0 without a user stack. */
+	uint64_t registers[MOST_SAMPLE_REGISTERS]; /* By their DWARF numbers. */
 	struct span stack;                    /* Raw bytes, from the stack pointer up. */
 	/* In place of those, a sample may have return addresses, or frames. Both are innermost
 	 * first. */

@@ -12,7 +12,6 @@
 enum {
 	MOST_FRAMES = 128,
 	NOTES_BYTES = 4096,
-	FIRST_ARGUMENT = 5,
 	ENOUGH_SAMPLES = 20000,
 	THINNING_BITS = 32,
 };
@@ -21,7 +20,7 @@ struct perf_stacks {
 	const struct decoder *decoder;
 	struct perf_code code;
 	struct perf_cursor cursor;
-	bool is_x86_64;
+	enum architecture architecture;
 	struct kernel_names kernel_names;
 	uint64_t kernel_shift; /* From its addresses then to those now. */
 	const char *kernel_functions[MOST_FRAMES];
@@ -114,26 +113,34 @@ static void take_chain(struct perf_stacks *stacks, const struct perf_record *rec
 	}
 }
 
+/* Of one of perf's registers; -1 for flags, segments and the like. */
+static int dwarf_number(enum architecture architecture, unsigned index)
+{
+	static const int x86_64[] = { 0,  3,  2,  1,  4, 5, 6,  7,  16, -1, -1, -1,
+					 -1, -1, -1, -1, 8, 9, 10, 11, 12, 13, 14, 15 };
+	if (architecture == ARCHITECTURE_ARM64)
+		return index < ARM64_REGISTERS ? (int)index : -1;
+	return index < ARRAY_SIZE(x86_64) ? x86_64[index] : -1;
+}
+
 static void take_user_stack(const struct perf_stacks *stacks, const struct perf_attr *attr,
 			    const struct perf_sample *from, struct recorded_sample *sample)
 {
-	/* The DWARF number of each of perf's registers; flags and segments have none. */
-	static const int8_t numbers[] = { 0,  3,  2,  1,  4, 5, 6,  7,  16, -1, -1, -1,
-					  -1, -1, -1, -1, 8, 9, 10, 11, 12, 13, 14, 15 };
 	struct bytes rest = perf_sample_rest(stacks->code.file, attr, from);
 	struct perf_user_state state = perf_take_user_state(attr, &rest);
-	if (!stacks->is_x86_64 || state.abi != PERF_SAMPLE_REGS_ABI_64 || rest.overrun ||
-	    !state.stack.length)
+	if (stacks->architecture == ARCHITECTURE_OTHER || state.abi != PERF_SAMPLE_REGS_ABI_64 ||
+	    rest.overrun || !state.stack.length)
 		return;
 	struct bytes values = bytes_of(state.registers, false);
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
-		uint64_t value = attr->user_registers >> i & 1 ? bytes_number(&values, 8) : 0;
-		if (numbers[i] < 0 || !(attr->user_registers >> i & 1))
+	for (uint64_t left = attr->user_registers; left; left &= left - 1) {
+		uint64_t value = bytes_number(&values, 8);
+		int number = dwarf_number(stacks->architecture, __builtin_ctzll(left));
+		if (number < 0)
 			continue;
-		sample->registers[numbers[i]] = value;
-		sample->known_registers |= 1U << numbers[i];
+		sample->registers[number] = value;
+		sample->known_registers |= REGISTER_BIT(number);
 	}
-	sample->first_argument = sample->registers[FIRST_ARGUMENT];
+	sample->first_argument = sample->registers[register_roles(stacks->architecture)->first_argument];
 	sample->stack = state.stack;
 }
 
@@ -156,6 +163,7 @@ static bool make_sample(struct perf_stacks *stacks, const struct perf_record *re
 					    .tid = event.tid,
 					    .wakee = (int32_t)event.subject,
 					    .kernel_functions = stacks->kernel_functions,
+					    .architecture = stacks->architecture,
 					    .chain = stacks->chain };
 	take_chain(stacks, record, &from, sample);
 	take_user_stack(stacks, record->attr, &from, sample);
@@ -234,7 +242,7 @@ struct samples_file *perf_stacks_open(const struct perf_file *file, const struct
 	struct perf_stacks *stacks = NEW(struct perf_stacks);
 	stacks->decoder = decoder;
 	stacks->thinning = file->samples / ENOUGH_SAMPLES + 1;
-	stacks->is_x86_64 = span_equals(perf_feature_text(file, FEATURE_ARCH), "x86_64");
+	stacks->architecture = architecture_named(perf_feature_text(file, FEATURE_ARCH));
 	perf_code_load(&stacks->code, file);
 	perf_cursor_start(&stacks->cursor, file);
 	load_kernel_names(stacks);

@@ -3,26 +3,25 @@
 
 #include <elfutils/libdw.h>
 
-#include "common/format.h"
-#include "common/text.h"
+#include "analyzer/formats/architecture.h"
 
 /* A thread as far as it is known, at one level of its stack. */
 struct machine {
-	uint64_t registers[X86_64_REGISTERS];
-	uint32_t known;       /* A bit for each register. */
+	uint64_t registers[MOST_SAMPLE_REGISTERS];
+	uint64_t known;       /* A bit for each register. */
 	uint64_t stack_start; /* The address of the copied bytes. */
 	struct span stack;
 };
 
 static inline bool machine_knows(const struct machine *machine, uint64_t number)
 {
-	return number < X86_64_REGISTERS && (machine->known >> number & 1);
+	return number < MOST_SAMPLE_REGISTERS && (machine->known >> number & 1);
 }
 
 static inline void machine_set(struct machine *machine, unsigned number, uint64_t value)
 {
 	machine->registers[number] = value;
-	machine->known |= 1U << number;
+	machine->known |= REGISTER_BIT(number);
 }
 
 /* False if the word is outside the copied stack. */

@@ -3,9 +3,7 @@
 #include <dwarf.h>
 
 enum {
-	/* rbx, rbp and r12 to r15: a function that does not say otherwise leaves them alone. */
-	PRESERVED_REGISTERS = 1 << 3 | 1 << X86_64_FRAME | 0xf << 12,
-	ADDRESS_BITS = 40,
+	ADDRESS_BITS = 40
 };
 
 static struct op_range keep_ops(struct rules *rules, const Dwarf_Op *ops, size_t count)
@@ -19,18 +17,23 @@ static struct op_range keep_ops(struct rules *rules, const Dwarf_Op *ops, size_t
 
 static struct rule read_rule(struct rules *rules, struct object *object, uint64_t address)
 {
+	const struct register_roles *roles = register_roles(rules->architecture);
 	struct rule rule = { 0 };
 	AUTO(free) Dwarf_Frame *frame = object_frame(object, address);
 	Dwarf_Op room[3], *ops;
 	size_t count;
-	if (!frame || dwarf_frame_info(frame, NULL, NULL, &rule.is_signal_frame) != X86_64_PC ||
+	if (!frame || dwarf_frame_info(frame, NULL, NULL, &rule.is_signal_frame) != (int)roles->return_address ||
 	    dwarf_frame_cfa(frame, &ops, &count) != 0)
 		return rule;
 	rule.exists = true;
 	rule.frame_address = keep_ops(rules, ops, count);
-	for (int number = 0; number < X86_64_REGISTERS; number++)
-		if (dwarf_frame_register(frame, number, room, &ops, &count) == 0)
-			rule.saved[number] = keep_ops(rules, ops, count);
+	for (unsigned number = 0; number < roles->count; number++) {
+		if (dwarf_frame_register(frame, (int)number, room, &ops, &count) != 0)
+			continue;
+		rule.saved[number] = keep_ops(rules, ops, count);
+		/* That is libdw's "same value". The outermost function has "undefined". */
+		rule.is_leaf |= number == ARM64_LINK && !ops;
+	}
 	return rule;
 }
 
@@ -44,23 +47,50 @@ const struct rule *rules_find(struct rules *rules, struct object *object, uint64
 	return rule->exists ? rule : NULL;
 }
 
-bool rules_need_frame_pointer(const struct rules *rules, const struct rule *rule)
+/* The one operation that finds the frame from this register, or NULL. */
+static const Dwarf_Op *frame_from(const struct rules *rules, const struct rule *rule,
+				  unsigned number)
 {
 	const Dwarf_Op *op = rules->ops.items + rule->frame_address.first;
-	return rule->frame_address.count == 1 && op->atom == DW_OP_bregx &&
-	       op->number == X86_64_FRAME;
+	return rule->frame_address.count == 1 && op->atom == DW_OP_bregx && op->number == number
+		       ? op
+		       : NULL;
+}
+
+bool rules_need_frame_pointer(const struct rules *rules, const struct rule *rule)
+{
+	return frame_from(rules, rule, register_roles(rules->architecture)->frame);
+}
+
+bool rules_slot(const struct rules *rules, const struct rule *rule, unsigned number,
+		uint64_t *height_out)
+{
+	const Dwarf_Op *frame = frame_from(rules, rule, register_roles(rules->architecture)->stack);
+	const Dwarf_Op *saved = rules->ops.items + rule->saved[number].first;
+	if (!frame || rule->saved[number].count != 2 || saved[0].atom != DW_OP_call_frame_cfa ||
+	    saved[1].atom != DW_OP_plus_uconst)
+		return false;
+	*height_out = frame->number2 + saved[1].number;
+	return true;
+}
+
+bool rules_frame_address(const struct rules *rules, const struct rule *rule,
+			 const struct machine *machine, uint64_t *address_out)
+{
+	return expression_frame_address(rules->ops.items + rule->frame_address.first,
+					rule->frame_address.count, machine, address_out);
 }
 
 bool rules_step(const struct rules *rules, const struct rule *rule, struct machine *machine)
 {
+	const struct register_roles *roles = register_roles(rules->architecture);
 	uint64_t frame_address, value;
-	if (!expression_frame_address(rules->ops.items + rule->frame_address.first,
-				      rule->frame_address.count, machine, &frame_address))
+	if (!rules_frame_address(rules, rule, machine, &frame_address))
 		return false;
 	struct machine caller = *machine;
-	caller.known &= PRESERVED_REGISTERS;
-	machine_set(&caller, X86_64_STACK, frame_address);
-	for (unsigned number = 0; number < X86_64_REGISTERS; number++) {
+	caller.known &= roles->preserved | (rule->is_leaf ? REGISTER_BIT(ARM64_LINK) : 0);
+	machine_set(&caller, roles->stack, frame_address);
+	for (unsigned number = 0; number < roles->count; number++) {
 		struct op_range saved = rule->saved[number];
 		if (!saved.count)
 			continue;
@@ -68,10 +98,14 @@ bool rules_step(const struct rules *rules, const struct rule *rule, struct machi
 					   frame_address, &value))
 			machine_set(&caller, number, value);
 		else
-			caller.known &= ~(1U << number);
+			caller.known &= ~REGISTER_BIT(number);
 	}
-	if (!machine_knows(&caller, X86_64_PC) || !machine_knows(&caller, X86_64_STACK))
+	if (!machine_knows(&caller, roles->return_address) || !machine_knows(&caller, roles->stack))
 		return false;
+	/* The call has overwritten whatever the caller had in its link register. */
+	caller.known &= ~REGISTER_BIT(roles->return_address);
+	machine_set(&caller, roles->pc,
+		    unsigned_address(rules->architecture, caller.registers[roles->return_address]));
 	*machine = caller;
 	return true;
 }

@@ -1,43 +1,25 @@
 #include "analyzer/symbols/unwind.h"
 
-#include "analyzer/symbols/instructions.h"
+#include "analyzer/symbols/instructions_arm64.h"
+#include "analyzer/symbols/instructions_x86.h"
+#include "analyzer/symbols/unwind_walk.h"
 
-enum {
-	WORD = 8,
-	/* What a prologue pushes besides its locals, with room for alignment. */
-	PROLOGUE_SLACK = 8 * WORD,
-};
+/* How to read a machine's code. */
+static const struct code_reader {
+	bool (*follows_call)(const struct binary *binary, uint64_t address, uint64_t *target_out);
+	uint64_t (*locals_size)(const struct binary *binary, uint64_t function);
+	uint64_t slack; /* What a prologue pushes besides its locals, with room for alignment. */
+} x86_reader = { x86_follows_call, x86_locals_size, 64 },
+  arm64_reader = { arm64_follows_call, arm64_locals_size, 0 };
 
-/* An address of a process, resolved. */
-struct code {
-	struct place place;
-	struct object *object; /* NULL unless its binary is at hand. */
-	uint64_t address;      /* The linker's. */
-};
-
-struct walk {
-	struct unwinder *unwinder;
-	struct view view;
-	int32_t pid;
-	struct machine machine;
-	bool is_after_call; /* The pc is a return address, which may be past its function's end. */
-};
-
-static struct code resolve(const struct walk *walk, uint64_t pc)
+static bool is_arm64(const struct stack_walk *walk)
 {
-	const struct recorded_change *mapping = view_mapping(walk->view, pc);
-	if (!mapping)
-		return (struct code){ .place.kind = PLACE_UNMAPPED };
-	struct object *object = objects_find(walk->unwinder->objects, mapping->object);
-	if (!object)
-		return (struct code){ .place = { PLACE_JIT, walk->pid, pc } };
-	struct code code = {
-		.place = { PLACE_OBJECT, object->number, pc - mapping->start + mapping->offset },
-		.object = object,
-	};
-	if (!object_address(code.object, code.place.offset, &code.address))
-		code.object = NULL;
-	return code;
+	return walk->architecture == ARCHITECTURE_ARM64;
+}
+
+static uint64_t stack_pointer(const struct stack_walk *walk)
+{
+	return walk->machine.registers[walk->roles->stack];
 }
 
 /*
@@ -45,70 +27,102 @@ static struct code resolve(const struct walk *walk, uint64_t pc)
  * Old return addresses litter a function's locals, so begin past those and prefer a call of this
  * very function. Any other call counts only where the prologue says that it should be.
  */
-static void guess_frame_pointer(struct walk *walk, const struct code *code)
+static void guess_frame_pointer(struct stack_walk *walk, const struct code *code)
 {
+	const struct code_reader *reader = is_arm64(walk) ? &arm64_reader : &x86_reader;
 	const struct binary *binary = object_binary(code->object);
 	uint64_t function = binary_function_start(binary, code->address), pc;
-	uint64_t least = walk->machine.registers[X86_64_STACK] + locals_size(binary, function);
+	uint64_t least = stack_pointer(walk) + reader->locals_size(binary, function);
 	for (uint64_t at = least; machine_read(&walk->machine, at + WORD, &pc); at += WORD) {
-		struct code caller = resolve(walk, pc);
+		struct code caller = resolve(walk, unsigned_address(walk->architecture, pc));
 		uint64_t target;
 		if (!caller.object ||
-		    !follows_call(object_binary(caller.object), caller.address, &target))
+		    !reader->follows_call(object_binary(caller.object), caller.address, &target))
 			continue;
 		bool is_exact = caller.object == code->object && target == function;
 		if (is_exact ||
-		    (at - least <= PROLOGUE_SLACK && !machine_knows(&walk->machine, X86_64_FRAME)))
-			machine_set(&walk->machine, X86_64_FRAME, at);
+		    (at - least <= reader->slack && !machine_knows(&walk->machine, walk->roles->frame)))
+			machine_set(&walk->machine, walk->roles->frame, at);
 		if (is_exact)
 			return;
 	}
 }
 
-static bool step_by_frame_pointer(struct machine *machine)
+static bool step_by_frame_pointer(struct stack_walk *walk)
 {
-	uint64_t frame = machine->registers[X86_64_FRAME], outer, pc;
-	if (!machine_knows(machine, X86_64_FRAME) || frame < machine->registers[X86_64_STACK] ||
+	struct machine *machine = &walk->machine;
+	uint64_t frame = machine->registers[walk->roles->frame], outer, pc;
+	if (!machine_knows(machine, walk->roles->frame) || frame < stack_pointer(walk) ||
 	    !machine_read(machine, frame, &outer) || !machine_read(machine, frame + WORD, &pc))
 		return false;
 	machine->known = 0;
-	machine_set(machine, X86_64_FRAME, outer);
-	machine_set(machine, X86_64_STACK, frame + WORD + WORD);
-	machine_set(machine, X86_64_PC, pc);
+	machine_set(machine, walk->roles->frame, outer);
+	machine_set(machine, walk->roles->stack, frame + WORD + WORD);
+	machine_set(machine, walk->roles->pc, unsigned_address(walk->architecture, pc));
+	walk->stack_is_unsure = is_arm64(walk);
 	return true;
 }
 
-static bool step(struct walk *walk, struct code *code)
+static bool step_by_rule(struct stack_walk *walk, const struct code *code, const struct rule *rule,
+			 bool has_called)
+{
+	struct rules *rules = &walk->unwinder->rules;
+	struct machine *machine = &walk->machine;
+	if (walk->stack_is_unsure && !arm64_settle_stack(walk, rule))
+		return false;
+	walk->stack_is_unsure = false;
+	/* A function that has made a call has its own return address on the stack. */
+	uint64_t least = stack_pointer(walk) + has_called, callers_stack;
+	if (!machine_knows(machine, walk->roles->frame) && rules_need_frame_pointer(rules, rule))
+		guess_frame_pointer(walk, code);
+	if (rule->is_leaf && !has_called && !machine_knows(machine, ARM64_LINK) &&
+	    rules_frame_address(rules, rule, machine, &callers_stack)) {
+		arm64_guess_link(walk, code, callers_stack);
+		/* That has looked up other rules, and so may have moved this one. */
+		rule = rules_find(rules, code->object, code->address);
+	}
+	return rules_step(rules, rule, machine) &&
+	       (rule->is_signal_frame || stack_pointer(walk) >= least);
+}
+
+static bool step(struct stack_walk *walk, struct code *code)
 {
 	/* Without the binary, nothing says that it keeps a frame pointer. */
 	if (!code->object && code->place.kind != PLACE_JIT)
 		return false;
-	struct rules *rules = &walk->unwinder->rules;
 	const struct rule *rule =
-		code->object ? rules_find(rules, code->object, code->address) : NULL;
+		code->object ? rules_find(&walk->unwinder->rules, code->object, code->address) : NULL;
+	bool is_trampoline = is_arm64(walk) && (!rule || rule->is_signal_frame) &&
+			     arm64_is_at_signal_return(walk);
+	bool is_signal_frame = is_trampoline || (rule && rule->is_signal_frame);
+	bool has_called = walk->is_after_call;
 	/* A signal handler returns to the first byte of its trampoline. */
-	if (rule && rule->is_signal_frame && walk->is_after_call)
+	if (is_signal_frame && has_called)
 		code->place.offset++;
-	/* Each call has pushed its return address; only a function that makes none may pop its own.
-	 */
-	uint64_t least = walk->machine.registers[X86_64_STACK] + walk->is_after_call;
-	walk->is_after_call = !rule || !rule->is_signal_frame;
-	if (!rule)
-		return step_by_frame_pointer(&walk->machine);
-	if (!machine_knows(&walk->machine, X86_64_FRAME) && rules_need_frame_pointer(rules, rule))
-		guess_frame_pointer(walk, code);
+	walk->is_after_call = !is_signal_frame;
+	if (is_trampoline)
+		return !walk->stack_is_unsure && arm64_step_out_of_signal(&walk->machine);
+	if (rule)
+		return step_by_rule(walk, code, rule, has_called);
+	return (is_arm64(walk) && arm64_step_by_link(walk, code)) || step_by_frame_pointer(walk);
+}
 
-	return rules_step(rules, rule, &walk->machine) &&
-	       (rule->is_signal_frame || walk->machine.registers[X86_64_STACK] >= least);
+/* The start of its function has no line and no inlined frame that could be wrong. */
+static void keep_only_function(struct code *code)
+{
+	if (code->object)
+		code->place.offset -=
+			code->address - binary_function_start(object_binary(code->object), code->address);
 }
 
 /* The kernel has followed the frame pointers already. Where code keeps none, it has gone astray. */
-static size_t follow_chain(const struct walk *walk, const struct recorded_sample *sample,
+static size_t follow_chain(const struct stack_walk *walk, const struct recorded_sample *sample,
 			   struct place *places_out)
 {
 	size_t depth = 0;
 	for (; depth < LESSER(sample->chain_depth, MAX_USER_DEPTH); depth++) {
-		places_out[depth] = resolve(walk, sample->chain[depth] - (depth > 0)).place;
+		uint64_t pc = unsigned_address(walk->architecture, sample->chain[depth]);
+		places_out[depth] = resolve(walk, pc - (depth > 0)).place;
 		if (depth && places_out[depth].kind == PLACE_UNMAPPED)
 			break;
 	}
@@ -118,25 +132,31 @@ static size_t follow_chain(const struct walk *walk, const struct recorded_sample
 size_t unwind(struct unwinder *unwinder, const struct recorded_sample *sample,
 	      struct place places_out[MAX_USER_DEPTH])
 {
-	struct walk walk = {
+	const struct register_roles *roles = register_roles(sample->architecture);
+	unwinder->rules.architecture = sample->architecture;
+	struct stack_walk walk = {
 		.unwinder = unwinder,
 		.view = spaces_view(&unwinder->spaces, sample->pid, sample->time_ns),
 		.pid = sample->pid,
+		.architecture = sample->architecture,
+		.roles = roles,
 		.machine = { .known = sample->known_registers,
-			     .stack_start = sample->registers[X86_64_STACK],
+			     .stack_start = sample->registers[roles->stack],
 			     .stack = sample->stack },
 	};
 	if (!sample->known_registers)
 		return follow_chain(&walk, sample, places_out);
 	memcpy(walk.machine.registers, sample->registers, sizeof(sample->registers));
 	size_t depth = 0;
-	for (bool more = machine_knows(&walk.machine, X86_64_PC); more && depth < MAX_USER_DEPTH;) {
+	for (bool more = machine_knows(&walk.machine, roles->pc); more && depth < MAX_USER_DEPTH;) {
 		struct code code =
-			resolve(&walk, walk.machine.registers[X86_64_PC] - walk.is_after_call);
+			resolve(&walk, walk.machine.registers[roles->pc] - walk.is_after_call);
 		if (depth && code.place.kind == PLACE_UNMAPPED)
 			break;
-		unwinder->heights[depth] =
-			walk.machine.registers[X86_64_STACK] - walk.machine.stack_start;
+		if (walk.call_is_unsure)
+			keep_only_function(&code);
+		walk.call_is_unsure = false;
+		unwinder->heights[depth] = stack_pointer(&walk) - walk.machine.stack_start;
 		more = step(&walk, &code);
 		places_out[depth++] = code.place;
 	}

@@ -4,5 +4,5 @@ struct error *bpf_source_open(const struct source_options *options, struct sourc
 {
 	(void)options;
 	(void)source_out;
-	return error_new(ERROR_SYSTEM, "whywait has BPF programs for x86-64 only");
+	return error_new(ERROR_SYSTEM, "whywait has BPF programs for x86-64 and arm64 only");
 }

@@ -13,6 +13,13 @@ enum {
 
 #define TRACEPOINT_PREFIX "btf_trace_"
 
+/* Elsewhere each thread has its own. */
+#ifdef __x86_64__
+#define PREEMPT_COUNT_IS_PER_CPU true
+#else
+#define PREEMPT_COUNT_IS_PER_CPU false
+#endif
+
 struct error *kernel_open(struct kernel *kernel)
 {
 	kernel->types = btf__parse_raw("/sys/kernel/btf/vmlinux");
@@ -105,7 +112,7 @@ struct error *kernel_describe(const struct kernel *kernel, struct settings *sett
 {
 	int64_t count = preempt_count_offset(kernel->types),
 		queue = variable_offset(kernel->types, "runqueues");
-	if (count < 0 || queue < 0)
+	if (PREEMPT_COUNT_IS_PER_CPU && (count < 0 || queue < 0))
 		return error_new(
 			ERROR_SYSTEM,
 			"the kernel's BTF does not show how to tell an interrupt from a thread");

@@ -1,4 +1,4 @@
-if host_machine.cpu_family() != 'x86_64'
+if host_machine.cpu_family() not in ['x86_64', 'aarch64'] or host_machine.endian() != 'little'
   recorder_sources += files('absent.c')
   subdir_done()
 endif
@@ -6,6 +6,7 @@ endif
 libbpf = dependency('libbpf', version: '>= 1.1', include_type: 'system')
 # For BPF, clang does not look where Debian keeps <asm/types.h>.
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+includes = meson.get_external_property('sys_root', '') + '/usr/include'
 bpf_object = custom_target(
   input: 'programs/programs.c',
   output: 'programs.o',
@@ -13,9 +14,10 @@ bpf_object = custom_target(
   command: [
     find_program('clang'), '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-ffreestanding',
     '-Wall', '-Wextra', '-Wno-missing-field-initializers', get_option('werror') ? ['-Werror'] : [],
+    host_machine.cpu_family() == 'aarch64' ? ['-DFOR_ARM64'] : [],
     '-I', meson.project_source_root(),
     '-idirafter', libbpf.get_variable('includedir'),
-    '-idirafter', libbpf.get_variable('includedir') / multiarch,
+    '-idirafter', includes, '-idirafter', includes / multiarch,
     '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
   ],
 )

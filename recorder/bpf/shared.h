@@ -1,6 +1,7 @@
 /* The memory that the recorder shares with its BPF programs. */
 #pragma once
 
+#include "common/format.h"
 #include "common/packed_event.h"
 
 /* Fixed before the programs are loaded, so the verifier drops the branches that are not taken. */
@@ -9,7 +10,7 @@ struct settings {
 	uint32_t recorder_pid;
 	uint32_t cost_factor; /* Stacks are copied this much less often on each CPU. */
 	uint32_t hardirq_mask;
-	int64_t preempt_count_offset; /* From the same CPU's run queue. */
+	int64_t preempt_count_offset; /* On x86-64: from the same CPU's run queue. */
 	uint64_t quota_timer;         /* The address of its callback, or 0. */
 	uint64_t salt;                /* Keeps addresses from being worked out from their names. */
 	uint32_t switch_has_state, writeback_has_control, has_casts;
@@ -44,7 +45,6 @@ struct control {
 };
 
 enum {
-	STACK_REGISTERS = 17,
 	STACK_KERNEL_DEPTH = 64,
 	STACK_USER_BYTES = 16 << 10,
 };
@@ -56,7 +56,8 @@ struct copied_stack {
 	uint32_t wakee; /* 0 for a waiter's stack. */
 	uint32_t key;
 	uint32_t kernel_depth, has_registers;
-	uint64_t registers[STACK_REGISTERS]; /* By their DWARF numbers. */
+	uint64_t first_argument;
+	uint64_t registers[MOST_SAMPLE_REGISTERS]; /* By their DWARF numbers. */
 	uint64_t kernel[STACK_KERNEL_DEPTH];
 	uint8_t user[STACK_USER_BYTES];
 };

@@ -1,7 +1,5 @@
 #include "recorder/bpf/stacks.h"
 
-_Static_assert((int)STACK_REGISTERS == SAMPLE_REGISTERS, "both go by DWARF's numbers");
-
 /* The innermost frames are our own program, whose address has no name, and what runs it. */
 static bool is_ours(const char *function)
 {
@@ -26,7 +24,7 @@ static int take(void *context, void *data, size_t size)
 	if (copy->has_registers) {
 		memcpy(sample.registers, copy->registers, sizeof(sample.registers));
 		sample.known_registers = REGISTER_BIT(SAMPLE_REGISTERS) - 1;
-		sample.first_argument = sample.registers[REGISTER_FIRST_ARGUMENT];
+		sample.first_argument = copy->first_argument;
 		sample.stack = (struct span){ (const char *)copy->user,
 					      size - offsetof(struct copied_stack, user) };
 	}

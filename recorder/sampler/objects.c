@@ -192,11 +192,15 @@ void objects_note_sample(struct objects *objects, const struct sample *sample)
 		VECTOR_SORT(&objects->ranges, by_start);
 	objects->ranges_are_sorted = true;
 	note_address(objects, sample->registers[REGISTER_PC]);
+#ifdef __aarch64__
+	if (sample_knows(sample, REGISTER_LINK))
+		note_address(objects, code_address(sample->registers[REGISTER_LINK]));
+#endif
 	uint64_t word;
 	for (size_t at = 0; at + sizeof(word) <= sample->stack.length; at += sizeof(word)) {
 		memcpy(&word, sample->stack.data + at, sizeof(word));
 		if (word)
-			note_address(objects, word);
+			note_address(objects, code_address(word));
 	}
 }
 

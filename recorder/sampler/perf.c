@@ -4,15 +4,24 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-#ifdef __x86_64__
+#if defined(__x86_64__)
 #define USER_REGISTERS UINT64_C(0xff01ff)
+#elif defined(__aarch64__)
+#define USER_REGISTERS (REGISTER_BIT(ARM64_REGISTERS) - 1)
 #else
 #define USER_REGISTERS UINT64_C(0)
 #endif
 
-/* The DWARF number of each of USER_REGISTERS, in the order in which perf gives them. */
-static const uint8_t dwarf_numbers[SAMPLE_REGISTERS] = { 0, 3, 2,  1,  4,  5,  6,  7, 16,
-							 8, 9, 10, 11, 12, 13, 14, 15 };
+/* Of each of USER_REGISTERS, in the order in which perf gives them. */
+static size_t dwarf_number(size_t position)
+{
+#ifdef __x86_64__
+	static const uint8_t numbers[] = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15 };
+	return numbers[position];
+#else
+	return position;
+#endif
+}
 
 struct perf_event_attr perf_plain_event(uint32_t type, uint64_t config)
 {
@@ -50,6 +59,7 @@ int perf_open(struct perf_event_attr *event, int32_t tid, int cpu)
 struct error *ring_open(struct ring *ring, struct perf_event_attr *event, int cpu, size_t size)
 {
 	size_t page_size = getpagesize();
+	size = GREATER(size, page_size);
 	event->watermark = 1;
 	event->wakeup_watermark = size / 4;
 	*ring = (struct ring){ .fd = perf_open(event, -1, cpu), .size = size + page_size };
@@ -142,7 +152,7 @@ static void take_user_state(struct fields *body, struct sample *sample)
 {
 	uint64_t abi = take_word(body);
 	for (size_t i = 0; abi != PERF_SAMPLE_REGS_ABI_NONE && i < SAMPLE_REGISTERS; i++)
-		sample->registers[dwarf_numbers[i]] = take_word(body);
+		sample->registers[dwarf_number(i)] = take_word(body);
 	uint64_t room = take_word(body);
 	const uint8_t *stack = take_bytes(body, room);
 	uint64_t filled = room ? take_word(body) : 0;

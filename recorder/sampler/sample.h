@@ -55,7 +55,7 @@ static inline bool sample_knows(const struct sample *sample, unsigned number)
 static inline uint64_t code_address(uint64_t word)
 {
 #ifdef __aarch64__
-	return word & ((UINT64_C(1) << ARM64_ADDRESS_BITS) - 1);
+	return word & ARM64_ADDRESS_MASK;
 #else
 	return word;
 #endif

@@ -5,7 +5,7 @@
 #include "common/files.h"
 #include "common/units.h"
 
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(__aarch64__)
 #define HAS_USER_STACKS true
 #else
 #define HAS_USER_STACKS false

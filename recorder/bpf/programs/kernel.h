@@ -28,10 +28,37 @@ struct seqcount {
 	unsigned int sequence;
 };
 
+#ifdef FOR_ARM64
+struct pt_regs {
+	uint64_t regs[31], sp, pc, pstate, orig_x0;
+	int32_t syscallno;
+};
+
+struct thread_info {
+	unsigned long flags;
+	uint64_t preempt_count;
+};
+
+struct thread_struct {
+	struct {
+		unsigned long tp_value;
+	} uw;
+};
+#else
 struct pt_regs {
 	unsigned long ax, dx, cx, bx, si, di, bp, sp, r8, r9, r10, r11, r12, r13, r14, r15, ip;
 	unsigned long orig_ax;
 };
+
+struct thread_info {
+	unsigned long flags;
+	uint32_t status;
+};
+
+struct thread_struct {
+	unsigned long fsbase;
+};
+#endif
 
 struct kernfs_node {
 	const char *name;
@@ -78,15 +105,6 @@ struct cfs_rq {
 
 struct sched_entity {
 	struct cfs_rq *cfs_rq;
-};
-
-struct thread_info {
-	unsigned long flags;
-	uint32_t status;
-};
-
-struct thread_struct {
-	unsigned long fsbase;
 };
 
 struct qstr {

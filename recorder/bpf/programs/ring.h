@@ -28,9 +28,7 @@ static __always_inline void fill_slot(const struct scene *scene, uint64_t positi
 	if (!slot)
 		return;
 	slot->event = *event;
-	/* x86 keeps stores in order, if the compiler does. */
-	asm volatile("" ::: "memory");
-	slot->stamp = scene->time_ns << 1 | ring_lap(position, bits);
+	store_last(&slot->stamp, scene->time_ns << 1 | ring_lap(position, bits));
 }
 
 static __noinline void report_loss(const struct scene *scene)

@@ -15,8 +15,6 @@ enum {
 	REPORT_IDLE = 0x80,
 	REPORT_PREEMPTED = 0x100,
 
-	/* TIF_NEED_FPU_LOAD, up to Linux 6.17 and since. Each is unused where the other is it. */
-	FPU_IS_SAVED = 1 << 14 | 1 << 19,
 	SOFTIRQ_NET_RX = 3,
 	SIGNAL_KILL = 9,
 	SLEEPER_BITS = 14,
@@ -47,28 +45,12 @@ static __always_inline uint32_t reported_state(uint64_t *arguments, struct task_
 }
 
 /*
- * The kernel saves a thread's FPU registers when it first leaves its CPU, and restores them only on
- * the way to user mode. That tells one call from the next, with no hook on system calls. Any user
- * thread that comes in has them saved, which shows that we have the right bit.
- */
-static __always_inline enum user_mode user_mode_of(struct cpu *cpu, struct task_struct *previous,
-						   struct task_struct *next)
-{
-	if (!cpu->knows_user_mode)
-		cpu->knows_user_mode = next->mm && next->thread_info.flags & FPU_IS_SAVED;
-	if (previous->thread_info.flags & FPU_IS_SAVED)
-		return USER_MODE_NOT_SINCE;
-	return cpu->knows_user_mode ? USER_MODE_SINCE : USER_MODE_UNKNOWN;
-}
-
-/*
- * A checksum in the kernel saves those registers too, and so hides a return to user mode. This mark
- * stays the same within a call, and a loop's counter or a write in between changes it.
+ * A checksum in the kernel saves the floating-point registers too, and so hides a return to user
+ * mode. This mark stays the same within a call; a loop's counter or a write in between changes it.
  */
 static __always_inline uint64_t call_mark_of(struct task_struct *task, const struct pt_regs *user)
 {
-	uint64_t mark =
-		user->bx + user->bp + user->si + user->r12 + user->r13 + user->r14 + user->r15;
+	uint64_t mark = sum_of_registers(user);
 	if (bpf_core_field_exists(task->ioac.syscw))
 		mark = mix(mark, task->ioac.syscr + task->ioac.syscw);
 	return mark;
@@ -99,19 +81,18 @@ static __always_inline void add_wait(uint64_t *arguments, const struct scene *sc
 {
 	struct task_struct *task = scene->task;
 	struct wait wait = { user_registers(task), state };
-	/* It is negative after an interrupt or a fault. */
-	if (wait.user && wait.user->orig_ax < MOST_CALLS) {
-		wait.call = wait.user->orig_ax + 1;
-		wait.object = object_of_call(scene, wait.call - 1, wait.user->di);
+	uint64_t call = wait.user ? call_number(wait.user) : MOST_CALLS;
+	if (wait.user && call < MOST_CALLS) {
+		wait.call = call + 1;
+		wait.object = object_of_call(scene, call, first_argument(wait.user));
 	}
 	event->small |= wait.object.kind << SWITCH_KIND_SHIFT;
 	event->first |= wait.call << SWITCH_CALL_SHIFT;
 	event->wide = wait.object.value;
 	struct sleeper *sleeper = sleeper_of(task->pid);
 	uint64_t mark = wait.user ? call_mark_of(task, wait.user) : 0;
-	if (event->small >> SWITCH_MODE_SHIFT == USER_MODE_NOT_SINCE &&
-	    sleeper->tid == (uint32_t)task->pid && sleeper->call_mark != mark)
-		event->small ^= (USER_MODE_NOT_SINCE ^ USER_MODE_SINCE) << SWITCH_MODE_SHIFT;
+	if (sleeper->tid == (uint32_t)task->pid && sleeper->call_mark != mark)
+		event->small = (event->small & ((1 << SWITCH_MODE_SHIFT) - 1)) | USER_MODE_SINCE << SWITCH_MODE_SHIFT;
 	sleeper->since_ns = scene->time_ns;
 	sleeper->call_mark = mark;
 	sleeper->tid = task->pid;

@@ -4,10 +4,9 @@
 #include "recorder/bpf/programs/objects.h"
 
 enum {
-	PAGE_BYTES = 4096,
+	PAGE_BYTES = 4096, /* The smallest that a machine may have. */
 	DEEPEST_STACK = 256 << 20,
 	TASK_IS_KERNELS = 0x00200000,
-	THREAD_IS_32_BIT = 2,
 	YOUNG_COPIES = 4,
 	/* A check is put off by up to so many waits, so as not to keep step with the program. */
 	CHECK_JITTER = 16,
@@ -48,11 +47,10 @@ static __always_inline bool spend(uint64_t *allowance, uint64_t now_ns, uint64_t
 /* NULL unless it runs 64-bit code in user mode. The kernel's threads for io_uring run none. */
 static __always_inline struct pt_regs *user_registers(struct task_struct *task)
 {
-	if (!task->mm || task->flags & TASK_IS_KERNELS ||
-	    task->thread_info.status & THREAD_IS_32_BIT)
+	if (!task->mm || task->flags & TASK_IS_KERNELS)
 		return NULL;
 	struct pt_regs *registers = (struct pt_regs *)bpf_task_pt_regs(task);
-	return registers->ip ? registers : NULL;
+	return program_counter(registers) && !is_32_bit(task, registers) ? registers : NULL;
 }
 
 /*
@@ -62,7 +60,7 @@ static __always_inline struct pt_regs *user_registers(struct task_struct *task)
 static __always_inline uint64_t stack_depth(struct task_struct *task, uint64_t pointer)
 {
 	uint64_t depth = task->mm->start_stack - pointer;
-	return depth < DEEPEST_STACK ? depth : task->thread.fsbase - pointer;
+	return depth < DEEPEST_STACK ? depth : thread_pointer(task) - pointer;
 }
 
 /* A read that meets a missing page gives nothing, so it goes page by page. */
@@ -99,11 +97,8 @@ static __noinline bool copy_stack(void *arguments, const struct scene *scene, ui
 	uint64_t size = 0;
 	const struct pt_regs *user = user_registers(task);
 	if (user) {
-		const uint64_t values[] = { user->ax,  user->dx,  user->cx,  user->bx,  user->si,
-					    user->di,  user->bp,  user->sp,  user->r8,  user->r9,
-					    user->r10, user->r11, user->r12, user->r13, user->r14,
-					    user->r15, user->ip };
-		__builtin_memcpy(copy->registers, values, sizeof(values));
+		copy_registers(copy, user);
+		copy->first_argument = first_argument(user);
 		copy->has_registers = true;
 		/* The outermost function may look a little above where its stack began. */
 		size = copy_user_stack(copy->user, user->sp, stack_depth(task, user->sp) + 64);
@@ -133,8 +128,8 @@ static __always_inline uint64_t hash_callers(struct cpu *cpu, uint64_t pointer, 
 	uint64_t hash = 0;
 #pragma unroll
 	for (int i = 0; i < CALLER_WORDS; i++)
-		if (__builtin_expect(cpu->words[i] - code < code_size, 0))
-			hash = mix(hash, cpu->words[i]);
+		if (__builtin_expect(code_address(cpu->words[i]) - code < code_size, 0))
+			hash = mix(hash, code_address(cpu->words[i]));
 	return hash;
 }
 
@@ -169,9 +164,9 @@ static __always_inline struct key key_of_wait(void *arguments, const struct scen
 	const struct mm_struct *memory = task->mm;
 	uint64_t code = memory->start_code, pointer = wait->user->sp;
 	key.program = (uint64_t)memory->exe_file;
-	key.place = wait->user->ip;
+	key.place = program_counter(wait->user);
 	key.depth = stack_depth(task, pointer);
-	key.callers = hash_callers(scene->cpu, pointer, code, memory->end_code - code);
+	key.callers = hash_callers(scene->cpu, pointer, code, memory->end_code - code) + link_register(wait->user);
 	/* A lock in a global variable gets its name by way of a stack of its own. */
 	if (wait->object.kind == OBJECT_FUTEX &&
 	    wait->object.value - code < memory->start_brk - code)

@@ -4,6 +4,6 @@
 #include "analyzer/symbols/binary.h"
 
 /* Whether a call ends just before the address. *target_out is 0 for an indirect one. */
-bool follows_call(const struct binary *binary, uint64_t address, uint64_t *target_out);
+bool x86_follows_call(const struct binary *binary, uint64_t address, uint64_t *target_out);
 /* How far a function's prologue lowers the stack pointer for its locals; 0 if not seen. */
-uint64_t locals_size(const struct binary *binary, uint64_t function);
+uint64_t x86_locals_size(const struct binary *binary, uint64_t function);

@@ -1,4 +1,4 @@
-#include "analyzer/symbols/instructions.h"
+#include "analyzer/symbols/instructions_x86.h"
 
 enum {
 	CALL_DIRECT = 0xe8,
@@ -26,7 +26,7 @@ static int indirect_call_size(uint8_t operand)
 	return 2 + (base == 4) + displacement;
 }
 
-bool follows_call(const struct binary *binary, uint64_t address, uint64_t *target_out)
+bool x86_follows_call(const struct binary *binary, uint64_t address, uint64_t *target_out)
 {
 	const uint8_t *bytes = binary_bytes(binary, address - LONGEST_CALL, LONGEST_CALL);
 	if (!bytes)
@@ -45,7 +45,7 @@ bool follows_call(const struct binary *binary, uint64_t address, uint64_t *targe
 	return false;
 }
 
-uint64_t locals_size(const struct binary *binary, uint64_t function)
+uint64_t x86_locals_size(const struct binary *binary, uint64_t function)
 {
 	const uint8_t *bytes = binary_bytes(binary, function, PROLOGUE_SIZE + SUBTRACT_SIZE);
 	for (size_t i = 0; bytes && i < PROLOGUE_SIZE; i++) {
