@@ -19,7 +19,8 @@ NOBODY = 65534
 STRETCH = int(os.environ.get("WHYWAIT_STRETCH", 1))
 # The source that the live tests use, unless they name one.
 BACKEND = os.environ.get("WHYWAIT_BACKEND") or "bpf"
-SYS_BPF, BPF_PROG_GET_NEXT_ID = 321, 11
+SYS_BPF = {"x86_64": 321, "aarch64": 280}.get(os.uname().machine)
+BPF_PROG_GET_NEXT_ID = 11
 
 
 def instances_of(process):

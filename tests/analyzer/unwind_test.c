@@ -10,6 +10,16 @@
 
 #define PLAIN_FRAME __attribute__((noinline, no_sanitize("address", "undefined")))
 
+#ifdef __aarch64__
+#define OWN_ARCHITECTURE ARCHITECTURE_ARM64
+#define PC_IN(context) (context).uc_mcontext.pc
+#define STACK_IN(context) (context).uc_mcontext.sp
+#else
+#define OWN_ARCHITECTURE ARCHITECTURE_X86_64
+#define PC_IN(context) (context).uc_mcontext.gregs[REG_RIP]
+#define STACK_IN(context) (context).uc_mcontext.gregs[REG_RSP]
+#endif
+
 struct capture {
 	ucontext_t context;
 	char stack[2048];
@@ -30,7 +40,7 @@ PLAIN_FRAME static void elastic(struct capture *capture, int memory_fd)
 		litter[i] = own_return_address();
 	getcontext(&capture->context);
 	capture->size = pread(memory_fd, capture->stack, sizeof(capture->stack),
-			      capture->context.uc_mcontext.gregs[REG_RSP]);
+			      (off_t)STACK_IN(capture->context));
 }
 
 PLAIN_FRAME static bool take_capture(struct capture *capture)
@@ -93,12 +103,14 @@ static void the_frame_pointer_is_found_past_old_return_addresses(void)
 {
 	AUTO(free) struct capture *capture = NEW(struct capture);
 	CU_ASSERT_FATAL(take_capture(capture));
+	const struct register_roles *roles = register_roles(OWN_ARCHITECTURE);
 	struct recorded_sample sample = {
-		.known_registers = 1 << X86_64_PC | 1 << X86_64_STACK,
-		.registers = { [X86_64_PC] = capture->context.uc_mcontext.gregs[REG_RIP],
-			       [X86_64_STACK] = capture->context.uc_mcontext.gregs[REG_RSP] },
+		.architecture = OWN_ARCHITECTURE,
+		.known_registers = REGISTER_BIT(roles->pc) | REGISTER_BIT(roles->stack),
 		.stack = { capture->stack, capture->size },
 	};
+	sample.registers[roles->pc] = PC_IN(capture->context);
+	sample.registers[roles->stack] = STACK_IN(capture->context);
 	AUTO(free) char *whole = unwound(&sample);
 	CU_ASSERT_STRING_EQUAL(whole, "elastic;take_capture;");
 	sample.stack.length = 0;

@@ -69,9 +69,14 @@ OWN_FRAME static void raiser(void)
 
 static step *generate(void)
 {
+	uintptr_t target = (uintptr_t)rust_function;
+#ifdef __aarch64__
+	/* stp x29, x30, [sp, #-16]!; mov x29, sp; ldr x0, TARGET; blr x0; ldp x29, x30, [sp], #16; ret */
+	uint32_t code[8] = { 0xa9bf7bfd, 0x910003fd, 0x58000080, 0xd63f0000, 0xa8c17bfd, 0xd65f03c0 };
+#else
 	/* push %rbp; mov %rsp, %rbp; movabs $TARGET, %rax; call *%rax; pop %rbp; ret */
 	uint8_t code[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xb8, [14] = 0xff, 0xd0, 0x5d, 0xc3 };
-	uintptr_t target = (uintptr_t)rust_function;
+#endif
 	memcpy(code + 6, &target, sizeof(target));
 	void *page = mmap(NULL, sizeof(code), PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -81,6 +86,7 @@ static step *generate(void)
 	if (page == MAP_FAILED || !map)
 		exit(EXIT_FAILURE);
 	memcpy(page, code, sizeof(code));
+	__builtin___clear_cache(page, (char *)page + sizeof(code));
 	fprintf(map, "%jx %zx replaced\nnot a line\n", (uintmax_t)(uintptr_t)page, sizeof(code));
 	fprintf(map, "%jx %zx JS:*render app.js:7\n", (uintmax_t)(uintptr_t)page, sizeof(code));
 	fclose(map);
