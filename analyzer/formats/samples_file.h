@@ -109,9 +109,9 @@ struct recorded_sample {
 	size_t kernel_depth;
 
 	enum architecture architecture;
-	uint64_t known_registers;             /* A bit for each; 0 without a user stack. */
+	uint64_t known_registers;                  /* A bit for each; 0 without a user stack. */
 	uint64_t registers[MOST_SAMPLE_REGISTERS]; /* By their DWARF numbers. */
-	struct span stack;                    /* Raw bytes, from the stack pointer up. */
+	struct span stack;                         /* Raw bytes, from the stack pointer up. */
 	/* In place of those, a sample may have return addresses, or frames. Both are innermost
 	 * first. */
 	const uint64_t *chain;

@@ -117,7 +117,7 @@ static void take_chain(struct perf_stacks *stacks, const struct perf_record *rec
 static int dwarf_number(enum architecture architecture, unsigned index)
 {
 	static const int x86_64[] = { 0,  3,  2,  1,  4, 5, 6,  7,  16, -1, -1, -1,
-					 -1, -1, -1, -1, 8, 9, 10, 11, 12, 13, 14, 15 };
+				      -1, -1, -1, -1, 8, 9, 10, 11, 12, 13, 14, 15 };
 	if (architecture == ARCHITECTURE_ARM64)
 		return index < ARM64_REGISTERS ? (int)index : -1;
 	return index < ARRAY_SIZE(x86_64) ? x86_64[index] : -1;
@@ -140,7 +140,8 @@ static void take_user_stack(const struct perf_stacks *stacks, const struct perf_
 		sample->registers[number] = value;
 		sample->known_registers |= REGISTER_BIT(number);
 	}
-	sample->first_argument = sample->registers[register_roles(stacks->architecture)->first_argument];
+	sample->first_argument =
+		sample->registers[register_roles(stacks->architecture)->first_argument];
 	sample->stack = state.stack;
 }
 

@@ -116,7 +116,8 @@ const char *arm64_stub_name(const struct binary *binary, uint64_t address)
 {
 	if (is(instruction_at(binary, address, 0), landing_pad))
 		address += ARM64_INSTRUCTION;
-	uint32_t page = instruction_at(binary, address, 0), load = instruction_at(binary, address, 1);
+	uint32_t page = instruction_at(binary, address, 0),
+		 load = instruction_at(binary, address, 1);
 	if (!is(page, stub_page) || !is(load, stub_load))
 		return NULL;
 	uint64_t pages = with_sign(field(page, 5, 19) << 2 | field(page, 29, 2), 21);

@@ -22,7 +22,9 @@ static struct rule read_rule(struct rules *rules, struct object *object, uint64_
 	AUTO(free) Dwarf_Frame *frame = object_frame(object, address);
 	Dwarf_Op room[3], *ops;
 	size_t count;
-	if (!frame || dwarf_frame_info(frame, NULL, NULL, &rule.is_signal_frame) != (int)roles->return_address ||
+	if (!frame ||
+	    dwarf_frame_info(frame, NULL, NULL, &rule.is_signal_frame) !=
+		    (int)roles->return_address ||
 	    dwarf_frame_cfa(frame, &ops, &count) != 0)
 		return rule;
 	rule.exists = true;

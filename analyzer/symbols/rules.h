@@ -11,7 +11,7 @@ struct op_range {
 struct rule {
 	bool exists;
 	bool is_signal_frame; /* What it returns to was interrupted, and made no call. */
-	bool is_leaf; /* The return address is still in the link register. */
+	bool is_leaf;         /* The return address is still in the link register. */
 	struct op_range frame_address, saved[MOST_SAMPLE_REGISTERS];
 };
 

@@ -31,7 +31,7 @@ static void guess_frame_pointer(struct stack_walk *walk, const struct code *code
 {
 	const struct code_reader *reader = is_arm64(walk) ? &arm64_reader : &x86_reader;
 	const struct binary *binary = object_binary(code->object);
-	uint64_t function = binary_function_start(binary, code->address), pc;
+	uint64_t function = function_start(code->object, code->address), pc;
 	uint64_t least = stack_pointer(walk) + reader->locals_size(binary, function);
 	for (uint64_t at = least; machine_read(&walk->machine, at + WORD, &pc); at += WORD) {
 		struct code caller = resolve(walk, unsigned_address(walk->architecture, pc));
@@ -40,8 +40,8 @@ static void guess_frame_pointer(struct stack_walk *walk, const struct code *code
 		    !reader->follows_call(object_binary(caller.object), caller.address, &target))
 			continue;
 		bool is_exact = caller.object == code->object && target == function;
-		if (is_exact ||
-		    (at - least <= reader->slack && !machine_knows(&walk->machine, walk->roles->frame)))
+		if (is_exact || (at - least <= reader->slack &&
+				 !machine_knows(&walk->machine, walk->roles->frame)))
 			machine_set(&walk->machine, walk->roles->frame, at);
 		if (is_exact)
 			return;
@@ -91,7 +91,8 @@ static bool step(struct stack_walk *walk, struct code *code)
 	if (!code->object && code->place.kind != PLACE_JIT)
 		return false;
 	const struct rule *rule =
-		code->object ? rules_find(&walk->unwinder->rules, code->object, code->address) : NULL;
+		code->object ? rules_find(&walk->unwinder->rules, code->object, code->address)
+			     : NULL;
 	bool is_trampoline = is_arm64(walk) && (!rule || rule->is_signal_frame) &&
 			     arm64_is_at_signal_return(walk);
 	bool is_signal_frame = is_trampoline || (rule && rule->is_signal_frame);
@@ -111,8 +112,7 @@ static bool step(struct stack_walk *walk, struct code *code)
 static void keep_only_function(struct code *code)
 {
 	if (code->object)
-		code->place.offset -=
-			code->address - binary_function_start(object_binary(code->object), code->address);
+		code->place.offset -= code->address - function_start(code->object, code->address);
 }
 
 /* The kernel has followed the frame pointers already. Where code keeps none, it has gone astray. */

@@ -99,11 +99,11 @@ static bool is_alias(const char *name, const char *imported)
 
 static bool leads_to(struct object *object, uint64_t target, const struct code *leaf)
 {
-	const struct binary *binary = object_binary(object);
-	if (object == leaf->object && target == binary_function_start(binary, leaf->address))
+	if (object == leaf->object && target == function_start(object, leaf->address))
 		return true;
-	const char *imported = arm64_stub_name(binary, target);
-	const struct symbol *symbol = imported ? object_function(leaf->object, leaf->address) : NULL;
+	const char *imported = arm64_stub_name(object_binary(object), target);
+	const struct symbol *symbol =
+		imported ? object_function(leaf->object, leaf->address) : NULL;
 	return symbol && is_alias(symbol->name, imported);
 }
 
@@ -117,7 +117,7 @@ static size_t find_calls(struct object *object, uint64_t function, const struct 
 		uint64_t after = function + size + ARM64_INSTRUCTION;
 		if (!arm64_follows_call(binary, after, &target))
 			continue;
-		if (binary_function_start(binary, after - 1) != function)
+		if (function_start(object, after - 1) != function)
 			break;
 		if (target && leads_to(object, target, leaf)) {
 			*after_out = after;

@@ -43,6 +43,14 @@ static inline struct code resolve(const struct stack_walk *walk, uint64_t pc)
 	return code;
 }
 
+/* 0 if it is not known. A static program may lack the index of its unwinding tables. */
+static inline uint64_t function_start(struct object *object, uint64_t address)
+{
+	uint64_t start = binary_function_start(object_binary(object), address);
+	const struct symbol *symbol = start ? NULL : object_function(object, address);
+	return symbol ? symbol->address : start;
+}
+
 /* Whether the pc is at the code that a signal handler returns to, which has no unwinding rule. */
 bool arm64_is_at_signal_return(const struct stack_walk *walk);
 bool arm64_step_out_of_signal(struct machine *machine);

@@ -110,7 +110,8 @@ static struct error *explain_refusal(struct error *err)
 	if (err->code == EPERM)
 		return error_hint(err, "root is confined here: allow the bpf call with CAP_BPF and "
 				       "CAP_PERFMON, or use --backend tracefs");
-	return error_hint(err, "BPF needs Linux 5.17, or 5.18 on arm64; otherwise use --backend tracefs");
+	return error_hint(
+		err, "BPF needs Linux 5.17, or 5.18 on arm64; otherwise use --backend tracefs");
 }
 
 static struct error *attach(struct bpf_source *bpf, bool takes_stacks)

@@ -20,8 +20,8 @@ static const char *const calls_on_descriptors[] = {
 /* A tail call can hide __x64_sys_read behind ksys_read, or __x64_sys_fsync behind do_fsync. */
 static bool is_call_on_descriptor(const char *function)
 {
-	static const char *const prefixes[] = { "__x64_sys_", "__arm64_sys_", "__se_sys_", "__do_sys_", "ksys_",
-						"do_" };
+	static const char *const prefixes[] = { "__x64_sys_", "__arm64_sys_", "__se_sys_",
+						"__do_sys_",  "ksys_",        "do_" };
 	ARRAY_EACH(prefix, prefixes) {
 		if (!text_starts_with(function, *prefix))
 			continue;

@@ -16,7 +16,9 @@
 static size_t dwarf_number(size_t position)
 {
 #ifdef __x86_64__
-	static const uint8_t numbers[] = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15 };
+	static const uint8_t numbers[] = {
+		0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15
+	};
 	return numbers[position];
 #else
 	return position;

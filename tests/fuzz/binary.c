@@ -28,7 +28,8 @@ static void name_a_stack(struct stacks *stacks, struct unwinder *unwinder, const
 	struct recorded_sample sample = {
 		.architecture = architecture,
 		.known_registers = REGISTER_BIT(roles->pc) | REGISTER_BIT(roles->stack) |
-				   (seed & 1) << roles->frame | (seed >> 1 & 1) << roles->return_address,
+				   (seed & 1) << roles->frame |
+				   (seed >> 1 & 1) << roles->return_address,
 		.stack = { (const char *)words, sizeof(words) },
 	};
 	sample.registers[roles->return_address] = words[1];
@@ -65,7 +66,8 @@ void fuzz_binary(struct span input)
 	GElf_Ehdr header;
 	bool is_arm64 = gelf_getehdr(binary->elf, &header) && header.e_machine == EM_AARCH64;
 	for (uint64_t seed = 0; seed < SAMPLES; seed++)
-		name_a_stack(stacks, &unwinder, code, is_arm64 ? ARCHITECTURE_ARM64 : ARCHITECTURE_X86_64, seed);
+		name_a_stack(stacks, &unwinder, code,
+			     is_arm64 ? ARCHITECTURE_ARM64 : ARCHITECTURE_X86_64, seed);
 	unwinder_release(&unwinder);
 	stacks_free(stacks);
 }

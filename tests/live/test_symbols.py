@@ -11,6 +11,7 @@ import pytest
 
 from product import ROOT, Report, whywait
 from recorder import NOBODY, STRETCH, eventually, main_thread_has_exited, running
+from runtimes import stacks_in
 
 SOURCE = ROOT / "tests/programs/named_frames.c"
 CHAIN = ["napper", "shop::Cart::checkout", "store::ledger::commit"]
@@ -271,3 +272,18 @@ def test_bundle_only_counts_the_binary_of_an_idle_container(here, data):
         record()
     said = whywait("bundle").stderr
     assert "/stranger" not in said and "nearly idle programs not found" in said
+
+
+@pytest.mark.parametrize("flags", [
+    (), ("-fno-omit-frame-pointer",), ("-static",)], ids=" ".join)
+def test_a_thread_that_was_already_waiting_in_a_leaf_function(data, flags):
+    source = ROOT / "tests/programs/leaf_wait.c"
+    run("cc", "-O2", "-g", "-fomit-frame-pointer", *flags, source, "-o", "program")
+    with running("./program", stdout=subprocess.PIPE) as target:
+        target.stdout.readline()
+        eventually(lambda: "\nState:\tS" in Path(f"/proc/{target.pid}/status").read_text())
+        whywait("record", "-p", target.pid, "-d", 0.3 * STRETCH)
+    [sample, *_] = stacks_in(data, target.pid)
+    frames = [frame for frame in sample["frames"] if not frame["kernel"]]
+    assert [frame["function"] for frame in frames[:4]] == ["syscall", "await_word", "serve", "main"]
+    assert "/* line: wait */" in source.read_text().splitlines()[frames[1]["line"] - 1]

@@ -71,8 +71,11 @@ static step *generate(void)
 {
 	uintptr_t target = (uintptr_t)rust_function;
 #ifdef __aarch64__
-	/* stp x29, x30, [sp, #-16]!; mov x29, sp; ldr x0, TARGET; blr x0; ldp x29, x30, [sp], #16; ret */
-	uint32_t code[8] = { 0xa9bf7bfd, 0x910003fd, 0x58000080, 0xd63f0000, 0xa8c17bfd, 0xd65f03c0 };
+	/* stp x29, x30, [sp, #-16]!; mov x29, sp; ldr x0, TARGET; blr x0; ldp x29, x30, [sp], #16;
+	 * ret */
+	uint32_t code[8] = {
+		0xa9bf7bfd, 0x910003fd, 0x58000080, 0xd63f0000, 0xa8c17bfd, 0xd65f03c0
+	};
 #else
 	/* push %rbp; mov %rsp, %rbp; movabs $TARGET, %rax; call *%rax; pop %rbp; ret */
 	uint8_t code[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xb8, [14] = 0xff, 0xd0, 0x5d, 0xc3 };

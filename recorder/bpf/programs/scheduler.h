@@ -92,7 +92,8 @@ static __always_inline void add_wait(uint64_t *arguments, const struct scene *sc
 	struct sleeper *sleeper = sleeper_of(task->pid);
 	uint64_t mark = wait.user ? call_mark_of(task, wait.user) : 0;
 	if (sleeper->tid == (uint32_t)task->pid && sleeper->call_mark != mark)
-		event->small = (event->small & ((1 << SWITCH_MODE_SHIFT) - 1)) | USER_MODE_SINCE << SWITCH_MODE_SHIFT;
+		event->small = (event->small & ((1 << SWITCH_MODE_SHIFT) - 1)) |
+			       USER_MODE_SINCE << SWITCH_MODE_SHIFT;
 	sleeper->since_ns = scene->time_ns;
 	sleeper->call_mark = mark;
 	sleeper->tid = task->pid;

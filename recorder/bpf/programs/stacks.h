@@ -166,7 +166,8 @@ static __always_inline struct key key_of_wait(void *arguments, const struct scen
 	key.program = (uint64_t)memory->exe_file;
 	key.place = program_counter(wait->user);
 	key.depth = stack_depth(task, pointer);
-	key.callers = hash_callers(scene->cpu, pointer, code, memory->end_code - code) + link_register(wait->user);
+	key.callers = hash_callers(scene->cpu, pointer, code, memory->end_code - code) +
+		      link_register(wait->user);
 	/* A lock in a global variable gets its name by way of a stack of its own. */
 	if (wait->object.kind == OBJECT_FUTEX &&
 	    wait->object.value - code < memory->start_brk - code)

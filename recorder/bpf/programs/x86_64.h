@@ -78,9 +78,10 @@ static __always_inline uint64_t sum_of_registers(const struct pt_regs *user)
 
 static __always_inline void copy_registers(struct copied_stack *copy, const struct pt_regs *user)
 {
-	const uint64_t values[] = { user->ax,  user->dx,  user->cx,  user->bx,  user->si,  user->di,
-				    user->bp,  user->sp,  user->r8,  user->r9,  user->r10, user->r11,
-				    user->r12, user->r13, user->r14, user->r15, user->ip };
+	const uint64_t values[] = { user->ax,  user->dx,  user->cx,  user->bx,  user->si,
+				    user->di,  user->bp,  user->sp,  user->r8,  user->r9,
+				    user->r10, user->r11, user->r12, user->r13, user->r14,
+				    user->r15, user->ip };
 	__builtin_memcpy(copy->registers, values, sizeof(values));
 }
 
