@@ -15,5 +15,5 @@ def installed(program):
 
 def stacks_in(recording, pid):
     """Its samples and tasks, as 'whywait dump --stacks' lists them."""
-    lines = whywait("dump", recording, "--stacks", "--format", "json").stdout.splitlines()
-    return [entry for entry in map(json.loads, lines) if entry["pid"] == pid]
+    lines = whywait("dump", recording, "--stacks", "-p", pid, "--format", "json").stdout
+    return list(map(json.loads, lines.splitlines()))

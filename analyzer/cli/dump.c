@@ -8,7 +8,13 @@
 
 struct dump_options {
 	bool as_json, salvage, stacks;
+	pid_vector pids;
 };
+
+static void options_release(struct dump_options *options)
+{
+	free(options->pids.items);
+}
 
 static const struct option_spec specs[] = {
 	{ "format", 0, "text|json", option_text_or_json, offsetof(struct dump_options, as_json),
@@ -17,6 +23,8 @@ static const struct option_spec specs[] = {
 	  "read a damaged recording as far as it goes" },
 	{ "stacks", 0, NULL, option_switch, offsetof(struct dump_options, stacks),
 	  "list the sampled stacks and tasks in place of the events" },
+	{ "pid", 'p', "PID,...", option_pids, offsetof(struct dump_options, pids),
+	  "with --stacks: only these processes" },
 	{ 0 },
 };
 
@@ -59,18 +67,20 @@ static struct error *dump_stacks(struct input *input, const struct dump_options 
 	struct symbol_options symbols = { .salvage = options->salvage, .may_fetch = true };
 	AUTO(samples_free) struct samples *samples = NULL;
 	TRY(samples_load(input, &symbols, &samples));
-	write_stacks_as_taken(samples, options->as_json, stdout);
+	write_stacks_as_taken(samples, &options->pids, options->as_json, stdout);
 	return NULL;
 }
 
 struct error *command_dump(int argc, char **argv)
 {
-	struct dump_options options = { 0 };
+	SCOPED(options_release) struct dump_options options = { 0 };
 	struct operands operands;
 	TRY(options_parse(&usage, (struct option_table[]){ { specs, &options }, { 0 } }, argc, argv,
 			  &operands));
 	if (operands.helped)
 		return NULL;
+	if (options.pids.count && !options.stacks)
+		return error_new(ERROR_USAGE, "-p goes only with --stacks");
 	const char *path = NULL;
 	TRY(analysis_input_path(&operands, &path));
 	AUTO(input_close) struct input *input = NULL;

@@ -76,16 +76,31 @@ static void write_dump(const struct samples *samples, const struct task_dump *du
 	}
 }
 
-void write_stacks_as_taken(const struct samples *samples, bool as_json, FILE *out)
+static bool is_wanted(const pid_vector *pids, int32_t pid)
 {
-	size_t next = 0;
-	VECTOR_EACH(dump, &samples->dumps) {
-		for (;
-		     next < samples->all.count && samples->all.items[next].time_ns < dump->start_ns;
-		     next++)
-			write_sample(samples, &samples->all.items[next], as_json, out);
-		write_dump(samples, dump, as_json, out);
+	VECTOR_EACH(wanted, pids)
+		if (*wanted == pid)
+			return true;
+	return !pids->count;
+}
+
+void write_stacks_as_taken(const struct samples *samples, const pid_vector *pids, bool as_json,
+			   FILE *out)
+{
+	for (size_t next = 0, next_dump = 0;
+	     next < samples->all.count || next_dump < samples->dumps.count;) {
+		const struct sample *sample =
+			next < samples->all.count ? &samples->all.items[next] : NULL;
+		const struct task_dump *dump =
+			next_dump < samples->dumps.count ? &samples->dumps.items[next_dump] : NULL;
+		if (sample && (!dump || sample->time_ns < dump->start_ns)) {
+			next++;
+			if (is_wanted(pids, sample->pid))
+				write_sample(samples, sample, as_json, out);
+		} else if (dump) {
+			next_dump++;
+			if (is_wanted(pids, dump->pid))
+				write_dump(samples, dump, as_json, out);
+		}
 	}
-	for (; next < samples->all.count; next++)
-		write_sample(samples, &samples->all.items[next], as_json, out);
 }

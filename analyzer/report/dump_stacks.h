@@ -3,4 +3,6 @@
 
 #include "analyzer/symbols/samples.h"
 
-void write_stacks_as_taken(const struct samples *samples, bool as_json, FILE *out);
+/* Without pids, those of every process. */
+void write_stacks_as_taken(const struct samples *samples, const pid_vector *pids, bool as_json,
+			   FILE *out);

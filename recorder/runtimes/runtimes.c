@@ -288,7 +288,11 @@ static int64_t make_round(struct runtimes *runtimes, int64_t now_ns)
 			       (int64_t)((double)-runtimes->dumps.left_ns / runtimes->dumps.share);
 		runtimes->next = (runtimes->next + 1) % runtimes->processes.count;
 		struct process *process = runtimes->processes.items[runtimes->next];
-		if (due_ns(process, now_ns) <= now_ns && prepare(runtimes, process, now_ns)) {
+		/* Strangers leave a reserve, so that they cannot starve the target. */
+		bool may_spend =
+			process->is_target || runtimes->dumps.left_ns > DUMP_SAVINGS_NS / 2;
+		if (may_spend && due_ns(process, now_ns) <= now_ns &&
+		    prepare(runtimes, process, now_ns)) {
 			int64_t before_ns = cpu_time_ns();
 			visit(runtimes, process, now_ns);
 			runtimes->dumps.left_ns -= cpu_time_ns() - before_ns;
