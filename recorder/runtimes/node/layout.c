@@ -8,27 +8,27 @@ static const struct release releases[] = {
 	{ 10, 2, .shared_name = 16, .shared_script = 32, .bytecode_positions = 32,
 	  .code_header = 128, .code_data = 16, .code_positions = 24, .code_size = 40,
 	  .optimized_literals = 2, .optimized_shared = 6, .optimized_inlinings = 7,
-	  .scope_flags = 12 },
+	  .reaction_next = 8, .scope_flags = 12 },
 	/* 20 */
 	{ 11, 3, .shared_name = 16, .shared_script = 32, .bytecode_positions = 32,
 	  .code_header = 16, .code_data = 16, .code_positions = 24, .code_size = 56,
 	  .optimized_literals = 2, .optimized_shared = 6, .optimized_inlinings = 7,
-	  .scope_flags = 12 },
+	  .reaction_next = 8, .scope_flags = 12 },
 	/* 22 */
 	{ 12, 4, .shared_name = 16, .shared_script = 32, .bytecode_positions = 24,
 	  .code_header = 32, .code_data = 8, .code_positions = 16, .code_size = 52,
 	  .optimized_literals = 2, .optimized_shared = 6, .optimized_inlinings = 7,
-	  .scope_flags = 12 },
+	  .reaction_next = 16, .scope_flags = 12 },
 	/* 24 */
 	{ 13, 6, .shared_name = 24, .shared_script = 40, .bytecode_positions = 24,
 	  .code_header = 32, .code_data = 8, .code_positions = 16, .code_size = 56,
 	  .optimized_literals = 3, .optimized_shared = 7, .optimized_inlinings = 8,
-	  .scope_flags = 8, .scope_start = 32 },
+	  .reaction_next = 16, .scope_flags = 8, .scope_start = 32 },
 	/* 26 */
 	{ 14, 6, .shared_name = 24, .shared_script = 40, .bytecode_positions = 24,
 	  .code_header = 32, .code_data = 8, .code_positions = 16, .code_size = 56,
 	  .optimized_literals = 3, .optimized_shared = 7, .optimized_inlinings = 8,
-	  .scope_flags = 8, .scope_start = 32, .has_position_flags = true },
+	  .reaction_next = 16, .scope_flags = 8, .scope_start = 32, .has_position_flags = true },
 };
 
 #define AT(member) offsetof(struct layout, member)

@@ -24,7 +24,7 @@ struct release {
 	uint32_t shared_name, shared_script, bytecode_positions;
 	uint32_t code_header, code_data, code_positions, code_size;
 	uint32_t optimized_literals, optimized_shared, optimized_inlinings;
-	uint32_t scope_flags;
+	uint32_t reaction_next, scope_flags;
 	uint32_t scope_start;    /* 0 if the position follows the names. */
 	bool has_position_flags; /* In place of the sign of a code offset. */
 };

@@ -12,8 +12,6 @@ enum {
 	MOST_HOPS = 64,
 
 	MAP_SIZE_IN_WORDS = 8,
-	MAP_FLAGS = 16,
-	MAP_IS_DICTIONARY = 1 << 21,
 	MAP_CONSTRUCTOR = 32, /* Or the map from which this one was derived. */
 	OBJECT_PROPERTIES = 8,
 	OBJECT_FIRST_FIELD = 24,
@@ -27,10 +25,11 @@ enum {
 	BOUND_ARGUMENTS = 40,
 	CAPABILITY_PROMISE = 8,
 	PROMISE_REACTIONS = 24,
-	REACTION_NEXT = 8,
-	REACTION_ON_REJECTED = 16,
-	REACTION_ON_FULFILLED = 24,
-	REACTION_PROMISE = 32,
+	/* From the link to the next reaction. */
+	REACTION_NEXT = 0,
+	REACTION_ON_REJECTED = 8,
+	REACTION_ON_FULFILLED = 16,
+	REACTION_PROMISE = 24,
 	GENERATOR_FUNCTION = 24,
 	GENERATOR_OFFSET = 48,
 	ASYNC_FUNCTION_PROMISE = 80,
@@ -86,8 +85,6 @@ static void enqueue_properties(struct search *search, uint64_t object)
 	if (heap_is(heap, more, heap->layout.types.property_array))
 		enqueue_fields(search, more, ARRAY_HEADER,
 			       heap_length(heap, more) & PROPERTY_COUNT_MASK);
-	else if (heap_number(heap, heap_field(heap, object, 0), MAP_FLAGS, 4) & MAP_IS_DICTIONARY)
-		enqueue_fields(search, more, ARRAY_HEADER, heap_length(heap, more));
 }
 
 /* A module's context lies right inside the outermost. So may a builtin's, but that has no names. */
@@ -161,7 +158,7 @@ static void visit(struct search *search, uint64_t object)
 		static const uint64_t links[] = { REACTION_ON_FULFILLED, REACTION_ON_REJECTED,
 						  REACTION_PROMISE, REACTION_NEXT };
 		ARRAY_EACH(link, links)
-			enqueue(search, heap_field(heap, object, *link));
+			enqueue(search, heap_field(heap, object, heap->layout.release.reaction_next + *link));
 	} else if (type == types->capability) {
 		enqueue(search, heap_field(heap, object, CAPABILITY_PROMISE));
 	} else if (type && type == types->context_cell) {
