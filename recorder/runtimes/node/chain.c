@@ -14,8 +14,7 @@ enum {
 	LARGEST_EXIT_FRAME = 512,
 	LARGEST_FRAME = 1 << 20,
 	MOST_NATIVE_LINKS = 128,
-	MOST_LIVE_LINKS = 512,
-	/* No dead chain has been left alone for so long a stretch. */
+	/* Without its entry frame, a chain must be longer than the dead ones are apt to be. */
 	CONVINCING_BYTES = 8 << 10,
 };
 
@@ -125,24 +124,6 @@ static enum ending follow(const struct finder *finder, struct link *link, struct
 	}
 }
 
-/* For a thread that is still where it was, the rest of the chain is in its memory. */
-static bool is_still_live(const struct finder *finder, uint64_t fp)
-{
-	struct remote *remote = finder->heap->remote;
-	for (int i = 0; i < MOST_LIVE_LINKS; i++) {
-		uint64_t outer = remote_word(remote, fp), pc = remote_word(remote, fp + WORD);
-		if (fp <= finder->end - LINK_BYTES && (outer != stack_word(finder->sample, fp) ||
-						       pc != stack_word(finder->sample, fp + WORD)))
-			return false;
-		if (is_entry_marker(remote_word(remote, fp - SLOT_CONTEXT)))
-			return follows_entry_call(finder, pc);
-		if (!is_above(outer, fp))
-			return false;
-		fp = outer;
-	}
-	return false;
-}
-
 /* C++ that JavaScript called may call JavaScript again. */
 static void follow_outer_parts(const struct finder *finder, uint64_t entry, struct chain *chain)
 {
@@ -213,8 +194,7 @@ static bool find_by_search(const struct finder *finder, struct chain *chain)
 		chain->count = 0;
 		enum ending ending = follow(finder, &last, chain);
 		if (ending == BROKEN ||
-		    (ending == CUT_SHORT && finder->end - fp < CONVINCING_BYTES &&
-		     !is_still_live(finder, fp)))
+		    (ending == CUT_SHORT && finder->end - fp < CONVINCING_BYTES))
 			continue;
 		best = fp;
 		/* One that lies beyond the caller's frame is in a slot that is not in use. */

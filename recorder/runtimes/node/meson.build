@@ -1,4 +1,5 @@
 recorder_sources += files(
+  'blocked.c',
   'chain.c',
   'code.c',
   'functions.c',

@@ -1,6 +1,7 @@
 #include "recorder/runtimes/node/naming.h"
 
 #include "common/units.h"
+#include "recorder/runtimes/node/blocked.h"
 #include "recorder/runtimes/node/chain.h"
 #include "recorder/runtimes/node/code.h"
 
@@ -15,6 +16,7 @@ enum {
 	FEEDBACK_HEADER_WORDS = 6,
 	CONTEXT_PREVIOUS = 1,
 	MOST_BLOCK_SCOPES = 8,
+	ENOUGH_FRAMES = 32,
 };
 
 /* The frames that one place in the code stands for. */
@@ -35,6 +37,7 @@ struct namer {
 	struct functions *functions;
 	const struct v8_heap *heap;
 	struct known_entries entries;
+	struct blocked_stacks blocked;
 	struct site sites[SITES];
 	struct native_page native_pages[NATIVE_PAGES];
 
@@ -263,12 +266,29 @@ static size_t push_running(struct namer *namer, struct chain *chain, struct runt
 	return 0;
 }
 
+/* Returns the sample that the chain is in, or NULL. */
+static const struct sample *find_chain(struct namer *namer, const struct sample *sample,
+				       struct chain *chain)
+{
+	bool is_found = chain_find(namer->heap, &namer->entries, sample, chain);
+	if (is_found && (chain->count >= ENOUGH_FRAMES ||
+			 chain->high < sample->registers[REGISTER_STACK] + sample->stack.length))
+		return sample;
+	const struct sample *longer = blocked_extend(&namer->blocked, namer->heap->remote, sample);
+	if (!longer)
+		return is_found ? sample : NULL;
+	if (chain_find(namer->heap, &namer->entries, longer, chain))
+		return longer;
+	blocked_note_bare(&namer->blocked, sample);
+	return NULL;
+}
+
 void namer_name(struct namer *namer, const struct sample *sample, struct naming *naming)
 {
 	struct chain chain;
-	if (!chain_find(namer->heap, &namer->entries, sample, &chain))
+	namer->sample = find_chain(namer, sample, &chain);
+	if (!namer->sample)
 		return;
-	namer->sample = sample;
 	namer->now_ns = monotonic_ns();
 	uint64_t sp = sample->registers[REGISTER_STACK];
 	size_t next = 0;

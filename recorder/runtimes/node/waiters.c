@@ -158,7 +158,8 @@ static void visit(struct search *search, uint64_t object)
 		static const uint64_t links[] = { REACTION_ON_FULFILLED, REACTION_ON_REJECTED,
 						  REACTION_PROMISE, REACTION_NEXT };
 		ARRAY_EACH(link, links)
-			enqueue(search, heap_field(heap, object, heap->layout.release.reaction_next + *link));
+			enqueue(search, heap_field(heap, object,
+						   heap->layout.release.reaction_next + *link));
 	} else if (type == types->capability) {
 		enqueue(search, heap_field(heap, object, CAPABILITY_PROMISE));
 	} else if (type && type == types->context_cell) {
