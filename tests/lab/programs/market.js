@@ -10,6 +10,8 @@ const eased = switched === "1";
 const agent = new http.Agent({ keepAlive: true });
 const scorers = [];
 const products = [];
+// V8 marks most of the heap beside the program, but clears weak tables while that is stopped.
+const reviews = new WeakMap();
 const recentPages = [];
 let stockLock = Promise.resolve();
 let reserved = 0;
@@ -79,8 +81,9 @@ function serve() {
     "gc-tail": buildCatalog,
   }[mode];
   if (mode === "lock-compute" && eased) scorers.push(...require("os").cpus().map(startScorer));
-  for (let id = 0; mode === "gc-tail" && id < 600000; id++)
+  for (let id = 0; mode === "gc-tail" && id < 400000; id++)
     products.push({ id, name: `product-${id}` });
+  for (const product of products) reviews.set(product, { stars: product.id % 5 });
   setInterval(reportHealth, 250);
   http
     .createServer(async (request, response) => {
