@@ -96,7 +96,7 @@ static bool would_queue_elsewhere(const struct policy *policy, const struct find
 		if (fix->kind == FIX_SETTING && fix->share >= policy->serialised_share &&
 		    !cause_is(fix->cause, CAUSE_ROUND_TRIPS) &&
 		    !cause_is(fix->cause, CAUSE_REREAD) && !cause_is(fix->cause, CAUSE_CONNECT) &&
-		    (finding->crew.shortage != SHORTAGE_LOOP ||
+		    ((finding->crew.shortage != SHORTAGE_LOOP && !finding->crew.is_of_tasks) ||
 		     !cause_is(fix->cause, "net.name_lookup")))
 			return true;
 	const struct limit *top = finding->limits.items;
