@@ -2,7 +2,7 @@
 
 enum {
 	FREE_SEGMENT = 0xff,
-	MOST_HOPS = 4096,
+	MOST_HOPS = 1024,
 	MOST_FRAME_WORDS = 64 << 10,
 };
 

@@ -4,6 +4,7 @@ enum {
 	MOST_METHODS = 32 << 10,
 	MOST_FRAMES = 128 << 10,
 	MOST_LINE_BYTES = 16 << 10,
+	LINE_BYTES_A_READ = 256,
 	ACCESS_NATIVE = 0x100,
 };
 
@@ -74,6 +75,7 @@ static bool read_method(struct methods *methods, uint64_t address, struct method
 	AUTO(free)
 	char *whole = text_format("%s.%s", methods->classes.items[method.class].name, name);
 	method.name = names_keep(&methods->names, span_of(whole));
+	method.selector = 1 + names_number(&methods->names, span_of(name));
 	method.enters_continuation =
 		strcmp(whole, "jdk.internal.vm.Continuation.enterSpecial") == 0;
 	*method_out = method;
@@ -108,8 +110,10 @@ uint32_t methods_line(const struct methods *methods, const struct method *method
 		LONG_STEP = 0xff,
 	};
 	const struct vm *vm = methods->vm;
-	if (bci >= method->code_size)
+	if (bci >= method->code_size || remote_is_spent(vm->remote))
 		return 0;
+	/* Decoding takes time even if the bytes are at hand. */
+	vm->remote->reads_left -= LESSER(method->lines_size, MOST_LINE_BYTES) / LINE_BYTES_A_READ;
 	uint64_t first = method->code + method->code_size, next = first;
 	uint32_t start = 0, line = 0, best_start = 0, best_line = 0;
 	while (next - first < LESSER(method->lines_size, MOST_LINE_BYTES)) {

@@ -8,8 +8,9 @@
 
 struct method {
 	uint32_t class;
-	const char *name; /* With its class. */
-	uint64_t code;    /* The address of its bytecodes. */
+	uint32_t selector; /* Methods of the same name have the same number, from 1. */
+	const char *name;  /* With its class. */
+	uint64_t code;     /* The address of its bytecodes. */
 	uint32_t code_size, lines_size;
 	bool is_native;
 	bool enters_continuation; /* Beyond it are the frames of a virtual thread's carrier. */

@@ -14,6 +14,7 @@ static bool add_frames(struct sites *sites, const struct scopes *scopes, struct 
 		const struct method *method = methods_find(&sites->methods, scopes->all[i].method);
 		if (!method)
 			return false;
+		site->selector = method->selector;
 		site->enters_continuation = method->enters_continuation;
 		uint32_t frame = methods_frame(&sites->methods, method, scopes->all[i].bci,
 					       i + 1 < scopes->count);
@@ -22,13 +23,24 @@ static bool add_frames(struct sites *sites, const struct scopes *scopes, struct 
 	return true;
 }
 
-static bool follows_leaf_call(struct sites *sites, uint64_t pc)
+/* A call to Java code gets bound anew at times, but always to a method of the same name. */
+static void describe_call(struct sites *sites, uint64_t pc, struct site *site)
 {
 	uint64_t target = x86_call_target(sites->blobs.vm, pc);
-	if (!target || !blobs_contain(&sites->blobs, target))
-		return target;
-	uint32_t callee = blobs_find(&sites->blobs, target);
-	return callee != NO_INDEX && sites->blobs.all.items[callee].kind == BLOB_STUB;
+	site->calls_stub = target == ABSENT;
+	site->calls_native = target && !blobs_contain(&sites->blobs, target);
+	uint32_t index =
+		blobs_contain(&sites->blobs, target) ? blobs_find(&sites->blobs, target) : NO_INDEX;
+	if (index == NO_INDEX)
+		return;
+	const struct blob *callee = &sites->blobs.all.items[index];
+	site->calls_stub = callee->kind == BLOB_STUB;
+	/* The caller's own stubs lead to the interpreter. */
+	if ((callee->kind == BLOB_COMPILED && target < callee->stubs) ||
+	    callee->kind == BLOB_WRAPPER) {
+		const struct method *method = methods_find(&sites->methods, callee->method);
+		site->callee_selector = method ? method->selector : 0;
+	}
 }
 
 static bool describe_compiled(struct sites *sites, const struct blob *blob, uint64_t pc,
@@ -41,10 +53,11 @@ static bool describe_compiled(struct sites *sites, const struct blob *blob, uint
 	}
 	struct scopes scopes;
 	site->is_described = !is_stopped && scopes_at(sites->blobs.vm, blob, pc, &scopes);
-	site->follows_leaf = !is_stopped && follows_leaf_call(sites, pc);
-	if (!is_stopped && !site->is_described && !site->follows_leaf)
+	if (!is_stopped)
+		describe_call(sites, pc, site);
+	if (!is_stopped && !site->is_described && !site->calls_native && !site->calls_stub)
 		return false;
-	/* A description at the very pc is that of a call which has returned, or of a safepoint. */
+
 	if (!site->is_described)
 		scopes_near(&sites->methods, blob, pc, &scopes);
 	return add_frames(sites, &scopes, site);
@@ -55,8 +68,10 @@ static bool describe(struct sites *sites, uint64_t pc, bool is_stopped, struct s
 	/* A copy, since finding other blobs moves them. */
 	struct blob blob = sites->blobs.all.items[site->blob];
 	site->kind = blob.kind;
-	site->extent = (struct extent){ blob.frame_bytes, true };
+	site->extent = is_stopped ? x86_extent(sites->blobs.vm, &blob, pc)
+				  : (struct extent){ blob.frame_bytes, true };
 	if (blob.kind == BLOB_STUB || blob.kind == BLOB_TRAMPOLINE) {
+		site->is_routine = !blob.frame_bytes;
 		VECTOR_PUSH(&sites->frames, blob.stub_frame);
 		return true;
 	}
@@ -64,8 +79,7 @@ static bool describe(struct sites *sites, uint64_t pc, bool is_stopped, struct s
 		site->kind = BLOB_TRAMPOLINE;
 		return true;
 	}
-	if (is_stopped)
-		site->extent = x86_extent(sites->blobs.vm, &blob, pc);
+
 	if (blob.kind == BLOB_COMPILED)
 		return describe_compiled(sites, &blob, pc, is_stopped, site);
 	return add_frames(sites, &(struct scopes){ { { blob.method, NO_BCI } }, 1 }, site);

@@ -11,9 +11,12 @@ struct site {
 	struct extent extent;
 	uint32_t first_frame, depth; /* Among the sites' frames. */
 	uint32_t original_pc_offset;
-	bool is_described;   /* A call to Java code or to the VM may return here. */
-	bool follows_leaf;   /* It follows a call to native code or a stub, with no safepoint. */
+	/* Of its outermost method, and of the method that it calls; 0 if not known. */
+	uint32_t selector, callee_selector;
+	bool is_described;             /* A call to Java code or to the VM may return here. */
+	bool calls_native, calls_stub; /* What the call before it may lead to. */
 	bool is_deoptimized; /* The true return address is in the frame, at that offset. */
+	bool is_routine;     /* A stub whose frame has no fixed size. */
 	bool enters_continuation;
 };
 

@@ -7,11 +7,17 @@ enum {
 };
 
 /* What a frame has called. That decides which return addresses it can have. */
-enum callee {
-	CALLEE_JAVA,
-	CALLEE_STUB,
-	CALLEE_NATIVE,
+struct callee {
+	enum {
+		CALLEE_JAVA,
+		CALLEE_VM_STUB, /* It can stand in for any method, and stop any at a safepoint. */
+		CALLEE_ROUTINE, /* A stub with no fixed frame, such as one that copies arrays. */
+		CALLEE_NATIVE,
+	} kind;
+	uint32_t selector; /* Of a method, or 0. */
 };
+
+static const struct callee from_native = { CALLEE_NATIVE, 0 }, from_any_method = { CALLEE_JAVA, 0 };
 
 enum step {
 	STEP_FAILED,
@@ -51,7 +57,8 @@ static struct frame caller_by_fp(struct walk *walk, uint64_t fp)
 }
 
 /* The frame has its bytecode pointer as of its last call. A running method has a newer one. */
-static enum step leave_interpreted(struct walk *walk, struct frame *frame, uint64_t newer_bcp)
+static enum step leave_interpreted(struct walk *walk, struct frame *frame, uint64_t newer_bcp,
+				   struct callee *callee)
 {
 	uint64_t fp = frame->fp;
 	if (fp % WORD || fp < frame->sp + FIXED_FRAME_BYTES || fp - frame->sp > LARGEST_FRAME)
@@ -68,6 +75,7 @@ static enum step leave_interpreted(struct walk *walk, struct frame *frame, uint6
 		return STEP_FAILED;
 	runtime_stack_push(walk->stack, methods_frame(&walk->sites->methods, method,
 						      method->is_native ? NO_BCI : bci, false));
+	*callee = (struct callee){ CALLEE_JAVA, method->selector };
 	/* A compiled caller's frame was stretched to hold the arguments. */
 	*frame = caller_by_fp(walk, fp);
 	frame->sp = word_at(walk, fp - SLOT_SENDER_SP);
@@ -102,19 +110,42 @@ static struct frame caller_of(struct walk *walk, struct frame frame, struct exte
 	return caller_by_size(walk, frame, extent);
 }
 
+static struct callee as_callee(const struct site *site)
+{
+	if (site->kind != BLOB_STUB)
+		return (struct callee){ CALLEE_JAVA, site->selector };
+	return (struct callee){ site->is_routine ? CALLEE_ROUTINE : CALLEE_VM_STUB, 0 };
+}
+
+static bool compiled_can_have_called(const struct site *site, struct callee callee)
+{
+	switch (callee.kind) {
+	case CALLEE_JAVA:
+		return site->is_described && (!site->callee_selector || !callee.selector ||
+					      site->callee_selector == callee.selector);
+	case CALLEE_VM_STUB:
+		return true;
+	case CALLEE_ROUTINE:
+		return site->calls_stub;
+	case CALLEE_NATIVE:
+		return site->calls_native;
+	}
+	return false;
+}
+
 static bool can_have_called(struct walk *walk, const struct site *site, struct frame frame,
-			    enum callee callee)
+			    struct callee callee)
 {
 	switch (site->kind) {
 	case BLOB_INTERPRETER:
-		return callee != CALLEE_NATIVE || !word_at(walk, frame.fp - SLOT_LAST_SP);
+		return callee.kind == CALLEE_JAVA || callee.kind == CALLEE_VM_STUB ||
+		       !word_at(walk, frame.fp - SLOT_LAST_SP);
 	case BLOB_COMPILED:
-		return callee == CALLEE_JAVA ? site->is_described
-					     : site->follows_leaf || callee == CALLEE_STUB;
+		return compiled_can_have_called(site, callee);
 	case BLOB_WRAPPER:
-		return callee != CALLEE_JAVA || site->enters_continuation;
+		return callee.kind != CALLEE_JAVA || site->enters_continuation;
 	case BLOB_STUB:
-		return callee != CALLEE_JAVA;
+		return callee.kind != CALLEE_JAVA;
 	case BLOB_TRAMPOLINE:
 	case BLOB_NONE:
 		break;
@@ -122,14 +153,14 @@ static bool can_have_called(struct walk *walk, const struct site *site, struct f
 	return false;
 }
 
-static enum step step(struct walk *walk, struct frame *frame, enum callee *callee)
+static enum step step(struct walk *walk, struct frame *frame, struct callee *callee)
 {
-	if (*callee != CALLEE_NATIVE && frame->pc == walk->call_stub_return) {
-		*callee = CALLEE_NATIVE;
+	if (callee->kind != CALLEE_NATIVE && frame->pc == walk->call_stub_return) {
+		*callee = from_native;
 		return leave_call_stub(walk, frame);
 	}
 	/* The rest of a virtual thread's frames are on the heap. */
-	if (*callee != CALLEE_NATIVE && frame->pc && frame->pc == walk->continuation_return)
+	if (callee->kind != CALLEE_NATIVE && frame->pc && frame->pc == walk->continuation_return)
 		return STEP_DONE;
 	struct site site = sites_find(walk->sites, frame->pc, false);
 	if (site.kind == BLOB_COMPILED && site.is_deoptimized) {
@@ -141,9 +172,9 @@ static enum step step(struct walk *walk, struct frame *frame, enum callee *calle
 	}
 	if (!can_have_called(walk, &site, *frame, *callee))
 		return STEP_FAILED;
-	*callee = site.kind == BLOB_STUB ? CALLEE_STUB : CALLEE_JAVA;
+	*callee = as_callee(&site);
 	if (site.kind == BLOB_INTERPRETER)
-		return leave_interpreted(walk, frame, 0);
+		return leave_interpreted(walk, frame, 0, callee);
 	push_site(walk, &site);
 	if (site.enters_continuation)
 		return STEP_DONE;
@@ -152,7 +183,7 @@ static enum step step(struct walk *walk, struct frame *frame, enum callee *calle
 }
 
 /* Adds to the frames that are there. On failure it leaves them as they were. */
-static bool walk_on(struct walk *walk, struct frame frame, enum callee callee)
+static bool walk_on(struct walk *walk, struct frame frame, struct callee callee)
 {
 	size_t depth = walk->stack->depth;
 	enum step result = STEP_ON;
@@ -168,7 +199,7 @@ bool walk_from_caller(struct walk *walk, struct frame frame)
 {
 	walk->stack->depth = 0;
 	walk->is_past_end = false;
-	if (walk_on(walk, frame, CALLEE_NATIVE))
+	if (walk_on(walk, frame, from_native))
 		return walk->stack->depth;
 	/* A wrapper or a stub that pushed more than its frame before the call has kept an fp. */
 	struct site site = sites_find(walk->sites, frame.pc, false);
@@ -177,7 +208,7 @@ bool walk_from_caller(struct walk *walk, struct frame frame)
 	    sp - frame.sp > LARGEST_STUB_FRAME)
 		return false;
 	frame.sp = sp;
-	return walk_on(walk, frame, CALLEE_NATIVE) && walk->stack->depth;
+	return walk_on(walk, frame, from_native) && walk->stack->depth;
 }
 
 static bool start_in_interpreter(struct walk *walk, struct frame frame)
@@ -189,7 +220,7 @@ static bool start_in_interpreter(struct walk *walk, struct frame frame)
 		/* The frame is being built, so only its callers can be told. */
 		struct frame caller = caller_by_fp(walk, frame.fp);
 		caller.sp = frame.fp == frame.sp ? bcp : word_at(walk, frame.fp - SLOT_SENDER_SP);
-		return caller.sp > frame.fp && walk_on(walk, caller, CALLEE_JAVA);
+		return caller.sp > frame.fp && walk_on(walk, caller, from_any_method);
 	}
 	uint64_t last_sp = word_at(walk, frame.fp - SLOT_LAST_SP);
 	/* Newer versions count it in words from the fp. */
@@ -197,23 +228,20 @@ static bool start_in_interpreter(struct walk *walk, struct frame frame)
 	/* Between two methods, fp may still be that of a frame far outside. */
 	if (last_sp && last_sp != bcp && last_sp - frame.sp > 2 * WORD)
 		return false;
-	return leave_interpreted(walk, &frame, bcp) == STEP_ON && walk_on(walk, frame, CALLEE_JAVA);
+	struct callee callee;
+	return leave_interpreted(walk, &frame, bcp, &callee) == STEP_ON &&
+	       walk_on(walk, frame, callee);
 }
 
-/* Nothing tells how far a stub has got with its frame, so each stage is tried. */
 static bool start_in_stub(struct walk *walk, struct frame frame, const struct site *site)
 {
-	if (walk_on(walk, caller_by_size(walk, frame, (struct extent){ WORD, false }), CALLEE_STUB))
-		return true;
+	struct extent no_frame = { WORD, false };
 	if (site->kind == BLOB_TRAMPOLINE)
-		return false;
-	if (site->extent.bytes &&
-	    walk_on(walk, caller_by_size(walk, frame, site->extent), CALLEE_STUB))
-		return true;
-	struct extent pushed = { 2 * WORD, true };
-	if (walk_peek(walk, frame.sp) == frame.fp)
-		return walk_on(walk, caller_by_size(walk, frame, pushed), CALLEE_STUB);
-	return walk_on(walk, caller_of(walk, frame, (struct extent){ 0 }), CALLEE_STUB);
+		return walk_on(walk, caller_by_size(walk, frame, no_frame), from_any_method);
+	struct frame caller = caller_of(walk, frame, site->extent);
+	/* A few routines make no frame. In the others, the top of the stack may be a dead slot. */
+	return walk_on(walk, caller.pc ? caller : caller_by_size(walk, frame, no_frame),
+		       as_callee(site));
 }
 
 bool walk_from_registers(struct walk *walk)
@@ -231,7 +259,7 @@ bool walk_from_registers(struct walk *walk)
 	else if (site.kind == BLOB_STUB || site.kind == BLOB_TRAMPOLINE)
 		holds = start_in_stub(walk, frame, &site);
 	else if (site.kind != BLOB_NONE && !site.enters_continuation)
-		holds = walk_on(walk, caller_by_size(walk, frame, site.extent), CALLEE_JAVA);
+		holds = walk_on(walk, caller_by_size(walk, frame, site.extent), as_callee(&site));
 	walk->stack->depth = holds ? walk->stack->depth : 0;
 	return walk->stack->depth;
 }

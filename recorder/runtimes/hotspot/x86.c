@@ -17,6 +17,7 @@
 #define JA "\x0f\x87"
 #define JNE "\x0f\x85"
 #define CALL "\xe8"
+#define MOV_R10 "\x49\xba"
 #define CALL_R10 "\x41\xff\xd2"
 #define CALL_RAX "\xff\xd0"
 
@@ -62,10 +63,21 @@ static bool is_about_to_return(const struct blob *blob, const uint8_t *code)
 		 jumps_or_returns(code + sizeof(CMP_THREAD_EXCEPTION_LONG) - 1)));
 }
 
+static struct extent in_stub(const struct blob *blob, const uint8_t *code, uint64_t pc)
+{
+	if (pc == blob->code || BEGINS(code, PUSH_RBP) || BEGINS(code, RET))
+		return only_return;
+	if (BEGINS(code, MOV_RBP_RSP) || BEGINS(code, POP_RBP))
+		return with_fp;
+	return (struct extent){ blob->frame_bytes, true };
+}
+
 struct extent x86_extent(const struct vm *vm, const struct blob *blob, uint64_t pc)
 {
 	uint8_t code[LOOKAHEAD] = { 0 };
 	remote_read(vm->remote, pc, code, LESSER(sizeof(code), blob->code_end - pc));
+	if (blob->kind == BLOB_STUB && pc >= blob->frame_complete)
+		return in_stub(blob, code, pc);
 	if (pc < blob->frame_complete)
 		return in_prologue(blob, code, LESSER(sizeof(code), blob->frame_complete - pc));
 	if (is_about_to_return(blob, code))
@@ -88,11 +100,15 @@ bool x86_is_poll(const struct vm *vm, uint64_t pc)
 
 uint64_t x86_call_target(const struct vm *vm, uint64_t pc)
 {
-	uint8_t code[5];
+	uint8_t code[13];
+	const uint8_t *end = code + sizeof(code);
 	remote_read(vm->remote, pc - sizeof(code), code, sizeof(code));
-	if (BEGINS(code + 2, CALL_R10) || BEGINS(code + 3, CALL_RAX))
-		return ABSENT;
+	uint64_t target = ABSENT;
+	if (BEGINS(code, MOV_R10) && BEGINS(end - 3, CALL_R10))
+		memcpy(&target, code + 2, sizeof(target));
+	if (BEGINS(end - 3, CALL_R10) || BEGINS(end - 2, CALL_RAX))
+		return target;
 	int32_t distance;
-	memcpy(&distance, code + 1, sizeof(distance));
-	return BEGINS(code, CALL) ? pc + (uint64_t)distance : 0;
+	memcpy(&distance, end - sizeof(distance), sizeof(distance));
+	return BEGINS(end - 5, CALL) ? pc + (uint64_t)distance : 0;
 }

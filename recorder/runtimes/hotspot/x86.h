@@ -24,9 +24,9 @@ struct extent {
 	bool has_saved_fp;
 };
 
-/* For a thread that was stopped at this instruction of a compiled method or a wrapper. */
+/* For a thread that was stopped at this instruction. 0 bytes: only its fp can tell. */
 struct extent x86_extent(const struct vm *vm, const struct blob *blob, uint64_t pc);
 /* Whether the instruction is a loop's check for a safepoint. */
 bool x86_is_poll(const struct vm *vm, uint64_t pc);
-/* Where the call before this return address leads: 0 if there is none, ABSENT if by a register. */
+/* Where the call before this return address leads: 0 if there is none, ABSENT if not known. */
 uint64_t x86_call_target(const struct vm *vm, uint64_t pc);

@@ -69,7 +69,7 @@ public class Orders {
         start("permit-waiter", new Semaphore(0)::acquire);
         start("queue-waiter", new LinkedBlockingQueue<>()::take);
         start("input-reader", System.in::read);
-        start("deep-\u00e9\u4e16\ud83d\ude00", () -> descend(300));
+        start("deep-\u00e9\u4e16-stack-\ud83d\ude00", () -> descend(300));
         Executors.newFixedThreadPool(1).submit(() -> total++).get();
     }
 
