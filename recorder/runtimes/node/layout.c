@@ -51,6 +51,7 @@ static const struct constant {
 	{ "type_ByteArray__", AT(types.byte_array), false },
 	{ "type_TrustedByteArray__", AT(types.trusted_byte_array), true },
 	{ "type_FixedArray__", AT(types.fixed_array), false },
+	{ "type_TrustedFixedArray__", AT(types.trusted_fixed_array), true },
 	{ "type_ProtectedFixedArray__", AT(types.protected_fixed_array), true },
 	{ "type_UncompiledDataWithPreparseData__", AT(types.first_uncompiled), false },
 	{ "type_UncompiledDataWithoutPreparseDataWithJob__", AT(types.last_uncompiled), false },

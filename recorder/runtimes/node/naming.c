@@ -226,7 +226,8 @@ static void push_frame(struct namer *namer, struct link link, struct runtime_sta
 {
 	const struct site *site =
 		link.return_pc ? generated_site(namer, link.fp, link.return_pc - 1) : NULL;
-	site = site ?: interpreted_site(namer, link.fp) ?: closure_site(namer, link);
+	if (!site || !site->shared)
+		site = interpreted_site(namer, link.fp) ?: closure_site(namer, link);
 	if (site)
 		push_site(site, stack);
 	else if (slot(namer, link.fp, SLOT_ARGUMENT_COUNT))
