@@ -178,6 +178,17 @@ def test_queued_jobs_name_the_functions_that_wait_for_them(node, here):
     }
 
 
+def test_a_job_that_has_left_the_queue_holds_the_pool(node):
+    def is_running(stack):
+        return stack.get("holds") and len(stack["frames"]) > 1
+
+    with started("env", "UV_THREADPOOL_SIZE=1", node, PROGRAM, "crowd") as (pid, _):
+        stacks = record(pid, is_running)
+    for stack in filter(is_running, stacks):
+        assert names(stack) == ["pbkdf2", "hash"]
+        assert stack["frames"][-1]["line"] == line_of("// crowd")
+
+
 FUTURE_NODE = r'''
 #include <stdio.h>
 #include <unistd.h>

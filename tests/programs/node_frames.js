@@ -126,6 +126,11 @@ const cases = {
     dns.lookup("localhost", function onAddress() {}); // getaddrinfo
     setInterval(ready, 20);
   },
+  crowd() {
+    const hash = () => crypto.pbkdf2("secret", "salt", 50000, 32, "sha256", hash); // crowd
+    for (let i = 0; i < 8; i++) hash();
+    ready();
+  },
 };
 
 cases[isMainThread ? process.argv[2] : "naps"]();

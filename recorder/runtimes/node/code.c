@@ -42,7 +42,9 @@ static enum code_search read_code(const struct v8_heap *heap, uint64_t header, u
 	uint64_t data = heap_field(heap, code.object, release->code_data);
 	if (heap_is(heap, data, types->bytecode))
 		code.bytecode = data;
-	else if (heap_is(heap, data, types->fixed_array) || heap_is(heap, data, types->trusted_fixed_array) || heap_is(heap, data, types->protected_fixed_array))
+	else if (heap_is(heap, data, types->fixed_array) ||
+		 heap_is(heap, data, types->trusted_fixed_array) ||
+		 heap_is(heap, data, types->protected_fixed_array))
 		code.shared =
 			unwrap_shared(heap, heap_element(heap, data, release->optimized_shared));
 	*code_out = code;

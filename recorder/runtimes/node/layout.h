@@ -12,7 +12,8 @@ enum {
 struct types {
 	uint32_t map, script, scope_info, shared, shared_wrapper, feedback_vector;
 	uint32_t bytecode, code, instruction_stream;
-	uint32_t byte_array, trusted_byte_array, fixed_array, trusted_fixed_array, protected_fixed_array;
+	uint32_t byte_array, trusted_byte_array, fixed_array, trusted_fixed_array,
+		protected_fixed_array;
 	uint32_t first_uncompiled, last_uncompiled, first_context, last_context, context_cell;
 	uint32_t object, function, bound_function, async_function, promise, reaction;
 	uint32_t capability, property_array;
