@@ -21,8 +21,8 @@ function tellStack(milliseconds) {
   if (isTold || !milliseconds) return milliseconds;
   isTold = true;
   Error.stackTraceLimit = 1000;
-  Error.prepareStackTrace = (error, calls) =>
-    calls.slice(1).map((call) => [call.getFunctionName(), call.getFileName(), call.getLineNumber()]);
+  const describe = (call) => [call.getFunctionName(), call.getFileName(), call.getLineNumber()];
+  Error.prepareStackTrace = (error, calls) => calls.slice(1).map(describe);
   fs.writeSync(1, JSON.stringify(new Error().stack) + "\n");
   return milliseconds;
 }
