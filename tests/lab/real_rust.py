@@ -8,6 +8,7 @@ from lab.case import Judgement, Unavailable
 from lab.real_programs import PROGRAMS
 from lab.real_web import Web, free_port
 from lab.servers import output_of, require
+from product import whywait
 
 REGISTRY = Path("/usr/share/cargo/registry")
 OFFLINE = f"""
@@ -41,6 +42,11 @@ class Tokio(Web):
 
     def client(self, seconds, eased=False):
         return self.wrk(seconds, path=f"/{self.action}/{5 if eased else 10}")
+
+    def record(self, way, output):
+        """The binary is gone by the time that the recording is judged."""
+        super().record(way, output)
+        whywait("bundle", output)
 
     def judge(self, report):
         limit = self.first_if_true(report)
