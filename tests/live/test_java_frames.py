@@ -22,6 +22,8 @@ MOST_FRAMES = 96
 # The program's own methods are compiled before they first run, and the JDK's are interpreted.
 COMPILED = ("-Xcomp", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,com.shop.*::*",
             "-XX:CompileCommand=compileonly,org.vendor.*::*")
+MODES = {"interpreted": ("-Xint",), "C1": (*COMPILED, "-XX:TieredStopAtLevel=1"),
+         "C2": (*COMPILED, "-XX:-TieredCompilation")}
 
 each_java = pytest.mark.parametrize("java", JAVAS.values(), ids=JAVAS)
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64",
@@ -148,8 +150,7 @@ def jstack(java, pid):
 
 
 @each_java
-@pytest.mark.parametrize("options", [("-Xint",), COMPILED, (*COMPILED, "-XX:TieredStopAtLevel=1")],
-                         ids=["interpreted", "C2", "C1"])
+@pytest.mark.parametrize("options", MODES.values(), ids=MODES)
 def test_blocked_threads_have_the_frames_that_jstack_gives(here, java, jars, options):
     with started(java, jars, options, "block") as program:
         found = check_blocked(program)

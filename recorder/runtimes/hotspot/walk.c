@@ -2,6 +2,7 @@
 
 enum {
 	LARGEST_FRAME = 512 << 10,
+	LARGEST_CUT_FRAME = 2 << 10,
 	LARGEST_STUB_FRAME = 4 << 10,
 	LARGEST_CALL_WRAPPER_DISTANCE = 4 << 10,
 };
@@ -64,8 +65,9 @@ static enum step leave_interpreted(struct walk *walk, struct frame *frame, uint6
 	if (fp % WORD || fp < frame->sp + FIXED_FRAME_BYTES || fp - frame->sp > LARGEST_FRAME)
 		return STEP_FAILED;
 	uint64_t bcp = word_at(walk, fp - SLOT_BCP), address = word_at(walk, fp - SLOT_METHOD);
+	/* What lies far beyond the copy is more likely a register that was no fp. */
 	if (walk->is_past_end)
-		return STEP_DONE;
+		return fp - frame->sp <= LARGEST_CUT_FRAME ? STEP_DONE : STEP_FAILED;
 	const struct method *method = methods_find(&walk->sites->methods, address);
 	if (!method)
 		return STEP_FAILED;
