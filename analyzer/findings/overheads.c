@@ -29,8 +29,8 @@ static bool collects_garbage(const frame_vector *frames)
 		"runtime.gcMark*", "runtime.bgsweep", "runtime.bgscavenge",
 		"v8::internal::Heap::CollectGarbage*", "v8::internal::ScavengerCollector::*",
 		"v8::internal::ConcurrentMarking::*", "v8::internal::IncrementalMarking::*",
-		"GangWorker::*", "WorkerThread::run*", "VM_G1*", "VM_GenCollect*", "VM_ParallelGC*",
-		"VM_Serial*", "gc_collect_main", "\\" FRAME_COLLECTOR);
+		"GangWorker::*", "WorkerThread::run*", "VM_G1*", "VM_GenCollect*", "VM_Parallel*",
+		"ZDriver*", "VM_Serial*", "gc_collect_main", "\\" FRAME_COLLECTOR);
 }
 
 /* A process that has just begun faults most of its pages in. */

@@ -122,6 +122,13 @@ static void find_setting(const struct tail *tail, struct slow_cause *cause)
 	struct limit *limit = cause->limits.items;
 	if (limit->hot.count)
 		limit->cause = overhead_of(tail->graph, cause);
+	/* A collector that runs beside the program takes its CPUs. */
+	struct holder holder = cause->facts->holder;
+	if (holder.hold == HOLD_RIVAL &&
+	    graph_process_of(tail->graph, holder.vertex) ==
+		    graph_process_of(tail->graph, limit->item.vertex) &&
+	    cause_is(overhead_of(tail->graph, cause), CAUSE_GC))
+		limit->cause = CAUSE_GC;
 	if (!cause_is(limit->cause, CAUSE_FORK) && waits_for_new_worker(tail, cause))
 		limit->cause = CAUSE_RESTART;
 	if (!cause_has_setting(limit->cause) && !cause_is(limit->cause, CAUSE_GC))

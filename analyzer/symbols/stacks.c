@@ -96,6 +96,11 @@ static frame_vector *make_frames(struct stacks *stacks, const struct stack *stac
 		/* As the innermost frame, even glue is where the time went. */
 		if (i && frame->in_kernel && kernel_is_entry_glue(frame->function))
 			continue;
+		/* The JVM makes these classes up to call lambdas, which have frames of their own.
+		 */
+		if (frame->language == LANGUAGE_JAVA && !frame->line &&
+		    strstr(frame->function, "$$Lambda"))
+			continue;
 		if (!in_detail) {
 			VECTOR_PUSH(frames, *frame);
 			continue;

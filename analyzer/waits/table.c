@@ -197,6 +197,7 @@ static const char table[] =
 	"  user tokio::runtime::scheduler::multi_thread::worker::Context::park_timeout\n"
 	"  user node::*PlatformWorkerThread node::TaskQueue*BlockingPop CompileQueue::get*\n"
 	"  user *ThreadPoolExecutor.getTask java.util.concurrent.ForkJoinPool.awaitWork\n"
+	"  user VMThread::wait_for_operation\n"
 	"idle idle kernel thread\n  is kernel.idle any\n"
 	"  kernel worker_thread/ rescuer_thread/ smpboot_thread_fn/ kthread_worker_fn/\n"
 	"  kernel kthread/ kthreadd/ kjournald2/ kswapd/ kswapd_try_to_sleep kcompactd/\n"
