@@ -3,7 +3,6 @@
 Two recorders are paused, one of them with --no-runtimes. They take short turns, so that the drift
 of the machine's speed touches both alike.
 """
-import contextlib
 import signal
 import statistics
 import time
@@ -11,25 +10,11 @@ from pathlib import Path
 
 from bench.measure import interleave, interval
 from bench.slowdown import WINDOW_S, rate
-from lab import servers
-from lab.real_web import free_port
-from lab.runtimes_market import GcTail
+from market import PROGRAM_OF, busy_market
 from recorder import recorder
 from runtimes import installed
 
-
-@contextlib.contextmanager
-def busy_server(language, runtime, folder):
-    """The lab's shop, with a page that is quickly made."""
-    case, port = GcTail(language, "system", runtime), free_port()
-    case.folder = folder
-    case.build()
-    client = ["wrk", "--threads=1", "--connections=32", "--duration=10h",
-              f"http://127.0.0.1:{port}/"]
-    with (servers.serving(folder, case.market(port, True), servers.listening(port)) as pid,
-          servers.running(client, "client.log")):
-        time.sleep(5)
-        yield pid
+NAMES = {"go": "Go", "java": "Java", "python": "Python", "node": "Node.js"}
 
 
 def cpu_seconds(pid):
@@ -64,8 +49,11 @@ def cost_in(words, pid, rounds):
 
 
 def costs(rounds):
-    for program, words in {"go": "Go", "java": "Java", "python3": "Python", "node": "Node.js"}.items():
-        folder = Path.cwd() / program
+    for language, words in NAMES.items():
+        folder = Path.cwd() / language
         folder.mkdir()
-        with busy_server(program.rstrip("3"), installed(program)["system"], folder) as pid:
+        runtime = installed(PROGRAM_OF[language])["system"]
+        # With this switch, a page is quickly made and nothing is waited for.
+        with busy_market(language, runtime, folder, "gc-tail", eased=True, connections=32) as pid:
+            time.sleep(5)
             yield cost_in(words, pid, rounds)

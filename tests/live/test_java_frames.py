@@ -124,8 +124,7 @@ def check_blocked(program):
     assert places(found[DEEP])[0] == fetch and len(functions(found[DEEP])) == MOST_FRAMES
     assert [name for name in found if "[monitor]" in functions(found[name])] == ["monitor-waiter"]
     assert [frame["function"] for frame in java_frames(found[HOLDER]) if frame["own"]] == [
-        "com.shop.Orders.hold", "com.shop.Orders$$Lambda.run", "com.shop.Orders.lambda$start$0",
-        "com.shop.Orders$$Lambda.run"]
+        "com.shop.Orders.hold", "com.shop.Orders.lambda$start$0"]
     assert {name: entry["holder"] for name, entry in found.items() if entry["holder"]} == \
         dict.fromkeys(WAITERS, found[HOLDER]["tid"])
     names = {thread["tid"]: thread["name"]
