@@ -142,25 +142,35 @@ static void add_channels(const struct scene *scene)
 	}
 }
 
+/* A Tx or a Conn begins with its database, and Rows with a connection that does. */
 static void add_connections(const struct scene *scene)
 {
 	const go_operation_set *of_kind = scene->flow->of_kind;
 	go_operation_set past = scene->place->past & ~scene->place->here,
 			 coming = scene->place->ahead | scene->place->here;
-	if (coming & of_kind[OPERATION_END])
-		add_objects(scene, past & of_kind[OPERATION_BEGIN], FACT_USES_POOL);
-	if (coming & of_kind[OPERATION_NEXT])
-		add_objects(scene, past & of_kind[OPERATION_QUERY], FACT_USES_POOL);
+	EACH_OPERATION(i, past & of_kind[OPERATION_BEGIN] ? coming & of_kind[OPERATION_END] : 0)
+		add_fact(scene->at, go_stack_word(scene->stack, object_of(scene, i)),
+			 FACT_USES_POOL);
+	EACH_OPERATION(i, past & of_kind[OPERATION_QUERY] ? coming & of_kind[OPERATION_NEXT] : 0) {
+		uint64_t connection = go_stack_word(scene->stack, object_of(scene, i));
+		add_fact(scene->at, go_stack_word(scene->stack, connection), FACT_USES_POOL);
+	}
+}
+
+static uint64_t first_argument(const struct scene *scene)
+{
+	go_operation_set entry = scene->flow ? scene->flow->of_kind[OPERATION_ENTER] : 0;
+	return entry ? object_of(scene, __builtin_ctzll(entry))
+		     : go_frame_argument(scene->stack, scene->frame);
 }
 
 static void add_pool(const struct scene *scene, go_roles inner_roles)
 {
 	go_roles roles = scene->frame->site.own_roles;
-	if (!(roles & (ROLE(SQL_DATABASE) | ROLE(SQL_HANDLE) | ROLE(HTTP_TRANSPORT))) ||
-	    inner_roles & ROLE(SQL_CONNECT) ||
+	if (!(roles & POOL_USER_ROLES) || inner_roles & ROLE(SQL_CONNECT) ||
 	    (roles & ROLE(HTTP_TRANSPORT) && !(inner_roles & ROLE(HTTP_RESPONSE))))
 		return;
-	uint64_t receiver = go_frame_argument(scene->stack, scene->frame);
+	uint64_t receiver = first_argument(scene);
 	add_fact(scene->at,
 		 roles & ROLE(SQL_HANDLE) ? go_stack_word(scene->stack, receiver) : receiver,
 		 FACT_USES_POOL);
@@ -244,7 +254,7 @@ static void take_wait(const struct scene *scene, go_roles all_roles)
 	if (at->object_count || !(roles & (ROLE(SEMAPHORE) | ROLE(SEND_WAIT) | ROLE(RECEIVE_WAIT) |
 					   ROLE(SQL_CONNECT) | ROLE(HTTP_CONNECT))))
 		return;
-	uint64_t argument = go_frame_argument(scene->stack, scene->frame);
+	uint64_t argument = first_argument(scene);
 	if (at->state == TASK_LOCK && roles & ROLE(SEMAPHORE))
 		add_object(at, argument - (all_roles & ROLE(MUTEX_WAIT)  ? MUTEX_SEMAPHORE
 					   : all_roles & ROLE(READ_LOCK) ? READER_SEMAPHORE
@@ -266,16 +276,14 @@ void go_facts_of_stopped(struct go_program *program, const struct go_stack *stac
 	for (size_t i = 0; i < walk->depth; i++) {
 		const struct go_site *site = &walk->frames[i].site;
 		struct scene scene = { program, stack, &walk->frames[i], .at = at };
-		take_wait(&scene, all_roles);
-		add_pool(&scene, inner_roles);
-		inner_roles |= site->own_roles;
-		if (site->own_roles & ROLE(RUNTIME))
-			continue;
 		/* What these do to their own lock is the caller's one operation. */
 		if (!(site->own_roles &
 		      (ROLE(LOCK) | ROLE(WRITE_LOCK) | ROLE(UNLOCK) | ROLE(READ_UNLOCK))))
 			scene.flow =
 				go_flows_find(&program->flows, &program->code, site, &scene.place);
+		take_wait(&scene, all_roles);
+		add_pool(&scene, inner_roles);
+		inner_roles |= site->own_roles;
 		if (scene.flow) {
 			if (is_innermost && at->state == TASK_RECEIVE)
 				take_channel_wait(&scene);
@@ -283,7 +291,7 @@ void go_facts_of_stopped(struct go_program *program, const struct go_stack *stac
 			add_channels(&scene);
 			add_connections(&scene);
 		}
-		is_innermost = false;
+		is_innermost &= (site->own_roles & ROLE(RUNTIME)) != 0;
 	}
 }
 

@@ -6,6 +6,7 @@ enum {
 	LARGEST_FUNCTION = 64 << 10,
 	MOST_BRANCHES = 32,
 	CASE_BYTES = 16,
+	RESULT_STEPS = 16,
 	READER_COUNT = 16, /* In an RWMutex. */
 };
 
@@ -19,7 +20,10 @@ struct tracer {
 	struct go_listing *listing;
 	uint64_t entry, next_pc;
 	uint32_t last_id;
-	bool is_overfull;
+	bool is_overfull, has_frame;
+	struct go_value atomic_address;
+	size_t atomic_until; /* The last step that may tell whose that instruction was. */
+	struct go_value first_objects[GO_MOST_OPERATIONS]; /* As they were at their operations. */
 	struct registers registers;
 	struct {
 		uint32_t target;
@@ -83,8 +87,13 @@ static void save(struct tracer *tracer, struct go_value saved, struct go_value a
 	struct go_value slot = loaded(tracer, address);
 	ARRAY_EACH(value, tracer->registers.of)
 		rebase(value, saved, slot);
-	VECTOR_EACH(operation, &tracer->listing->operations)
-		rebase(&operation->object, saved, slot);
+	/* An earlier save may have been on a slow path only. */
+	for (size_t i = 0; i < tracer->listing->operations.count; i++) {
+		struct go_value object = tracer->first_objects[i];
+		rebase(&object, saved, slot);
+		if (object.base != tracer->first_objects[i].base)
+			tracer->listing->operations.items[i].object = object;
+	}
 }
 
 /* Returns false unless it is a move or a sum that can be followed. */
@@ -154,6 +163,7 @@ static void add(struct tracer *tracer, struct go_operation operation)
 	if (tracer->is_overfull)
 		return;
 	VECTOR_LAST(&listing->steps)->operations |= UINT64_C(1) << listing->operations.count;
+	tracer->first_objects[listing->operations.count] = operation.object;
 	VECTOR_PUSH(&listing->operations, operation);
 }
 
@@ -195,6 +205,14 @@ static void add_by_role(struct tracer *tracer, go_roles roles, struct go_value o
 						   .element = tracer->registers.of[X86_BX] });
 }
 
+static void add_receiver(struct tracer *tracer)
+{
+	struct go_site site;
+	if (go_code_site(tracer->code, tracer->entry, &site) && site.own_roles & POOL_ROLES)
+		add(tracer, (struct go_operation){ OPERATION_ENTER,
+						   .object = tracer->registers.of[X86_AX] });
+}
+
 static void take_call(struct tracer *tracer, uint64_t target)
 {
 	struct go_site callee;
@@ -207,15 +225,32 @@ static void take_call(struct tracer *tracer, uint64_t target)
 	forget_registers(tracer);
 }
 
-/* An inlined Lock or Unlock has one atomic instruction, which every path passes. */
+static bool is_branch(const struct x86_instruction *in)
+{
+	return in->opcode >> 4 == 7 || (in->opcode & ~15U) == X86_TWO_BYTES + 0x80;
+}
+
+/*
+ * An inlined Lock or Unlock has one atomic instruction, which every path passes. If that doubles as
+ * the caller's check for nil it counts as the caller's code, but the use of its result does not.
+ */
 static void take_atomic(struct tracer *tracer, const struct x86_instruction *in)
 {
+	bool uses_result = is_branch(in) || in->opcode == 0x84 || in->opcode == 0x85;
+	if (in->is_locked && in->is_memory) {
+		tracer->atomic_address = address_in(tracer, in);
+		tracer->atomic_until = tracer->listing->steps.count + RESULT_STEPS;
+	} else if (!uses_result || tracer->listing->steps.count > tracer->atomic_until) {
+		return;
+	}
 	struct go_site site;
 	if (!go_code_site(tracer->code, tracer->next_pc - 1, &site))
 		return;
-	go_roles readers = site.inlined_roles & (ROLE(READ_LOCK) | ROLE(READ_UNLOCK));
-	add_by_role(tracer, readers | (site.inlined_roles & (ROLE(LOCK) | ROLE(UNLOCK))),
-		    plus(address_in(tracer, in), readers ? -READER_COUNT : 0));
+	go_roles readers = site.inlined_roles & (ROLE(READ_LOCK) | ROLE(READ_UNLOCK)),
+		 roles = readers | (site.inlined_roles & (ROLE(LOCK) | ROLE(UNLOCK)));
+	add_by_role(tracer, roles, plus(tracer->atomic_address, readers ? -READER_COUNT : 0));
+	if (roles || is_branch(in))
+		tracer->atomic_until = 0;
 }
 
 static void take_jump(struct tracer *tracer, struct go_step *step, uint64_t target, uint64_t size)
@@ -224,17 +259,20 @@ static void take_jump(struct tracer *tracer, struct go_step *step, uint64_t targ
 	if (!target || target >= size)
 		return;
 	step->target = target;
+	/* What it saves in order to grow its stack is in no frame. */
+	if (!tracer->has_frame)
+		return;
 	size_t slot = tracer->branch_count++ % MOST_BRANCHES;
 	tracer->branches[slot].target = target;
 	tracer->branches[slot].registers = tracer->registers;
 }
 
+/* A branch mostly skips a slow path, whose saves cannot be relied on. */
 static void join_branches(struct tracer *tracer, uint32_t offset)
 {
 	ARRAY_EACH(branch, tracer->branches)
-		for (int i = 0; offset && branch->target == offset && i < X86_REGISTERS; i++)
-			if (tracer->registers.of[i].base == BASE_UNKNOWN)
-				tracer->registers.of[i] = branch->registers.of[i];
+		if (offset && branch->target == offset)
+			tracer->registers = branch->registers;
 }
 
 static void take(struct tracer *tracer, const struct x86_instruction *in, uint64_t size)
@@ -245,9 +283,10 @@ static void take(struct tracer *tracer, const struct x86_instruction *in, uint64
 	step->is_switch = opcode == 0xff && in->reg == 4;
 	step->goes_on = !is_jump && !step->is_switch && opcode != 0xc3 && opcode != 0xcc &&
 			opcode != X86_TWO_BYTES + 0x0b;
-	if (in->is_locked && in->is_memory)
-		take_atomic(tracer, in);
-	if (is_jump || opcode >> 4 == 7 || (opcode & ~15U) == X86_TWO_BYTES + 0x80)
+	tracer->has_frame |=
+		(opcode == 0x81 || opcode == 0x83) && !in->is_memory && in->base == X86_SP;
+	take_atomic(tracer, in);
+	if (is_jump || is_branch(in))
 		take_jump(tracer, step, tracer->next_pc + in->immediate - tracer->entry, size);
 	else if (opcode == X86_CALL)
 		take_call(tracer, tracer->next_pc + in->immediate);
@@ -279,6 +318,8 @@ bool go_listing_read(struct go_code *code, const struct go_function *function,
 			return false;
 		tracer->next_pc = function->entry + offset + instruction.length;
 		VECTOR_PUSH(&listing->steps, (struct go_step){ offset, .target = NO_INDEX });
+		if (!offset)
+			add_receiver(tracer);
 		join_branches(tracer, offset);
 		take(tracer, &instruction, size);
 	}

@@ -34,6 +34,7 @@ enum go_operation_kind {
 	OPERATION_END,
 	OPERATION_QUERY,
 	OPERATION_NEXT,
+	OPERATION_ENTER, /* The start of a pool's method, whose receiver is the object. */
 	OPERATION_KINDS,
 };
 

@@ -49,4 +49,7 @@ enum go_role {
 typedef uint64_t go_roles;
 #define ROLE(name) ((go_roles)1 << ROLE_##name)
 
+#define POOL_USER_ROLES (ROLE(SQL_DATABASE) | ROLE(SQL_HANDLE) | ROLE(HTTP_TRANSPORT))
+#define POOL_ROLES (POOL_USER_ROLES | ROLE(SQL_CONNECT) | ROLE(HTTP_CONNECT))
+
 go_roles go_roles_of(const char *function);

@@ -47,7 +47,7 @@ static inline uint64_t go_frame_return_slot(const struct go_frame *frame)
 	return frame->sp + frame->site.frame_size;
 }
 
-/* A function that needs its first argument after a call has saved it just above its frame. */
+/* Most functions that need their first argument after a call save it just above their frame. */
 static inline uint64_t go_frame_argument(const struct go_stack *stack, const struct go_frame *frame)
 {
 	return go_stack_word(stack, go_frame_return_slot(frame) + GO_WORD);
