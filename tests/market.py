@@ -14,7 +14,7 @@ def under_load(folder, command, port, connections=8):
     client = ["wrk", "--threads=1", f"--connections={connections}", "--duration=10h",
               "--timeout=1m", f"http://127.0.0.1:{port}/"]
     with servers.serving(folder, command, servers.listening(port)) as pid:
-        servers.output_of("ab", "-q", "-l", "-n", 3, f"http://127.0.0.1:{port}/")
+        servers.output_of("ab", "-q", "-l", "-k", "-n", 3, f"http://127.0.0.1:{port}/")
         with servers.running(client, folder / "client.log"):
             yield pid
 
@@ -33,5 +33,5 @@ def busy_market(language, runtime, folder, mode, eased=False, connections=8):
 def busy_pool(node, folder):
     """A Node.js server whose jobs queue for libuv's pool."""
     port = free_port()
-    return under_load(folder, ["env", "UV_THREADPOOL_SIZE=1", node, PROGRAMS / "passwords.js", port],
-                      port)
+    command = ["env", "UV_THREADPOOL_SIZE=1", node, PROGRAMS / "passwords.js", port]
+    return under_load(folder, command, port)

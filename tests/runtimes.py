@@ -7,7 +7,7 @@ from product import whywait
 
 
 def installed(program):
-    """Paths by label, for go, java, node or python3. './run runtimes' fetches the other versions."""
+    """Paths by label, for go, java, node or python3. './run runtimes' fetches others."""
     others = os.environ.get("WHYWAIT_RUNTIMES")
     found = sorted(Path(others).glob(f"{program.rstrip('3')}-*/bin/{program}")) if others else []
     return {"system": Path("/usr/bin", program), **{path.parts[-3]: path for path in found}}

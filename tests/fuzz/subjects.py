@@ -18,5 +18,5 @@ SUBJECTS = {name + ("" if label == "system" else f"@{label}"): subject_of(name, 
 
 
 def damage(dice):
-    """An input of the target 'runtime': a few harms of eight bytes, and a byte that spares tables."""
+    """A few harms, of eight bytes each. With one byte more, they reach the runtime's tables."""
     return dice.randbytes(8 * dice.choice([1, 2, 8, 32]) + (dice.random() < 0.2))
