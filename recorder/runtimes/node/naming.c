@@ -8,14 +8,15 @@
 /* Code must fall out of use and be swept by a full collection before its address is reused. */
 #define SITE_TRUST_NS (50 * MILLISECOND)
 #define PAGE_TRUST_NS SECOND
+/* One heap keeps all of its generated code within this distance. */
+#define CODE_RANGE_BYTES (UINT64_C(512) << 20)
 
 enum {
 	SITES = 4096,
 	NATIVE_PAGES = 256,
 	FINGERPRINT_WORDS = 5,
 	FEEDBACK_HEADER_WORDS = 6,
-	CONTEXT_PREVIOUS = 1,
-	MOST_BLOCK_SCOPES = 8,
+	MOST_WORDS_PUSHED = 12,
 	ENOUGH_FRAMES = 32,
 };
 
@@ -38,6 +39,7 @@ struct namer {
 	const struct v8_heap *heap;
 	struct known_entries entries;
 	struct blocked_stacks blocked;
+	uint64_t recent_code;
 	struct site sites[SITES];
 	struct native_page native_pages[NATIVE_PAGES];
 
@@ -144,6 +146,8 @@ static bool find_code(struct namer *namer, uint64_t pc, struct code *code_out)
 	enum code_search result = code_find(namer->heap, pc, code_out);
 	if (result == CODE_NOT_GENERATED)
 		*page = (struct native_page){ number, namer->now_ns };
+	if (result == CODE_FOUND)
+		namer->recent_code = pc;
 	return result == CODE_FOUND;
 }
 
@@ -183,30 +187,23 @@ static const struct site *interpreted_site(struct namer *namer, uint64_t fp)
 			1);
 }
 
-/* Another closure may have taken this one's address, but it will not have its context. */
-static bool is_frame_of(const struct namer *namer, uint64_t fp, uint64_t closure)
+/*
+ * Only a builtin is named from its closure alone. The address of a young one is soon another's,
+ * and in a loop that allocates the same things each time, so is the address of its context.
+ */
+static const struct site *builtin_site(struct namer *namer, uint64_t fp)
 {
 	const struct v8_heap *heap = namer->heap;
-	uint64_t context = slot(namer, fp, SLOT_CONTEXT),
-		 outer = heap_field(heap, closure, heap->layout.function_context);
-	for (int i = 0; i < MOST_BLOCK_SCOPES && is_pointer(context); i++) {
-		if (context == outer)
-			return true;
-		context = heap_element(heap, context, CONTEXT_PREVIOUS);
-	}
-	return false;
-}
-
-/* For a builtin, and for a function whose place is not known. */
-static const struct site *closure_site(struct namer *namer, struct link link)
-{
-	uint64_t closure = slot(namer, link.fp, SLOT_FUNCTION);
-	const struct site *known = link.return_pc ? recall(namer, link.return_pc, closure) : NULL;
-	if (known || !is_frame_of(namer, link.fp, closure))
+	uint64_t closure = slot(namer, fp, SLOT_FUNCTION), context = slot(namer, fp, SLOT_CONTEXT);
+	const struct site *known = recall(namer, closure, context);
+	if (known || heap_field(heap, closure, heap->layout.function_context) != context)
 		return known;
-	struct place place = { function_shared(namer->heap, closure), NO_POSITION };
-	return remember(namer, (struct site){ { link.return_pc, closure }, .owner = closure - 1 },
-			&place, 1);
+	struct place place = { function_shared(heap, closure), NO_POSITION };
+	struct function function;
+	if (!function_read(heap, place.shared, &function) || function.script)
+		return NULL;
+	return remember(namer, (struct site){ { closure, context }, .owner = closure - 1 }, &place,
+			1);
 }
 
 /* False only if the frame is clearly another function's. */
@@ -222,12 +219,18 @@ static void push_site(const struct site *site, struct runtime_stack *stack)
 		runtime_stack_push(stack, site->frames[i]);
 }
 
-static void push_frame(struct namer *namer, struct link link, struct runtime_stack *stack)
+static const struct site *frame_site(struct namer *namer, struct link link)
 {
 	const struct site *site =
 		link.return_pc ? generated_site(namer, link.fp, link.return_pc - 1) : NULL;
-	if (!site || !site->shared)
-		site = interpreted_site(namer, link.fp) ?: closure_site(namer, link);
+	if (site && site->shared)
+		return site;
+	return interpreted_site(namer, link.fp) ?: builtin_site(namer, link.fp);
+}
+
+static void push_frame(struct namer *namer, struct link link, struct runtime_stack *stack)
+{
+	const struct site *site = frame_site(namer, link);
 	if (site)
 		push_site(site, stack);
 	else if (slot(namer, link.fp, SLOT_ARGUMENT_COUNT))
@@ -238,14 +241,20 @@ static void push_frame(struct namer *namer, struct link link, struct runtime_sta
 								  .origin = ORIGIN_STANDARD }));
 }
 
-/* Code that has made no frame has its return address on top, or below a saved frame pointer. */
+/* Code that has made no frame has its return address at or near the top of the stack. */
 static uint64_t return_into(struct namer *namer, uint64_t fp)
 {
-	uint64_t sp = namer->sample->registers[REGISTER_STACK], pc = stack_word(namer->sample, sp);
-	if (pc == fp)
-		pc = stack_word(namer->sample, sp + WORD);
-	const struct site *site = pc ? generated_site(namer, fp, pc - 1) : NULL;
-	return site && site->shared && may_be_in(namer, site, fp) ? pc : 0;
+	uint64_t sp = namer->sample->registers[REGISTER_STACK];
+	for (uint64_t at = sp; at < LESSER(fp, sp + MOST_WORDS_PUSHED * (uint64_t)WORD);
+	     at += WORD) {
+		uint64_t pc = stack_word(namer->sample, at);
+		if (at > sp && pc - namer->recent_code + CODE_RANGE_BYTES > 2 * CODE_RANGE_BYTES)
+			continue;
+		const struct site *site = pc ? generated_site(namer, fp, pc - 1) : NULL;
+		if (site && site->shared)
+			return may_be_in(namer, site, fp) ? pc : 0;
+	}
+	return 0;
 }
 
 /* The thread is in generated code or a builtin. Returns how many of the links that accounts for. */
@@ -256,15 +265,17 @@ static size_t push_running(struct namer *namer, struct chain *chain, struct runt
 	const struct site *site = generated_site(namer, fp, registers[REGISTER_PC]);
 	if (site)
 		push_site(site, stack);
+	else
+		chain->low++; /* Native code that keeps no frame pointer stays inside. */
 	if (!chain->count || chain->links[0].fp != fp)
 		return 0;
-	if (site && site->shared && may_be_in(namer, site, fp))
+	uint64_t running = site ? site->shared : 0;
+	if (running && may_be_in(namer, site, fp))
 		return 1;
+	/* Either the frame is still its caller's, or the closure's address has been reused. */
 	chain->links[0].return_pc = return_into(namer, fp);
-	/* Native code that keeps no frame pointer is still inside. */
-	if (!site)
-		chain->low++;
-	return 0;
+	const struct site *caller = frame_site(namer, chain->links[0]);
+	return running && (!caller || caller->shared == running);
 }
 
 /* Returns the sample that the chain is in, or NULL. */
