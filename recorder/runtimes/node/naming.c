@@ -225,7 +225,11 @@ static const struct site *frame_site(struct namer *namer, struct link link)
 		link.return_pc ? generated_site(namer, link.fp, link.return_pc - 1) : NULL;
 	if (site && site->shared)
 		return site;
-	return interpreted_site(namer, link.fp) ?: builtin_site(namer, link.fp);
+	site = interpreted_site(namer, link.fp);
+	/* If it is optimized after all, those slots may be left over from an earlier frame. */
+	if (site && (link.return_pc || may_be_in(namer, site, link.fp)))
+		return site;
+	return builtin_site(namer, link.fp);
 }
 
 static void push_frame(struct namer *namer, struct link link, struct runtime_stack *stack)
