@@ -91,6 +91,22 @@ static int by_time(const void *first, const void *second)
 	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->tid, b->tid);
 }
 
+/* A runtime may have moved on before a sample was named. Others with its key then say more. */
+static void drop_unnamed(struct samples *samples)
+{
+	SCOPED(map_release) struct map named = { 0 };
+	VECTOR_EACH(sample, &samples->all)
+		if (sample->key &&
+		    stacks_language(samples->stacks, sample->stack) == LANGUAGE_JAVASCRIPT)
+			map_set(&named, sample->key, 0);
+	size_t kept = 0;
+	VECTOR_EACH(sample, &samples->all)
+		if (stacks_language(samples->stacks, sample->stack) ||
+		    map_get(&named, sample->key) == NO_INDEX)
+			samples->all.items[kept++] = *sample;
+	samples->all.count = kept;
+}
+
 static struct error *read_samples(struct samples *samples, int64_t origin_ns)
 {
 	SCOPED(unwinder_release)
@@ -105,6 +121,7 @@ static struct error *read_samples(struct samples *samples, int64_t origin_ns)
 			VECTOR_PUSH(&samples->all,
 				    make_sample(samples->stacks, &unwinder, &recorded, origin_ns));
 	}
+	drop_unnamed(samples);
 	VECTOR_SORT(&samples->dumps, by_start);
 	VECTOR_SORT(&samples->all, by_time);
 	return err;

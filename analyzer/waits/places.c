@@ -71,8 +71,9 @@ const struct frame *places_innermost_in_language(const frame_vector *frames)
 
 bool places_in_event_loop(const frame_vector *frames)
 {
-	return PASSES_THROUGH(frames, "uv_run", "event_base_loop", "ev_run",
-			      "g_main_context_dispatch", "\\" FRAME_EVENT_LOOP, "Handle._run",
+	return PASSES_THROUGH(frames, "uv_run", "uv__io_poll", "node::InternalMakeCallback",
+			      "event_base_loop", "ev_run", "g_main_context_dispatch",
+			      "\\" FRAME_EVENT_LOOP, "Handle._run",
 			      "tokio::runtime::scheduler::*::run_task");
 }
 

@@ -295,7 +295,10 @@ static int64_t make_round(struct runtimes *runtimes, int64_t now_ns)
 		    prepare(runtimes, process, now_ns)) {
 			int64_t before_ns = cpu_time_ns();
 			visit(runtimes, process, now_ns);
-			runtimes->dumps.left_ns -= cpu_time_ns() - before_ns;
+			int64_t spent_ns = cpu_time_ns() - before_ns;
+			runtimes->dumps.left_ns -= process->is_target
+							   ? spent_ns
+							   : LESSER(spent_ns, DUMP_SAVINGS_NS / 2);
 		}
 		next_ns = LESSER(next_ns, due_ns(process, now_ns));
 	}

@@ -1,10 +1,13 @@
 """The first screen names the user's own function, in a stock server of each language."""
+import signal
+import time
+
 import pytest
 
 from forge_packed import all_bytes_of
 from market import PROGRAM_OF, busy_market
 from product import Report, whywait
-from recorder import STRETCH
+from recorder import STRETCH, recorder
 from runtimes import installed, stacks_in
 
 PROBLEMS = [("go", "lock-call", "queryWarehouse"), ("java", "lock-call", "queryWarehouse"),
@@ -37,7 +40,10 @@ def test_no_runtimes_leaves_the_memory_unread(here, data):
     assert entries and not any(frame["language"] for entry in entries for frame in entry["frames"])
 
 
-def test_each_part_of_a_ring_names_its_own_frames(here, data):
-    with market("python", "loop", here) as pid:
-        whywait("record", "--ring", "16M", "-p", pid, "-d", 1.5 * STRETCH)
-    assert "fetch_rates" in Report(data).text
+def test_a_saved_ring_has_the_names(here):
+    with market("python", "loop", here) as pid, recorder("--ring", "16M", "-p", pid) as started:
+        time.sleep(1.5 * STRETCH)
+        started.send(signal.SIGUSR1, "whywait: saved")
+        started.finish()
+    [saved] = here.glob("whywait.data*")
+    assert "fetch_rates" in Report(saved).text
