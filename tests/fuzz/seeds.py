@@ -141,7 +141,7 @@ def binary(folder):
         subprocess.run(["cc", *flags, "-pthread", "-Wl,-z,noseparate-code", "-o",
                         folder / "program", ROOT / "tests/programs/refuse.c"], check=True)
         seeds.append((folder / "program").read_bytes())
-    return seeds
+    return [*seeds, (ROOT / "fixtures/arm64/ledger").read_bytes()]
 
 
 def settings(_):

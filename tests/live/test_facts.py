@@ -148,7 +148,7 @@ def test_throttled_writeback(here):
     with cgroups.cgroup("memory", f"whywait-{os.getpid()}") as group, \
             disk_that_takes_little(here) if group.version_1 else contextlib.nullcontext() as disk:
         if not group.version_1:
-            group.crowd_writers(here, 16 << 20)
+            group.crowd_writers(here, (16 << 20) // STRETCH)
         run = Run(*group.prefix, *STALLS, "dirty", cwd=disk)
     assert run.own("balance_dirty_pages")
 

@@ -16,7 +16,7 @@ from recorder import BACKEND, NOBODY, STRETCH, eventually, recorder, refusing, r
 
 SWITCH, CPU, WAKER, POLLED = range(4)
 PAGE_FAULTS = 3
-SP, PC = 7, 16
+SP, PC = {"x86_64": (7, 16), "aarch64": (31, 32)}[os.uname().machine]
 Object = namedtuple("Object", "path build_id size")
 Sample = namedtuple("Sample", "time kind pid tid wakee argument file kernel registers stack")
 
@@ -53,7 +53,7 @@ class Samples:
                 head = [*fields.numbers(6), fields.text()]
                 kernel = " ".join(functions[i] for i in fields.numbers(fields.number()))
                 mask = fields.number()
-                registers = {i: fields.number() for i in range(17) if mask >> i & 1}
+                registers = {i: fields.number() for i in range(PC + 1) if mask >> i & 1}
                 self.all.append(Sample(*head, kernel, registers, fields.string()))
 
     def of(self, pid, kind, function=""):
@@ -99,7 +99,7 @@ while True:
         pid = process.pid
         samples = record_until(data, is_complete, "-p", pid)
     waiter = samples.of(pid, SWITCH, "pipe_read")[0]
-    assert (waiter.argument, waiter.file, len(waiter.registers)) == (3, "", 17)
+    assert (waiter.argument, waiter.file, len(waiter.registers)) == (3, "", PC + 1)
     assert waiter.stack
     assert "libc" in samples.object_at_pc(waiter).path
     assert (pid, waiter.tid) in {(s.tid, s.wakee) for s in samples.of(pid, WAKER, "pipe_write")}

@@ -87,7 +87,8 @@ def test_counters_of_the_thread_that_limits(data):
     counted = {count["counter"]: count for count in report.first["counters"]
                if report.name(count["vertex"]) == "checker"}
     assert counted["page_faults"]["value"] is not None and counted["page_faults"]["running"] > 0.99
-    assert ("cycles" in counted) != ("no_hardware_counters" in report.warnings)
+    assert ({"cycles", "instructions", "cache_misses"} <= set(counted)) != \
+        ("no_hardware_counters" in report.warnings)
     assert "page_faults" in report.text
 
 
@@ -105,7 +106,7 @@ def test_redis_that_syncs_every_write(here, data):
 
 
 def test_a_step_of_a_script_is_named_by_its_command(data):
-    step = "timeout --foreground 0.6 sha1sum --binary /dev/zero"
+    step = f"timeout --foreground {0.6 * STRETCH} sha1sum --binary /dev/zero"
     whywait("record", "--", "sh", "-c", f"{step}; true")
     report = Report(data)
     assert report.first["limits"][0]["command"] == "sha1sum --binary /dev/zero", report
