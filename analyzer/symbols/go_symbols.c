@@ -1,7 +1,5 @@
 #include "analyzer/symbols/go_symbols.h"
 
-#include "common/go_table.h"
-
 enum {
 	MOST_WORDS = 8 << 20
 };
@@ -41,8 +39,9 @@ static void relocate(const struct binary *binary, uint64_t address, word_vector 
 	}
 }
 
-static bool find_table(const struct binary *binary, struct go_table *table)
+bool go_symbols_table(const struct binary *binary, struct go_table *table)
 {
+	*table = (struct go_table){ read_binary, .context = (void *)binary };
 	GElf_Shdr header;
 	if (!find_section(binary, ".go.module", &header) &&
 	    !find_section(binary, ".noptrdata", &header))
@@ -59,8 +58,8 @@ static bool find_table(const struct binary *binary, struct go_table *table)
 
 void go_symbols_add(symbol_table *table, const struct binary *binary)
 {
-	struct go_table go = { read_binary, .context = (void *)binary };
-	if (!binary || binary_has_section(binary, ".symtab") || !find_table(binary, &go))
+	struct go_table go;
+	if (!binary || binary_has_section(binary, ".symtab") || !go_symbols_table(binary, &go))
 		return;
 	const char *names = (const char *)binary_bytes(binary, go.names.address, go.names.size);
 	const char *last_end = names ? memrchr(names, '\0', go.names.size) : NULL;

@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "analyzer/symbols/go_symbols.h"
+
 enum {
 	ADDRESS_BITS = 40
 };
@@ -15,7 +17,39 @@ static struct op_range keep_ops(struct rules *rules, const Dwarf_Op *ops, size_t
 	return range;
 }
 
-static struct rule read_rule(struct rules *rules, struct object *object, uint64_t address)
+/* One without functions if the object is not from Go. */
+static struct go_table go_table_of(struct object *object)
+{
+	struct go_table table;
+	const struct binary *binary = object_binary(object);
+	return binary && go_symbols_table(binary, &table) ? table : (struct go_table){ 0 };
+}
+
+/*
+ * On arm64, Go saves its frame pointer below the stack pointer, where no sample has it. But even a
+ * stripped program has the size of each frame, whose first word is the return address.
+ */
+static struct rule read_go_rule(struct rules *rules, struct object *object, uint64_t address)
+{
+	const struct go_table *table = MAP_ITEM(&rules->go_tables_by_object, &rules->go_tables,
+						object->number, go_table_of(object));
+	struct go_function function;
+	if (!go_table_function_at(table, address, &function))
+		return (struct rule){ 0 };
+	int64_t size = go_table_value(table, &function, function.frame_sizes, address);
+	struct rule rule = { .exists = true, .is_leaf = size == 0 };
+	/* A rule that finds no frame ends the stack. */
+	if (size < 0 || function.flags & (GO_FUNCTION_IS_TOP | GO_FUNCTION_MOVES_SP))
+		return rule;
+	const Dwarf_Op frame = { DW_OP_bregx, .number = ARM64_STACK, .number2 = size };
+	const Dwarf_Op link[] = { { .atom = DW_OP_call_frame_cfa },
+				  { DW_OP_plus_uconst, .number = -size } };
+	rule.frame_address = keep_ops(rules, &frame, 1);
+	rule.saved[ARM64_LINK] = keep_ops(rules, link, rule.is_leaf ? 0 : ARRAY_SIZE(link));
+	return rule;
+}
+
+static struct rule read_dwarf_rule(struct rules *rules, struct object *object, uint64_t address)
 {
 	const struct register_roles *roles = register_roles(rules->architecture);
 	struct rule rule = { 0 };
@@ -37,6 +71,14 @@ static struct rule read_rule(struct rules *rules, struct object *object, uint64_
 		rule.is_leaf |= number == ARM64_LINK && !ops;
 	}
 	return rule;
+}
+
+static struct rule read_rule(struct rules *rules, struct object *object, uint64_t address)
+{
+	struct rule rule = { 0 };
+	if (rules->architecture == ARCHITECTURE_ARM64)
+		rule = read_go_rule(rules, object, address);
+	return rule.exists ? rule : read_dwarf_rule(rules, object, address);
 }
 
 const struct rule *rules_find(struct rules *rules, struct object *object, uint64_t address)
@@ -116,5 +158,7 @@ void rules_release(struct rules *rules)
 {
 	free(rules->all.items);
 	free(rules->ops.items);
+	free(rules->go_tables.items);
 	map_release(&rules->by_place);
+	map_release(&rules->go_tables_by_object);
 }

@@ -3,6 +3,7 @@
 
 #include "analyzer/symbols/expression.h"
 #include "analyzer/symbols/objects.h"
+#include "common/go_table.h"
 
 struct op_range {
 	uint32_t first, count;
@@ -19,7 +20,8 @@ struct rules {
 	enum architecture architecture; /* Set it before the first use. */
 	VECTOR(struct rule) all;
 	VECTOR(Dwarf_Op) ops;
-	struct map by_place;
+	VECTOR(struct go_table) go_tables;
+	struct map by_place, go_tables_by_object;
 };
 
 /* NULL if the object has no rule there. Good until the next call. */

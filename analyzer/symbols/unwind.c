@@ -103,6 +103,11 @@ static bool step(struct stack_walk *walk, struct code *code)
 	walk->is_after_call = !is_signal_frame;
 	if (is_trampoline)
 		return !walk->stack_is_unsure && arm64_step_out_of_signal(&walk->machine);
+	/* Go makes up such return addresses, and moves the stack pointer as it does so. */
+	uint64_t target;
+	if (is_arm64(walk) && has_called && !is_signal_frame && code->object &&
+	    !arm64_follows_call(object_binary(code->object), code->address + 1, &target))
+		return false;
 	if (rule)
 		return step_by_rule(walk, code, rule, has_called);
 	return (is_arm64(walk) && arm64_step_by_link(walk, code)) || step_by_frame_pointer(walk);

@@ -2,6 +2,7 @@
 import contextlib
 import json
 import os
+import platform
 import subprocess
 from pathlib import Path
 
@@ -17,6 +18,8 @@ NODES = runtimes.installed("node")
 
 @pytest.fixture(params=NODES.values(), ids=NODES)
 def node(request, here):
+    if platform.machine() != "x86_64":
+        pytest.skip("Node.js is read on x86-64 only")
     package = here / "node_modules" / "relay"
     package.mkdir(parents=True)
     (package / "index.js").write_text("exports.relay = function relay(call, value) {\n"
