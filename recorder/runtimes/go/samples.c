@@ -83,9 +83,7 @@ static size_t find_call_to_c(struct go_program *program, const struct go_stack *
 	for (size_t i = copy->bytes.length / GO_WORD; i--;) {
 		struct go_site site;
 		uint64_t pc = go_stack_word(copy, copy->address + i * GO_WORD) - 1;
-		if (go_code_site(&program->code, pc, &site) && site.own_roles & ROLE(CALL_C) &&
-		    !site.callee &&
-		    site.frame_size == (program->code.build.minor >= 21 ? GO_WORD : 0))
+		if (go_code_site(&program->code, pc, &site) && site.own_roles & ROLE(CALL_C))
 			return i * GO_WORD;
 	}
 	return 0;
