@@ -147,7 +147,7 @@ static bool identify(struct go_program *program, struct goroutine *goroutine, co
 	struct go_site start;
 	if (g->status == STATUS_DEAD || !go_code_site(&program->code, g->start_pc, &start)) {
 		goroutine->is_listed = false;
-		goroutine->is_read |= g->status == STATUS_DEAD;
+		goroutine->is_read |= g->status == STATUS_DEAD && g->id;
 		return false;
 	}
 	if (g->id != goroutine->id)
@@ -200,4 +200,12 @@ void goroutine_update(struct go_program *program, struct goroutine *goroutine, s
 	goroutine->moved_ns = program->now_ns;
 	goroutine->fingerprint =
 		is_settled && !remote_is_spent(program->remote) ? g.fingerprint : 0;
+}
+
+void goroutine_lose(struct goroutine *goroutine, int64_t now_ns)
+{
+	goroutine->is_listed = false;
+	goroutine->fingerprint = 0;
+	goroutine->at = (struct go_position){ .trace = NO_INDEX };
+	goroutine->moved_ns = goroutine->moved_ns ?: now_ns;
 }

@@ -84,3 +84,5 @@ bool go_g_read(const struct go_program *program, uint64_t address, struct go_g *
 int32_t go_g_thread(const struct go_program *program, const struct go_g *g);
 /* Reads its stack if it has moved. */
 void goroutine_update(struct go_program *program, struct goroutine *goroutine, struct go_g g);
+/* It cannot be read this time. */
+void goroutine_lose(struct goroutine *goroutine, int64_t now_ns);

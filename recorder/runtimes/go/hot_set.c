@@ -49,6 +49,12 @@ static void evict(struct go_hot_set *hot, size_t index)
 	map_remove(&hot->by_address, address);
 }
 
+static bool is_queued(const struct goroutine *goroutine)
+{
+	enum task_state state = goroutine->at.state;
+	return state == TASK_LOCK || state == TASK_SEND || state == TASK_POOL;
+}
+
 static bool must_stay(const struct go_hot_set *hot, const struct goroutine *goroutine)
 {
 	return goroutine->holds || goroutine->rare_until > hot->pass;
@@ -152,8 +158,7 @@ static void scan_one(struct go_program *program, uint64_t address, const struct 
 	goroutine->rare_until = hot->pass + 2;
 	/* If this one is in a queue, so are the others of its kind. */
 	goroutine_update(program, goroutine, *g);
-	if ((goroutine->at.state == TASK_LOCK || goroutine->at.state == TASK_SEND ||
-	     goroutine->at.state == TASK_POOL))
+	if (is_queued(goroutine))
 		map_set(&hot->queueing_kinds, kind, 1);
 }
 
@@ -185,12 +190,28 @@ static void scan(struct go_program *program, struct pages *pages, struct go_slic
 
 static bool has_cooled(const struct go_program *program, const struct goroutine *goroutine)
 {
-	enum task_state state = goroutine->at.state;
-	if (goroutine->is_listed &&
-	    (must_stay(&program->hot, goroutine) || goroutine->is_in_request ||
-	     state == TASK_LOCK || state == TASK_SEND || state == TASK_POOL))
+	if (goroutine->is_listed && (must_stay(&program->hot, goroutine) ||
+				     goroutine->is_in_request || is_queued(goroutine)))
 		return false;
 	return program->now_ns - goroutine->moved_ns > COOLING_NS;
+}
+
+/* If the reads run out, the next dump begins with those that were left. */
+static void update_all(struct go_program *program, struct pages *pages)
+{
+	struct go_hot_set *hot = &program->hot;
+	for (size_t i = 0, first = hot->first_to_read; i < hot->goroutines.count; i++) {
+		size_t index = (first + i) % hot->goroutines.count;
+		struct goroutine *goroutine = &hot->goroutines.items[index];
+		struct go_g g;
+		if (!remote_is_spent(program->remote))
+			hot->first_to_read = (index + 1) % hot->goroutines.count;
+		if (hot->is_partial ? go_g_read(program, goroutine->address, &g)
+				    : read_paged(program, pages, goroutine->address, &g))
+			goroutine_update(program, goroutine, g);
+		else
+			goroutine_lose(goroutine, program->now_ns);
+	}
 }
 
 void go_hot_set_update(struct go_program *program)
@@ -210,13 +231,7 @@ void go_hot_set_update(struct go_program *program)
 			    has_cooled(program, &hot->goroutines.items[i]))
 				evict(hot, i);
 	}
-	VECTOR_EACH(goroutine, &hot->goroutines) {
-		struct go_g g;
-		if (!(hot->is_partial ? go_g_read(program, goroutine->address, &g)
-				      : read_paged(program, &pages, goroutine->address, &g)))
-			g = (struct go_g){ STATUS_DEAD, .fingerprint = 1 };
-		goroutine_update(program, goroutine, g);
-	}
+	update_all(program, &pages);
 }
 
 void go_hot_set_release(struct go_hot_set *hot)

@@ -16,6 +16,7 @@ struct go_hot_set {
 	VECTOR(struct goroutine) goroutines;
 	struct map by_address;
 	bool is_partial, has_begun;
+	size_t first_to_read;
 	size_t listed; /* Of the runtime's list, those that have been let in. */
 
 	VECTOR(uint16_t) fingerprints; /* By place in that list; 0 before the first look. */

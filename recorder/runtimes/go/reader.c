@@ -157,8 +157,18 @@ static void mark_requests(struct go_program *program)
 	}
 }
 
+/* Of the requests that wait for one of net/http's connections, one for each dial waits for that. */
+static size_t count_dials(const struct go_program *program)
+{
+	size_t dials = 0;
+	VECTOR_EACH(goroutine, &program->hot.goroutines)
+		dials += goroutine->at.trace != NO_INDEX &&
+			 program->traces.all.items[goroutine->at.trace].roles & ROLE(HTTP_DIAL);
+	return dials;
+}
+
 static void add_task(const struct go_program *program, const struct goroutine *goroutine,
-		     struct dump *dump)
+		     size_t *dials, struct dump *dump)
 {
 	const struct go_position *at = &goroutine->at;
 	struct runtime_stack stack;
@@ -171,10 +181,14 @@ static void add_task(const struct go_program *program, const struct goroutine *g
 	}
 	uint32_t flags = (goroutine->holds ? TASK_IS_PRESUMED : 0) |
 			 (goroutine->is_in_request ? TASK_IN_REQUEST : 0);
-	dump_add(dump,
-		 (struct dumped_task){ at->tid, at->state, goroutine->queue, goroutine->holds,
-				       .flags = flags },
-		 &stack);
+	struct dumped_task task = { at->tid, at->state, goroutine->queue, goroutine->holds,
+				    .flags = flags };
+	if (at->pool_limit && *dials) {
+		--*dials;
+		task.state = TASK_NETWORK;
+		task.queue = 0;
+	}
+	dump_add(dump, task, &stack);
 }
 
 static void dump_program(void *state, struct dump *dump)
@@ -186,9 +200,10 @@ static void dump_program(void *state, struct dump *dump)
 	mark_requests(program);
 	go_find_holders(program);
 	dump->is_partial = program->hot.is_partial || remote_is_spent(program->remote);
+	size_t dials = count_dials(program);
 	VECTOR_EACH(goroutine, &program->hot.goroutines)
 		if (goroutine->is_listed)
-			add_task(program, goroutine, dump);
+			add_task(program, goroutine, &dials, dump);
 }
 
 const struct runtime_reader go_reader = {
