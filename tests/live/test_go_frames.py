@@ -16,7 +16,7 @@ PROGRAMS = ROOT / "tests/programs"
 SOURCE = PROGRAMS / "goroutines.go"
 GOS = installed("go")
 STRIPPED = "-ldflags=-s -w"
-# The state of each function's three goroutines, and whom they wait for. One that runs has no frames.
+# The state of each function's goroutines, and whom they wait for.
 QUEUES = {
     "waitGlobal": ("lock", ["holdGlobal"]),
     "waitAccount": ("lock", ["holdAccount"]),
@@ -79,7 +79,7 @@ def functions(entry):
 
 
 def part_of(task):
-    """The function that tells what it is there for."""
+    """The function that tells what it is there for. Only the one that runs has no frames."""
     parts = re.findall(r"main\.((?:hold|wait|left|other)\w+)", " ".join(functions(task)))
     return parts[0] if parts else "" if task["frames"] else "holdBusy"
 
@@ -139,7 +139,8 @@ def stacks_in_profile(text):
     stacks = collections.Counter()
     for count, lines in re.findall(r"^(\d+) @.*\n((?:#.*\n)+)", text, re.MULTILINE):
         places = re.findall(r"#\t\S+\t+(\S+)\+0x\w+\t+(\S+):(\d+)", lines)
-        stacks[without_runtime((name, file, int(line)) for name, file, line in places)] += int(count)
+        stack = without_runtime((name, file, int(line)) for name, file, line in places)
+        stacks[stack] += int(count)
     return stacks
 
 

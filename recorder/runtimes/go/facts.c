@@ -112,6 +112,15 @@ static go_operation_set those_on(const struct scene *scene, go_operation_set set
 	return found;
 }
 
+/* A slot that is yet to be filled has an old channel, whose address may be another's by now. */
+static bool is_current(const struct scene *scene, size_t index)
+{
+	const struct go_operation *operation = &scene->flow->operations.items[index];
+	uint64_t offset = scene->frame->site.pc - scene->frame->site.entry;
+	return operation->object.base != BASE_SP ||
+	       (operation->stored_at <= offset && offset <= operation->offset);
+}
+
 /* A function that both sends to a channel and receives from it uses it as a semaphore. */
 static void add_channels(const struct scene *scene)
 {
@@ -133,7 +142,7 @@ static void add_channels(const struct scene *scene)
 	EACH_OPERATION(i, is_idle ? 0 : place->ahead & (sends | of_kind[OPERATION_CLOSE])) {
 		uint64_t channel = object_of(scene, i);
 		go_operation_set opposite = those_on(scene, receives, channel);
-		if (!opposite || opposite & past)
+		if (opposite ? opposite & past : is_current(scene, i))
 			add_fact(scene->at, channel, opposite ? FACT_WILL_RETURN : FACT_WILL_SEND);
 	}
 	if (scene->flow->has_defer) {

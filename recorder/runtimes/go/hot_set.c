@@ -66,6 +66,7 @@ static struct goroutine *admit(struct go_hot_set *hot, uint64_t address)
 	bool is_new = map_get(&hot->by_address, address) == NO_INDEX;
 	if (!address || address % GO_WORD)
 		return NULL;
+	VECTOR_RESERVE(&hot->goroutines, 1);
 	for (int i = 0; is_new && hot->goroutines.count == MOST_HOT; i++) {
 		if (i == VICTIM_TRIES)
 			return NULL;

@@ -5,6 +5,7 @@
 enum {
 	LARGEST_FUNCTION = 64 << 10,
 	MOST_BRANCHES = 32,
+	WATCHED_SLOTS = 1024,
 	CASE_BYTES = 16,
 	RESULT_STEPS = 16,
 	READER_COUNT = 16, /* In an RWMutex. */
@@ -21,6 +22,7 @@ struct tracer {
 	uint64_t entry, next_pc;
 	uint32_t last_id;
 	bool is_overfull, has_frame;
+	uint32_t stored_at[WATCHED_SLOTS];
 	struct go_value atomic_address;
 	size_t atomic_until; /* The last step that may tell whose that instruction was. */
 	struct go_value first_objects[GO_MOST_OPERATIONS]; /* As they were at their operations. */
@@ -82,7 +84,12 @@ static void rebase(struct go_value *value, struct go_value saved, struct go_valu
 /* Once an unknown value is saved in the frame, it and those that came from it are known. */
 static void save(struct tracer *tracer, struct go_value saved, struct go_value address)
 {
-	if (saved.base != BASE_UNKNOWN || address.base != BASE_SP || address.loads)
+	if (address.base != BASE_SP || address.loads)
+		return;
+	if (address.offsets[0] / GO_WORD < WATCHED_SLOTS)
+		tracer->stored_at[address.offsets[0] / GO_WORD] =
+			VECTOR_LAST(&tracer->listing->steps)->offset;
+	if (saved.base != BASE_UNKNOWN)
 		return;
 	struct go_value slot = loaded(tracer, address);
 	ARRAY_EACH(value, tracer->registers.of)
@@ -96,6 +103,22 @@ static void save(struct tracer *tracer, struct go_value saved, struct go_value a
 	}
 }
 
+static bool follow_registers(struct go_value *of, const struct x86_instruction *in)
+{
+	if (in->opcode == 0x89)
+		of[in->base] = of[in->reg];
+	else if ((in->opcode == 0x81 || in->opcode == 0x83) && (!in->reg || in->reg == 5))
+		of[in->base] = plus(of[in->base], in->reg ? -in->immediate : in->immediate);
+	else if (in->opcode == 0x05)
+		of[X86_AX] = plus(of[X86_AX], in->immediate);
+	else if ((in->opcode & ~7U) == 0xb8 || in->opcode == 0xc7 ||
+		 (in->opcode == 0x31 && in->reg == in->base))
+		of[in->base] = constant(in->immediate);
+	else
+		return false;
+	return true;
+}
+
 /* Returns false unless it is a move or a sum that can be followed. */
 static bool follow(struct tracer *tracer, const struct x86_instruction *in)
 {
@@ -106,22 +129,8 @@ static bool follow(struct tracer *tracer, const struct x86_instruction *in)
 		of[in->reg] = in->is_memory ? loaded(tracer, address_in(tracer, in)) : of[in->base];
 	else if (in->opcode == 0x89 && in->is_memory && in->is_wide)
 		save(tracer, of[in->reg], address_in(tracer, in));
-	else if (in->is_memory)
-		return false;
-	else if (in->opcode == 0x89)
-		of[in->base] = of[in->reg];
-	else if ((in->opcode == 0x81 || in->opcode == 0x83) && !in->reg)
-		of[in->base] = plus(of[in->base], in->immediate);
-	else if ((in->opcode == 0x81 || in->opcode == 0x83) && in->reg == 5)
-		of[in->base] = plus(of[in->base], -in->immediate);
-	else if (in->opcode == 0x05)
-		of[X86_AX] = plus(of[X86_AX], in->immediate);
-	else if (in->opcode == 0x31 && in->reg == in->base)
-		of[in->base] = constant(0);
-	else if ((in->opcode & ~7U) == 0xb8 || in->opcode == 0xc7)
-		of[in->base] = constant(in->immediate);
 	else
-		return false;
+		return !in->is_memory && follow_registers(of, in);
 	return true;
 }
 
@@ -163,6 +172,10 @@ static void add(struct tracer *tracer, struct go_operation operation)
 	if (tracer->is_overfull)
 		return;
 	VECTOR_LAST(&listing->steps)->operations |= UINT64_C(1) << listing->operations.count;
+	uint64_t slot = operation.object.offsets[0] / GO_WORD;
+	operation.offset = VECTOR_LAST(&listing->steps)->offset;
+	if (operation.object.base == BASE_SP && slot < WATCHED_SLOTS)
+		operation.stored_at = tracer->stored_at[slot];
 	tracer->first_objects[listing->operations.count] = operation.object;
 	VECTOR_PUSH(&listing->operations, operation);
 }
@@ -180,7 +193,8 @@ static void add_cases(struct tracer *tracer)
 		struct go_value at = plus(of[X86_AX], i * CASE_BYTES);
 		add(tracer, (struct go_operation){
 				    i < sends->offsets[0] ? OPERATION_SEND : OPERATION_RECEIVE,
-				    loaded(tracer, at), loaded(tracer, plus(at, GO_WORD)), true });
+				    loaded(tracer, at), loaded(tracer, plus(at, GO_WORD)),
+				    .is_case = true });
 	}
 }
 

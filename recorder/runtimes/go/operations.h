@@ -44,6 +44,8 @@ struct go_operation {
 	struct go_value object;
 	struct go_value element; /* The address of what is sent. */
 	bool is_case;
+	/* Offsets of itself, and of the last store before it to its object's slot, or 0. */
+	uint32_t offset, stored_at;
 };
 
 /* A bit for each of a function's operations. */
