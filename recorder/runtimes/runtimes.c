@@ -28,6 +28,8 @@
 enum {
 	MOST_PROCESSES = 1024,
 	MOST_CPU_PAIRS = 12,
+	FURTHEST_FRAME =
+		1 << 30, /* A reader has these distances from memory that it cannot trust. */
 };
 
 /* CPU time that may be spent. It is earned as time passes. */
@@ -238,6 +240,8 @@ void runtimes_name_sample(struct runtimes *runtimes, const struct sample *sample
 	remote_begin(runtimes->remote, process->living_tid, READS_TO_NAME);
 	process->reader->name_sample(process->state, sample, naming_out);
 	runtimes->names.left_ns -= cpu_time_ns() - before_ns;
+	naming_out->low = LESSER(naming_out->low, FURTHEST_FRAME);
+	naming_out->high = LESSER(naming_out->high, FURTHEST_FRAME);
 	records_renumber(&runtimes->records, naming_out->stack.frames, naming_out->stack.depth);
 }
 

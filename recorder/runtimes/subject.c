@@ -8,6 +8,7 @@
 
 enum {
 	MOST_THREADS = 16 << 10,
+	HIGHEST_TID = 4 << 20,
 	OUTER = 0,
 	INNER = 1,
 };
@@ -37,8 +38,10 @@ int32_t subject_thread(struct subject *subject, int32_t inner_tid)
 		map_set(&subject->outer_tids, map_pair(OUTER, subject->pid), inner_pid);
 		map_set(&subject->outer_tids, map_pair(INNER, inner_pid), subject->pid);
 	}
-	if (inner_tid <= 0 || inner_pid == (uint32_t)subject->pid)
-		return GREATER(inner_tid, 0);
+	if (inner_tid <= 0 || inner_tid > HIGHEST_TID)
+		return 0;
+	if (inner_pid == (uint32_t)subject->pid)
+		return inner_tid;
 	if (map_get(&subject->outer_tids, map_pair(INNER, inner_tid)) == NO_INDEX &&
 	    monotonic_ns() >= subject->tids_read_ns + REREAD_NS)
 		read_new_threads(subject);
