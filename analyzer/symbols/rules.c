@@ -39,12 +39,12 @@ static struct rule read_go_rule(struct rules *rules, struct object *object, uint
 	int64_t size = go_table_value(table, &function, function.frame_sizes, address);
 	struct rule rule = { .exists = true, .is_leaf = size == 0 };
 	/* A rule that finds no frame ends the stack. */
-	if (size < 0 || function.flags & (GO_FUNCTION_IS_TOP | GO_FUNCTION_MOVES_SP))
-		return rule;
+	bool is_outermost =
+		size < 0 || function.flags & (GO_FUNCTION_IS_TOP | GO_FUNCTION_MOVES_SP);
 	const Dwarf_Op frame = { DW_OP_bregx, .number = ARM64_STACK, .number2 = size };
 	const Dwarf_Op link[] = { { .atom = DW_OP_call_frame_cfa },
 				  { DW_OP_plus_uconst, .number = -size } };
-	rule.frame_address = keep_ops(rules, &frame, 1);
+	rule.frame_address = keep_ops(rules, &frame, !is_outermost);
 	rule.saved[ARM64_LINK] = keep_ops(rules, link, rule.is_leaf ? 0 : ARRAY_SIZE(link));
 	return rule;
 }
