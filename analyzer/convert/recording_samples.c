@@ -33,6 +33,16 @@ static struct error *flush_if(struct rewriter *rewriter, bool is_last, enum sect
 	return is_due ? scrubber_write_packed(rewriter->scrubber, type, &rewriter->records) : NULL;
 }
 
+/* What marks a frame as a launcher's or as made up by the JVM stays, so that own_frame does. */
+static char *scrubbed_function(struct aliases *aliases, const struct frame *frame)
+{
+	if (frame->in_runtime || (frame->language && strcmp(frame->function, "<module>") == 0))
+		return text_copy(frame->function);
+	return text_format("%s%s", alias_of_text(aliases, "function", span_of(frame->function)),
+			   frame->language && strstr(frame->function, "$$Lambda") ? "$$Lambda"
+										  : "");
+}
+
 /* The C library's names tell a lock from a sleep, and are nobody's secret. */
 static void put_user_frame(struct rewriter *rewriter, uint32_t place, const struct frame *frame)
 {
@@ -43,9 +53,7 @@ static void put_user_frame(struct rewriter *rewriter, uint32_t place, const stru
 				  : alias_of_text(aliases, "object", span_of(frame->object ?: ""));
 	AUTO(free) char *function = NULL;
 	if (frame->is_named)
-		function = text_copy(frame->in_runtime ? frame->function
-						       : alias_of_text(aliases, "function",
-								       span_of(frame->function)));
+		function = scrubbed_function(aliases, frame);
 	else if (is_generated || !strrchr(frame->function, '+'))
 		function = is_generated ? text_format("[jit]+0x%x", place) : text_copy("[unknown]");
 	else
@@ -59,7 +67,9 @@ static void put_user_frame(struct rewriter *rewriter, uint32_t place, const stru
 	/* Even the standard library's path may hold a user's name, and a line number says little.
 	 */
 	fields_put_text(&rewriter->fields,
-			alias_of_text(aliases, "source", span_of(frame->file ?: "")));
+			frame->in_runtime && text_starts_with(frame->file ?: "", "node:")
+				? frame->file
+				: alias_of_text(aliases, "source", span_of(frame->file ?: "")));
 	const uint64_t numbers[] = { frame->line, frame->language,
 				     frame->in_runtime      ? ORIGIN_STANDARD
 				     : frame->in_dependency ? ORIGIN_DEPENDENCY

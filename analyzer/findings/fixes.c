@@ -182,10 +182,8 @@ void fixes_list(const struct path *path, const struct census *census,
 		exchanges_find(&parts);
 		parts_conclude(&parts);
 		const struct tasks *tasks = &finding->tasks;
-		finding->crew =
-			!finding->queue.wait && tasks_queue_steadily(path->graph->policy, tasks)
-				? crew_of_tasks(&tasks->backlog, tasks->vertex)
-				: crew_find(path, census, finding->queue.wait);
+		finding->crew = tasks->is_limit ? crew_of_tasks(&tasks->backlog, tasks->vertex)
+						: crew_find(path, census, finding->queue.wait);
 		add_crew_fix(census, finding);
 	}
 	if (finding->verdict <= VERDICT_SERIALISED)

@@ -113,12 +113,8 @@ struct tasks {
 	struct backlog backlog;
 	uint32_t vertex; /* The busiest group of their process. */
 	struct location waiting, serving;
+	bool is_limit; /* Their queue is what holds the flow up. */
 };
-
-static inline bool tasks_queue_steadily(const struct policy *policy, const struct tasks *tasks)
-{
-	return tasks->backlog.is_queue && tasks->backlog.presence >= policy->saturated_share;
-}
 
 /* Whether the leading sleep sets the pace of the work or holds it up. */
 struct pacing {

@@ -153,8 +153,15 @@ static struct tasks tasks_in_stalls(const struct tail *tail, const struct tail_c
 		VECTOR_PUSH(&periods, tail->stalls.items[*index].time);
 		reader = tail->graph->vertex_of_thread[tail->stalls.items[*index].worst->reader];
 	}
-	return reader == NO_INDEX ? (struct tasks){ 0 }
-				  : tasks_find(tail->graph, reader, periods.items, periods.count);
+	if (reader == NO_INDEX)
+		return (struct tasks){ 0 };
+	struct tasks tasks = tasks_find(tail->graph, reader, periods.items, periods.count);
+	/* A queue that is there between the stalls as well is a background job's. */
+	bool is_background =
+		tasks.backlog.dumps && !tasks.backlog.has_requests &&
+		2 * tasks_find(tail->graph, reader, &tail->typical.period, 1).backlog.waiting >
+			tasks.backlog.waiting;
+	return is_background ? (struct tasks){ 0 } : tasks;
 }
 
 struct slow_cause slow_cause_make(const struct tail *tail, const struct tail_cause *facts)

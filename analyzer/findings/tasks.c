@@ -97,6 +97,53 @@ static struct location find_caller(const struct census *census, const struct lim
 	return (struct location){ 0 };
 }
 
+/* What the threads of one process do, summed. */
+static struct load load_of_process(const struct census *census, uint32_t process)
+{
+	struct load sum = { 0 };
+	VECTOR_EACH(load, &census->loads) {
+		if (graph_process_of(census->flows->graph, load->vertex) != process)
+			continue;
+		sum.requests += load->requests;
+		sum.serving += load->serving;
+		sum.in[USE_RUNNING] += load->in[USE_RUNNING];
+	}
+	return sum;
+}
+
+/*
+ * Where the runtime shows no requests, the sockets may: about as many are in the server as tasks
+ * wait. Any other queue is a background job's, unless the program does little else.
+ */
+static bool is_main_work(const struct census *census, struct tasks *tasks)
+{
+	const struct graph *graph = census->flows->graph;
+	struct backlog *backlog = &tasks->backlog;
+	if (!backlog->dumps || backlog->has_requests)
+		return backlog->dumps;
+	struct load process = load_of_process(census, backlog->process);
+	if (process.requests) {
+		backlog->has_requests =
+			backlog->waiting >= 2 && process.serving >= backlog->waiting / 2 &&
+			backlog->waiting >= graph->policy->serialised_share * process.serving;
+		return backlog->has_requests;
+	}
+	return graph_vertex(graph, tasks->vertex)->roles & ROLE_TARGET &&
+	       (backlog->serving.is_computing ||
+		process.in[USE_RUNNING] < graph->policy->dominant_share);
+}
+
+static bool is_limit(const struct graph *graph, const struct finding *finding)
+{
+	const struct backlog *backlog = &finding->tasks.backlog;
+	/* The runtime's threads wake each other all the time, which can look like taking turns. */
+	if (finding->queue.wait &&
+	    graph_process_of(graph, finding->queue.wait->group) != backlog->process)
+		return false;
+	return backlog->is_queue && backlog->presence >= graph->policy->saturated_share &&
+	       (backlog->has_requests || finding->verdict <= VERDICT_OUTSIDE);
+}
+
 void tasks_judge(const struct census *census, struct finding *finding)
 {
 	const struct graph *graph = census->flows->graph;
@@ -109,14 +156,11 @@ void tasks_judge(const struct census *census, struct finding *finding)
 			continue;
 		struct tasks tasks = tasks_find(graph, load->vertex, &census->span, 1);
 		if (tasks.backlog.presence >= graph->policy->dominant_share &&
-		    tells_more(graph, &tasks, &finding->tasks))
+		    is_main_work(census, &tasks) && tells_more(graph, &tasks, &finding->tasks))
 			finding->tasks = tasks;
 	}
-	if (!tasks_queue_steadily(graph->policy, &finding->tasks))
-		return;
-	/* The runtime's threads wake each other all the time, which can look like taking turns. */
-	if (finding->queue.wait &&
-	    graph_process_of(graph, finding->queue.wait->group) != finding->tasks.backlog.process)
+	finding->tasks.is_limit = is_limit(graph, finding);
+	if (!finding->tasks.is_limit)
 		return;
 	finding->queue = (struct queue){ 0 };
 	finding->pacing.paces = false;

@@ -10,6 +10,8 @@ enum {
 	MAX_CHUNK_BYTES = 4 << 20,
 	MAX_WINDOW_LOG = 23,
 	MOST_FRAMES = 1024,
+	MOST_KINDS_OF_TASK = 4096,
+	MOST_TASKS = 1 << 16, /* Of one kind. */
 };
 
 /* The file is read twice, for one type of section each time. */
@@ -415,7 +417,7 @@ static struct recorded_tasks read_task(struct samples_reader *reader, struct fie
 	task.queue = read_id(fields);
 	task.holds = read_id(fields);
 	task.flags = fields_number(fields);
-	task.count = read_id(fields);
+	task.count = number_below(fields, MOST_TASKS);
 	read_frame_numbers(reader, fields);
 	task.depth = reader->user_stack.count - task.first_frame;
 	return task;
@@ -430,7 +432,8 @@ static bool read_dump(struct samples_reader *reader, struct fields *fields,
 	sample->pid = read_id(fields);
 	dump->is_partial = fields_number(fields);
 	dump->tasks.count = reader->user_stack.count = 0;
-	for (uint64_t left = fields_number(fields); left && !fields->overrun; left--)
+	for (uint64_t left = number_below(fields, MOST_KINDS_OF_TASK); left && !fields->overrun;
+	     left--)
 		VECTOR_PUSH(&dump->tasks, read_task(reader, fields));
 	sample->frames = reader->user_stack.items;
 	sample->frame_count = reader->user_stack.count;

@@ -23,9 +23,10 @@ struct backlog {
 	enum task_state state;
 	uint32_t stack; /* Or NO_INDEX. */
 	double waiting;
-	double presence; /* The share of the dumps in which any waited there. */
-	bool is_queue;   /* They wait for other tasks, and not for the network or a timer. */
-	bool is_partial; /* There may be more than were counted. */
+	double presence;   /* The share of the dumps in which any waited there. */
+	bool is_queue;     /* They wait for other tasks, and not for the network or a timer. */
+	bool has_requests; /* The runtime shows that they are within requests. */
+	bool is_partial;   /* There may be more than were counted. */
 	struct serving serving;
 };
 

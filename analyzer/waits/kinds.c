@@ -151,7 +151,8 @@ static bool is_python_lock(const struct waits *waits, const struct activity *wai
 	    stacks_language(waits->stacks, wait->place.stack) != LANGUAGE_PYTHON)
 		return false;
 	const frame_vector *frames = stacks_outline(waits->stacks, wait->place.stack);
-	return !PASSES_THROUGH(frames, "Semaphore.acquire", "SimpleQueue.*", "Queue.*") &&
+	return !PASSES_THROUGH(frames, "Semaphore.acquire", "SimpleQueue.*", "Queue.*",
+			       "Thread.join") &&
 	       strcmp(places_innermost_in_language(frames)->function, "_worker") != 0;
 }
 

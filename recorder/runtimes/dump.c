@@ -13,7 +13,7 @@ void dump_add(struct dump *dump, struct dumped_task task, const struct runtime_s
 	struct key key = { words, (HEAD_WORDS + stack->depth) * sizeof(*words) };
 	uint32_t known = keys_find(&dump->keys, key);
 	if (known != NO_INDEX) {
-		dump->tasks.items[known].count++;
+		dump->tasks.items[known].count += dump->tasks.items[known].count < UINT16_MAX;
 		return;
 	}
 	if (dump->tasks.count == MOST_KINDS_OF_TASK) {

@@ -14,6 +14,7 @@
 /* Most children run another program at once. */
 #define FORK_GRACE_NS (30 * MILLISECOND)
 #define FIRST_RETRY_NS (20 * MILLISECOND)
+#define OVERDUE_RETRY_NS (300 * MILLISECOND)
 #define LONGEST_RETRY_NS (5 * SECOND)
 /* A process that has not been sampled for so long is at rest, and is dumped less often. */
 #define ACTIVE_NS (2 * SECOND)
@@ -77,9 +78,16 @@ static bool allows(struct allowance *allowance, int64_t now_ns)
 	return allowance->left_ns > 0;
 }
 
+/* Strangers leave a reserve, so that they cannot starve the target. */
+static bool allows_for(struct allowance *allowance, const struct process *process, int64_t now_ns)
+{
+	return allows(allowance, now_ns) &&
+	       (process->is_target || allowance->left_ns > allowance->most_ns / 2);
+}
+
 struct runtimes *runtimes_new(size_t cpus)
 {
-	double scale = (double)LESSER((cpus + 1) / 2, MOST_CPU_PAIRS);
+	double scale = LESSER((double)GREATER(cpus, 2) / 2, MOST_CPU_PAIRS);
 	struct runtimes *runtimes = NEW(struct runtimes);
 	runtimes->remote = remote_new();
 	runtimes->dumps = (struct allowance){ scale * DUMP_SHARE, .most_ns = DUMP_SAVINGS_NS };
@@ -152,10 +160,14 @@ void runtimes_resume(struct runtimes *runtimes)
 static void add(struct runtimes *runtimes, const struct runtime_reader *reader,
 		struct mapping mapping, int64_t open_at_ns)
 {
+	AUTO(free) char *path = text_copy(mapping.path);
 	runtimes_forget(runtimes, mapping.pid);
+	for (size_t i = 0; i < MOST_PROCESSES && runtimes->processes.count == MOST_PROCESSES; i++)
+		if (!runtimes->processes.items[i]->is_target)
+			runtimes_forget(runtimes, runtimes->processes.items[i]->subject.pid);
 	if (runtimes->processes.count == MOST_PROCESSES)
 		return;
-	mapping.path = text_copy(mapping.path);
+	mapping.path = TAKE(path);
 	struct process *process = NEW(struct process);
 	*process = (struct process){ { mapping.pid, runtimes->remote, .frames = &runtimes->frames },
 				     reader,
@@ -182,8 +194,11 @@ void runtimes_note_mapping(struct runtimes *runtimes, const struct mapping *mapp
 
 void runtimes_note_fork(struct runtimes *runtimes, int32_t parent_pid, int32_t pid)
 {
+	if (pid == parent_pid)
+		return;
+	runtimes_forget(runtimes, pid);
 	const struct process *parent = find(runtimes, parent_pid);
-	if (!parent || pid == parent_pid)
+	if (!parent)
 		return;
 	struct mapping mapping = parent->mapping;
 	mapping.pid = pid;
@@ -200,6 +215,7 @@ static void try_to_open(struct process *process, int64_t now_ns)
 	else if (reader_open(process->reader, &process->mapping, &process->subject,
 			     &process->state) == OPEN_NEVER)
 		process->status = RUNTIME_UNKNOWN_VERSION;
+	process->is_told &= !process->state;
 	process->open_at_ns = process->status ? INT64_MAX : now_ns + process->retry_ns;
 	process->retry_ns = LESSER(process->retry_ns * 3 / 2, LONGEST_RETRY_NS);
 }
@@ -209,14 +225,18 @@ static bool prepare(struct runtimes *runtimes, struct process *process, int64_t 
 {
 	if (!process->is_confirmed)
 		return false;
-	if (!process->state && now_ns >= process->open_at_ns && allows(&runtimes->names, now_ns)) {
+	if (!process->state && now_ns >= process->open_at_ns &&
+	    allows_for(&runtimes->names, process, now_ns)) {
 		int64_t before_ns = cpu_time_ns();
 		try_to_open(process, now_ns);
 		runtimes->names.left_ns -= cpu_time_ns() - before_ns;
 	}
-	if (!process->is_told && (process->state || process->status)) {
+	/* It is tried again and again, but the recording may end at any time. */
+	bool is_overdue =
+		!process->state && !process->status && process->retry_ns >= OVERDUE_RETRY_NS;
+	if (!process->is_told && (process->state || process->status || is_overdue)) {
 		records_runtime(&runtimes->records, &process->subject, process->reader->language,
-				process->status);
+				is_overdue ? RUNTIME_UNKNOWN_VERSION : process->status);
 		process->is_told = true;
 	}
 	return process->state;
@@ -232,9 +252,8 @@ void runtimes_name_sample(struct runtimes *runtimes, const struct sample *sample
 		return;
 	int64_t now_ns = process->sampled_ns = monotonic_ns();
 	process->is_target = is_target;
-	process->living_tid = sample->kind == SAMPLE_POLLED ? sample->tid : process->living_tid;
 	if (!prepare(runtimes, process, now_ns) || !process->reader->name_sample ||
-	    !sample->known_registers || !allows(&runtimes->names, now_ns))
+	    !sample->known_registers || !allows_for(&runtimes->names, process, now_ns))
 		return;
 	int64_t before_ns = cpu_time_ns();
 	remote_begin(runtimes->remote, process->living_tid, READS_TO_NAME);
@@ -256,6 +275,8 @@ static void visit(struct runtimes *runtimes, struct process *process, int64_t no
 	if (now_ns >= process->threads_named_ns + THREAD_NAMES_NS) {
 		process->threads_named_ns = now_ns;
 		process->living_tid = process_living_thread(process->subject.pid);
+		/* Its exit goes unnoticed if other threads outlive the main one. */
+		process->is_confirmed = task_process(process->subject.pid) != 0;
 		remote_begin(runtimes->remote, process->living_tid, READS_TO_DUMP);
 		if (reader->name_threads)
 			reader->name_threads(process->state, take_thread_name, &runtimes->records);
@@ -292,11 +313,8 @@ static int64_t make_round(struct runtimes *runtimes, int64_t now_ns)
 			       (int64_t)((double)-runtimes->dumps.left_ns / runtimes->dumps.share);
 		runtimes->next = (runtimes->next + 1) % runtimes->processes.count;
 		struct process *process = runtimes->processes.items[runtimes->next];
-		/* Strangers leave a reserve, so that they cannot starve the target. */
-		bool may_spend =
-			process->is_target || runtimes->dumps.left_ns > DUMP_SAVINGS_NS / 2;
-		if (may_spend && due_ns(process, now_ns) <= now_ns &&
-		    prepare(runtimes, process, now_ns)) {
+		if (allows_for(&runtimes->dumps, process, now_ns) &&
+		    due_ns(process, now_ns) <= now_ns && prepare(runtimes, process, now_ns)) {
 			int64_t before_ns = cpu_time_ns();
 			visit(runtimes, process, now_ns);
 			int64_t spent_ns = cpu_time_ns() - before_ns;

@@ -32,16 +32,16 @@ def dumps(tasks, language=GO, times=range(3, LENGTH_MS, 10)):
                  *(record(DUMP, ns(ms), 1000, SERVER, 0, len(tasks), *numbers) for ms in times))
 
 
-def recording(folder, *sections):
-    """The server and its backend take turns, and the backend has most of the time."""
+def recording(folder, *sections, server_ms=0.5):
+    """The server and its backend take turns, once in each 5 ms."""
     forgery = Forgery()
     forgery.resume(0, (SERVER, "t100", "R", -5), (BACKEND, "t200", "S", -5))
     forgery.switch(0.5, 0, 0, 0, SERVER)
     for ms in range(1, LENGTH_MS, 5):
         forgery.waking(ms, 0, SERVER, BACKEND)
         forgery.switch(ms + 0.01, 0, SERVER, 1, BACKEND)
-        forgery.waking(ms + 4.5, 0, BACKEND, SERVER)
-        forgery.switch(ms + 4.51, 0, BACKEND, 1, SERVER)
+        forgery.waking(ms + 5 - server_ms, 0, BACKEND, SERVER)
+        forgery.switch(ms + 5.01 - server_ms, 0, BACKEND, 1, SERVER)
     data = forgery.save(folder / "data", LENGTH_MS + 2)
     (data / "samples").write_bytes(file_of([*sections, END]))
     return data
@@ -66,6 +66,28 @@ def test_a_queue_at_a_mutex_leads_with_its_holder(tmp_path):
     assert "Do not hold the mutex" in report.first["advice"]
     assert "sampled" in report.first["summary"] and "seems to hold" in report.first["summary"]
     assert "pg.Query < main.SECRETask (shop.go:7)" in "".join(report.text.splitlines()[:24])
+
+
+def test_long_polls_do_not_hide_that_queue(tmp_path):
+    polls = task(RECEIVE, "main.poll", count=100, queue=3, flags=IN_REQUEST)
+    assert report_on(tmp_path, WAITERS, HOLDER, polls).first["tasks"]["state"] == "lock"
+
+
+def test_a_queue_that_may_be_meant_has_its_doubt(tmp_path):
+    report = report_on(tmp_path, task(RECEIVE, "main.poll", count=100, queue=1, flags=IN_REQUEST),
+                       task(SLEEP, "main.broadcast", holds=1, flags=PRESUMED))
+    assert any("Long polls" in note for note in report.first["notes"])
+
+
+def test_a_background_job_does_not_explain_a_busy_program(tmp_path):
+    job = dumps([task(SEND, "main.scan", queue=1), task(SLEEP, "main.index", holds=1)])
+    report = Report(recording(tmp_path, job, server_ms=4.5), "-p", SERVER)
+    assert report.first["tasks"] is None and report.top[:2] == ("t100", "cpu")
+
+
+def test_a_holder_that_has_no_cpu_is_not_computing(tmp_path):
+    report = report_on(tmp_path, WAITERS, task(RUNNABLE, "main.ask", holds=1))
+    assert "waiting for a CPU" in report.first["summary"] and "GOMAXPROCS" in report.text
 
 
 def test_an_unknown_holder_is_not_invented(tmp_path):

@@ -22,6 +22,8 @@ const char *workers_program(const struct graph *graph, uint32_t group);
 /* For tasks that queue in a runtime. workers is 0 if no number is proposed. */
 char *tasks_trouble(const struct graph *graph, const struct tasks *tasks);
 char *tasks_change(const struct tasks *tasks, double workers_before, double workers);
+/* The other reading, where there is one; or NULL. */
+const char *tasks_doubt(const struct tasks *tasks);
 /* "for a mutex", and a sentence on its holder that has no full stop. */
 const char *tasks_wait(const struct tasks *tasks);
 char *tasks_serving(const struct tasks *tasks);

@@ -1,6 +1,6 @@
 /* A finding's evidence, and what the trace cannot tell. */
 #include "analyzer/findings/services.h"
-#include "analyzer/report/words/words.h"
+#include "analyzer/report/words/fixes.h"
 #include "analyzer/waits/places.h"
 
 #define NOTE(...) VECTOR_PUSH(notes, text_format(__VA_ARGS__))
@@ -203,7 +203,9 @@ static void note_doubts_of_workers(const struct graph *graph, const struct findi
 				   sentence_vector *notes)
 {
 	const struct crew *crew = &finding->crew;
-	if (!finding->lead ||
+	if (crew->is_of_tasks && tasks_doubt(&finding->tasks))
+		NOTE("%s", tasks_doubt(&finding->tasks));
+	if (!finding->lead || crew->is_of_tasks ||
 	    (finding->lead->kind != FIX_MORE_WORKERS && crew->shortage != SHORTAGE_CALLS))
 		return;
 	if (crew->wait && crew->wait->kind == WAIT_EXTERNAL)

@@ -17,7 +17,9 @@ static const char *name_pool(const struct tasks *tasks)
 	if (!is_go(tasks))
 		return "for libuv's thread pool";
 	return is_in(tasks, "database/sql.*") ? "for a connection from the pool of database/sql"
-					      : "for a connection from the HTTP client's pool";
+	       : is_in(tasks, "net/http.*Transport*")
+		       ? "for a connection from the HTTP client's pool"
+		       : "for a pool";
 }
 
 const char *tasks_wait(const struct tasks *tasks)
@@ -86,9 +88,23 @@ char *tasks_trouble(const struct graph *graph, const struct tasks *tasks)
 			   serving);
 }
 
+const char *tasks_doubt(const struct tasks *tasks)
+{
+	const struct backlog *backlog = &tasks->backlog;
+	if (!backlog->has_requests)
+		return "No request is seen in that queue. If it is a background job's, ease the "
+		       "first item.";
+	if (backlog->state == TASK_RECEIVE && backlog->serving.state == TASK_SLEEP)
+		return "Long polls and event streams look the same, and are meant to wait.";
+	return NULL;
+}
+
 char *tasks_change(const struct tasks *tasks, double workers_before, double workers)
 {
 	const struct backlog *backlog = &tasks->backlog;
+	if (backlog->serving.count && backlog->serving.state == TASK_RUNNABLE)
+		return text_copy(
+			"Give it more CPUs (GOMAXPROCS), or run fewer busy goroutines beside it");
 	if (backlog->state == TASK_LOCK)
 		return text_format(
 			"Do not hold the mutex across that %s, or split it",
@@ -102,9 +118,10 @@ char *tasks_change(const struct tasks *tasks, double workers_before, double work
 				   "goroutines of its own%s",
 				   numbers);
 	return text_format("Raise %s%s",
-			   !is_go(tasks)                    ? "UV_THREADPOOL_SIZE"
-			   : is_in(tasks, "database/sql.*") ? "SetMaxOpenConns"
-							    : "MaxConnsPerHost",
+			   !is_go(tasks)                          ? "UV_THREADPOOL_SIZE"
+			   : is_in(tasks, "database/sql.*")       ? "SetMaxOpenConns"
+			   : is_in(tasks, "net/http.*Transport*") ? "MaxConnsPerHost"
+								  : "the size of that pool",
 			   numbers);
 }
 

@@ -169,10 +169,16 @@ static void warn_of_runtimes(const struct result *result, const struct samples_f
 	static const char *const names[LANGUAGE_COUNT] = { NULL, "Go", "Java", "Python",
 							   "Node.js" };
 	SCOPED(keys_release) struct keys told = { 0 };
+	/* One that is slow to start is given up on, and then read after all. */
+	SCOPED(map_release) struct map read = { 0 };
+	VECTOR_EACH(runtime, &file->runtimes)
+		if (!runtime->status)
+			map_set(&read, runtime->pid, 0);
 	VECTOR_EACH(runtime, &file->runtimes) {
 		uint64_t kind[] = { runtime->language, runtime->status,
 				    (uintptr_t)runtime->version };
-		if (!runtime->status || keys_find(&told, KEY_OF(kind)) != NO_INDEX ||
+		if (!runtime->status || map_get(&read, runtime->pid) != NO_INDEX ||
+		    keys_find(&told, KEY_OF(kind)) != NO_INDEX ||
 		    !is_in_scope(result, runtime->pid))
 			continue;
 		keys_add(&told, KEY_OF(kind));
