@@ -51,39 +51,61 @@ const char *overheads_cause_of(const struct graph *graph, uint32_t group, uint32
 	return is_fault ? CAUSE_FAULT : NULL;
 }
 
-static void count_allocation(const struct graph *graph, uint32_t stack, int64_t count,
-			     struct tally *functions, struct tally *stacks)
+/* Samples, by the program's own function that they are in. */
+struct own_samples {
+	struct tally functions, stacks;
+};
+
+static void count_own(struct stacks *stacks, uint32_t stack, int64_t count,
+		      struct own_samples *samples)
 {
-	const frame_vector *frames = stacks_outline(graph->waits->stacks, stack);
-	const struct frame *own = places_own_frame(frames);
-	if (!own || !own->language ||
-	    !(collects_garbage(frames) || PASSES_THROUGH(frames, "runtime.mallocgc*")))
+	const struct frame *own = stacks_language(stacks, stack)
+					  ? places_own_frame(stacks_outline(stacks, stack))
+					  : NULL;
+	if (!own)
 		return;
-	tally_add(functions, (uintptr_t)own->function, count);
-	tally_add(stacks, stack, count);
+	tally_add(&samples->functions, (uintptr_t)own->function, count);
+	tally_add(&samples->stacks, stack, count);
+}
+
+/* Releases the samples. */
+static struct location most_frequent(const struct graph *graph, struct own_samples *samples)
+{
+	uint32_t best = NO_INDEX;
+	tally_sort(&samples->stacks);
+	VECTOR_EACH(entry, &samples->stacks.entries)
+		if (best == NO_INDEX &&
+		    (uintptr_t)places_own_frame(stacks_outline(graph->waits->stacks, entry->key))
+				    ->function == tally_heaviest(&samples->functions)->key)
+			best = entry->key;
+	tally_release(&samples->functions);
+	tally_release(&samples->stacks);
+	return location_of(graph, NULL, best);
+}
+
+static bool allocates(struct stacks *stacks, uint32_t stack)
+{
+	const frame_vector *frames = stacks_outline(stacks, stack);
+	return collects_garbage(frames) || PASSES_THROUGH(frames, "runtime.mallocgc*");
 }
 
 /* A collection begins at whichever allocation finds the heap full, so mostly at the greediest. */
-struct location overheads_allocating(const struct graph *graph, uint32_t group)
+void overheads_ground_collector(const struct graph *graph, struct fix *fix)
 {
-	const struct sample_index *index = graph->waits->index;
-	uint32_t process = graph_process_of(graph, group);
-	SCOPED(tally_release) struct tally functions = { 0 };
-	SCOPED(tally_release) struct tally stacks = { 0 };
-	VECTOR_EACH(sample, &index->running)
+	struct stacks *stacks = graph->waits->stacks;
+	uint32_t process = graph_process_of(graph, fix->vertex);
+	struct own_samples allocating = { 0 }, running = { 0 };
+	VECTOR_EACH(sample, &graph->waits->index->running)
 		if (graph->timeline->threads.items[sample->thread].process == process)
-			count_allocation(graph, sample->stack, 1, &functions, &stacks);
+			count_own(stacks, sample->stack, 1,
+				  allocates(stacks, sample->stack) ? &allocating : &running);
 	VECTOR_EACH(wait, &graph->waits->activities)
 		if (wait->place.stack != NO_INDEX &&
-		    graph_process_of(graph, wait->group) == process)
-			count_allocation(graph, wait->place.stack, (int64_t)wait->count, &functions,
-					 &stacks);
-	tally_sort(&stacks);
-	VECTOR_EACH(entry, &stacks.entries)
-		if ((uintptr_t)places_own_frame(stacks_outline(graph->waits->stacks, entry->key))
-			    ->function == tally_heaviest(&functions)->key)
-			return location_of(graph, NULL, entry->key);
-	return (struct location){ 0 };
+		    graph_process_of(graph, wait->group) == process &&
+		    allocates(stacks, wait->place.stack))
+			count_own(stacks, wait->place.stack, (int64_t)wait->count, &allocating);
+	fix->grounds.allocating = most_frequent(graph, &allocating);
+	fix->grounds.busiest = most_frequent(graph, &running);
 }
 
 static void add_work(struct parts *parts, struct limit *limit)
@@ -250,7 +272,6 @@ void overheads_find(struct parts *parts)
 		else if (cause_is(part->fix.cause, CAUSE_CONNECT))
 			ground_connections(parts, part);
 		else if (cause_is(part->fix.cause, CAUSE_GC))
-			part->fix.grounds.allocating =
-				overheads_allocating(parts->graph, part->fix.vertex);
+			overheads_ground_collector(parts->graph, &part->fix);
 	}
 }

@@ -45,8 +45,8 @@ static inline const struct cost *parts_cost_of(const struct parts *parts, const 
 	return &parts->path->costs.items.items[limit - parts->finding->limits.items];
 }
 
-/* The code in the group's process that most often sets its garbage collector off. */
-struct location overheads_allocating(const struct graph *graph, uint32_t group);
+/* For a fix whose cause is the garbage collector: finds the code that gives it work. */
+void overheads_ground_collector(const struct graph *graph, struct fix *fix);
 /* What a sample of the group is spent on, if that is not the work itself; or NULL. */
 const char *overheads_cause_of(const struct graph *graph, uint32_t group, uint32_t stack);
 /* CPU time that goes on something other than the work: starts, faults, connections. */

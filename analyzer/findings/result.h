@@ -156,6 +156,7 @@ struct grounds {
 	double reread_share;                 /* Of its requests to the disk. */
 	bool starts_threads, serves_connections, syncs;
 	struct location allocating; /* The code that most often sets the collector off. */
+	struct location busiest;    /* Where no sample shows that: the code that runs most. */
 	double tls_share;           /* Of the path, in handshakes. */
 };
 

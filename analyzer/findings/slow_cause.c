@@ -141,8 +141,7 @@ static void find_setting(const struct tail *tail, struct slow_cause *cause)
 				       .grounds = { .other = NO_INDEX, .opener = NO_INDEX } };
 	grounds_fill(tail->graph, tail->typical.period, &cause->setting);
 	if (cause_is(limit->cause, CAUSE_GC))
-		cause->setting.grounds.allocating =
-			overheads_allocating(tail->graph, limit->item.vertex);
+		overheads_ground_collector(tail->graph, &cause->setting);
 }
 
 static struct tasks tasks_in_stalls(const struct tail *tail, const struct tail_cause *facts)

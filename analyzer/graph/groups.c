@@ -1,6 +1,7 @@
 #include "analyzer/graph/groups.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 
 #include "analyzer/graph/job_sites.h"
 #include "common/units.h"
@@ -11,6 +12,9 @@ size_t groups_stem_length(const char *name)
 {
 	if (text_starts_with(name, "kworker/"))
 		return strlen("kworker/");
+	/* From 3.14, Python tells the kernel its threads' names, as "Thread-7 (serve)". */
+	if (fnmatch("Thread-[0-9]* (*", name, 0) == 0)
+		return strlen("Thread-");
 	size_t length = strlen(name);
 	while (length && isdigit((unsigned char)name[length - 1]))
 		length--;

@@ -50,8 +50,11 @@ bool labels_are_processes(const struct timeline *timeline, const struct vertex *
 
 static bool is_interpreter(const char *name)
 {
-	static const char *const globs[] = { "python", "python[0-9]*", "node", "ruby", "perl",
-					     "php",    "java",         "sh",   "bash", "dash" };
+	static const char *const globs[] = {
+		"python",     "python[0-9]*", "node", "node-MainThread",
+		"MainThread", "ruby",         "perl", "php",
+		"java",       "sh",           "bash", "dash"
+	};
 	ARRAY_EACH(glob, globs)
 		if (fnmatch(*glob, name, 0) == 0)
 			return true;

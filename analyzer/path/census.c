@@ -111,6 +111,14 @@ static bool is_call(const struct census *census, const struct load *load,
 	return age && age < flows_age_rank(census->flows, load->vertex);
 }
 
+/* Node.js waits for work with no JavaScript on its stack. With some, the call is synchronous. */
+static bool is_synchronous_call(const struct waits *waits, const struct activity *wait)
+{
+	return wait->place.stack != NO_INDEX && wait->kind != WAIT_IDLE &&
+	       stacks_language(waits->stacks, wait->place.stack) == LANGUAGE_JAVASCRIPT &&
+	       is_epoll(waits, wait);
+}
+
 static enum use use_of(const struct census *census, const struct load *load,
 		       const struct activity *wait)
 {
@@ -118,6 +126,8 @@ static enum use use_of(const struct census *census, const struct load *load,
 	uint32_t waker = waker_group(wait);
 	if (waker != NO_INDEX && graph_vertex(graph, waker)->in_kernel)
 		return wait->cause.is_idle ? USE_FREE : USE_OWN_WAIT;
+	if (is_synchronous_call(graph->waits, wait))
+		return waker == NO_INDEX ? USE_OWN_WAIT : USE_CALL;
 	if (load->is_tied && wait->kind != WAIT_IDLE && is_wait_for_client(wait) &&
 	    !is_epoll(graph->waits, wait))
 		return USE_OWN_WAIT;

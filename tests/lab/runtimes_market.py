@@ -158,6 +158,11 @@ class FullPool(OneConsumer):
         setting = [f"UV_THREADPOOL_SIZE={2 * self.workers}"] * eased
         return ["env", *setting, *super().market(port, eased, backend)]
 
+    def is_right_kind(self, report):
+        """The slow lookups are as much the cause as the pool is, so either may lead."""
+        return any(fix["kind"] == self.kind for fix in report.first["fixes"]) and \
+            "UV_THREADPOOL_SIZE" in first_screen(report)
+
     def question(self, report):
         """The fix may count either the pool's threads or the half that look up names."""
 

@@ -102,7 +102,8 @@ char *words_place(const struct finding *finding)
 		       : words_place_of(cited);
 }
 
-void words_add_own_place(const char *what, const struct location *where, sentence_vector *lines)
+/* Unless one of the lines names that code already. */
+static void add_own_place(const char *what, const struct location *where, sentence_vector *lines)
 {
 	AUTO(free) char *innermost = where->own_frame ? words_trail(where, 1) : NULL;
 	if (!innermost)
@@ -112,6 +113,15 @@ void words_add_own_place(const char *what, const struct location *where, sentenc
 			return;
 	AUTO(free) char *trail = words_trail(where, TRAIL_FRAMES);
 	VECTOR_PUSH(lines, text_format("%s %s", what, trail));
+}
+
+void words_add_allocator(const struct grounds *grounds, sentence_vector *lines)
+{
+	if (grounds->allocating.own_frame)
+		add_own_place("allocating at", &grounds->allocating, lines);
+	else
+		add_own_place("no sample shows what allocates; its busiest code is",
+			      &grounds->busiest, lines);
 }
 
 sentence_vector words_places(const struct finding *finding)
@@ -124,8 +134,8 @@ sentence_vector words_places(const struct finding *finding)
 		VECTOR_PUSH(&lines, place);
 	tasks_add_places(&finding->tasks, is_of_tasks, &lines);
 	if (lead)
-		words_add_own_place("allocating at", &lead->grounds.allocating, &lines);
-	words_add_own_place("called from", &finding->caller, &lines);
+		words_add_allocator(&lead->grounds, &lines);
+	add_own_place("called from", &finding->caller, &lines);
 	return lines;
 }
 

@@ -264,15 +264,25 @@ static struct remedy for_fault(const struct scene *scene)
 							 "memory to stay in") };
 }
 
-static const char *setting_for_heap(const frame_vector *frames)
+static const char *setting_for_heap(const struct fix *fix)
 {
-	if (PASSES_THROUGH(frames, "runtime.*"))
-		return "GOGC, GOMEMLIMIT";
-	if (PASSES_THROUGH(frames, "v8::*"))
-		return "--max-semi-space-size, --max-old-space-size";
-	return places_in_python(frames) || PASSES_THROUGH(frames, "gc_collect_main")
-		       ? "gc.freeze, gc.set_threshold"
-		       : "-Xmx, -Xmn";
+	static const char *const settings[LANGUAGE_COUNT] = {
+		[LANGUAGE_NONE] = "see the runtime's options",
+		[LANGUAGE_GO] = "GOGC, GOMEMLIMIT",
+		[LANGUAGE_JAVA] = "-Xmx, -Xmn",
+		[LANGUAGE_PYTHON] = "gc.freeze, gc.set_threshold",
+		[LANGUAGE_JAVASCRIPT] = "--max-semi-space-size, --max-old-space-size",
+	};
+	const frame_vector *frames = fix->where.frames;
+	const struct frame *own =
+		fix->grounds.allocating.own_frame ?: fix->grounds.busiest.own_frame;
+	return settings[own                                   ? own->language
+			: PASSES_THROUGH(frames, "runtime.*") ? LANGUAGE_GO
+			: PASSES_THROUGH(frames, "v8::*")     ? LANGUAGE_JAVASCRIPT
+			: places_in_python(frames) || PASSES_THROUGH(frames, "gc_collect_main")
+				? LANGUAGE_PYTHON
+			: frames ? LANGUAGE_JAVA
+				 : LANGUAGE_NONE];
 }
 
 static struct remedy for_garbage(const struct scene *scene)
@@ -280,7 +290,7 @@ static struct remedy for_garbage(const struct scene *scene)
 	return (struct remedy){ text_format("The garbage collector holds the program up, in %s",
 					    scene->group),
 				text_format("Give the heap more room (%s), or allocate less",
-					    setting_for_heap(scene->fix->where.frames)) };
+					    setting_for_heap(scene->fix)) };
 }
 
 static struct remedy remedy_for(const struct graph *graph, const struct fix *fix)

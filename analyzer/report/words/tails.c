@@ -265,13 +265,15 @@ struct tail_words words_slow_cause(const struct service *service, const struct s
 	tasks_add_places(&cause->tasks, cause->tasks.backlog.is_queue, &words.places);
 	if (cause->tasks.backlog.is_queue && cause->tasks.serving.own_frame)
 		return words;
-	/* Any code waits for the GIL or for the collector. */
+	/* The collector's insides, and the code that happens to wait for it, are nothing to change.
+	 */
+	words_add_allocator(&cause->setting.grounds, &words.places);
+	if (cause_is(cause->setting.cause, "runtime.gc") && words.places.count)
+		return words;
 	if (wait && !cause_is(wait->cause.name, "runtime."))
 		add_place(&words.places, waiting, words_location(&cause->waiting.where));
-	/* The collector's insides are nothing that a user can change. */
-	if (facts->holder.hold == HOLD_WORK && !cause->setting.grounds.allocating.own_frame)
+	if (facts->holder.hold == HOLD_WORK)
 		add_place(&words.places, label_of(graph, top->item.vertex), words_place_of(top));
-	words_add_own_place("allocating at", &cause->setting.grounds.allocating, &words.places);
 	if (has_runner_up(cause))
 		add_place(&words.places, "and", words_place_of(top + 1));
 	add_place(&words.places,
