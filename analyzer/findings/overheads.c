@@ -105,7 +105,9 @@ void overheads_ground_collector(const struct graph *graph, struct fix *fix)
 		    allocates(stacks, wait->place.stack))
 			count_own(stacks, wait->place.stack, (int64_t)wait->count, &allocating);
 	fix->grounds.allocating = most_frequent(graph, &allocating);
-	fix->grounds.busiest = most_frequent(graph, &running);
+	bool is_chance = 2 * (double)running.functions.total < graph->policy->least_repeats;
+	struct location busiest = most_frequent(graph, &running);
+	fix->grounds.busiest = is_chance ? (struct location){ 0 } : busiest;
 }
 
 static void add_work(struct parts *parts, struct limit *limit)

@@ -124,10 +124,11 @@ static enum use use_of(const struct census *census, const struct load *load,
 {
 	const struct graph *graph = census->flows->graph;
 	uint32_t waker = waker_group(wait);
-	if (waker != NO_INDEX && graph_vertex(graph, waker)->in_kernel)
-		return wait->cause.is_idle ? USE_FREE : USE_OWN_WAIT;
+	bool is_for_kernel = waker != NO_INDEX && graph_vertex(graph, waker)->in_kernel;
 	if (is_synchronous_call(graph->waits, wait))
-		return waker == NO_INDEX ? USE_OWN_WAIT : USE_CALL;
+		return waker == NO_INDEX || is_for_kernel ? USE_OWN_WAIT : USE_CALL;
+	if (is_for_kernel)
+		return wait->cause.is_idle ? USE_FREE : USE_OWN_WAIT;
 	if (load->is_tied && wait->kind != WAIT_IDLE && is_wait_for_client(wait) &&
 	    !is_epoll(graph->waits, wait))
 		return USE_OWN_WAIT;
