@@ -53,7 +53,7 @@ void collector_free(struct collector *collector)
 	jits_release(&collector->jits);
 	commands_release(&collector->commands);
 	cgroups_release(&collector->cgroups);
-	objects_release(&collector->objects);
+	objects_close(&collector->objects);
 	output_free(collector->output);
 	free(collector->unmapped.items);
 	free(collector);

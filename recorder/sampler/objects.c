@@ -217,7 +217,7 @@ size_t objects_copy(struct objects *objects)
 	return missing;
 }
 
-void objects_release(struct objects *objects)
+void objects_close(struct objects *objects)
 {
 	VECTOR_EACH(held, &objects->held)
 		close(held->fd);

@@ -47,7 +47,7 @@ bool objects_map(struct objects *objects, const struct mapping *mapping);
 void objects_note_sample(struct objects *objects, const struct sample *sample);
 /* Makes the copies that samples need, and returns how many objects had to go without. */
 size_t objects_copy(struct objects *objects);
-void objects_release(struct objects *objects);
+void objects_close(struct objects *objects);
 
 /* -1 if the process has unmapped the file by now, or exited, and the file is gone too. */
 int open_mapped(const struct mapping *mapping);
