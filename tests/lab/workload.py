@@ -4,9 +4,9 @@ import subprocess
 
 from lab.case import Case, Judgement, record_command
 from product import WORKLOAD, whywait
-from recorder import workload
+from recorder import STRETCH, workload
 
-SECONDS = 1
+SECONDS = STRETCH
 DECOYS = {"housekeeper", "idle-*"}
 
 

@@ -75,10 +75,10 @@ def test_each_call_that_syncs_is_counted_once_with_its_file(here):
     finding = run.report.first
     limit = next(limit for limit in finding["limits"]
                  if (limit["call"], limit["resource"]) == ("fdatasync", "disk"))
-    assert limit["file"] == str(here / "log") and limit["waits_per_s"] > 1.3 * limit["rate_per_s"]
     if finding["phase"] is None:
         calls = limit["rate_per_s"] * (finding["to_s"] - finding["from_s"])
         assert calls == pytest.approx(1000, rel=0.05)
+    assert limit["file"] == str(here / "log") and limit["waits_per_s"] > 1.3 * limit["rate_per_s"]
 
 
 def test_a_file_that_is_renamed_gets_its_new_path(here):
@@ -125,7 +125,7 @@ def test_reclaim_in_a_full_cgroup(here):
         run = Run(*group.prefix, *STALLS, "reread")
     ends = run.own("mm_vmscan_memcg_reclaim_end")
     assert len(ends) == len(run.own("mm_vmscan_memcg_reclaim_begin"))
-    assert sum(end["pages"] for end in ends) > (32 << 20) / 4096
+    assert sum(end["pages"] for end in ends) > (32 << 20) / os.sysconf("SC_PAGESIZE")
 
 
 @contextlib.contextmanager

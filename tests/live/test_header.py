@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from product import BIN, ROOT, WORKLOAD, Report, whywait
-from recorder import NOBODY, eventually, main_thread_has_exited, recorder, running
+from recorder import NOBODY, STRETCH, eventually, main_thread_has_exited, recorder, running
 
 AS_NOBODY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
 
@@ -32,9 +32,10 @@ def has_ring(pid):
 
 @pytest.mark.parametrize("compiler", [("gcc", "-std=gnu99"), ("g++", "-xc++", "-std=c++11")])
 def test_every_mark_of_an_unprivileged_command_is_read(here, data, compiler):
-    whywait("record", "--no-stacks", "--", *AS_NOBODY, build(here, *compiler), "serve", 200)
+    requests = 200 * STRETCH
+    whywait("record", "--no-stacks", "--", *AS_NOBODY, build(here, *compiler), "serve", requests)
     report = Report(data)
-    assert counts(report) == {"request": 200}, report
+    assert counts(report) == {"request": requests}, report
     assert not {"lost_marks", "unheard_marks"} & {*report.warnings}, report
     assert report.first["limits"][0]["scope"] == "outer", report
     causes = [row["cause"] for row in json.loads(

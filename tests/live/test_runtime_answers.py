@@ -1,4 +1,5 @@
 """The first screen names the user's own function, in a stock server of each language."""
+import os
 import signal
 import time
 
@@ -12,6 +13,7 @@ from runtimes import installed, stacks_in
 
 PROBLEMS = [("go", "lock-call", "queryWarehouse"), ("java", "lock-call", "queryWarehouse"),
             ("python", "loop", "fetch_rates"), ("node", "lock-compute", "scoreProducts")]
+REFUSED = () if os.uname().machine == "x86_64" else ("go", "java", "node")
 
 
 def market(language, mode, folder):
@@ -23,6 +25,11 @@ def test_the_function_is_named_and_a_scrub_removes_it(here, data, language, mode
     with market(language, mode, here) as pid:
         whywait("record", "-p", pid, "-d", 1.5 * STRETCH)
     report = Report(data)
+    if language in REFUSED:
+        entries = stacks_in(data, pid)
+        assert entries and "unknown_runtime" in report.warnings, report
+        assert not any(frame["language"] for entry in entries for frame in entry["frames"])
+        return
     assert function in "\n".join(report.text.splitlines()[:24]), report
     assert not {"unknown_runtime", "unread_runtime"} & set(report.warnings)
     whywait("convert", data, "--scrub", "-o", "shared")

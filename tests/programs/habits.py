@@ -9,6 +9,7 @@ import sys
 import time
 
 SET_NAME, SET_DEATH_SIGNAL = 15, 1
+STRETCH = int(os.environ.get("WHYWAIT_STRETCH", 1))
 
 
 def start(name, function, *arguments, count=1):
@@ -83,7 +84,7 @@ def tied():
             with connect(listener) as connection:
                 for _ in range(2):
                     call(connection)
-                    time.sleep(0.02)
+                    time.sleep(0.02 * STRETCH)
     listener = listen()
     start("web", echo, listener, count=2)
     start("visitor", visit, listener, count=10)
@@ -112,7 +113,7 @@ def pooler():
     def transact(listener):
         connection = connect(listener)
         while call(connection, b"b"):
-            time.sleep(0.01)
+            time.sleep(0.01 * STRETCH)
             call(connection, b"e")
     front, back = listen(), listen()
     start("store", echo, back, count=3)
