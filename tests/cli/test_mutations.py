@@ -50,6 +50,6 @@ def test_no_input_crashes_or_leaks(target, tmp_path):
 def test_no_damage_to_a_runtimes_memory_crashes_or_leaks(subject, tmp_path):
     dice = random.Random(subject)
     with SUBJECTS[subject](tmp_path) as pid:
-        said = replay([damage(dice) for _ in range(25)], tmp_path, WHYWAIT_FUZZ="runtime",
+        said = replay([damage(dice) for _ in range(12)], tmp_path, WHYWAIT_FUZZ="runtime",
                       WHYWAIT_FUZZ_PID=str(pid))
-    assert said.count(b"opened") >= 10
+    assert said.count(b"opened") >= 6

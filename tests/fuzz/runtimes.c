@@ -9,7 +9,7 @@
 #include "tests/fuzz/targets.h"
 
 enum {
-	ROUNDS = 3,
+	ROUNDS = 40, /* Opening takes as long as many rounds do. */
 	MOST_THREADS = 24,
 };
 
