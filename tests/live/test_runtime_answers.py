@@ -25,13 +25,17 @@ def test_the_function_is_named_and_a_scrub_removes_it(here, data, language, mode
     with market(language, mode, here) as pid:
         whywait("record", "-p", pid, "-d", 1.5 * STRETCH)
     report = Report(data)
-    if language in REFUSED:
+    # The backend is in Node.js, and may be refused too.
+    unread = [warning["message"] for warning in report.json["warnings"]
+              if warning["code"] in ("unknown_runtime", "unread_runtime")]
+    is_refused = any(f"pid {pid} " in message for message in unread)
+    assert is_refused == (language in REFUSED) and (REFUSED or not unread), report
+    if is_refused:
         entries = stacks_in(data, pid)
-        assert entries and "unknown_runtime" in report.warnings, report
+        assert entries
         assert not any(frame["language"] for entry in entries for frame in entry["frames"])
         return
     assert function in "\n".join(report.text.splitlines()[:24]), report
-    assert not {"unknown_runtime", "unread_runtime"} & set(report.warnings)
     whywait("convert", data, "--scrub", "-o", "shared")
     assert function.encode() in all_bytes_of(data)
     left = all_bytes_of(here / "shared")
