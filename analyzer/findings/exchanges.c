@@ -1,5 +1,8 @@
 /* Finds programs that exchange many small messages, each of which waits for the one before. */
+#include <math.h>
+
 #include "analyzer/findings/parts.h"
+#include "analyzer/waits/places.h"
 
 static bool passes_messages(const struct graph *graph, uint32_t stack)
 {
@@ -74,6 +77,42 @@ static bool syncs_with_calls(const struct parts *parts, const struct load *calle
 	       RATIO(limit_rate(limit), caller->call_rate) >= parts->graph->policy->dominant_share;
 }
 
+/* A callee on the same CPU may answer before its caller has waited. NO_INDEX if it is not known. */
+static uint32_t stack_of_call(const struct graph *graph, const struct load *caller)
+{
+	const struct sample_index *index = graph->waits->index;
+	if (caller->longest[USE_CALL])
+		return caller->longest[USE_CALL]->place.stack;
+	SCOPED(tally_release) struct tally sends = { 0 };
+	VECTOR_EACH(taken, &index->running)
+		if (graph->vertex_of_thread[taken->thread] == caller->vertex &&
+		    cause_is(sample_index_cause(index, taken->stack).name, "socket.write") &&
+		    places_reach_own_code(stacks_outline(graph->waits->stacks, taken->stack)))
+			tally_add(&sends, taken->stack, 1);
+	return sends.total ? tally_heaviest(&sends)->key : NO_INDEX;
+}
+
+/* What a library does around a call, as an ORM does, is within the very line that makes it. */
+static double part_within_call(const struct parts *parts, const struct load *caller,
+			       const struct limit *limit)
+{
+	struct stacks *stacks = parts->graph->waits->stacks;
+	uint32_t call = caller->requests && limit->hot.count ? stack_of_call(parts->graph, caller)
+							     : NO_INDEX;
+	if (call == NO_INDEX || !places_reach_own_code(stacks_outline(stacks, call)))
+		return 0;
+	const struct frame *line = places_own_frame(stacks_outline(stacks, call));
+	const struct tally *samples = &parts_cost_of(parts, limit)->cpu_samples;
+	int64_t within = 0;
+	VECTOR_EACH(entry, &samples->entries) {
+		const struct frame *own = places_own_frame(stacks_outline(stacks, entry->key));
+		within += own && own->function == line->function && own->line == line->line
+				  ? entry->sum
+				  : 0;
+	}
+	return RATIO(within, samples->total);
+}
+
 static double fraction_of_caller(const struct parts *parts, const struct load *caller,
 				 const struct limit *limit)
 {
@@ -81,14 +120,17 @@ static double fraction_of_caller(const struct parts *parts, const struct load *c
 	    limit->wait->trigger == TRIGGER_REPLY)
 		return caller->requests ||
 		       limit_each_ns(limit) < (int64_t)parts->graph->policy->long_hold_ns;
-	return limit->item.is_interrupts ? 1 : passing_part(parts, limit);
+	return limit->item.is_interrupts
+		       ? 1
+		       : fmax(passing_part(parts, limit), part_within_call(parts, caller, limit));
 }
 
 static void locate_caller(const struct parts *parts, const struct load *caller, struct fix *fix)
 {
 	const struct activity *call = caller->longest[USE_CALL];
 	fix->vertex = caller->vertex;
-	fix->where = call ? location_of_wait(parts->graph, call) : (struct location){ 0 };
+	fix->where = call ? location_of_wait(parts->graph, call)
+			  : location_of(parts->graph, NULL, stack_of_call(parts->graph, caller));
 	fix->grounds.per_second = caller->call_rate;
 	fix->grounds.per_request = RATIO(caller->calls, caller->requests);
 }

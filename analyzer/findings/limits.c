@@ -3,7 +3,8 @@
 #include "analyzer/waits/places.h"
 
 enum {
-	MOST_FUNCTIONS = 8
+	MOST_FUNCTIONS = 8,
+	DEEP_FRAMES = 48,
 };
 
 struct location location_of(const struct graph *graph, const struct site *site, uint32_t stack)
@@ -105,13 +106,28 @@ static struct focus innermost_with(struct stacks *stacks, const struct tally *sa
 	return best;
 }
 
+/* Deep within a package, a stack may end before it reaches the program's own code. */
+static struct tally without_cut_stacks(struct stacks *stacks, const struct tally *samples)
+{
+	struct tally whole = { 0 };
+	VECTOR_EACH(entry, &samples->entries) {
+		const frame_vector *frames = stacks_outline(stacks, entry->key);
+		if (!stacks_language(stacks, entry->key) || frames->count < DEEP_FRAMES ||
+		    places_reach_own_code(frames))
+			tally_add(&whole, entry->key, entry->sum);
+	}
+	return whole;
+}
+
 /*
  * Work is often spread thin over small functions, of which the hottest says little. The one that
  * holds most of it may be a dispatcher, so one that holds most of that is shown, with its callers.
  */
-static void find_focus(const struct graph *graph, const struct tally *samples, struct limit *limit)
+static void find_focus(const struct graph *graph, const struct tally *all, struct limit *limit)
 {
 	struct stacks *stacks = graph->waits->stacks;
+	SCOPED(tally_release) struct tally whole = without_cut_stacks(stacks, all);
+	const struct tally *samples = whole.total >= LEAST_SAMPLES ? &whole : all;
 	const struct policy *policy = graph->policy;
 	SCOPED(tally_release) struct tally inclusive = { 0 };
 	VECTOR_EACH(entry, &samples->entries)

@@ -112,7 +112,7 @@ struct queue {
 struct tasks {
 	struct backlog backlog;
 	uint32_t vertex; /* The busiest group of their process. */
-	struct location waiting, serving;
+	struct location waiting, serving, other;
 	bool is_limit; /* Their queue is what holds the flow up. */
 };
 

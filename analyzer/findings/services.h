@@ -15,7 +15,8 @@ struct slow_cause {
 	const struct tail_cause *facts;
 	limit_vector limits; /* What the holder did. The first stands for the cause. */
 	struct waiting waiting;
-	struct tasks tasks; /* Of the server, during the stalls. */
+	struct location caller; /* Where the server calls the holder, if that is another program. */
+	struct tasks tasks;     /* Of the server, during the stalls. */
 	bool holds_lock; /* The holder is of the waiters' own program, and not one that it calls. */
 	bool is_unread;  /* They lay in their sockets. */
 	struct location other_at; /* The code of a rival, or of a neighbour at the disk. */

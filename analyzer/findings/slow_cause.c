@@ -3,10 +3,12 @@
 #include "analyzer/findings/grounds.h"
 #include "analyzer/findings/parts.h"
 #include "analyzer/findings/services.h"
+#include "analyzer/waits/places.h"
 
 /* All of them were taken during the stalls, so few tell much. */
 enum {
-	LEAST_STALL_SAMPLES = 2
+	LEAST_STALL_SAMPLES = 2,
+	MOST_STALLS_SEARCHED = 16,
 };
 
 typedef VECTOR(int64_t) time_vector;
@@ -163,6 +165,58 @@ static struct tasks tasks_in_stalls(const struct tail *tail, const struct tail_c
 	return is_background ? (struct tasks){ 0 } : tasks;
 }
 
+static void add_calls(const struct graph *graph, uint32_t thread, uint32_t callee,
+		      struct interval period, struct tally *calls)
+{
+	const struct track *track = &graph->timeline->threads.items[thread].track;
+	struct cursor cursor = { 0 };
+	for (bool has_more =
+		     track_seek(track, &cursor, GREATER(period.start_ns, track->start_ns) + 1);
+	     has_more && cursor.segment.start_ns < period.end_ns;
+	     has_more = track_next(track, &cursor)) {
+		const struct activity *wait = waits_activity(graph->waits, thread, &cursor);
+		if (wait->state == STATE_BLOCKED && wait->trigger != TRIGGER_REQUEST &&
+		    actor_is_thread(wait->waker) &&
+		    graph_program_of(graph, actor_index(wait->waker)) ==
+			    graph_program_of(graph, callee) &&
+		    wait->place.stack != NO_INDEX &&
+		    !text_starts_with(waits_site(graph->waits, wait)->call ?: "", "epoll_") &&
+		    places_reach_own_code(stacks_outline(graph->waits->stacks, wait->place.stack)))
+			tally_add(calls, wait->place.stack,
+				  interval_overlap(period, cursor.segment.start_ns,
+						   cursor.segment.end_ns));
+	}
+}
+
+/* The code that waits for the holder may be no request's: a job that has their pool, or their loop.
+ */
+static struct location find_caller(const struct tail *tail, const struct tail_cause *facts)
+{
+	const struct graph *graph = tail->graph;
+	const struct timeline *timeline = graph->timeline;
+	SCOPED(tally_release) struct tally calls = { 0 };
+	int64_t held_ns = 0;
+	for (size_t i = 0; facts->holder.hold == HOLD_WORK &&
+			   i < LESSER(facts->stalls.count, MOST_STALLS_SEARCHED);
+	     i++) {
+		const struct stall *stall = &tail->stalls.items[facts->stalls.items[i]];
+		uint32_t process = timeline->threads.items[stall->worst->reader].process;
+		held_ns += stall->held_ns;
+		for (uint32_t thread = 0;
+		     process != graph_process_of(graph, facts->holder.vertex) &&
+		     thread < timeline->threads.count;
+		     thread++)
+			if (timeline->threads.items[thread].process == process &&
+			    graph->vertex_of_thread[thread] != NO_INDEX)
+				add_calls(graph, thread, facts->holder.vertex, stall->time, &calls);
+	}
+	const struct tally_entry *most = tally_heaviest(&calls);
+	return location_of(graph, NULL,
+			   most && RATIO(most->sum, held_ns) >= graph->policy->frequent_share
+				   ? most->key
+				   : NO_INDEX);
+}
+
 struct slow_cause slow_cause_make(const struct tail *tail, const struct tail_cause *facts)
 {
 	const struct graph *graph = tail->graph;
@@ -179,6 +233,7 @@ struct slow_cause slow_cause_make(const struct tail *tail, const struct tail_cau
 			   (waker_group(wait) == facts->holder.vertex ||
 			    graph_program_of(graph, wait->group) ==
 				    graph_program_of(graph, facts->holder.vertex));
+	cause.caller = find_caller(tail, facts);
 	find_rhythm(tail, &cause);
 	find_setting(tail, &cause);
 	if (!cause.setting.cause && facts->holder.hold != HOLD_RIVAL)

@@ -11,6 +11,7 @@ struct tasks tasks_find(const struct graph *graph, uint32_t group, const struct 
 	if (tasks.backlog.dumps) {
 		tasks.waiting = location_of(graph, NULL, tasks.backlog.stack);
 		tasks.serving = location_of(graph, NULL, tasks.backlog.serving.stack);
+		tasks.other = location_of(graph, NULL, tasks.backlog.other_stack);
 	}
 	return tasks;
 }
@@ -57,7 +58,7 @@ static struct location find_asynchronous_caller(const struct graph *graph, uint3
 	VECTOR_EACH(seen, &index->wakers) {
 		const frame_vector *frames = stacks_outline(stacks, seen->stack);
 		const struct frame *own =
-			stacks_language(stacks, seen->stack) ? places_own_frame(frames) : NULL;
+			places_reach_own_code(frames) ? places_own_frame(frames) : NULL;
 		if (own && graph->vertex_of_thread[actor_index(seen->wait.other)] == caller &&
 		    (graph->vertex_of_thread[seen->thread] == callee ||
 		     makes_http_call(frames, own)))

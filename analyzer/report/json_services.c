@@ -60,6 +60,7 @@ static json_t *limit_of(const struct graph *graph, const struct slow_cause *caus
 		json_array_append_new(others, json_of_step(graph, &cause->limits.items[i], NULL));
 	json_object_set_new(object, "also", others);
 	json_object_set_new(object, "behind", behind_of(cause));
+	json_object_set_new(object, "caller", json_of_location(&cause->caller));
 	json_object_set_new(object, "tasks", json_of_tasks(&cause->tasks));
 	json_object_set_new(object, "allocating",
 			    json_of_location(&cause->setting.grounds.allocating));

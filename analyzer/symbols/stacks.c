@@ -82,9 +82,11 @@ static void settle_origins(frame_vector *frames)
 	VECTOR_EACH(frame, frames)
 		has_own |= frame->language && !frame->in_runtime && !frame->in_dependency &&
 			   strcmp(frame->function, "<module>") != 0;
-	VECTOR_EACH(frame, frames)
+	VECTOR_EACH(frame, frames) {
+		frame->is_stand_in = frame->in_dependency && !has_own;
 		frame->in_dependency = frame->language ? frame->in_dependency && has_own
 						       : !frame->in_kernel && !frame->in_runtime;
+	}
 }
 
 static frame_vector *make_frames(struct stacks *stacks, const struct stack *stack, bool in_detail)

@@ -15,6 +15,7 @@ struct frame {
 	 */
 	bool in_runtime;
 	bool in_dependency; /* In a package, or in native code that a runtime's frames surround. */
+	bool is_stand_in;   /* In a package, but the stack has none of the program's own. */
 	bool is_entry;      /* Native code entered the interpreter to call it. */
 	enum language language; /* Of the runtime that named it, if one did. */
 };

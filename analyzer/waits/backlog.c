@@ -242,6 +242,18 @@ static struct serving serving_at(const struct survey *survey, const struct wait_
 				 place->presumed > 0, stack ? (uint32_t)stack->key : NO_INDEX };
 }
 
+static uint32_t runner_up(const struct survey *survey, const struct wait_place *best)
+{
+	const struct wait_place *second = NULL;
+	VECTOR_EACH(place, &survey->places)
+		if (place != best && (!second || place->in_request > second->in_request))
+			second = place;
+	return second && RATIO(second->in_request, survey->dumps) >=
+				       survey->index->timeline->policy->queued_requests
+		       ? tally_heaviest(&second->stacks)->key
+		       : NO_INDEX;
+}
+
 static struct backlog conclude(const struct survey *survey, uint32_t process)
 {
 	const struct policy *policy = survey->index->timeline->policy;
@@ -262,7 +274,8 @@ static struct backlog conclude(const struct survey *survey, uint32_t process)
 				 .is_queue = is_queue(best->state) && !may_be_parked(policy, best),
 				 .has_requests = has_requests,
 				 .is_partial = survey->is_partial,
-				 .serving = serving_at(survey, best) };
+				 .serving = serving_at(survey, best),
+				 .other_stack = runner_up(survey, best) };
 }
 
 struct backlog backlog_find(const struct sample_index *index, uint32_t process,

@@ -74,13 +74,19 @@ static void find_pollers(struct waits *waits)
 }
 
 /* Where the stack leaves it open, peers that wait for each other are taking turns. */
-static enum wait_kind kind_for_thread(const struct activity *wait)
+static enum wait_kind kind_for_thread(const struct waits *waits, const struct activity *wait)
 {
 	if (wait->logged_waker == ACTOR_UNKNOWN && wait->ending == ENDED_BY_WAKER)
 		return WAIT_IDLE;
 	if (wait->cause.kind == WAIT_KERNEL_TIMER)
 		return WAIT_KERNEL_TIMER;
-	bool by_peer = wait->waker == actor_of_thread(wait->group);
+	/* Java's locks are known by name. A server's thread that has yet to enter the program is
+	 * idle. */
+	bool is_idle_in_java =
+		wait->place.stack != NO_INDEX &&
+		stacks_language(waits->stacks, wait->place.stack) == LANGUAGE_JAVA &&
+		!places_reach_own_code(stacks_outline(waits->stacks, wait->place.stack));
+	bool by_peer = wait->waker == actor_of_thread(wait->group) && !is_idle_in_java;
 	if (wait->cause.kind == WAIT_LOCK || (by_peer && wait->cause.kind == WAIT_ANY))
 		return WAIT_LOCK;
 	return WAIT_HANDOFF;
@@ -95,13 +101,14 @@ static enum wait_kind kind_for_timer(const struct activity *wait)
 	return wait->ending == ENDED_BY_WAKER ? WAIT_SLEEP : WAIT_POLL;
 }
 
-static enum wait_kind kind_of(const struct timeline *timeline, const struct activity *wait)
+static enum wait_kind kind_of(const struct waits *waits, const struct activity *wait)
 {
+	const struct timeline *timeline = waits->timeline;
 	if (wait->trigger >= TRIGGER_DELAYED_ACK)
 		return WAIT_KERNEL_TIMER;
 	switch (timeline_kind_of(timeline, wait->waker)) {
 	case KIND_THREADS:
-		return kind_for_thread(wait);
+		return kind_for_thread(waits, wait);
 	case KIND_DISK:
 		return WAIT_DEVICE;
 	case KIND_NETWORK:
@@ -217,7 +224,7 @@ void waits_settle(struct waits *waits)
 		if (wait->logged_waker == ACTOR_TIMER && wait->cause.kind != WAIT_KERNEL_TIMER &&
 		    wait->ending != ENDED_UNSEEN)
 			explain_timeout(waits, &endings, wait);
-		wait->kind = kind_of(waits->timeline, wait);
+		wait->kind = kind_of(waits, wait);
 		refine(wait);
 	}
 	tally_release(&endings.timeouts);

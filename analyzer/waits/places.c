@@ -69,6 +69,12 @@ const struct frame *places_innermost_in_language(const frame_vector *frames)
 	return NULL;
 }
 
+bool places_reach_own_code(const frame_vector *frames)
+{
+	const struct frame *own = frames ? places_own_frame(frames) : NULL;
+	return own && own->language && !own->is_stand_in;
+}
+
 bool places_in_event_loop(const frame_vector *frames)
 {
 	return PASSES_THROUGH(frames, "uv_run", "uv__io_poll", "node::InternalMakeCallback",

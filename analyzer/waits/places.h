@@ -14,6 +14,8 @@ bool places_pass_through(const frame_vector *frames, const char *const *globs);
 	places_pass_through(frames, (const char *const[]){ __VA_ARGS__, NULL })
 /* The innermost that a runtime named, or NULL. */
 const struct frame *places_innermost_in_language(const frame_vector *frames);
+/* Whether a runtime named one that is truly the program's own, and no package's. */
+bool places_reach_own_code(const frame_vector *frames);
 /* Whether they are those of a callback of an event loop, or of the loop itself. */
 bool places_in_event_loop(const frame_vector *frames);
 /* Whether Python's interpreter is among them. */

@@ -53,7 +53,6 @@ def costs(rounds):
         folder = Path.cwd() / language
         folder.mkdir()
         runtime = installed(PROGRAM_OF[language])["system"]
-        # With this switch, a page is quickly made and nothing is waited for.
-        with busy_market(language, runtime, folder, "gc-tail", eased=True, connections=32) as pid:
+        with busy_market(language, runtime, folder, "healthy", connections=32) as pid:
             time.sleep(5)
             yield cost_in(words, pid, rounds)

@@ -102,8 +102,7 @@ char *words_place(const struct finding *finding)
 		       : words_place_of(cited);
 }
 
-/* Unless one of the lines names that code already. */
-static void add_own_place(const char *what, const struct location *where, sentence_vector *lines)
+void words_add_own_place(const char *what, const struct location *where, sentence_vector *lines)
 {
 	AUTO(free) char *innermost = where->own_frame ? words_trail(where, 1) : NULL;
 	if (!innermost)
@@ -118,10 +117,10 @@ static void add_own_place(const char *what, const struct location *where, senten
 void words_add_allocator(const struct grounds *grounds, sentence_vector *lines)
 {
 	if (grounds->allocating.own_frame)
-		add_own_place("allocating at", &grounds->allocating, lines);
+		words_add_own_place("allocating at", &grounds->allocating, lines);
 	else
-		add_own_place("no sample shows what allocates; its busiest code is",
-			      &grounds->busiest, lines);
+		words_add_own_place("no sample shows what allocates; its busiest code is",
+				    &grounds->busiest, lines);
 }
 
 sentence_vector words_places(const struct finding *finding)
@@ -135,7 +134,7 @@ sentence_vector words_places(const struct finding *finding)
 	tasks_add_places(&finding->tasks, is_of_tasks, &lines);
 	if (lead)
 		words_add_allocator(&lead->grounds, &lines);
-	add_own_place("called from", &finding->caller, &lines);
+	words_add_own_place("called from", &finding->caller, &lines);
 	return lines;
 }
 

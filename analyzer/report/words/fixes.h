@@ -30,6 +30,8 @@ char *tasks_serving(const struct tasks *tasks);
 /* is_told: the summary has said what they wait for. */
 void tasks_add_places(const struct tasks *tasks, bool is_told, sentence_vector *lines);
 
+/* Adds a line on the program's own code there, unless one of the lines names that already. */
+void words_add_own_place(const char *what, const struct location *where, sentence_vector *lines);
 /* Adds a line on the code that gives the garbage collector work, if that is the cause. */
 void words_add_allocator(const struct grounds *grounds, sentence_vector *lines);
 

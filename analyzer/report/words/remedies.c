@@ -287,6 +287,11 @@ static const char *setting_for_heap(const struct fix *fix)
 
 static struct remedy for_garbage(const struct scene *scene)
 {
+	if (PASSES_THROUGH(scene->fix->grounds.allocating.frames, "java.lang.Runtime.gc",
+			   "runtime.GC", "runtime/debug.FreeOSMemory", "gc_collect"))
+		return (struct remedy){ text_copy("The program asks for a whole garbage "
+						  "collection, and is held up by it"),
+					text_copy("Remove that explicit call of the collector") };
 	return (struct remedy){ text_format("The garbage collector holds the program up, in %s",
 					    scene->group),
 				text_format("Give the heap more room (%s), or allocate less",

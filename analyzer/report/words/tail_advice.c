@@ -3,6 +3,9 @@
 #include "analyzer/report/words/tails.h"
 #include "analyzer/waits/places.h"
 
+#define LOOP_ADVICE \
+	"Keep that call off the event loop: make it asynchronous, or give it to another thread"
+
 static char *advice_for_rival(const struct graph *graph, const struct item *item)
 {
 	const struct vertex *rival = graph_vertex(graph, item->on);
@@ -61,6 +64,12 @@ static char *advice_for_work(const struct service *service, const struct slow_ca
 	if (cause->waiting.wait && cause_is(cause->waiting.wait->cause.name, CAUSE_NAME_OF_GIL))
 		return text_copy(
 			"Move that work to another process, or split it into small pieces");
+	if (places_in_event_loop(cause->caller.frames))
+		return text_copy(LOOP_ADVICE);
+	if (cause->waiting.wait && cause->waiting.wait->kind == WAIT_LOCK &&
+	    cause->waiting.wait->cause.kind != WAIT_LOCK && cause->caller.frames)
+		return text_copy("If it is a pool, give that caller one of its own, or enlarge it. "
+				 "If it is a lock, release it before that call");
 	if (cause->waiting.wait && cause->waiting.wait->kind == WAIT_LOCK)
 		return text_copy(
 			cause->holds_lock
@@ -71,8 +80,7 @@ static char *advice_for_work(const struct service *service, const struct slow_ca
 				  "let the others go on with the old data meanwhile");
 	if (top->wait && places_in_event_loop(top->where.frames) && top->where.own_frame &&
 	    !cause_is(top->cause, "event.poll"))
-		return text_copy("That call blocks the event loop: make it asynchronous, or give "
-				 "it to another thread");
+		return text_copy(LOOP_ADVICE);
 	if (top->item.resource != RESOURCE_CPU)
 		return advice_for_wait(graph, cause);
 	if (service->endpoint && !facts->queues && !cause->waiting.wait && !cause->is_unread)

@@ -1,6 +1,7 @@
 #include "analyzer/report/words/tails.h"
 
 #include "analyzer/report/words/fixes.h"
+#include "analyzer/waits/places.h"
 
 #define RUNNER_UP_SHARE 0.25
 
@@ -160,7 +161,9 @@ static char *tell_of_work(const struct graph *graph, const struct slow_cause *ca
 		char *lock = cause_is(wait->cause.name, CAUSE_NAME_OF_GIL)
 				     ? text_copy("Python's interpreter lock (the GIL)")
 			     : site && site->symbol ? text_format("the lock %s", site->symbol)
-						    : text_copy("a lock");
+						    : text_copy(wait->cause.kind == WAIT_LOCK
+									? "a lock"
+									: "a lock or a pool");
 		if (cause->holds_lock)
 			return text_format("for %s, which %s holds %s, while it is %s", lock,
 					   holder, rhythm, doing);
@@ -231,6 +234,8 @@ static char *summarise(const struct service *service, const struct slow_cause *c
 	if (facts->neighbour.vertex != NO_INDEX)
 		text_append(&text, " At those times %s gives the disk %.0f%% of its load.",
 			    label_of(graph, facts->neighbour.vertex), 100 * facts->neighbour.share);
+	if (places_in_event_loop(cause->caller.frames))
+		text_append(&text, " The call to it blocks the event loop.");
 	if (facts->follows)
 		text_append(&text, " That happens only in the wake of another stall.");
 	if (!service->endpoint || facts->holder.hold == HOLD_UNSEEN || facts->follows)
@@ -272,6 +277,7 @@ struct tail_words words_slow_cause(const struct service *service, const struct s
 		return words;
 	if (wait && !cause_is(wait->cause.name, "runtime."))
 		add_place(&words.places, waiting, words_location(&cause->waiting.where));
+	words_add_own_place("called from", &cause->caller, &words.places);
 	if (facts->holder.hold == HOLD_WORK)
 		add_place(&words.places, label_of(graph, top->item.vertex), words_place_of(top));
 	if (has_runner_up(cause))

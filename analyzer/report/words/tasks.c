@@ -143,4 +143,6 @@ void tasks_add_places(const struct tasks *tasks, bool is_told, sentence_vector *
 	add_line(lines, who, &tasks->waiting);
 	add_line(lines, tasks->backlog.state == TASK_LOCK ? "held at   " : "served at ",
 		 &tasks->serving);
+	if (!tasks->backlog.is_queue)
+		words_add_own_place("others wait at", &tasks->other, lines);
 }

@@ -142,7 +142,9 @@ enum origin go_build_origin(const struct go_build *build, const char *function, 
 						  !(is_trimmed && is_under(function, build->home)))
 			       ? ORIGIN_STANDARD
 			       : ORIGIN_DEPENDENCY;
-	if (strstr(file, "/vendor/") || text_starts_with(file, "vendor/"))
+	/* Distributions keep the source of their Go libraries in /usr/share/gocode. */
+	if (strstr(file, "/vendor/") || text_starts_with(file, "vendor/") ||
+	    text_starts_with(file, "/usr/share/gocode/"))
 		return ORIGIN_DEPENDENCY;
 	if (text_starts_with(function, "main.") || is_under(function, build->home))
 		return ORIGIN_OWN;

@@ -164,6 +164,7 @@ public class Market {
             case "lock-call" -> serve(address, Market::reserveStock);
             case "lock-compute" -> serve(address, Market::updateRanking);
             case "one-consumer" -> serve(address, Market::placeOrder);
+            case "healthy" -> serve(address, () -> 1);
             case "gc-tail" -> serve(address, Market::buildCatalog);
             default -> runLoop(address);
         }

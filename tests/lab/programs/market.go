@@ -171,6 +171,7 @@ func main() {
 		"one-consumer": func() int { return submit(receipts) },
 		"loop":         func() int { return submit(quotes) },
 		"gc-tail":      buildCatalog,
+		"healthy":      func() int { return 1 },
 	}[mode]
 	if mode == "gc-tail" {
 		loadProducts()

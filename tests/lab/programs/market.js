@@ -79,6 +79,7 @@ function serve() {
     "one-consumer": () => new Promise(mailReceipt),
     loop: () => new Promise(fetchRates),
     "gc-tail": buildCatalog,
+    healthy: () => 1,
   }[mode];
   if (mode === "lock-compute" && eased) scorers.push(...require("os").cpus().map(startScorer));
   for (let id = 0; mode === "gc-tail" && id < 400000; id++)

@@ -101,7 +101,7 @@ def report_health():
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     ACTIONS = {"lock-call": reserve_stock, "lock-compute": update_ranking,
-               "one-consumer": place_order, "gc-tail": build_catalog}
+               "one-consumer": place_order, "gc-tail": build_catalog, "healthy": lambda: 1}
 
     def do_GET(self):
         reply = format_reply(check_session(self.client_address), self.ACTIONS[MODE]())
