@@ -81,15 +81,18 @@ static bool syncs_with_calls(const struct parts *parts, const struct load *calle
 static uint32_t stack_of_call(const struct graph *graph, const struct load *caller)
 {
 	const struct sample_index *index = graph->waits->index;
-	if (caller->longest[USE_CALL])
-		return caller->longest[USE_CALL]->place.stack;
+	uint32_t waiting =
+		caller->longest[USE_CALL] ? caller->longest[USE_CALL]->place.stack : NO_INDEX;
+	if (waiting != NO_INDEX &&
+	    places_reach_own_code(stacks_outline(graph->waits->stacks, waiting)))
+		return waiting;
 	SCOPED(tally_release) struct tally sends = { 0 };
 	VECTOR_EACH(taken, &index->running)
 		if (graph->vertex_of_thread[taken->thread] == caller->vertex &&
 		    cause_is(sample_index_cause(index, taken->stack).name, "socket.write") &&
 		    places_reach_own_code(stacks_outline(graph->waits->stacks, taken->stack)))
 			tally_add(&sends, taken->stack, 1);
-	return sends.total ? tally_heaviest(&sends)->key : NO_INDEX;
+	return sends.total ? tally_heaviest(&sends)->key : waiting;
 }
 
 /* What a library does around a call, as an ORM does, is within the very line that makes it. */
@@ -129,8 +132,8 @@ static void locate_caller(const struct parts *parts, const struct load *caller, 
 {
 	const struct activity *call = caller->longest[USE_CALL];
 	fix->vertex = caller->vertex;
-	fix->where = call ? location_of_wait(parts->graph, call)
-			  : location_of(parts->graph, NULL, stack_of_call(parts->graph, caller));
+	fix->where = location_of(parts->graph, call ? waits_site(parts->graph->waits, call) : NULL,
+				 stack_of_call(parts->graph, caller));
 	fix->grounds.per_second = caller->call_rate;
 	fix->grounds.per_request = RATIO(caller->calls, caller->requests);
 }
