@@ -54,6 +54,13 @@ struct services {
 	bool leads;                         /* That news matters more than the first finding. */
 };
 
+/* Requests that wait for a lock have not merely come at once. */
+static inline bool slow_cause_is_burst(const struct slow_cause *cause)
+{
+	return cause->facts->is_burst &&
+	       !(cause->waiting.wait && cause->waiting.wait->kind == WAIT_LOCK);
+}
+
 /* Of the programs in the result's scope. Its findings must be ranked. */
 struct services *services_find(const struct result *result);
 void services_free(struct services *services);

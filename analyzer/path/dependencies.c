@@ -5,6 +5,7 @@ struct pair {
 	uint32_t from, to;
 	uint64_t count, spread;
 	int64_t wait_ns;
+	bool is_call;       /* Some of the waits are for its answers. */
 	bool is_queue;      /* Some are at a lock. */
 	int64_t imposed_ns; /* The part that TCP, a grace period or a throttle caused. */
 };
@@ -51,6 +52,7 @@ static void count_pairs(struct survey *survey)
 		pair->count += wait->ending == ENDED_EARLY || wait->in_event_loop ? 0 : wait->count;
 		pair->spread |= wait->ending == ENDED_EARLY ? 0 : wait->spread;
 		pair->wait_ns += wait->wait_ns;
+		pair->is_call |= wait->trigger == TRIGGER_REPLY;
 		pair->imposed_ns += wait->cause.kind == WAIT_KERNEL_TIMER ? wait->wait_ns : 0;
 		pair->is_queue |= wait->kind == WAIT_LOCK && wait->cause.kind == WAIT_LOCK;
 		survey->most_frequent[pair->from] =
@@ -96,11 +98,19 @@ static bool joins_programs(const struct survey *survey, const struct pair *pair)
 	       is_program(graph_vertex(survey->graph, pair->to));
 }
 
+/* An event loop waits for many callees at once, and so hardly for one in which its calls queue. */
+static bool calls_a_queue(const struct survey *survey, const struct pair *pair)
+{
+	uint32_t own = map_get(&survey->pair_by_ends, map_pair(pair->to, pair->to));
+	return pair->is_call && own != NO_INDEX &&
+	       share_of_life(survey, &survey->pairs.items[own]) >= survey->policy->serialised_share;
+}
+
 static bool carries_work(const struct survey *survey, const struct pair *pair)
 {
 	double share = share_of_life(survey, pair);
 	return joins_programs(survey, pair) &&
-	       (share >= survey->policy->dependency_share ||
+	       (share >= survey->policy->dependency_share || calls_a_queue(survey, pair) ||
 		(share >= survey->policy->negligible_share &&
 		 RATIO(pair->count, survey->most_frequent[pair->from]) >=
 			 survey->policy->frequent_share));

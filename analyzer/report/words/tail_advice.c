@@ -47,7 +47,7 @@ static char *advice_for_work(const struct service *service, const struct slow_ca
 	const struct tail_cause *facts = cause->facts;
 	const struct limit *top = cause->limits.items;
 	const char *holder = label_of(graph, facts->holder.vertex);
-	if (facts->is_burst)
+	if (slow_cause_is_burst(cause))
 		return text_format("Spread the arrivals out, or give %s more workers", holder);
 	if (facts->neighbour.vertex != NO_INDEX)
 		return text_format("Spread out or throttle the I/O of %s, or give it a disk of its "

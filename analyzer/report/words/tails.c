@@ -146,7 +146,7 @@ static char *tell_of_work(const struct graph *graph, const struct slow_cause *ca
 	const char *holder = label_of(graph, cause->facts->holder.vertex);
 	const struct activity *wait = cause->waiting.wait;
 	AUTO(free) char *doing = name_doing(graph, cause);
-	if (cause->facts->is_burst)
+	if (slow_cause_is_burst(cause))
 		return text_format("for their turn at %s, %s. Nothing stalls: they come in bursts, "
 				   "and it answers one after another",
 				   holder, rhythm);
