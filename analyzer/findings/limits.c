@@ -143,8 +143,12 @@ static void find_focus(const struct graph *graph, const struct tally *all, struc
 			focus = inner;
 	limit->focus = *stacks_detail(stacks, focus.stack->key);
 	for (; limit->focus.count && limit->focus.items[0].function != focus.function;
-	     limit->focus.count--)
-		limit->focus.items++;
+	     limit->focus.count--) {
+		const struct frame *callee = limit->focus.items++;
+		limit->focus_has_callee = callee->language && !places_is_own(callee) &&
+					  RATIO(tally_sum(&inclusive, (uintptr_t)callee->function),
+						focus.samples) > policy->dominant_share;
+	}
 	limit->focus_share = RATIO(focus.samples, samples->total);
 }
 

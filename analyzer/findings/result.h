@@ -75,6 +75,7 @@ struct limit {
 	 */
 	frame_vector focus;
 	double focus_share;
+	bool focus_has_callee;  /* Most of that is in the library's frame before its first. */
 	int64_t per_request_ns; /* Its group's CPU time, if it is that and the group serves; or 0.
 				 */
 };

@@ -1,6 +1,6 @@
 /* Runs Python from its shared library, as uWSGI does. */
 
-extern char PyCode_Type[], PyUnicode_Type[], PyBytes_Type[], PyDict_Type[];
+extern const char PyCode_Type[], PyUnicode_Type[], PyBytes_Type[], PyDict_Type[];
 int Py_BytesMain(int argc, char **argv);
 
 int main(int argc, char **argv)

@@ -60,8 +60,10 @@ char *words_gain(const struct fix *fix)
 
 static char *name_hot_code(const struct limit *limit)
 {
-	AUTO(free)
-	char *trail = words_trail(&(struct location){ .frames = &limit->focus }, TRAIL_FRAMES);
+	frame_vector frames = limit->focus;
+	if (limit->focus_has_callee)
+		frames = (frame_vector){ frames.items - 1, .count = frames.count + 1 };
+	AUTO(free) char *trail = words_trail(&(struct location){ .frames = &frames }, TRAIL_FRAMES);
 	if (trail)
 		return text_format("%.0f%% of its CPU time is in %s", 100 * limit->focus_share,
 				   trail);
