@@ -30,7 +30,7 @@ static bool collects_garbage(const frame_vector *frames)
 		"v8::internal::Heap::CollectGarbage*", "v8::internal::ScavengerCollector::*",
 		"v8::internal::ConcurrentMarking::*", "v8::internal::IncrementalMarking::*",
 		"GangWorker::*", "WorkerThread::run*", "VM_G1*", "VM_GenCollect*", "VM_Parallel*",
-		"ZDriver*", "VM_Serial*", "gc_collect_main", "\\" FRAME_COLLECTOR);
+		"ZDriver*", "VM_Serial*", "gc_collect_main", GLOB_OF(FRAME_COLLECTOR));
 }
 
 /* A process that has just begun faults most of its pages in. */

@@ -14,7 +14,11 @@ void full_names_apply(struct timeline *timeline, const struct samples_file *file
 			continue;
 		const char *cut = names_keep(&timeline->names,
 					     (struct span){ given->name, THREAD_NAME_BYTES });
-		*KEYED_ITEM(&keys, &names, KEY(given->tid, (uintptr_t)cut), NULL) = given->name;
+		uint32_t number = keys_number(&keys, KEY(given->tid, (uintptr_t)cut));
+		if (number < names.count)
+			names.items[number] = given->name;
+		else
+			VECTOR_PUSH(&names, given->name);
 	}
 	VECTOR_EACH(thread, &timeline->threads) {
 		const char *cut = names_keep(&timeline->names, span_of(thread->name));

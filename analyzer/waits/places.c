@@ -79,7 +79,7 @@ bool places_in_event_loop(const frame_vector *frames)
 {
 	return PASSES_THROUGH(frames, "uv_run", "uv__io_poll", "node::InternalMakeCallback",
 			      "event_base_loop", "ev_run", "g_main_context_dispatch",
-			      "\\" FRAME_EVENT_LOOP, "Handle._run",
+			      GLOB_OF(FRAME_EVENT_LOOP), "Handle._run",
 			      "tokio::runtime::scheduler::*::run_task");
 }
 

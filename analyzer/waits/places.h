@@ -10,6 +10,8 @@ bool places_is_own(const struct frame *frame);
 const struct frame *places_own_frame(const frame_vector *frames);
 /* Whether a frame's function matches one of the globs, which end with NULL. frames may be NULL. */
 bool places_pass_through(const frame_vector *frames, const char *const *globs);
+/* For a name in brackets. */
+#define GLOB_OF(name) ("\\" name)
 #define PASSES_THROUGH(frames, ...) \
 	places_pass_through(frames, (const char *const[]){ __VA_ARGS__, NULL })
 /* The innermost that a runtime named, or NULL. */

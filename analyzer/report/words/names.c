@@ -186,7 +186,7 @@ char *words_trail(const struct location *where, size_t most)
 char *words_object(const struct location *where)
 {
 	const struct site *site = where->site;
-	if (PASSES_THROUGH(where->frames, "\\" FRAME_GIL))
+	if (PASSES_THROUGH(where->frames, GLOB_OF(FRAME_GIL)))
 		return NULL;
 	if (site && site->symbol)
 		return text_copy(site->symbol);
