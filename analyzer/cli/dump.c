@@ -24,7 +24,7 @@ static const struct option_spec specs[] = {
 	{ "stacks", 0, NULL, option_switch, offsetof(struct dump_options, stacks),
 	  "list the sampled stacks and tasks in place of the events" },
 	{ "pid", 'p', "PID,...", option_pids, offsetof(struct dump_options, pids),
-	  "with --stacks: only these processes" },
+	  "list the stacks of these processes only" },
 	{ 0 },
 };
 
