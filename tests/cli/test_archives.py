@@ -166,8 +166,8 @@ def test_one_that_is_cut_short_is_refused_or_salvaged_with_a_warning(tmp_path, k
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGPIPE, signal.SIGKILL])
 def test_the_folder_is_private_and_goes_however_the_command_ends(tmp_path, private, ending):
     archive = packed(tmp_path, "tar.gz", files_of(MUTEX, "r/"))
-    with subprocess.Popen([WHYWAIT, "dump", archive, "--format", "json"], stdout=subprocess.PIPE,
-                          preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as dump:
+    with subprocess.Popen([WHYWAIT, "dump", archive, "--format", "json"],
+                          stdout=subprocess.PIPE) as dump:
         dump.stdout.readline()
         [folder] = private.iterdir()
         assert folder.stat().st_mode & 0o777 == 0o700
