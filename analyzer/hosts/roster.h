@@ -1,0 +1,27 @@
+/* Which inputs a command was given, and what the host of each is called. */
+#pragma once
+
+#include "analyzer/input/input.h"
+
+/* Each host's files stay open, and each pair of hosts is weighed when the clocks are set. */
+enum {
+	MOST_HOSTS = 256
+};
+
+struct roster_entry {
+	char *given; /* As the user would write it, for messages. */
+	char *path;  /* For input_open, as often as needed. */
+	char *name;  /* No two are alike, and none has a colon. */
+};
+
+struct roster {
+	VECTOR(struct roster_entry) hosts;
+	VECTOR(struct input_source *) sources; /* What was unpacked lives as long as these. */
+};
+
+/* Whether the operands stand for more than one input. Anything unreadable is one input. */
+bool roster_is_needed(char *const *operands, size_t count);
+/* A folder or an archive that 'record --hosts' wrote stands for the recordings in it. */
+struct error *roster_make(char *const *operands, size_t count, bool salvage, struct roster *roster)
+	MUST_CHECK;
+void roster_release(struct roster *roster);
