@@ -49,6 +49,7 @@ enum section_type {
 	SECTION_EVENTS = 21,
 	SECTION_SOURCE = 22,
 	SECTION_DROPPED = 23,
+	SECTION_HOST = 24,
 };
 
 enum record_type {

@@ -19,6 +19,14 @@ static struct error *flush(struct meta *meta, enum section_type type)
 	return section_write(&meta->file, type, &meta->fields);
 }
 
+static struct error *add_host(struct meta *meta, const char *name)
+{
+	AUTO(free) char *boot_id = file_text("/proc/sys/kernel/random/boot_id");
+	fields_put_text(&meta->fields, name);
+	fields_put_bytes(&meta->fields, boot_id ?: "", boot_id ? strcspn(boot_id, "\n") : 0);
+	return flush(meta, SECTION_HOST);
+}
+
 struct error *meta_open(struct meta *meta, const struct folder *folder, struct budget *budget,
 			const struct buffer_layout *layout)
 {
@@ -39,7 +47,8 @@ struct error *meta_open(struct meta *meta, const struct folder *folder, struct b
 	VECTOR_EACH(cpu, &layout->cpus)
 		fields_put_number(fields, *cpu);
 	fields_put_number(fields, layout->online.count);
-	return flush(meta, SECTION_MACHINE);
+	TRY(flush(meta, SECTION_MACHINE));
+	return add_host(meta, system.nodename);
 }
 
 void meta_close(struct meta *meta)

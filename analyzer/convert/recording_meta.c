@@ -1,5 +1,8 @@
 #include "analyzer/convert/recording_scrub.h"
 
+#include <inttypes.h>
+#include <sys/random.h>
+
 enum {
 	NUMBERS_OF_A_TASK = 6
 };
@@ -32,6 +35,21 @@ static void mend_end(struct recording_scrubber *scrubber, struct fields *from)
 	}
 }
 
+/* Numbered boot ids would make two machines that were scrubbed apart look like one. */
+static void scrub_host(struct recording_scrubber *scrubber, struct fields *from)
+{
+	fields_put_text(&scrubber->fields,
+			alias_of_text(&scrubber->aliases, "machine", fields_bytes(from)));
+	struct span boot_id = fields_bytes(from);
+	uint64_t random[2];
+	AUTO(free) char *alias = NULL;
+	if (scrubber->aliases.keeps_names)
+		alias = span_copy(boot_id);
+	else if (boot_id.length && getrandom(random, sizeof(random), 0) == sizeof(random))
+		alias = text_format("%016" PRIx64 "%016" PRIx64, random[0], random[1]);
+	fields_put_text(&scrubber->fields, alias ?: "");
+}
+
 /* A section that this version does not know may hold anything, and is left out. */
 static struct error *scrub_section(struct recording_scrubber *scrubber, struct section *section)
 {
@@ -40,6 +58,8 @@ static struct error *scrub_section(struct recording_scrubber *scrubber, struct s
 		scrub_tasks(scrubber, from);
 	} else if (section->type == SECTION_END) {
 		mend_end(scrubber, from);
+	} else if (section->type == SECTION_HOST) {
+		scrub_host(scrubber, from);
 	} else if (section->type == SECTION_TARGET) {
 		copy_number(from, &scrubber->fields);
 		fields_put_text(&scrubber->fields,

@@ -44,6 +44,14 @@ static bool read_machine(struct recording *recording, struct fields *fields)
 	       layout->page_size >= 64 && layout->page_size <= FORMAT_MAX_PAGE_SIZE;
 }
 
+static bool read_host(struct recording *recording, struct fields *fields)
+{
+	const char *host = read_text(recording, fields), *boot_id = read_text(recording, fields);
+	recording->host = *host ? host : NULL;
+	recording->boot_id = *boot_id ? boot_id : NULL;
+	return true;
+}
+
 static bool read_source(struct recording *recording, struct fields *fields)
 {
 	uint64_t backend = fields_number(fields);
@@ -197,7 +205,7 @@ static bool (*const readers[])(struct recording *recording, struct fields *field
 	[SECTION_PAUSE] = read_pause,     [SECTION_WARNING] = read_warning,
 	[SECTION_END] = read_end,         [SECTION_TARGET_NAMES] = read_target_names,
 	[SECTION_STEAL] = read_steal,     [SECTION_SOURCE] = read_source,
-	[SECTION_DROPPED] = read_dropped,
+	[SECTION_DROPPED] = read_dropped, [SECTION_HOST] = read_host,
 };
 
 static struct error *read_sections(struct recording *recording, struct section_reader *reader)

@@ -56,6 +56,8 @@ struct recorded_warning {
 struct recording {
 	int folder_fd;
 	const char *kernel;
+	const char *host;    /* The machine's own name, or NULL. It is other people's text. */
+	const char *boot_id; /* Or NULL. Recordings with the same one have the same clock. */
 	enum architecture architecture;
 	struct page_layout layout;
 	uint64_t buffer_bytes;

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from foreign import output_of, perf_report
+from forge import Fields, sections
 from forge_packed import all_bytes_of
 from lab.cgroups import cgroup
 from product import WORKLOAD, Report, whywait
@@ -57,6 +58,23 @@ def test_a_recording(here, data, planted):
     before, after = Report(data), Report(here / "shared")
     for key in "resource", "share", "gain", "call":
         assert after.first["limits"][0][key] == before.first["limits"][0][key]
+
+
+def host_of(folder):
+    [host] = [Fields(payload) for kind, payload in sections((folder / "meta").read_bytes())
+              if kind == 24]
+    return host.text(), host.text()
+
+
+def test_the_hosts_name_and_boot_id(here, data):
+    whywait("record", "--no-stacks", "-d", 0.1)
+    name, boot_id = host_of(data)
+    assert name == socket.gethostname()
+    assert boot_id == Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    for copy in "one", "two":
+        whywait("convert", data, "--scrub", "-o", copy)
+    assert host_of(here / "one")[0].startswith("machine-")
+    assert len({boot_id, host_of(here / "one")[1], host_of(here / "two")[1]}) == 3
 
 
 def test_a_cgroup_keeps_its_limit_and_loses_its_name(here, data):
