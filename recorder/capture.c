@@ -101,11 +101,11 @@ static struct error *prepare_tracing(struct capture *capture)
 	}
 	TRY(escort_start(&drains, &capture->escort));
 	if (!config->no_stacks)
-		capture->sampler = sampler_open(
-			&(struct sampler_options){ capture->source, &capture->kernel_names,
-						   config->counters, !config->no_runtimes,
-						   config->pids.count || config->cgroup ||
-							   (config->command && !config->comm) });
+		capture->sampler = sampler_open(&(struct sampler_options){
+			capture->source, &capture->kernel_names, config->counters,
+			!config->no_runtimes,
+			config->pids.count || config->cgroup || (config->command && !config->comm),
+			config->bundle, config->comm });
 	return marks_open(watch_marks(capture->watch), &capture->marks);
 }
 

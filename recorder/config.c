@@ -30,6 +30,8 @@ static const struct option_spec specs[] = {
 	{ "no-stacks", 0, NULL, option_switch, FIELD(no_stacks), "record no stacks" },
 	{ "no-runtimes", 0, NULL, option_switch, FIELD(no_runtimes),
 	  "do not read Go, Java, Python or Node.js" },
+	{ "bundle", 0, NULL, option_switch, FIELD(bundle),
+	  "include binaries, to be read on another machine" },
 	{ "counters", 0, NULL, option_switch, FIELD(counters),
 	  "count cycles, instructions, cache misses and page faults" },
 	{ "rotate", 0, "TIME", option_duration, FIELD(rotate_ns),

@@ -13,7 +13,7 @@ struct config {
 	const char *cgroup;
 	enum backend backend;
 	bool paused;
-	bool no_stacks, no_runtimes, counters;
+	bool no_stacks, no_runtimes, counters, bundle;
 	uint64_t max_bytes;
 	uint64_t ring_bytes;   /* 0 unless it is a flight recorder. */
 	uint64_t buffer_bytes; /* For each CPU; 0 picks a size. */

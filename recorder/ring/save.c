@@ -178,7 +178,10 @@ static void copy_all_foreign(struct saver *saver, const volume_vector *volumes)
 				continue;
 			uint32_t number = strtoul(strchr(file->name, '-') + 1, NULL, 10);
 			AUTO(free)
-			char *name = text_format(FORMAT_OBJECT_FILE, first_object + number);
+			char *name = text_format(text_starts_with(file->name, "debug")
+							 ? FORMAT_DEBUG_FILE
+							 : FORMAT_OBJECT_FILE,
+						 first_object + number);
 			copy_foreign(saver, file,
 				     text_starts_with(file->name, "jit") ? file->name : name);
 		}

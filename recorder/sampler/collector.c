@@ -169,7 +169,7 @@ static void read_process_now(struct collector *collector, int32_t pid)
 void collector_take_sample(void *receiver, struct sample *sample)
 {
 	struct collector *collector = receiver;
-	if (collector->runtimes && sample->kind != SAMPLE_POLLED)
+	if ((collector->runtimes || collector->objects.bundle) && sample->kind != SAMPLE_POLLED)
 		read_process_now(collector, sample->pid);
 	bool is_target = poller_is_target(&collector->poller, sample->pid);
 	/* A wait with a key has its file among the events. */
@@ -179,8 +179,10 @@ void collector_take_sample(void *receiver, struct sample *sample)
 		counters_add(&collector->counters, sample->tid);
 	jits_note_sample(&collector->jits, sample->pid);
 	/* A stranger that only sleeps is not worth copies of its binaries. */
-	if (sample->kind != SAMPLE_POLLED || !collector->knows_target || is_target)
+	if (sample->kind != SAMPLE_POLLED || !collector->knows_target || is_target) {
 		objects_note_sample(&collector->objects, sample);
+		bundle_note_sample(collector->objects.bundle, sample, is_target);
+	}
 	struct naming naming;
 	runtimes_name_sample(collector->runtimes, sample, is_target, &naming);
 	output_sample(collector->output, sample, &naming);
@@ -204,6 +206,7 @@ static void on_mmap(struct collector *collector, const struct mmap_record *recor
 static void on_fork(struct collector *collector, const struct task_record *record, int64_t time_ns)
 {
 	poller_note_fork(&collector->poller, record->parent_pid, record->pid, record->tid);
+	bundle_note_fork(collector->objects.bundle, record->parent_pid, record->pid);
 	runtimes_note_fork(collector->runtimes, record->parent_pid, record->pid);
 	if (record->pid != record->parent_pid)
 		OUTPUT_RECORD(collector->output, RECORD_FORK, time_ns, record->pid,
@@ -213,6 +216,7 @@ static void on_fork(struct collector *collector, const struct task_record *recor
 static void on_exec(struct collector *collector, int32_t pid, int64_t time_ns)
 {
 	OUTPUT_RECORD(collector->output, RECORD_EXEC, time_ns, pid);
+	bundle_note_exec(collector->objects.bundle, pid);
 	runtimes_forget(collector->runtimes, pid);
 	note_command(collector, pid, time_ns);
 }

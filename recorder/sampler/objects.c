@@ -95,6 +95,7 @@ static uint32_t add_object(struct objects *objects, const struct mapping *mappin
 	if (mark && strcmp(mark, DELETED) == 0)
 		*mark = '\0';
 	output_object(objects->output, path, id.text, status.st_size, modified_ns(&status));
+	bundle_note_object(objects->bundle, objects->count, fd, status.st_size);
 
 	/* A file that could not be opened gets another try when it is next mapped. */
 	if (fd >= 0)
@@ -149,6 +150,7 @@ bool objects_map(struct objects *objects, const struct mapping *mapping)
 	uint32_t number = object_of(objects, mapping);
 	OUTPUT_RECORD(objects->output, RECORD_MAP, mapping->time_ns, mapping->pid, mapping->start,
 		      mapping->length, mapping->offset, (uint32_t)(number + 1));
+	bundle_note_mapping(objects->bundle, mapping, number);
 	uint32_t held = map_get(&objects->held_indexes, number);
 	if (held != NO_INDEX)
 		watch_range(objects, mapping, held);
@@ -209,18 +211,21 @@ size_t objects_copy(struct objects *objects)
 	size_t missing = objects->not_held;
 	VECTOR_EACH(held, &objects->held) {
 		AUTO(free) char *name = text_format(FORMAT_OBJECT_FILE, held->number);
-		if (held->is_needed && output_copy(objects->output, name, held->fd, held->size))
+		if (held->is_needed && output_copy(objects->output, name, held->fd, held->size)) {
 			OUTPUT_RECORD(objects->output, RECORD_COPY, held->number);
-		else
+			bundle_note_copy(objects->bundle, held->number);
+		} else {
 			missing += held->is_needed;
+		}
 	}
-	return missing;
+	return missing + bundle_copy(objects->bundle, objects->output);
 }
 
 void objects_close(struct objects *objects)
 {
 	VECTOR_EACH(held, &objects->held)
 		close(held->fd);
+	bundle_free(objects->bundle);
 	free(objects->held.items);
 	free(objects->ranges.items);
 	keys_release(&objects->files);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/keys.h"
-#include "recorder/sampler/output.h"
+#include "recorder/sampler/bundle.h"
 
 /* Executable memory. The strings are as the kernel gives them. */
 struct mapping {
@@ -32,6 +32,7 @@ struct held_range {
 /* Zeroed but for the output, it is empty. */
 struct objects {
 	struct output *output;
+	struct bundle *bundle; /* Owned; NULL without --bundle. */
 	uint32_t count;
 	struct keys files;
 	index_vector numbers;    /* For each of those, or NO_INDEX. */

@@ -23,7 +23,8 @@ struct sampler {
 	struct runtimes *runtimes;   /* Or NULL. */
 	uint32_t counters;           /* A bit for each enum counter. */
 	pthread_t thread;
-	bool is_running, knows_target;
+	bool is_running, knows_target, bundles;
+	const char *target_glob;
 	_Atomic bool must_stop;
 
 	VECTOR(struct sampler_warning) warnings;
@@ -103,6 +104,8 @@ struct sampler *sampler_open(const struct sampler_options *options)
 {
 	struct sampler *sampler = NEW(struct sampler);
 	sampler->knows_target = options->knows_target;
+	sampler->bundles = options->bundles;
+	sampler->target_glob = options->target_glob;
 	make_room_for_descriptors(STDERR_FILENO);
 	warn_of(sampler, "no_stacks",
 		options->counters ? "no stacks or counters are recorded" : "no stacks are recorded",
@@ -150,6 +153,8 @@ struct error *sampler_begin_file(struct sampler *sampler, const struct folder *f
 	runtimes_begin_file(sampler->runtimes, sampler->collector->output);
 	sampler->collector->runtimes = sampler->runtimes;
 	sampler->collector->knows_target = sampler->knows_target;
+	if (sampler->bundles)
+		sampler->collector->objects.bundle = bundle_new(sampler->target_glob);
 	sampler->collector->poller.waits_have_keys = sampler->sources->copied != NULL;
 	return NULL;
 }

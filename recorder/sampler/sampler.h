@@ -17,6 +17,8 @@ struct sampler_options {
 	const struct kernel_names *kernel_names;
 	bool counters, reads_runtimes;
 	bool knows_target; /* Its pids are given, or it is the recorder's child. */
+	bool bundles;
+	const char *target_glob; /* Or NULL. It must outlive the sampler too. */
 };
 
 struct sampler_warning {

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from product import ROOT, Report, whywait
+from product import ROOT, WHYWAIT, Report, whywait
 from recorder import NOBODY, STRETCH, eventually, main_thread_has_exited, running
 from runtimes import stacks_in
 
@@ -191,6 +191,19 @@ def test_bundle_outlives_the_binary(here, data):
     assert "added 0 files" in whywait("bundle").stderr
     moved = Path(shutil.copytree(data, here / "moved", copy_function=shutil.copyfile))
     assert names(Report(moved)) == WHOLE
+
+
+def test_the_recorder_bundles_a_binary_and_its_debug_file(here, data):
+    build()
+    split_off_debug_file(by_build_id(here / "debug"))
+    sizes = [path.stat().st_size for path in (here / "program", by_build_id(here / "debug"))]
+    # The recorder alone sees the debug file, in a mount namespace of its own.
+    run("unshare", "-m", "sh", "-c", 'mount --mkdir --bind debug /usr/lib/debug && '
+        'exec "$0" record --bundle -- ./program', WHYWAIT)
+    Path("program").unlink()
+    assert names(Report(data)) == WHOLE
+    for kind, size in zip(["object", "debug"], sizes):
+        assert size in [path.stat().st_size for path in data.glob(f"{kind}-*")]
 
 
 def test_bundle_replaces_nothing_and_serves_only_the_owner(here, data):
