@@ -2,7 +2,7 @@ workload_sources = files(
   'workloads/births.c', 'workloads/code.c', 'workloads/disk.c', 'workloads/kernel.c', 'workloads/kit.c',
   'workloads/main.c', 'workloads/places.c', 'workloads/servers.c', 'workloads/sockets.c',
   'workloads/spin.c', 'workloads/stages.c', 'workloads/tcp.c', 'workloads/threads.c',
-  'workloads/tiers.c',  'workloads/waits.c',
+  'workloads/services.c', 'workloads/tiers.c', 'workloads/waits.c',
 )
 # Built as distributions build their programs: optimised, without frame pointers.
 workload = executable('workload', workload_sources,

@@ -61,3 +61,6 @@ void start_inode(const struct settings *settings);
 void start_dirtier(const struct settings *settings);
 void start_mmap_lock(const struct settings *settings);
 void start_tiers(const struct settings *settings);
+void start_service(const struct settings *settings);
+void run_clients(const struct settings *settings);
+void run_clock(const struct settings *settings);

@@ -71,6 +71,9 @@ static const struct workload {
 	{ "mmap-lock", start_mmap_lock, "two threads call mprotect on memory of their own" },
 	{ "tiers", start_tiers,
 	  "clients, workers and a backend; ARGUMENT is workers, pool, lock or callers" },
+	{ "service", start_service, "one tier of a service across hosts; see services.c" },
+	{ "clients", run_clients, "load for such a service; prints its rate and latencies" },
+	{ "clock", run_clock, "answers each byte of its input with the monotonic time" },
 	{ "idle", NULL, "nothing but the idle pool and the housekeeper that every case has" },
 	{ 0 },
 };

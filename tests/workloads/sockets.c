@@ -24,6 +24,7 @@ int listen_at(struct sockaddr_in *address, int backlog)
 {
 	int fd = socket(AF_INET, SOCK_STREAM, 0);
 	socklen_t length = sizeof(*address);
+	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
 	require(bind(fd, (struct sockaddr *)address, length) == 0 && listen(fd, backlog) == 0 &&
 			getsockname(fd, (struct sockaddr *)address, &length) == 0,
 		"listen");

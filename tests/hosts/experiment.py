@@ -1,0 +1,111 @@
+"""Runs a case. Its folder gets what 'record --hosts' writes, and truth.json."""
+import contextlib
+import json
+import shutil
+import time
+
+from product import whywait
+
+TRUTH = "truth.json"
+WARM_UP_S = 2
+FOR_EVER_S = 3600
+
+
+@contextlib.contextmanager
+def running(case, rig, eased):
+    rig.shape(case.netem(eased))
+    try:
+        with case.servers(rig, eased) as pids:
+            yield pids
+    finally:
+        for guest in rig.guests:
+            guest.limit_disk()
+
+
+def trial(case, rig, eased):
+    with running(case, rig, eased):
+        guest, command = case.load(rig, case.trial_s)
+        return case.figures(guest.run(*command))
+
+
+def measure(case, rig, pairs):
+    """Plain and eased runs take turns, so that a drift in the machine's speed touches both."""
+    results = {"plain": [], "eased": []}
+    for _ in range(pairs):
+        for side, found in results.items():
+            found.append(trial(case, rig, side == "eased"))
+    return results
+
+
+@contextlib.contextmanager
+def loaded(case, rig):
+    """Yields the pids of each host, once the connections are some seconds old."""
+    guest, command = case.load(rig, FOR_EVER_S)
+    with running(case, rig, False) as pids, guest.started(*command) as load:
+        time.sleep(WARM_UP_S)
+        # A host with no server is recorded for the sake of its load.
+        yield [own or [load.remote_pid] for own in pids]
+        if load.poll() is not None:
+            raise RuntimeError(f"the load ended early: {load.stdout.read()}")
+
+
+def record(case, rig, output):
+    with loaded(case, rig) as pids, contextlib.ExitStack() as stack:
+        recorders = [stack.enter_context(guest.started(
+            "whywait-record", "--backend", "bpf", "--paused", "-o", "/tmp/recording", "-p",
+            ",".join(map(str, own)))) for guest, own in zip(rig.guests, pids)]
+        for recorder in recorders:
+            said = ""
+            while "paused" not in said:
+                line = recorder.stdout.readline()
+                assert line, said
+                said += line
+        time.sleep(1)
+        for guest, recorder in zip(rig.guests, recorders):
+            guest.shell(f"kill -USR1 {recorder.remote_pid}")
+        time.sleep(case.recording_s)
+        for guest, recorder in zip(rig.guests, recorders):
+            guest.shell(f"kill -TERM {recorder.remote_pid}")
+        for recorder in recorders:
+            recorder.wait()
+    for guest, host in zip(rig.guests, case.hosts):
+        guest.fetch("/tmp/recording", output / host)
+        guest.shell("rm -r /tmp/recording")
+    (output / "hosts").write_text("".join(f"{host}\n" for host in case.hosts))
+
+
+def prepare(case, rig):
+    for guest, hostname in zip(rig.guests, case.hostnames or case.hosts):
+        guest.run("hostname", hostname)
+    rig.translate(case.translated)
+
+
+def read_clocks(case, rig):
+    return {host: guest.read_clock() for host, guest in zip(case.hosts, rig.guests)}
+
+
+def perform(case, rig, kept, pairs):
+    """With no pairs, the measurements that were kept before stay."""
+    measured = read_truth(kept)["measured"] if (kept / TRUTH).exists() else None
+    prepare(case, rig)
+    fresh = rig.folder / case.name
+    with case.installed(rig):
+        if pairs:
+            measured = measure(case, rig, pairs)
+        clocks = [read_clocks(case, rig)]
+        record(case, rig, fresh)
+        clocks.append(read_clocks(case, rig))
+    # The programs go with the temporary folder, and their symbols too.
+    for host in case.hosts:
+        whywait("bundle", fresh / host)
+    truth = case.truth._asdict() | {
+        "measured": measured, "clocks": clocks, "nat": bool(case.translated),
+        "netem": {"plain": case.netem(False), "eased": case.netem(True)}}
+    (fresh / TRUTH).write_text(json.dumps(truth, indent=1) + "\n")
+    shutil.rmtree(kept, ignore_errors=True)
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    shutil.move(fresh, kept)
+
+
+def read_truth(kept):
+    return json.loads((kept / TRUTH).read_text())
