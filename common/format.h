@@ -9,6 +9,7 @@
 #define FORMAT_CPU_FILE "cpu%u"
 #define FORMAT_SAMPLES_FILE "samples"
 #define FORMAT_MARKS_FILE "marks"
+#define FORMAT_HOSTS_FILE "hosts" /* Beside the recordings of several hosts, which it lists. */
 /* Plain copies of other files. */
 #define FORMAT_OBJECT_FILE "object-%u"
 #define FORMAT_DEBUG_FILE "debug-%u"

@@ -105,6 +105,15 @@ enum {
 	MOST_CALLS = (1 << (32 - SWITCH_CALL_SHIFT)) - 1,
 };
 
+/*
+ * In small, of a PACKED_SOCKET_SEND on TCP: the bytes that were not yet acknowledged, plus
+ * UNACKED_BIAS; or with UNACKED_IN_KIB, those rounded up to KiB. 1 says only that it is TCP.
+ */
+enum {
+	UNACKED_BIAS = 2,
+	UNACKED_IN_KIB = 0x8000,
+};
+
 /* In small, of PACKED_SOCKET. */
 enum {
 	SOCKET_IS_UNIX = 1,

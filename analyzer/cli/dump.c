@@ -3,6 +3,7 @@
 #include "analyzer/cli/analysis.h"
 #include "analyzer/cli/commands.h"
 #include "analyzer/input/naming.h"
+#include "analyzer/report/dump_messages.h"
 #include "analyzer/report/dump_stacks.h"
 #include "common/units.h"
 
@@ -30,10 +31,10 @@ static const struct option_spec specs[] = {
 
 static const struct usage usage = {
 	.command = "whywait dump",
-	.synopsis = "[INPUT] [OPTION...]",
+	.synopsis = "[INPUT...] [OPTION...]",
 	.purpose = "List the events in time order, one a line: time, CPU, current thread, context, "
 		   "event.\nFor perf.data: each sample, with its object, offset, call chain and "
-		   "branches.",
+		   "branches.\nFor several hosts: their clocks, and each message between them.",
 };
 
 static struct error *dump(struct input *input, bool as_json)
@@ -71,6 +72,34 @@ static struct error *dump_stacks(struct input *input, const struct dump_options 
 	return NULL;
 }
 
+static struct error *dump_one(const char *path, const struct dump_options *options)
+{
+	AUTO(input_close) struct input *input = NULL;
+	TRY(input_open(path, options->salvage, &input));
+	return options->stacks ? dump_stacks(input, options) : dump(input, options->as_json);
+}
+
+static struct error *dump_hosts(char *const *paths, size_t count,
+				const struct dump_options *options)
+{
+	SCOPED(roster_release) struct roster roster = { 0 };
+	TRY(roster_make(paths, count, options->salvage, &roster));
+	if (roster.hosts.count == 1) {
+		VECTOR_EACH(warning, &roster.warnings)
+			say("warning: %s", warning->message);
+		return dump_one(roster.hosts.items[0].path, options);
+	}
+	if (options->stacks)
+		return error_hint(error_new(ERROR_USAGE, "--stacks lists those of one host"),
+				  "give one recording, such as '%s'", roster.hosts.items[0].given);
+	AUTO(messages_free) struct messages *messages = NULL;
+	TRY(messages_find(&roster, options->salvage, &messages));
+	write_messages(messages, options->as_json, stdout);
+	VECTOR_EACH(warning, &messages->warnings)
+		say("warning: %s", warning->message);
+	return NULL;
+}
+
 struct error *command_dump(int argc, char **argv)
 {
 	SCOPED(options_release) struct dump_options options = { 0 };
@@ -81,9 +110,8 @@ struct error *command_dump(int argc, char **argv)
 		return NULL;
 	if (options.pids.count && !options.stacks)
 		return error_new(ERROR_USAGE, "-p goes only with --stacks");
-	const char *path = NULL;
-	TRY(analysis_input_path(&operands, &path));
-	AUTO(input_close) struct input *input = NULL;
-	TRY(input_open(path, options.salvage, &input));
-	return options.stacks ? dump_stacks(input, &options) : dump(input, options.as_json);
+	char *const *paths = operands.count ? operands.words : (char *[]){ FORMAT_DEFAULT_PATH };
+	size_t count = GREATER(operands.count, 1);
+	return roster_is_needed(paths, count) ? dump_hosts(paths, count, &options)
+					      : dump_one(paths[0], &options);
 }

@@ -137,5 +137,7 @@ struct error *folder_search(const char *folder, bool was_archive, char **path_ou
 				  "if it holds a trace as text, unpack it and give that file");
 	return error_hint(
 		error_new(ERROR_BAD_TRACE, "it holds %zu recordings: %s", found->count, list),
-		was_archive ? "unpack it, and give one of them" : "give one of them");
+		"%sgive one of them; or name them all, if they are of hosts that were recorded "
+		"together",
+		was_archive ? "unpack it, and " : "");
 }

@@ -79,16 +79,28 @@ static struct error *unpack_stream(struct input_source *source, bool salvage)
 	return meet_damage(source, salvage, unpack(content, packed_bytes, source->unpacked.fd));
 }
 
-struct error *input_source_open(const char *path, bool salvage, struct input_source **source_out)
+struct error *input_source_unpack(const char *path, bool salvage, struct input_source **source_out)
 {
 	AUTO(input_source_close) struct input_source *source = NEW(struct input_source);
 	source->path = text_copy(path);
 	TRY(open_path(source));
 	if (source->stream && is_archive(source->stream))
 		TRY(unpack_stream(source, salvage));
+	*source_out = TAKE(source);
+	return NULL;
+}
+
+struct error *input_source_search(struct input_source *source)
+{
 	struct error *err = source->stream ? NULL : look_inside(source);
-	if (err)
-		return source->damage ? error_wrap(err, "%s", source->damage->message) : err;
+	return err && source->damage ? error_wrap(err, "%s", source->damage->message) : err;
+}
+
+struct error *input_source_open(const char *path, bool salvage, struct input_source **source_out)
+{
+	AUTO(input_source_close) struct input_source *source = NULL;
+	TRY(input_source_unpack(path, salvage, &source));
+	TRY(input_source_search(source));
 	*source_out = TAKE(source);
 	return NULL;
 }

@@ -14,5 +14,9 @@ struct input_source {
 /* "-" is standard input. */
 struct error *input_source_open(const char *path, bool salvage, struct input_source **source_out)
 	MUST_CHECK;
+/* The same in two steps. The first unpacks an archive, and the second looks into a folder. */
+struct error *input_source_unpack(const char *path, bool salvage, struct input_source **source_out)
+	MUST_CHECK;
+struct error *input_source_search(struct input_source *source) MUST_CHECK;
 void input_source_close(struct input_source *source);
 DEFINE_AUTO(struct input_source, input_source_close)

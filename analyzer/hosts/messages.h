@@ -70,3 +70,16 @@ bool messages_made_room(const struct messages *messages, uint32_t host, uint64_t
 /* Sets only host and socket. */
 bool messages_peer_of(const struct messages *messages, uint32_t host, uint64_t socket,
 		      struct message *message_out);
+
+struct delivered {
+	struct message message;
+	uint32_t host;
+	uint64_t socket;
+	int64_t arrived_ns; /* In that host's own time. */
+	int64_t bytes;
+};
+
+typedef VECTOR(struct delivered) delivery_vector;
+
+/* Adds all that the host received from the others, in no order. */
+void messages_list(const struct messages *messages, uint32_t host, delivery_vector *deliveries);

@@ -12,11 +12,17 @@ struct roster_entry {
 	char *given; /* As the user would write it, for messages. */
 	char *path;  /* For input_open, as often as needed. */
 	char *name;  /* No two are alike, and none has a colon. */
+
+	bool is_recording, is_bpf, has_sockets;
+	char *boot_id;          /* Or NULL. */
+	int64_t from_ns, to_ns; /* On the clock of that boot. */
 };
 
 struct roster {
 	VECTOR(struct roster_entry) hosts;
 	VECTOR(struct input_source *) sources; /* What was unpacked lives as long as these. */
+	/* Of hosts left out. messages_find repeats them; with a single host, nothing else does. */
+	warning_vector warnings;
 };
 
 /* Whether the operands stand for more than one input. Anything unreadable is one input. */

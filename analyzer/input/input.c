@@ -37,7 +37,7 @@ void warnings_release(warning_vector *warnings)
 	free(warnings->items);
 }
 
-static struct error *explain(struct error *err, const char *path)
+struct error *input_explain(struct error *err, const char *path)
 {
 	if (err->code == EACCES)
 		err = error_hint(
@@ -69,7 +69,7 @@ struct error *input_open(const char *path, bool salvage, struct input **input_ou
 	struct error *err =
 		input_source_open(path, salvage, &source) ?: open_any(source, salvage, input_out);
 	if (err)
-		return explain(err, path);
+		return input_explain(err, path);
 	static const struct recording no_metadata = { .target_kind = TARGET_EVERYTHING };
 	(*input_out)->facts.metadata = (*input_out)->facts.metadata ?: &no_metadata;
 	(*input_out)->path = text_copy(path);
@@ -81,7 +81,7 @@ struct error *input_next(struct input *input, struct event *event, bool *more_ou
 {
 	struct error *err = input->next(input, event, more_out);
 	if (err)
-		return explain(err, input->path);
+		return input_explain(err, input->path);
 	if (!*more_out)
 		return NULL;
 	struct input_facts *facts = &input->facts;

@@ -110,6 +110,8 @@ struct error *input_open(const char *path, bool salvage, struct input **input_ou
 struct error *input_next(struct input *input, struct event *event, bool *more_out) MUST_CHECK;
 void input_close(struct input *input);
 DEFINE_AUTO(struct input, input_close)
+/* Adds to err which input it is about, and a hint. */
+struct error *input_explain(struct error *err, const char *path) MAKES_ERROR;
 
 /* For the kinds of input: raises one CPU's count of lost events by extra. */
 void input_count_lost(struct input_facts *facts, uint32_t cpu, uint64_t extra);

@@ -60,7 +60,9 @@ const struct packed_spec packed_catalog[PACKED_TYPE_END] = {
 	[PACKED_CGROUP_RECLAIM_BEGIN] = PLAIN("mm_vmscan_memcg_reclaim_begin", EVENT_RECLAIM_BEGIN),
 	[PACKED_CGROUP_RECLAIM_END] = { "mm_vmscan_memcg_reclaim_end", EVENT_RECLAIM_END, PAGES },
 	[PACKED_WRITEBACK_PAUSE] = { "balance_dirty_pages", EVENT_WRITEBACK_PAUSE, PAGES },
-	[PACKED_SOCKET_SEND] = { "sock_send_length", EVENT_SOCKET_SEND, TRANSFER("len") },
+	[PACKED_SOCKET_SEND] = { "sock_send_length", EVENT_SOCKET_SEND, {
+		NUMBER("socket", object), NUMBER("len", size), NUMBER("sent_seq", number),
+		NUMBER("received_seq", address), NUMBER("unacked", other) } },
 	[PACKED_SOCKET_READ] = { "sock_recv_length", EVENT_SOCKET_READ, TRANSFER("len") },
 	[PACKED_SOCKET_ARRIVAL] = { "sk_data_ready", EVENT_SOCKET_ARRIVAL, TRANSFER("unread") },
 	[PACKED_SOCKET_ESTABLISHED] = { "whywait_established", EVENT_SOCKET_ESTABLISHED,

@@ -88,6 +88,10 @@ static void decode_transfer(const struct packed_event *packed, struct event *eve
 		event->size = packed->second;
 	event->number = is_tcp ? high_half(packed->wide) : -1;
 	event->address = is_tcp ? low_half(packed->wide) : -1;
+	if (event->type == EVENT_SOCKET_SEND && packed->small >= UNACKED_BIAS)
+		event->other = packed->small & UNACKED_IN_KIB
+				       ? (int64_t)(packed->small - UNACKED_IN_KIB) * 1024
+				       : packed->small - UNACKED_BIAS;
 }
 
 /* Each of these is about the object in first. */

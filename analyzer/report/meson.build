@@ -1,5 +1,6 @@
 stage_sources += files(
-  'diff_json.c', 'diff_text.c', 'dot.c', 'dump.c', 'dump_stacks.c', 'folded.c', 'html.c', 'json.c',
+  'diff_json.c', 'diff_text.c', 'dot.c', 'dump.c', 'dump_messages.c', 'dump_stacks.c', 'folded.c',
+  'html.c', 'json.c',
   'json_findings.c', 'json_services.c', 'json_values.c', 'latency_json.c', 'latency_text.c',
   'perfetto.c', 'perfetto_packets.c', 'pprof.c', 'prose.c', 'requests_json.c', 'requests_text.c',
   'svg.c', 'text.c', 'text_details.c', 'text_stacks.c', 'text_tails.c', 'top.c',

@@ -97,15 +97,33 @@ static __always_inline uint64_t sequences(const struct tcp_sock *tcp, uint32_t r
 	return (uint64_t)tcp->write_seq << 32 | received;
 }
 
+/* Where data goes only one way, the ACKs are all that bounds two hosts' clocks from the other side.
+ */
+static __always_inline uint16_t pack_unacked(uint32_t bytes)
+{
+	if (bytes < UNACKED_IN_KIB - UNACKED_BIAS)
+		return bytes + UNACKED_BIAS;
+	uint32_t kib = bytes / 1024 + 1;
+	return kib < UNACKED_IN_KIB ? UNACKED_IN_KIB | kib : 1;
+}
+
 static __always_inline int emit_transfer(enum packed_type type, struct sock *socket, int length)
 {
 	struct tcp_sock *tcp;
 	struct scene scene;
-	if (length > 0 && is_stream(socket, &tcp) && scene_open_in(&scene, PACKED_IN_TASK))
-		emit_for_socket(
-			&scene, socket,
-			(struct packed_event){ type, .small = !!tcp, .second = length,
-					       .wide = tcp ? sequences(tcp, tcp->copied_seq) : 0 });
+	if (length <= 0 || !is_stream(socket, &tcp))
+		return 0;
+	/* Before the clock is read, so that the ACK is sure to have come by that time. */
+	uint32_t acked = tcp ? tcp->snd_una : 0;
+	if (!scene_open_in(&scene, PACKED_IN_TASK))
+		return 0;
+	struct packed_event event = { type, .second = length };
+	if (tcp) {
+		event.wide = sequences(tcp, tcp->copied_seq);
+		event.small =
+			type == PACKED_SOCKET_SEND ? pack_unacked((event.wide >> 32) - acked) : 1;
+	}
+	emit_for_socket(&scene, socket, event);
 	return 0;
 }
 

@@ -1,0 +1,269 @@
+/* Which hosts are joined, and the time that they share. */
+#include "analyzer/hosts/align.h"
+#include "analyzer/hosts/matches.h"
+#include "common/units.h"
+
+enum {
+	/* A host that leaves the others less than this part of the median recording is left out. */
+	LEAST_SHARE = 10
+};
+
+/* Whether a chain of bounds leads from one host to another, as a matrix that the caller frees. */
+static bool *find_reach(const struct matches *matches, const bool *is_barred)
+{
+	size_t hosts = matches->host_count;
+	bool *reaches = NEW_ARRAY(bool, hosts *hosts);
+	VECTOR_EACH(pair, &matches->pairs)
+		for (int side = 0; side < 2; side++)
+			reaches[pair->hosts[side] * hosts + pair->hosts[!side]] =
+				pair->bounds[side].points.count && !is_barred[pair->hosts[0]] &&
+				!is_barred[pair->hosts[1]];
+	for (size_t via = 0; via < hosts; via++)
+		for (size_t from = 0; from < hosts; from++)
+			for (size_t to = 0; reaches[from * hosts + via] && to < hosts; to++)
+				reaches[from * hosts + to] |= reaches[via * hosts + to];
+	return reaches;
+}
+
+/* The largest set in which each clock is bounded from both sides. Of equals, the first. */
+static index_vector largest_set(const struct matches *matches, const bool *is_barred)
+{
+	size_t hosts = matches->host_count;
+	AUTO(free) bool *reaches = find_reach(matches, is_barred);
+	index_vector largest = { 0 };
+	for (size_t first = 0; first < hosts; first++) {
+		SCOPED(vector_release) index_vector set = { 0 };
+		for (uint32_t host = 0; host < hosts; host++)
+			if (reaches[first * hosts + host] && reaches[host * hosts + first])
+				VECTOR_PUSH(&set, host);
+		if (set.count > largest.count) {
+			index_vector smaller = largest;
+			largest = set;
+			set = smaller;
+		}
+	}
+	return largest;
+}
+
+static void alignment_release(struct alignment *alignment)
+{
+	free(alignment->clocks);
+	free(alignment->pairs);
+	*alignment = (struct alignment){ 0 };
+}
+
+static bool is_joined(const struct matches *matches, const struct traffic_pair *pair)
+{
+	return pair->messages && matches->hosts[pair->hosts[0]].joined != NO_INDEX &&
+	       matches->hosts[pair->hosts[1]].joined != NO_INDEX;
+}
+
+/* Takes the set. */
+static void join(struct matches *matches, index_vector set, struct alignment *alignment)
+{
+	free(matches->by_joined.items);
+	matches->by_joined = set;
+	for (size_t host = 0; host < matches->host_count; host++)
+		matches->hosts[host].joined = NO_INDEX;
+	VECTOR_EACH(host, &set)
+		matches->hosts[*host].joined = host - set.items;
+	alignment_release(alignment);
+	alignment->hosts = set.count;
+	alignment->clocks = NEW_ARRAY(struct clock, set.count);
+	alignment->pairs = NEW_ARRAY(struct clock_pair, matches->pairs.count);
+	VECTOR_EACH(pair, &matches->pairs)
+		if (is_joined(matches, pair))
+			alignment->pairs[alignment->pair_count++] =
+				(struct clock_pair){ { matches->hosts[pair->hosts[0]].joined,
+						       matches->hosts[pair->hosts[1]].joined },
+						     { &pair->bounds[0], &pair->bounds[1] },
+						     .round_trip_ns = pair->round_trip_ns };
+	align_clocks(alignment);
+}
+
+struct window {
+	int64_t from_ns, to_ns;
+};
+
+static struct window window_of(const struct matches *matches, const struct alignment *alignment,
+			       size_t joined)
+{
+	const struct clock *clock = &alignment->clocks[joined];
+	int64_t duration_ns = matches->hosts[matches->by_joined.items[joined]].ends.duration_ns;
+	return (struct window){ clock->offset_ns, clock_to_shared(clock, duration_ns) };
+}
+
+static struct window shared_window(const struct matches *matches, const struct alignment *alignment)
+{
+	struct window shared = { INT64_MIN, INT64_MAX };
+	for (size_t joined = 0; joined < alignment->hosts; joined++) {
+		struct window own = window_of(matches, alignment, joined);
+		shared.from_ns = GREATER(shared.from_ns, own.from_ns);
+		shared.to_ns = LESSER(shared.to_ns, own.to_ns);
+	}
+	return shared;
+}
+
+static int by_size(const void *a, const void *b)
+{
+	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+static int64_t least_window_ns(const struct matches *matches)
+{
+	size_t count = matches->by_joined.count;
+	AUTO(free) int64_t *durations = NEW_ARRAY(int64_t, count);
+	for (size_t i = 0; i < count; i++)
+		durations[i] = matches->hosts[matches->by_joined.items[i]].ends.duration_ns;
+	qsort(durations, count, sizeof(*durations), by_size);
+	return durations[count / 2] / LEAST_SHARE + 1;
+}
+
+/* Bars the hosts that were not recording from that time for so long. */
+static void bar_absent(const struct matches *matches, const struct alignment *alignment,
+		       struct window wanted, bool *is_barred)
+{
+	for (size_t host = 0; host < matches->host_count; host++) {
+		uint32_t joined = matches->hosts[host].joined;
+		struct window own = joined == NO_INDEX ? (struct window){ INT64_MAX, 0 }
+						       : window_of(matches, alignment, joined);
+		is_barred[host] = own.from_ns > wanted.from_ns || own.to_ns < wanted.to_ns;
+	}
+}
+
+/* The largest set that has a window worth the name. It may be empty. */
+static index_vector largest_lasting_set(const struct matches *matches,
+					const struct alignment *alignment, int64_t least_ns)
+{
+	AUTO(free) bool *is_barred = NEW_ARRAY(bool, matches->host_count);
+	struct window best = { 0 };
+	size_t fewest = SIZE_MAX;
+	for (size_t joined = 0; joined < alignment->hosts; joined++) {
+		int64_t from_ns = alignment->clocks[joined].offset_ns;
+		struct window wanted = { from_ns, from_ns + least_ns };
+		bar_absent(matches, alignment, wanted, is_barred);
+		size_t barred = 0;
+		for (size_t host = 0; host < matches->host_count; host++)
+			barred += is_barred[host];
+		if (barred < fewest) {
+			fewest = barred;
+			best = wanted;
+		}
+	}
+	bar_absent(matches, alignment, best, is_barred);
+	return largest_set(matches, is_barred);
+}
+
+static const char *given(const struct matches *matches, uint32_t host)
+{
+	return matches->roster->hosts.items[host].given;
+}
+
+static void drop_brief_hosts(struct matches *matches, struct alignment *alignment,
+			     warning_vector *warnings)
+{
+	struct window shared = shared_window(matches, alignment);
+	int64_t least_ns = least_window_ns(matches), shared_ns = shared.to_ns - shared.from_ns;
+	if (shared_ns >= least_ns)
+		return;
+	index_vector set = largest_lasting_set(matches, alignment, least_ns);
+	if (set.count < 2) {
+		free(set.items);
+		if (shared_ns > 0)
+			warnings_add(warnings, "short_overlap",
+				     "the recordings overlap for only %s; start them together",
+				     show_duration(shared_ns).text);
+		return;
+	}
+	SCOPED(vector_release) index_vector before = matches->by_joined;
+	matches->by_joined = (index_vector){ 0 };
+	join(matches, set, alignment);
+	VECTOR_EACH(host, &before)
+		if (matches->hosts[*host].joined == NO_INDEX)
+			warnings_add(warnings, "host_left_out",
+				     "'%s' is left out: with it, the recordings would %s%s",
+				     given(matches, *host),
+				     shared_ns > 0 ? "overlap for only " : "not overlap in time",
+				     shared_ns > 0 ? show_duration(shared_ns).text : "");
+}
+
+static void warn_of_misfits(const struct alignment *alignment, struct messages *messages)
+{
+	const struct joined_host *hosts = messages->hosts.items;
+	for (size_t i = 0; i < alignment->pair_count; i++) {
+		const struct clock_pair *pair = &alignment->pairs[i];
+		if (pair->misfit_ns)
+			warnings_add(
+				&messages->warnings, "unsteady_clock",
+				"the clocks of %s and %s jumped apart by %s or more, as when a "
+				"virtual machine is paused; times between them are that unsure",
+				hosts[pair->hosts[0]].input->name,
+				hosts[pair->hosts[1]].input->name,
+				show_duration(pair->misfit_ns).text);
+	}
+	if (alignment->misfit_ns)
+		warnings_add(&messages->warnings, "unsteady_clock",
+			     "no steady clocks fit all messages, by %s; times between hosts are "
+			     "that much less sure",
+			     show_duration(alignment->misfit_ns).text);
+}
+
+static void publish(const struct matches *matches, const struct alignment *alignment,
+		    struct messages *messages)
+{
+	VECTOR_EACH(host, &matches->by_joined)
+		VECTOR_PUSH(
+			&messages->hosts,
+			(struct joined_host){ &matches->roster->hosts.items[*host],
+					      alignment->clocks[matches->hosts[*host].joined] });
+	VECTOR_EACH(pair, &matches->pairs)
+		if (is_joined(matches, pair))
+			VECTOR_PUSH(&messages->pairs,
+				    (struct host_pair){ { matches->hosts[pair->hosts[0]].joined,
+							  matches->hosts[pair->hosts[1]].joined },
+							pair->connections,
+							pair->messages,
+							pair->round_trip_ns });
+	warn_of_misfits(alignment, messages);
+}
+
+/* One that lacks socket events is the likeliest reason why the rest share nothing. */
+static struct error *explain_failure(const struct matches *matches)
+{
+	uint32_t host = 0;
+	while (host < matches->host_count && matches->roster->hosts.items[host].has_sockets)
+		host++;
+	return matches_explain(matches, host < matches->host_count ? host : 0);
+}
+
+struct error *matches_choose(struct matches *matches, struct messages *messages)
+{
+	AUTO(free) bool *none = NEW_ARRAY(bool, matches->host_count);
+	index_vector set = largest_set(matches, none);
+	if (set.count < 2) {
+		free(set.items);
+		return explain_failure(matches);
+	}
+	SCOPED(alignment_release) struct alignment alignment = { 0 };
+	join(matches, set, &alignment);
+	for (uint32_t host = 0; host < matches->host_count; host++) {
+		if (matches->hosts[host].joined != NO_INDEX)
+			continue;
+		AUTO(error_free) struct error *why = matches_explain(matches, host);
+		warnings_add(&messages->warnings, "host_left_out", "'%s' is left out: %s; %s",
+			     given(matches, host), why->message, why->hint);
+	}
+	drop_brief_hosts(matches, &alignment, &messages->warnings);
+	struct window shared = shared_window(matches, &alignment);
+	if (shared.to_ns <= shared.from_ns)
+		return error_hint(error_new(ERROR_BAD_TRACE,
+					    "at no time were '%s' and the others all recording",
+					    given(matches, matches->by_joined.items[0])),
+				  RECORD_TOGETHER_HINT);
+	for (size_t joined = 0; joined < alignment.hosts; joined++)
+		alignment.clocks[joined].offset_ns -= shared.from_ns;
+	messages->duration_ns = shared.to_ns - shared.from_ns;
+	align_errors(&alignment, messages->duration_ns);
+	publish(matches, &alignment, messages);
+	return NULL;
+}

@@ -1,0 +1,150 @@
+/* Why recordings cannot be joined. */
+#include "analyzer/hosts/matches.h"
+
+enum {
+	MOST_NAMED = 3
+};
+
+static const struct roster_entry *entry_of(const struct matches *matches, uint32_t host)
+{
+	return &matches->roster->hosts.items[host];
+}
+
+static const struct traffic_pair *pair_of(const struct matches *matches, uint32_t a, uint32_t b)
+{
+	VECTOR_EACH(pair, &matches->pairs)
+		if (pair->hosts[0] == LESSER(a, b) && pair->hosts[1] == GREATER(a, b))
+			return pair;
+	return NULL;
+}
+
+/* Machines that were cloned while running have one boot id, but can talk to each other. */
+static bool have_one_boot(const struct matches *matches, uint32_t a, uint32_t b)
+{
+	const char *first = entry_of(matches, a)->boot_id, *second = entry_of(matches, b)->boot_id;
+	if (!first || !second || strcmp(first, second) != 0)
+		return false;
+	const struct traffic_pair *pair = pair_of(matches, a, b);
+	return !pair || !pair->messages;
+}
+
+static struct error *refuse_one_machine(const struct matches *matches, uint32_t a, uint32_t b)
+{
+	const struct roster_entry *first = entry_of(matches, a), *second = entry_of(matches, b);
+	bool are_apart = have_one_boot(matches, a, b) &&
+			 (first->to_ns < second->from_ns || second->to_ns < first->from_ns);
+	return error_hint(error_new(ERROR_BAD_TRACE,
+				    "'%s' and '%s' are two recordings of one machine%s",
+				    first->given, second->given,
+				    are_apart ? ", and do not overlap in time" : ""),
+			  are_apart ? "give one of them, or compare them with 'whywait diff'"
+				    : "give one of them: each has all of the machine, with its "
+				      "containers");
+}
+
+struct error *matches_refuse_twins(const struct matches *matches)
+{
+	for (uint32_t a = 0; a < matches->host_count; a++)
+		for (uint32_t b = a + 1; b < matches->host_count; b++)
+			if (matches->hosts[a].twin == b || have_one_boot(matches, a, b))
+				return refuse_one_machine(matches, a, b);
+	return NULL;
+}
+
+/* Its connections to other machines, each as the text of both addresses. */
+static char *route_of(const struct ends *ends, const struct end *end, bool is_mirrored)
+{
+	if (end->local == NO_INDEX || end->local == end->remote || end->is_local)
+		return NULL;
+	const char *local = ends->addresses.texts.items[end->local];
+	const char *remote = ends->addresses.texts.items[end->remote];
+	return text_format("%s and %s", is_mirrored ? remote : local, is_mirrored ? local : remote);
+}
+
+/* Two addresses between which both hosts saw traffic, each from its own side; or NULL. */
+static char *common_route(const struct ends *own, const struct ends *other)
+{
+	SCOPED(names_release) struct names routes = { 0 };
+	VECTOR_EACH(end, &own->all) {
+		AUTO(free) char *route = route_of(own, end, false);
+		if (route)
+			names_number(&routes, span_of(route));
+	}
+	size_t count = routes.texts.count;
+	VECTOR_EACH(end, &other->all) {
+		AUTO(free) char *route = route_of(other, end, true);
+		if (route && names_number(&routes, span_of(route)) < count)
+			return TAKE(route);
+	}
+	return NULL;
+}
+
+/* NULL if the two have nothing to do with each other. */
+static struct error *explain_pair(const struct matches *matches, uint32_t host, uint32_t other)
+{
+	const char *own_name = entry_of(matches, host)->given;
+	const char *other_name = entry_of(matches, other)->given;
+	const struct traffic_pair *pair = pair_of(matches, host, other);
+	if (pair && pair->messages)
+		return error_hint(
+			error_new(ERROR_BAD_TRACE,
+				  "too little passed between '%s' and '%s' to align their clocks: "
+				  "that takes traffic in both directions",
+				  own_name, other_name),
+			"record for longer, while they talk to each other");
+	if (matches->hosts[host].ambiguous && matches->hosts[other].ambiguous)
+		return error_hint(error_new(ERROR_BAD_TRACE,
+					    "the traffic of '%s' matches that of '%s' in more "
+					    "than one way",
+					    own_name, other_name),
+				  "start recording before the connections are made");
+	AUTO(free)
+	char *route = common_route(&matches->hosts[host].ends, &matches->hosts[other].ends);
+	if (!route && !pair)
+		return NULL;
+	return error_hint(
+		error_new(ERROR_BAD_TRACE,
+			  "'%s' and '%s' do not overlap in time: both saw traffic between "
+			  "%s, but never the same bytes",
+			  own_name, other_name, route ?: "the two"),
+		RECORD_TOGETHER_HINT "; if they were, a firewall or proxy between them "
+				     "changes TCP's sequence numbers");
+}
+
+/* The joined hosts; or all, if none is. */
+static bool is_counterpart(const struct matches *matches, uint32_t host, uint32_t other)
+{
+	return other != host &&
+	       (!matches->by_joined.count || matches->hosts[other].joined != NO_INDEX);
+}
+
+struct error *matches_explain(const struct matches *matches, uint32_t host)
+{
+	const struct roster_entry *entry = entry_of(matches, host);
+	if (!entry->has_sockets)
+		return error_hint(
+			error_new(ERROR_BAD_TRACE, "'%s' has no socket events to join it by: %s",
+				  entry->given,
+				  !entry->is_recording ? "it is another tool's trace"
+				  : entry->is_bpf      ? "its kernel lacks the hooks for them"
+						       : "it was recorded with tracefs"),
+			"record it with 'whywait record --backend bpf'; 'whywait check' tells "
+			"whether that works there");
+	AUTO(free) char *others = NULL;
+	size_t count = 0;
+	for (uint32_t other = 0; other < matches->host_count; other++) {
+		if (!is_counterpart(matches, host, other))
+			continue;
+		struct error *err = explain_pair(matches, host, other);
+		if (err)
+			return err;
+		if (count++ < MOST_NAMED)
+			text_append(&others, "%s'%s'", others ? " or " : "",
+				    entry_of(matches, other)->given);
+	}
+	return error_hint(error_new(ERROR_BAD_TRACE, "'%s' shares no TCP traffic with %s%s",
+				    entry->given, others ?: "another host",
+				    count > MOST_NAMED ? " or the others" : ""),
+			  "record hosts at the same time, while they talk to each other, and with "
+			  "any proxy between them");
+}
