@@ -12,7 +12,8 @@ workload = executable('workload', workload_sources,
   override_options: ['b_sanitize=none', 'optimization=2'],
 )
 
-executable('generate', 'bench/generate.c', 'bench/forgery.c', dependencies: [common, zstd])
+executable('generate', 'bench/generate.c', 'bench/forgery.c', 'bench/ring.c',
+  dependencies: [common, zstd])
 executable('unwinders', 'bench/unwinders.c', dependencies: analyzer_parts, build_by_default: false)
 
 subdir('fuzz')
@@ -20,7 +21,8 @@ subdir('fuzz')
 cunit = dependency('cunit', required: false)
 suites = [
   'common/containers', 'common/section', 'common/text',
-  'analyzer/causes', 'analyzer/counters', 'analyzer/forest', 'analyzer/knots', 'analyzer/page',
+  'analyzer/causes', 'analyzer/clocks', 'analyzer/messages',
+  'analyzer/counters', 'analyzer/forest', 'analyzer/knots', 'analyzer/page',
   'analyzer/paper_graphs', 'analyzer/rust', 'analyzer/symbols', 'analyzer/trace_line', 'analyzer/track',
   'analyzer/unwind', 'analyzer/unwind_tables', 'analyzer/walk',
 ]

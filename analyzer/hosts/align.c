@@ -2,9 +2,14 @@
 
 #include <string.h>
 
+/* Going well past a bound gets through a narrow space in fewer steps. It must stay below 2. */
+#define OVERSHOOT 1.9
+
 enum {
 	DRIFT_SWEEPS = 2000,
-	MOST_CORRECTIONS = 200,
+	MOST_CORRECTIONS = 5000,
+	/* Of the search for cycles, in all corrections together. They take about a second. */
+	MOST_STEPS = 500 * 1000 * 1000,
 	/* What rounding to whole nanoseconds can add to a pair's error. */
 	ROUNDING_NS = 2,
 };
@@ -68,6 +73,43 @@ static uint32_t find_contradiction(struct solver *solver, double slack_ns, uint3
 	return relax(solver, distances, via);
 }
 
+static double width_of(const struct drifts *range)
+{
+	return range->high - range->low + 1e-9;
+}
+
+static double wanted_drift(const struct drifts *range)
+{
+	return range->low <= 0 && range->high >= 0 ? 0 : (range->low + range->high) / 2;
+}
+
+/* Prim's tree of the pairs with the narrowest ranges. Without cycles, that is the answer. */
+static void spread_drifts(struct solver *solver)
+{
+	struct alignment *alignment = solver->alignment;
+	AUTO(free) bool *is_set = NEW_ARRAY(bool, alignment->hosts);
+	is_set[0] = true;
+	alignment->clocks[0].drift = 0;
+	for (;;) {
+		size_t best = SIZE_MAX;
+		for (size_t i = 0; i < alignment->pair_count; i++) {
+			const uint32_t *hosts = alignment->pairs[i].hosts;
+			if (is_set[hosts[0]] != is_set[hosts[1]] &&
+			    (best == SIZE_MAX ||
+			     width_of(&solver->drifts[i]) < width_of(&solver->drifts[best])))
+				best = i;
+		}
+		if (best == SIZE_MAX)
+			return;
+		const uint32_t *hosts = alignment->pairs[best].hosts;
+		int next = is_set[hosts[0]];
+		alignment->clocks[hosts[next]].drift =
+			alignment->clocks[hosts[!next]].drift +
+			(next ? 1 : -1) * wanted_drift(&solver->drifts[best]);
+		is_set[hosts[next]] = true;
+	}
+}
+
 /* Least squares, in which a pair counts more the narrower its range of drifts is. */
 static void fit_drifts(struct solver *solver)
 {
@@ -75,19 +117,18 @@ static void fit_drifts(struct solver *solver)
 	struct clock *clocks = alignment->clocks;
 	AUTO(free) double *pulls = NEW_ARRAY(double, 2 * alignment->hosts);
 	double *weights = pulls + alignment->hosts;
+	spread_drifts(solver);
 	for (int sweep = 0; sweep < DRIFT_SWEEPS; sweep++) {
 		for (size_t i = 0; i < alignment->pair_count; i++) {
 			const uint32_t *hosts = alignment->pairs[i].hosts;
 			const struct drifts *range = &solver->drifts[i];
-			double weight = 1 / (range->high - range->low + 1e-9);
-			double wanted = range->low <= 0 && range->high >= 0
-						? 0
-						: (range->low + range->high) / 2;
-			double miss = wanted - (clocks[hosts[1]].drift - clocks[hosts[0]].drift);
-			pulls[hosts[0]] -= weight * weight * miss;
-			pulls[hosts[1]] += weight * weight * miss;
-			weights[hosts[0]] += weight * weight;
-			weights[hosts[1]] += weight * weight;
+			double weight = 1 / (width_of(range) * width_of(range));
+			double miss = wanted_drift(range) -
+				      (clocks[hosts[1]].drift - clocks[hosts[0]].drift);
+			pulls[hosts[0]] -= weight * miss;
+			pulls[hosts[1]] += weight * miss;
+			weights[hosts[0]] += weight;
+			weights[hosts[1]] += weight;
 		}
 		for (size_t host = 0; host < alignment->hosts; host++) {
 			clocks[host].drift += pulls[host] / weights[host] / 2;
@@ -102,29 +143,25 @@ static bool correct_drifts(struct solver *solver, uint32_t start, const uint32_t
 	struct alignment *alignment = solver->alignment;
 	struct clock *clocks = alignment->clocks;
 	AUTO(free) double *slopes = NEW_ARRAY(double, alignment->hosts);
-	const double nudge = 1e-10;
 	double length_ns = 0, norm = 0;
 	uint32_t host = start;
 	do {
 		const struct arc *arc = &solver->arcs.items[via[host]];
-		double from = clocks[arc->from].drift, to = clocks[arc->to].drift;
-		double rise = bounds_least_delay(arc->bounds, from, to + nudge) -
-			      bounds_least_delay(arc->bounds, from, to);
-		slopes[arc->to] += rise / nudge;
-		rise = bounds_least_delay(arc->bounds, from + nudge, to) -
-		       bounds_least_delay(arc->bounds, from, to);
-		slopes[arc->from] += rise / nudge;
+		const struct bound *tightest = bounds_tightest(arc->bounds, clocks[arc->from].drift,
+							       clocks[arc->to].drift);
+		slopes[arc->to] += (double)tightest->to_ns;
+		slopes[arc->from] -= (double)tightest->from_ns;
 		length_ns += arc->length_ns;
 		host = arc->from;
 	} while (host != start);
 	for (host = 0; host < alignment->hosts; host++)
 		norm += slopes[host] * slopes[host];
-	bool is_real = norm > 1;
-	for (host = 0; is_real && host < alignment->hosts; host++) {
-		clocks[host].drift += (ROUNDING_NS - 1.5 * length_ns) * slopes[host] / norm;
-		is_real = fabs(clocks[host].drift) <= MOST_DRIFT;
+	for (host = 0; norm > 0 && host < alignment->hosts; host++) {
+		double drift = clocks[host].drift +
+			       (ROUNDING_NS - OVERSHOOT * length_ns) * slopes[host] / norm;
+		clocks[host].drift = fmax(-MOST_DRIFT, fmin(drift, MOST_DRIFT));
 	}
-	return is_real;
+	return norm > 0;
 }
 
 static void count_drifts_from_first(struct alignment *alignment)
@@ -138,7 +175,8 @@ static void count_drifts_from_first(struct alignment *alignment)
 static bool search_drifts(struct solver *solver, uint32_t *via)
 {
 	fit_drifts(solver);
-	for (int round = 0; round < MOST_CORRECTIONS; round++) {
+	size_t affordable = MOST_STEPS / (solver->alignment->hosts * solver->arcs.count + 1);
+	for (size_t round = 0; round < LESSER(affordable, MOST_CORRECTIONS); round++) {
 		uint32_t host = find_contradiction(solver, 0, via);
 		if (host == NO_INDEX)
 			return true;
@@ -155,10 +193,8 @@ static double choose_drifts(struct solver *solver)
 	AUTO(free) uint32_t *via = NEW_ARRAY(uint32_t, alignment->hosts);
 	if (find_contradiction(solver, 0, via) == NO_INDEX)
 		return 0;
-	if (!search_drifts(solver, via)) {
-		memset(alignment->clocks, 0, alignment->hosts * sizeof(struct clock));
+	if (!search_drifts(solver, via))
 		fit_drifts(solver);
-	}
 	count_drifts_from_first(alignment);
 	double slack_ns = 0;
 	while (find_contradiction(solver, slack_ns, via) != NO_INDEX)
@@ -230,6 +266,8 @@ void align_clocks(struct alignment *alignment)
 	memset(alignment->clocks, 0, alignment->hosts * sizeof(struct clock));
 	double slack_ns = choose_drifts(&solver);
 	alignment->misfit_ns = slack_ns > ROUNDING_NS ? llround(slack_ns) : 0;
+	/* With this, no rounding leaves a cycle below 0. */
+	measure_arcs(&solver, slack_ns + 1);
 	choose_offsets(&solver);
 }
 

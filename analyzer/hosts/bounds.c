@@ -56,16 +56,26 @@ void bounds_release(struct bounds *bounds)
 	free(bounds->points.items);
 }
 
+static double delay_of(const struct bound *point, double from_drift, double to_drift)
+{
+	return (double)(point->to_ns - point->from_ns) + to_drift * (double)point->to_ns -
+	       from_drift * (double)point->from_ns;
+}
+
+const struct bound *bounds_tightest(const struct bounds *bounds, double from_drift, double to_drift)
+{
+	const struct bound *tightest = NULL;
+	VECTOR_EACH(point, &bounds->points)
+		if (!tightest || delay_of(point, from_drift, to_drift) <
+					 delay_of(tightest, from_drift, to_drift))
+			tightest = point;
+	return tightest;
+}
+
 double bounds_least_delay(const struct bounds *bounds, double from_drift, double to_drift)
 {
-	double least = INFINITY;
-	VECTOR_EACH(point, &bounds->points) {
-		double delay = (double)(point->to_ns - point->from_ns) +
-			       to_drift * (double)point->to_ns -
-			       from_drift * (double)point->from_ns;
-		least = LESSER(least, delay);
-	}
-	return least;
+	const struct bound *tightest = bounds_tightest(bounds, from_drift, to_drift);
+	return tightest ? delay_of(tightest, from_drift, to_drift) : INFINITY;
 }
 
 /* A concave function of the drift. */

@@ -24,6 +24,9 @@ void bounds_release(struct bounds *bounds);
 
 /* The least delay of a message, if the clocks start together and have these drifts; or INFINITY. */
 double bounds_least_delay(const struct bounds *bounds, double from_drift, double to_drift);
+/* The bound that has it, or NULL. */
+const struct bound *bounds_tightest(const struct bounds *bounds, double from_drift,
+				    double to_drift);
 
 /* The drifts of the second host against the first that fit both directions. */
 struct drifts {

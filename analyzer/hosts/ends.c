@@ -5,6 +5,8 @@
 
 /* Some 50 days. Sums of such times over all hosts cannot overflow. */
 #define LONGEST_NS (INT64_C(1) << 52)
+/* Even in an emulator. */
+#define ADMITTED_WITHIN_NS (20 * MILLISECOND)
 /* A stream may speed up by so much while it is not seen. */
 #define SPURT 4.0
 
@@ -196,8 +198,7 @@ static void note_admission(struct scan *scan, const struct event *event)
 	if (index == NO_INDEX)
 		return;
 	const struct end *end = &scan->ends->all.items[index];
-	if (end->is_server && end->from_ns > scan->senders.blind_until_ns &&
-	    map_get(&scan->described, event->object) != NO_INDEX)
+	if (end->is_server && event->time_ns - end->from_ns <= ADMITTED_WITHIN_NS)
 		VECTOR_PUSH(&scan->ends->admissions,
 			    (struct admission){ event->object, index, event->time_ns });
 }

@@ -183,6 +183,22 @@ static void keep_links(struct index *index)
 	}
 }
 
+static void settle_host(struct matched_host *host)
+{
+	SCOPED(map_release) struct map locals = { 0 };
+	VECTOR_EACH(end, &host->ends.all) {
+		if (end->first_link == NO_INDEX)
+			end_empty(end);
+		if (end->is_local)
+			continue;
+		host->ambiguous += end->is_ambiguous;
+		if (end->local != end->remote) {
+			map_set(&host->routes, map_pair(end->local, end->remote), 0);
+			(void)MAP_ITEM(&locals, &host->local_addresses, end->local, end->local);
+		}
+	}
+}
+
 void matches_link(struct matches *matches)
 {
 	SCOPED(index_release) struct index index = { .matches = matches };
@@ -193,12 +209,7 @@ void matches_link(struct matches *matches)
 	mark_rivals(&index);
 	keep_links(&index);
 	for (uint32_t host = 0; host < matches->host_count; host++) {
-		struct matched_host *own = &matches->hosts[host];
 		search_twin(&index, host);
-		VECTOR_EACH(end, &own->ends.all) {
-			own->ambiguous += end->is_ambiguous && !end->is_local;
-			if (end->first_link == NO_INDEX)
-				end_empty(end);
-		}
+		settle_host(&matches->hosts[host]);
 	}
 }

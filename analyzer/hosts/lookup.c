@@ -6,8 +6,9 @@
 #define WAKES_WITHIN_NS (5 * MILLISECOND)
 /* A FIN wakes its reader first, and is logged as an arrival within this. */
 #define LOGGED_WITHIN_NS MILLISECOND
-/* Half of the least time for which Linux delays an ACK. */
+/* Linux delays an ACK by 40 to 200 ms, in coarse ticks. */
 #define LEAST_ACK_DELAY_NS (20 * MILLISECOND)
+#define MOST_ACK_DELAY_NS (250 * MILLISECOND)
 /* What two kernels may add to a round trip. */
 #define HANDLING_NS (2 * MILLISECOND)
 
@@ -102,17 +103,35 @@ static bool was_resent(const struct view *view, int64_t number, int64_t sent_ns,
 	       resends[at - 1].start + resends[at - 1].size >= number;
 }
 
-/* The receiver's timer sent an ACK a round trip before, and had been running for long. */
+/* Whatever it sends carries an ACK. */
+static bool sent_between(const struct end *end, int64_t from_ns, int64_t to_ns)
+{
+	const struct send *sends = end->sends.items;
+	size_t at = FIRST_WHERE(i, 0, end->sends.count, sends[i].returned_ns > from_ns);
+	return at < end->sends.count && sends[at].returned_ns - sends[at].lead_ns < to_ns;
+}
+
+/*
+ * A timer of the receiver's sent an ACK a round trip before. No event names its socket, but this
+ * one owed an ACK for as long as that timer runs.
+ */
 static bool waited_for_ack(const struct view *view, const struct arrival *arrival, int64_t sent_ns)
 {
 	const int64_t *acks = view->ends->delayed_acks.items;
 	size_t at = FIRST_WHERE(i, 0, view->ends->delayed_acks.count, acks[i] > arrival->time_ns);
 	if (!at || arrival->follows_gap || arrival == view->own->arrivals.items)
 		return false;
-	int64_t ack_ns = acks[at - 1];
+	int64_t ack_ns = acks[at - 1], owed_ns = ack_ns - arrival[-1].time_ns;
 	return arrival->time_ns - ack_ns <= 2 * view->round_trip_ns + HANDLING_NS &&
-	       ack_ns - arrival[-1].time_ns >= LEAST_ACK_DELAY_NS &&
+	       owed_ns >= LEAST_ACK_DELAY_NS && owed_ns <= MOST_ACK_DELAY_NS &&
+	       !sent_between(view->own, arrival[-1].time_ns, ack_ns) &&
 	       peer_time(view, ack_ns) - sent_ns > HANDLING_NS;
+}
+
+/* Nagle's algorithm holds back a whole short send, or the tail of a longer one. */
+static bool may_be_held(const struct send *send, int64_t number)
+{
+	return !send->lead_ns || number > send->end - send->size + 1;
 }
 
 static int64_t time_of_byte(const struct send *send, int64_t number)
@@ -148,7 +167,7 @@ static struct message data_message(const struct view *view, const struct arrival
 		message_of(view, MESSAGE_DATA, send->tid, time_of_byte(send, number), arrived_ns);
 	if (was_resent(view, number, message.sent_ns, arrived_ns))
 		message.delay = DELAY_RETRANSMIT;
-	else if (waited_for_ack(view, arrival, message.sent_ns))
+	else if (may_be_held(send, number) && waited_for_ack(view, arrival, message.sent_ns))
 		message.delay = DELAY_NAGLE;
 	return message;
 }

@@ -34,6 +34,8 @@ struct matched_host {
 	uint32_t joined; /* Its index among the joined hosts, or NO_INDEX. */
 	uint32_t twin;   /* Another host that has one of its sockets, or NO_INDEX. */
 	uint64_t ambiguous;
+	struct map routes; /* The local and remote addresses of its ends that lead elsewhere. */
+	index_vector local_addresses;
 	struct error *failure;
 };
 

@@ -65,6 +65,8 @@ static void matches_free(struct matches *matches)
 {
 	for (size_t host = 0; host < matches->host_count; host++) {
 		ends_release(&matches->hosts[host].ends);
+		map_release(&matches->hosts[host].routes);
+		free(matches->hosts[host].local_addresses.items);
 		error_free(matches->hosts[host].failure);
 	}
 	VECTOR_EACH(pair, &matches->pairs) {

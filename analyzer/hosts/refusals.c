@@ -51,30 +51,29 @@ struct error *matches_refuse_twins(const struct matches *matches)
 	return NULL;
 }
 
-/* Its connections to other machines, each as the text of both addresses. */
-static char *route_of(const struct ends *ends, const struct end *end, bool is_mirrored)
+static uint32_t find_address(const struct matched_host *host, const char *text)
 {
-	if (end->local == NO_INDEX || end->local == end->remote || end->is_local)
-		return NULL;
-	const char *local = ends->addresses.texts.items[end->local];
-	const char *remote = ends->addresses.texts.items[end->remote];
-	return text_format("%s and %s", is_mirrored ? remote : local, is_mirrored ? local : remote);
+	return keys_find(&host->ends.addresses.keys, (struct key){ text, strlen(text) });
+}
+
+static bool has_route(const struct matched_host *host, uint32_t local, uint32_t remote)
+{
+	return map_get(&host->routes, map_pair(local, remote)) != NO_INDEX;
 }
 
 /* Two addresses between which both hosts saw traffic, each from its own side; or NULL. */
-static char *common_route(const struct ends *own, const struct ends *other)
+static char *common_route(const struct matched_host *own, const struct matched_host *other)
 {
-	SCOPED(names_release) struct names routes = { 0 };
-	VECTOR_EACH(end, &own->all) {
-		AUTO(free) char *route = route_of(own, end, false);
-		if (route)
-			names_number(&routes, span_of(route));
-	}
-	size_t count = routes.texts.count;
-	VECTOR_EACH(end, &other->all) {
-		AUTO(free) char *route = route_of(other, end, true);
-		if (route && names_number(&routes, span_of(route)) < count)
-			return TAKE(route);
+	VECTOR_EACH(near, &own->local_addresses) {
+		const char *near_text = own->ends.addresses.texts.items[*near];
+		uint32_t seen_as = find_address(other, near_text);
+		for (size_t i = 0; seen_as != NO_INDEX && i < other->local_addresses.count; i++) {
+			uint32_t far = other->local_addresses.items[i];
+			const char *far_text = other->ends.addresses.texts.items[far];
+			if (has_route(other, far, seen_as) &&
+			    has_route(own, *near, find_address(own, far_text)))
+				return text_format("%s and %s", near_text, far_text);
+		}
 	}
 	return NULL;
 }
@@ -99,7 +98,7 @@ static struct error *explain_pair(const struct matches *matches, uint32_t host, 
 					    own_name, other_name),
 				  "start recording before the connections are made");
 	AUTO(free)
-	char *route = common_route(&matches->hosts[host].ends, &matches->hosts[other].ends);
+	char *route = common_route(&matches->hosts[host], &matches->hosts[other]);
 	if (!route && !pair)
 		return NULL;
 	return error_hint(

@@ -59,9 +59,13 @@ static uint32_t identity_of(struct listing *listing, const struct input *input)
 		return keys_number(&listing->identities, KEY(listing->roster->hosts.count));
 	if (!recording)
 		return keys_number(&listing->identities, KEY(status.st_dev, status.st_ino));
-	return keys_number(&listing->identities,
-			   KEY(input->facts.origin_ns, recording->end_ns, recording->recorder_pid,
-			       recording->cpus.count ? recording->cpus.items[0].file_size : 0));
+	AUTO(free)
+	char *traits = text_format(
+		"%jd %jd %d %ju %s", (intmax_t)input->facts.origin_ns, (intmax_t)recording->end_ns,
+		recording->recorder_pid,
+		(uintmax_t)(recording->cpus.count ? recording->cpus.items[0].file_size : 0),
+		recording->boot_id ?: "");
+	return keys_number(&listing->identities, (struct key){ traits, strlen(traits) });
 }
 
 static struct error *refuse_repeat(struct listing *listing, const struct input *input,
@@ -133,7 +137,8 @@ static struct error *add_listed(struct listing *listing, const struct roster_fil
 	AUTO(error_free) struct error *err = input_open(path, listing->salvage, &input);
 	if (!err)
 		return add_input(listing, input, given, name);
-	warnings_add(warnings, "host_left_out", "'%s' is left out: %s", name, err->message);
+	warnings_add(warnings, "host_left_out", "'%s' is left out: %s; %s", name, err->message,
+		     err->hint);
 	return NULL;
 }
 

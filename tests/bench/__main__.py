@@ -11,7 +11,7 @@ def main():
     from bench import analysis, languages, recording, slowdown
     parts = {"pipe": recording.pipe, "servers": slowdown.slowdowns, "stacks": slowdown.stacks,
              "flood": recording.flood, "report": analysis.against_perf, "scale": analysis.scale,
-             "requests": analysis.requests, "runtimes": languages.costs}
+             "requests": analysis.requests, "hosts": analysis.hosts, "runtimes": languages.costs}
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="PART",
                         help=f"any of {', '.join(parts)} (default: all)")

@@ -1,4 +1,5 @@
 """What a recording takes on disk, and what analysing it costs."""
+import statistics
 from functools import partial
 from pathlib import Path
 
@@ -76,3 +77,18 @@ def scale(rounds):
     yield ("The analyzer's peak memory at 100 million events",
            f"{peak / 2 ** 20:.0f} MiB, {peak / events:.1f} bytes an event",
            "", "")
+
+
+def hosts(rounds):
+    """Each request passes through all hosts, which have a million events each."""
+    events = {count: generate(f"hosts{count}", "hosts", count, 8, MILLION) for count in (10, 100)}
+    runs = interleave({count: partial(timed, WHYWAIT, "report", f"hosts{count}")
+                       for count in events}, rounds)
+    times = {count: [1e9 * seconds / events[count] for seconds, _ in runs[count]] for count in runs}
+    sizes = {count: [peak / events[count] for _, peak in runs[count]] for count in runs}
+    yield ("Time an event, with 100 hosts of a million events", spread(times[100], "ns", 0),
+           f"10 hosts: {spread(times[10], 'ns', 0)}", ratio(times[100], times[10]))
+    peaks = {count: f"{size * events[count] / 2 ** 20:.0f} MiB, {size:.1f} bytes an event"
+             for count in runs for size in [statistics.median(sizes[count])]}
+    yield ("The analyzer's peak memory then", peaks[100], f"10 hosts: {peaks[10]}",
+           ratio(sizes[100], sizes[10]))

@@ -13,6 +13,7 @@
 enum {
 	PAGE_BYTES = 4096,
 	PAGES_A_SECTION = 32,
+	EVENT_BYTES_A_SECTION = 128 << 10,
 	LONGEST_DELTA = (1 << 27) - 1,
 };
 
@@ -74,6 +75,8 @@ struct lane {
 	int64_t latest_ns;
 	size_t count; /* The last of them is being filled. */
 	struct page pages[PAGES_A_SECTION];
+	int64_t first_ns; /* This and the next two are for BPF's format. */
+	byte_vector steps, events;
 };
 
 struct forgery {
@@ -82,6 +85,7 @@ struct forgery {
 	struct lane *lanes;
 	uint32_t cpus;
 	uint64_t events;
+	bool is_packed;
 };
 
 static void must(struct error *err)
@@ -111,16 +115,9 @@ static void describe(struct forgery *forgery)
 	for (uint32_t cpu = 0; cpu < forgery->cpus; cpu++)
 		fields_put_number(fields, cpu);
 	must(section_write(&forgery->meta, SECTION_MACHINE, fields));
-	ARRAY_EACH(format, formats) {
-		fields_put_text(fields, "sched");
-		fields_put_text(fields, *format);
-		must(section_write(&forgery->meta, SECTION_EVENT_FORMAT, fields));
-	}
-	fields_put_number(fields, 0);
-	must(section_write(&forgery->meta, SECTION_RESUME, fields));
 }
 
-struct forgery *forgery_open(const char *folder, uint32_t cpus)
+static struct forgery *create_files(const char *folder, uint32_t cpus)
 {
 	struct forgery *forgery = NEW(struct forgery);
 	*forgery = (struct forgery){ .lanes = NEW_ARRAY(struct lane, cpus), .cpus = cpus };
@@ -134,16 +131,89 @@ struct forgery *forgery_open(const char *folder, uint32_t cpus)
 	return forgery;
 }
 
+struct forgery *forgery_open(const char *folder, uint32_t cpus)
+{
+	struct forgery *forgery = create_files(folder, cpus);
+	byte_vector *fields = &forgery->fields;
+	ARRAY_EACH(format, formats) {
+		fields_put_text(fields, "sched");
+		fields_put_text(fields, *format);
+		must(section_write(&forgery->meta, SECTION_EVENT_FORMAT, fields));
+	}
+	fields_put_number(fields, 0);
+	must(section_write(&forgery->meta, SECTION_RESUME, fields));
+	return forgery;
+}
+
+struct forgery *forgery_open_host(const char *folder, uint32_t cpus, const char *host,
+				  int64_t start_ns)
+{
+	struct forgery *forgery = create_files(folder, cpus);
+	byte_vector *fields = &forgery->fields;
+	forgery->is_packed = true;
+	fields_put_number(fields, BACKEND_BPF);
+	fields_put_number(fields, (1 << FACT_COUNT) - 1);
+	fields_put_number(fields, 1);
+	fields_put_text(fields, "read");
+	must(section_write(&forgery->meta, SECTION_SOURCE, fields));
+	fields_put_text(fields, host);
+	fields_put_text(fields, "");
+	must(section_write(&forgery->meta, SECTION_HOST, fields));
+	fields_put_number(fields, start_ns);
+	must(section_write(&forgery->meta, SECTION_RESUME, fields));
+	for (uint32_t cpu = 0; cpu < cpus; cpu++) {
+		const uint64_t task[] = { FORGED_FIRST_TID + cpu, FORGED_FIRST_TID, 1, 'S', 0, 0 };
+		ARRAY_EACH(number, task)
+			fields_put_number(fields, *number);
+		fields_put_text(fields, "worker");
+	}
+	must(section_write(&forgery->meta, SECTION_TASKS, fields));
+	return forgery;
+}
+
+static void put_compressed(byte_vector *fields, const void *data, size_t size)
+{
+	size_t room = ZSTD_compressBound(size);
+	AUTO(free) void *packed = memory_resize(NULL, room, 1);
+	fields_put_number(fields, size);
+	fields_put_bytes(fields, packed, size ? ZSTD_compress(packed, room, data, size, 1) : 0);
+}
+
 static void save(struct forgery *forgery, struct lane *lane, int64_t complete_ns)
 {
-	size_t size = lane->count * PAGE_BYTES, room = ZSTD_compressBound(size);
-	AUTO(free) void *packed = memory_resize(NULL, room, 1);
-	fields_put_number(&forgery->fields, complete_ns);
-	fields_put_number(&forgery->fields, size);
-	fields_put_bytes(&forgery->fields, packed,
-			 size ? ZSTD_compress(packed, room, lane->pages, size, 1) : 0);
-	must(section_write(&lane->file, SECTION_PAGES, &forgery->fields));
-	lane->count = 0;
+	byte_vector *fields = &forgery->fields;
+	fields_put_number(fields, complete_ns);
+	if (forgery->is_packed) {
+		fields_put_number(fields, lane->first_ns);
+		put_compressed(fields, lane->steps.items, lane->steps.count);
+		put_compressed(fields, lane->events.items, lane->events.count);
+	} else {
+		put_compressed(fields, lane->pages, lane->count * PAGE_BYTES);
+	}
+	must(section_write(&lane->file, forgery->is_packed ? SECTION_EVENTS : SECTION_PAGES,
+			   fields));
+	lane->count = lane->steps.count = lane->events.count = 0;
+}
+
+void forge_packed(struct forgery *forgery, int64_t time_ns, uint32_t cpu, struct packed_event event,
+		  struct span text)
+{
+	struct lane *lane = &forgery->lanes[cpu];
+	if (lane->events.count > EVENT_BYTES_A_SECTION)
+		save(forgery, lane, time_ns);
+	if (!lane->events.count)
+		lane->first_ns = lane->latest_ns = time_ns;
+	fields_put_number(&lane->steps, time_ns - lane->latest_ns);
+	size_t units = (text.length + sizeof(event) - 1) / sizeof(event);
+	size_t size = (1 + units) * sizeof(event);
+	event.flags |= units << PACKED_TEXT_SHIFT;
+	VECTOR_RESERVE(&lane->events, size);
+	uint8_t *place = memset(lane->events.items + lane->events.count, 0, size);
+	memcpy(place, &event, sizeof(event));
+	memcpy(place + sizeof(event), text.data, text.length);
+	lane->events.count += size;
+	lane->latest_ns = time_ns;
+	forgery->events++;
 }
 
 static void put(struct forgery *forgery, int64_t time_ns, uint32_t cpu, const void *record,
@@ -207,6 +277,8 @@ void forgery_finish(struct forgery *forgery, int64_t time_ns)
 		fields_put_number(&forgery->fields, forgery->lanes[cpu].file.size);
 		fields_put_number(&forgery->fields, 0);
 		close(forgery->lanes[cpu].file.fd);
+		free(forgery->lanes[cpu].steps.items);
+		free(forgery->lanes[cpu].events.items);
 	}
 	must(section_write(&forgery->meta, SECTION_END, &forgery->fields));
 	close(forgery->meta.fd);

@@ -5,6 +5,7 @@
 
 #include "common/memory.h"
 #include "tests/bench/forgery.h"
+#include "tests/bench/ring.h"
 
 enum {
 	FIRST_TID = 1000,
@@ -73,8 +74,15 @@ int main(int argc, char **argv)
 				      .cpus = strtoul(argv[4], NULL, 10),
 				      .events = strtoull(argv[5], NULL, 10) };
 	if (plot.threads < 2 || plot.cpus < 2) {
-		fputs("Usage: generate FOLDER convoy|churn THREADS CPUS EVENTS\n", stderr);
+		fputs("Usage: generate FOLDER convoy|churn THREADS CPUS EVENTS\n"
+		      "       generate FOLDER hosts HOSTS CPUS EVENTS_A_HOST\n",
+		      stderr);
 		return 2;
+	}
+	if (strcmp(argv[2], "hosts") == 0) {
+		printf("%llu\n", (unsigned long long)ring_forge(argv[1], plot.threads, plot.cpus,
+								plot.events));
+		return 0;
 	}
 	plot.forgery = forgery_open(argv[1], plot.cpus);
 	(strcmp(argv[2], "churn") == 0 ? churn : convoy)(&plot);

@@ -11,7 +11,7 @@ static const struct target {
 	{ "text", fuzz_trace },        { "dat", fuzz_trace },           { "perf", fuzz_perf },
 	{ "proto", fuzz_perf },        { "recording", fuzz_recording }, { "binary", fuzz_binary },
 	{ "settings", fuzz_settings }, { "marks", fuzz_marks },         { "archive", fuzz_trace },
-	{ "packed", fuzz_recording },  { "runtime", fuzz_runtime },
+	{ "packed", fuzz_recording },  { "runtime", fuzz_runtime },     { "hosts", fuzz_hosts },
 };
 
 void save_file(const char *path, struct span content)

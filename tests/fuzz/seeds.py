@@ -9,6 +9,7 @@ import zipfile
 import forge
 import forge_packed
 from forge_foreign import DatForgery, PerfForgery, handovers
+from forge_hosts import Cluster
 from product import FIXTURES, ROOT, whywait
 from story import pipeline
 
@@ -78,10 +79,10 @@ def without_numbers(payload, count):
     return payload
 
 
-def parts_of(recording, most_bytes):
+def parts_of(recording, most_bytes, names=("meta", "cpu0", "cpu1", "samples", "marks"), first=0):
     """In the form that traces.c describes. With no End section, files may stop anywhere."""
     parts = b""
-    for index, name in enumerate(["meta", "cpu0", "cpu1", "samples", "marks"]):
+    for index, name in enumerate(names, first):
         path, streams = recording / name, {}
         for kind, payload in forge.sections(path.read_bytes() if path.exists() else b""):
             if kind == forge_packed.EVENTS:
@@ -117,6 +118,20 @@ def packed(folder):
                    text=b"one\0two")
     real = [ROOT / "fixtures/v2" / name for name in ("facts", "stacks", "lost", "scrubbed")]
     return [parts_of(path, 40 << 10) for path in (forged.save(folder / "forged", 210), *real)]
+
+
+def hosts(folder):
+    cluster = Cluster()
+    a, b, c = (cluster.machine(name, offset_ms=index * 99, drift_ppm=index * 200, end_ms=120)
+               for index, name in enumerate("abc"))
+    cluster.link(a, b, sequences=(2**32 - 150, 7)).calls(-10, 40)
+    cluster.link(c, a).calls(5, 30, size=2**31, resent_ms=3)
+    link = cluster.link(b, c)
+    link.calls(link.connect(50) + 1, 90, held_ms=2).close(100, link.client)
+    parts = b"".join(parts_of(path, 40 << 10, ("meta", "cpu0"), 2 * index)
+                     for index, path in enumerate(cluster.save(folder / "hosts")))
+    lists = b"a\nb\nc\n", b"\xef\xbb\xbf# x\r\n./b/\r\n../a\r\nc", "a\nb".encode("utf-16")
+    return [text + b"|" + parts + b"\0" * padding for text in lists for padding in range(3)]
 
 
 def archive(folder):
@@ -158,4 +173,4 @@ def marks(_):
 
 
 SEEDS = {maker.__name__: maker for maker in (text, dat, perf, proto, recording, packed, archive,
-                                             binary, settings, marks)}
+                                             hosts, binary, settings, marks)}

@@ -8,6 +8,7 @@
 void fuzz_trace(struct span input);
 void fuzz_perf(struct span input);
 void fuzz_recording(struct span input);
+void fuzz_hosts(struct span input);
 void fuzz_binary(struct span input);
 void fuzz_settings(struct span input);
 void fuzz_marks(struct span input);

@@ -83,15 +83,12 @@ static void add_section(struct section_writer *file, uint32_t type, bool packs, 
  * row of parts, each a file's number, a section's type, 1 if it is to be compressed, and its
  * content.
  */
-void fuzz_recording(struct span input)
+static void write_parts(struct span input, const char *const *names, size_t count)
 {
-	static const char *const names[] = { "input/meta", "input/cpu0", "input/cpu1",
-					     "input/samples", "input/marks" };
-	struct section_writer files[ARRAY_SIZE(names)] = { 0 };
-	mkdir("input", S_IRWXU);
+	AUTO(free) struct section_writer *files = NEW_ARRAY(struct section_writer, count);
 	const uint8_t *bytes = (const uint8_t *)input.data;
 	for (struct fields parts = { bytes, bytes + input.length, false }; fields_remain(&parts);) {
-		size_t index = fields_number(&parts) % ARRAY_SIZE(names);
+		size_t index = fields_number(&parts) % count;
 		uint32_t type = fields_number(&parts);
 		bool packs = fields_number(&parts);
 		struct span content = fields_bytes(&parts);
@@ -103,12 +100,38 @@ void fuzz_recording(struct span input)
 		}
 		add_section(&files[index], type, packs, content);
 	}
-	ARRAY_EACH(file, files)
-		if (file->fd)
-			close(file->fd);
+	for (size_t index = 0; index < count; index++)
+		if (files[index].fd)
+			close(files[index].fd);
+}
+
+void fuzz_recording(struct span input)
+{
+	static const char *const names[] = { "input/meta", "input/cpu0", "input/cpu1",
+					     "input/samples", "input/marks" };
+	mkdir("input", S_IRWXU);
+	write_parts(input, names, ARRAY_SIZE(names));
 	analyse(input);
 	if (input.length / 8 % 4 == 0)
 		run_command(command_convert, "convert input -o output --scrub");
 	remove_tree("input");
 	remove_tree("output");
+}
+
+/* The list of hosts up to the first '|', and then the parts of three recordings. */
+void fuzz_hosts(struct span input)
+{
+	static const char *const folders[] = { "input", "input/a", "input/b", "input/c" };
+	static const char *const names[] = { "input/a/meta", "input/a/cpu0", "input/b/meta",
+					     "input/b/cpu0", "input/c/meta", "input/c/cpu0" };
+	const char *bar = input.length ? memchr(input.data, '|', input.length) : NULL;
+	if (!bar)
+		return;
+	ARRAY_EACH(folder, folders)
+		mkdir(*folder, S_IRWXU);
+	size_t length = bar - input.data;
+	save_file("input/" FORMAT_HOSTS_FILE, (struct span){ input.data, length });
+	write_parts((struct span){ bar + 1, input.length - length - 1 }, names, ARRAY_SIZE(names));
+	analyse(input);
+	remove_tree("input");
 }
