@@ -120,7 +120,7 @@ static struct error *apply(const struct usage *usage, struct flattened *flat, in
 		if (flat->longs[i].val != code)
 			continue;
 		struct error *err = flat->specs[i]->parse(optarg, flat->fields[i]);
-		if (!err && flat->specs[i]->parse == option_pids) {
+		if (!err && (flat->specs[i]->parse == option_pids || flat->specs[i]->parse == option_host_pids)) {
 			flat->pids = flat->fields[i];
 			err = note_more_pids(usage, flat, argv);
 		}
@@ -193,6 +193,25 @@ struct error *option_pids(const char *text, void *field)
 		if (!*at)
 			return NULL;
 	}
+}
+
+struct error *option_host_pids(const char *text, void *field)
+{
+	struct host_pids *pids = field;
+	if (!strchr(text, ':'))
+		return option_pids(text, &pids->plain);
+	AUTO(free) char *copy = text_copy(text);
+	const char *host = NULL;
+	for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+		char *numbers = word;
+		if (strchr(word, ':'))
+			host = strsep(&numbers, ":");
+		SCOPED(vector_release) pid_vector own = { 0 };
+		TRY(option_pids(numbers, host ? &own : &pids->plain));
+		VECTOR_EACH(pid, &own)
+			VECTOR_PUSH(&pids->of_hosts, text_format("%s:%d", host, *pid));
+	}
+	return NULL;
 }
 
 /* In nanoseconds, or 0 for no unit of time. */

@@ -6,6 +6,12 @@
 typedef VECTOR(int32_t) pid_vector;
 typedef VECTOR(const char *) word_vector;
 
+/* Process ids, some of which may be those of one host. */
+struct host_pids {
+	pid_vector plain;
+	VECTOR(char *) of_hosts; /* Each as "db:41". The owner frees them. */
+};
+
 struct option_spec {
 	const char *name;  /* NULL ends a table. */
 	char letter;       /* Or 0. */
@@ -44,6 +50,8 @@ struct error *option_switch(const char *text, void *field);   /* bool */
 struct error *option_word(const char *text, void *field);     /* const char * */
 struct error *option_words(const char *text, void *field);    /* word_vector; may repeat */
 struct error *option_pids(const char *text, void *field);     /* pid_vector; may repeat */
+/* struct host_pids, from 7,db:41,42: a host holds for the rest of its list. May repeat. */
+struct error *option_host_pids(const char *text, void *field);
 struct error *option_instant(const char *text, void *field);  /* int64_t ns, from 2, 500ms, 1m30s */
 struct error *option_duration(const char *text, void *field); /* The same, above 0 */
 struct error *option_size(const char *text, void *field);     /* uint64_t bytes, from 64K, 2G */

@@ -1,131 +1,14 @@
+/* The run through the stages, from one input or several. */
 #include "analyzer/cli/analysis.h"
 
 #include "analyzer/cli/changes.h"
 #include "analyzer/cli/meter.h"
-#include "analyzer/report/latency.h"
 #include "analyzer/timeline/full_names.h"
 #include "common/side_task.h"
 #include "common/units.h"
 
-#define FIELD(name) offsetof(struct analysis_options, name)
-
-static struct error *option_grouping(const char *text, void *field)
+static void look_causes_up(struct analysis *analysis)
 {
-	bool is_none = strcasecmp(text, "none") == 0;
-	if (!is_none && strcasecmp(text, "auto") != 0)
-		return error_hint(error_new(ERROR_USAGE, "unknown grouping '%s'", text),
-				  "choose auto or none");
-	*(enum grouping *)field = is_none ? GROUPING_NONE : GROUPING_AUTO;
-	return NULL;
-}
-
-static struct error *option_link_speed(const char *text, void *field)
-{
-	const char *equals = strrchr(text, '=');
-	char *end = NULL;
-	double megabits = equals ? strtod(equals + 1, &end) : 0;
-	if (!end || *end || equals == text || !(megabits > 0 && megabits < 1e12))
-		return error_new(ERROR_USAGE, "'%s' is not of the form eth0=1000", text);
-	struct link_speed speed = { span_copy((struct span){ text, equals - text }),
-				    1e6 * megabits };
-	VECTOR_PUSH(&((struct timeline_options *)field)->link_speeds, speed);
-	return NULL;
-}
-
-const struct option_spec scope_specs[] = {
-	{ "pid", 'p', "PID,...", option_pids, FIELD(scope.pids),
-	  "look at these processes, not the saved target" },
-	{ "comm", 0, "GLOB", option_words, FIELD(scope.comms),
-	  "look at threads or processes with this name" },
-	{ "all", 0, NULL, option_switch, FIELD(scope.all), "look at everything" },
-	{ "focus", 0, "GLOB", option_words, FIELD(scope.focus), "whose progress counts" },
-	{ "exclude", 0, "GLOB", option_words, FIELD(scope.exclude),
-	  "put these outside, such as a load generator" },
-	{ "from", 0, "TIME", option_instant, FIELD(timeline.from_ns), "skip what came before" },
-	{ "to", 0, "TIME", option_instant, FIELD(timeline.to_ns), "skip what came after" },
-	{ "symbols", 0, "DIR", option_words, FIELD(symbols.folders),
-	  "look for binaries and debug files here too" },
-	{ "salvage", 0, NULL, option_switch, FIELD(salvage),
-	  "read a damaged recording as far as it goes" },
-	{ 0 },
-};
-
-const struct option_spec graph_specs[] = {
-	{ "group", 0, "auto|none", option_grouping, FIELD(grouping),
-	  "whether like threads share a vertex" },
-	{ "min-edge", 0, "PERCENT", option_percent, FIELD(result.drop_below),
-	  "knots ignore edges lighter than this (default 1)" },
-	{ "refine-to", 0, "PERCENT", option_percent, FIELD(result.refine_up_to),
-	  "knots keep edges heavier than this (default 20)" },
-	{ "what-if", 0, "GROUP[:WHAT]=F", option_change, FIELD(result.changes),
-	  "predict the gain if that took F of its time" },
-	{ "what-if-workers", 0, "GROUP=N", option_workers, FIELD(result.staffing),
-	  "predict the gain with N workers, or a pool of N" },
-	{ "what-if-unlocked", 0, "GROUP", option_unlocked, FIELD(result.staffing),
-	  "predict the gain if they did not queue at their lock" },
-	{ "policy", 0, "NAME=VALUE", option_policy, FIELD(policy),
-	  "move one of the thresholds of --list-policy" },
-	{ "link-speed", 0, "NAME=MBIT", option_link_speed, FIELD(timeline),
-	  "an interface's capacity, in Mbit/s" },
-	{ 0 },
-};
-
-void analysis_options_release(struct analysis_options *options)
-{
-	free(options->scope.pids.items);
-	free(options->scope.comms.items);
-	free(options->scope.focus.items);
-	free(options->scope.exclude.items);
-	changes_release(&options->result.changes);
-	free(options->result.staffing.group);
-	free(options->symbols.folders.items);
-	VECTOR_EACH(speed, &options->timeline.link_speeds)
-		free(speed->interface);
-	free(options->timeline.link_speeds.items);
-}
-
-struct error *analysis_input_path(const struct operands *operands, const char **path_out)
-{
-	if (operands->count > 1)
-		return error_new(ERROR_USAGE, "there is more than one input: '%s' and '%s'",
-				 operands->words[0], operands->words[1]);
-	*path_out = operands->count ? operands->words[0] : FORMAT_DEFAULT_PATH;
-	return NULL;
-}
-
-static void add_words(char **arguments, const char *option, const word_vector *words)
-{
-	VECTOR_EACH(word, words) {
-		AUTO(free) char *quoted = text_for_shell(*word);
-		text_append(arguments, " %s %s", option, quoted);
-	}
-}
-
-char *analysis_as_arguments(const char *path, const struct analysis_options *options)
-{
-	AUTO(free) char *input = text_for_shell(path);
-	char *arguments =
-		strcmp(path, FORMAT_DEFAULT_PATH) ? text_format(" %s", input) : text_copy("");
-	VECTOR_EACH(pid, &options->scope.pids)
-		text_append(&arguments, " -p %d", *pid);
-	add_words(&arguments, "--comm", &options->scope.comms);
-	add_words(&arguments, "--focus", &options->scope.focus);
-	add_words(&arguments, "--exclude", &options->scope.exclude);
-	add_words(&arguments, "--symbols", &options->symbols.folders);
-	if (options->timeline.from_ns)
-		text_append(&arguments, " --from %.12g", to_seconds(options->timeline.from_ns));
-	if (options->timeline.to_ns != INT64_MAX)
-		text_append(&arguments, " --to %.12g", to_seconds(options->timeline.to_ns));
-	text_append(&arguments, "%s%s", options->scope.all ? " --all" : "",
-		    options->salvage ? " --salvage" : "");
-	return arguments;
-}
-
-static void *load_samples(void *argument)
-{
-	struct analysis *analysis = argument;
-	analysis->samples_error =
-		samples_load(analysis->input, &analysis->symbol_options, &analysis->samples);
 	causes_forget(analysis->causes);
 	for (size_t i = 0; analysis->samples && i < analysis->samples->all.count; i++) {
 		const struct sample *sample = &analysis->samples->all.items[i];
@@ -133,6 +16,14 @@ static void *load_samples(void *argument)
 		    sample->stack != NO_INDEX)
 			causes_of(analysis->causes, analysis->samples->stacks, sample->stack);
 	}
+}
+
+static void *load_samples(void *argument)
+{
+	struct analysis *analysis = argument;
+	analysis->samples_error =
+		samples_load(analysis->input, &analysis->symbol_options, &analysis->samples);
+	look_causes_up(analysis);
 	return NULL;
 }
 
@@ -140,9 +31,6 @@ static void *load_samples(void *argument)
 static struct error *read_input(const struct analysis_options *options, struct meter *meter,
 				struct analysis *analysis)
 {
-	analysis->symbol_options = options->symbols;
-	analysis->symbol_options.salvage = options->salvage;
-	analysis->symbol_options.may_fetch = !options->is_quiet;
 	SCOPED(side_task_finish) struct side_task unwinding = { 0 };
 	if (!analysis->input->stacks_come_last)
 		side_task_start(&unwinding, load_samples, analysis);
@@ -159,29 +47,78 @@ static struct error *read_input(const struct analysis_options *options, struct m
 	return NULL;
 }
 
-struct error *analysis_run(const char *path, const struct analysis_options *options,
-			   struct analysis *analysis)
+static struct error *check_start(const struct analysis_options *options, int64_t duration_ns)
 {
 	int64_t from_ns = options->timeline.from_ns;
-	if (from_ns >= options->timeline.to_ns)
-		return error_new(ERROR_USAGE, "--to must be later than --from");
-	TRY(input_open(path, options->salvage, &analysis->input));
-	const struct input_source *source = analysis->input->source;
-	if (!source->unpacked.path && strcmp(source->path, path) != 0)
-		say("reading '%s'", source->path);
-	if (!options->causes)
-		TRY(causes_load(&(word_vector){ 0 }, &analysis->own_causes));
-	analysis->causes = options->causes ?: analysis->own_causes;
-	SCOPED(meter_erase) struct meter meter = meter_start(!options->is_quiet);
-	TRY(read_input(options, &meter, analysis));
-	TRY(TAKE(analysis->samples_error));
-	int64_t duration_ns = analysis->input->facts.duration_ns;
 	if (from_ns && from_ns >= duration_ns)
 		return error_hint(error_new(ERROR_BAD_TRACE,
 					    "--from is %g s, but the recording ends at %g s",
 					    to_seconds(from_ns), to_seconds(duration_ns)),
 				  "times count from the start of the recording");
+	return NULL;
+}
+
+static struct error *read_one(const char *path, const struct analysis_options *options,
+			      struct meter *meter, struct analysis *analysis)
+{
+	TRY(input_open(path, options->salvage, &analysis->input));
+	const struct input_source *source = analysis->input->source;
+	if (!source->unpacked.path && strcmp(source->path, path) != 0)
+		say("reading '%s'", source->path);
+	TRY(read_input(options, meter, analysis));
+	TRY(TAKE(analysis->samples_error));
+	TRY(check_start(options, analysis->input->facts.duration_ns));
 	full_names_apply(analysis->timeline, analysis->samples->file);
+	return NULL;
+}
+
+static struct error *read_several(const struct analysis_options *options, struct meter *meter,
+				  struct analysis *analysis)
+{
+	meter_show_stage(meter, "matching the hosts' messages");
+	AUTO(messages_free) struct messages *messages = NULL;
+	TRY(messages_find(&analysis->roster, options->salvage, &messages));
+	TRY(check_start(options, messages->duration_ns));
+	meter_show_stage(meter, "reading the hosts' recordings");
+	struct timeline_options window = options->timeline;
+	window.policy = &options->policy;
+	TRY(join_hosts(messages, (struct join_options){ &window, &analysis->symbol_options },
+		       &analysis->joined, &analysis->timeline, &analysis->samples));
+	look_causes_up(analysis);
+	return NULL;
+}
+
+static struct error *read_all(struct operands inputs, const struct analysis_options *options,
+			      struct meter *meter, struct analysis *analysis)
+{
+	analysis->symbol_options = options->symbols;
+	analysis->symbol_options.salvage = options->salvage;
+	analysis->symbol_options.may_fetch = !options->is_quiet;
+	if (!roster_is_needed(inputs.words, inputs.count))
+		return read_one(inputs.words[0], options, meter, analysis);
+	TRY(roster_make(inputs.words, inputs.count, options->salvage, &analysis->roster));
+	return analysis->roster.hosts.count > 1
+		       ? read_several(options, meter, analysis)
+		       : read_one(analysis->roster.hosts.items[0].path, options, meter, analysis);
+}
+
+struct error *analysis_run(const char *path, const struct analysis_options *options,
+			   struct analysis *analysis)
+{
+	return analysis_run_all((struct operands){ (char *[]){ (char *)path, NULL }, .count = 1 },
+				options, analysis);
+}
+
+struct error *analysis_run_all(struct operands inputs, const struct analysis_options *options,
+			       struct analysis *analysis)
+{
+	if (options->timeline.from_ns >= options->timeline.to_ns)
+		return error_new(ERROR_USAGE, "--to must be later than --from");
+	if (!options->causes)
+		TRY(causes_load(&(word_vector){ 0 }, &analysis->own_causes));
+	analysis->causes = options->causes ?: analysis->own_causes;
+	SCOPED(meter_erase) struct meter meter = meter_start(!options->is_quiet);
+	TRY(read_all(inputs, options, &meter, analysis));
 	TRY(selection_make(analysis->timeline, &options->scope, &analysis->selection));
 	meter_show_stage(&meter, "weighing the waits");
 	analysis->index =
@@ -189,7 +126,7 @@ struct error *analysis_run(const char *path, const struct analysis_options *opti
 	analysis->groups = groups_assign(analysis->index, &analysis->selection, options->grouping);
 	analysis->waits = waits_classify(analysis->index, &analysis->groups);
 	analysis->graph = graph_build(analysis->waits, &analysis->selection, options->grouping);
-	TRY(changes_check(&options->result.changes, analysis->graph));
+	TRY(changes_resolve(&options->result.changes, analysis->graph));
 	TRY(staffing_check(&options->result.staffing, &options->result.changes, analysis->graph));
 	meter_show_stage(&meter, "following the critical path");
 	return result_make(analysis->graph, &analysis->selection, &options->result,
@@ -209,25 +146,6 @@ void analysis_release(struct analysis *analysis)
 	error_free(analysis->samples_error);
 	timeline_free(analysis->timeline);
 	input_close(analysis->input);
-}
-
-struct error *option_text_or_json(const char *text, void *field)
-{
-	*(bool *)field = strcasecmp(text, "json") == 0;
-	if (!*(bool *)field && strcasecmp(text, "text") != 0)
-		return error_hint(error_new(ERROR_USAGE, "unknown format '%s'", text),
-				  "choose text or json");
-	return NULL;
-}
-
-struct error *option_latency_order(const char *text, void *field)
-{
-	for (enum latency_order order = 0; order < LATENCY_ORDER_COUNT; order++) {
-		if (strcasecmp(latency_order_name(order), text) == 0) {
-			*(enum latency_order *)field = order;
-			return NULL;
-		}
-	}
-	return error_hint(error_new(ERROR_USAGE, "unknown order '%s'", text),
-			  "choose total, max, avg or count");
+	joined_release(&analysis->joined);
+	roster_release(&analysis->roster);
 }

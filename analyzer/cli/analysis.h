@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/findings/result.h"
+#include "analyzer/hosts/join.h"
 
 struct analysis_options {
 	struct scope scope;
@@ -31,7 +32,9 @@ struct error *option_text_or_json(const char *text, void *field);
 void analysis_options_release(struct analysis_options *options);
 
 struct analysis {
-	struct input *input;
+	struct input *input; /* NULL if there are several: the next two then stand for it. */
+	struct roster roster;
+	struct joined joined;
 	struct timeline *timeline;
 	struct symbol_options symbol_options;
 	struct samples *samples;
@@ -48,9 +51,13 @@ struct analysis {
 /* The INPUT operand, or the default. */
 struct error *analysis_input_path(const struct operands *operands, const char **path_out)
 	MUST_CHECK;
-/* The input and the scope as shell words, each after a space. The caller frees them. */
-char *analysis_as_arguments(const char *path, const struct analysis_options *options);
+/* The same for a command that takes several. */
+struct operands analysis_inputs(struct operands operands);
+/* The inputs and the scope as shell words, each after a space. The caller frees them. */
+char *analysis_as_arguments(struct operands inputs, const struct analysis_options *options);
 /* Release the analysis even on failure. */
 struct error *analysis_run(const char *path, const struct analysis_options *options,
 			   struct analysis *analysis) MUST_CHECK;
+struct error *analysis_run_all(struct operands inputs, const struct analysis_options *options,
+			       struct analysis *analysis) MUST_CHECK;
 void analysis_release(struct analysis *analysis);

@@ -55,7 +55,7 @@ static bool names_resource_or_call(const char *what, const struct graph *graph)
 static bool names_a_group(const char *glob, const struct graph *graph)
 {
 	VECTOR_EACH(vertex, &graph->vertices)
-		if (glob_names_group(glob, vertex))
+		if (glob_names_group(graph, glob, vertex))
 			return true;
 	return false;
 }
@@ -101,9 +101,24 @@ struct error *staffing_check(const struct staffing *staffing, const change_vecto
 	return NULL;
 }
 
-struct error *changes_check(const change_vector *changes, const struct graph *graph)
+/* Only the graph can tell db:postgres, a host's group, from worker:cpu. */
+static void mend_split(struct change *change, const struct graph *graph)
+{
+	if (!change->what ||
+	    (names_a_group(change->group, graph) && names_resource_or_call(change->what, graph)))
+		return;
+	AUTO(free) char *whole = text_format("%s:%s", change->group, change->what);
+	if (!names_a_group(whole, graph))
+		return;
+	free(change->group);
+	free(TAKE(change->what));
+	change->group = TAKE(whole);
+}
+
+struct error *changes_resolve(const change_vector *changes, const struct graph *graph)
 {
 	VECTOR_EACH(change, changes) {
+		mend_split(change, graph);
 		if (!names_a_group(change->group, graph))
 			return error_hint(error_new(ERROR_BAD_TRACE,
 						    "--what-if: no group is named '%s'",

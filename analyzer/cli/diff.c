@@ -14,7 +14,8 @@ static const struct usage usage = {
 	.command = "whywait diff",
 	.synopsis = "BEFORE AFTER [OPTION...]",
 	.purpose = "Say what a change did: whether the bottleneck is another, what moved, and the\n"
-		   "change in throughput and in the requests' p50 and p99. Options apply to both.",
+		   "change in throughput and in the requests' p50 and p99. Options apply to both.\n"
+		   "For several hosts give two folders, or the recordings before and then those after.",
 	.inputs = SIDES,
 };
 
@@ -29,7 +30,7 @@ struct error *command_diff(int argc, char **argv)
 	TRY(options_parse(&usage, tables, argc, argv, &operands));
 	if (operands.helped)
 		return NULL;
-	if (operands.count != SIDES)
+	if (!operands.count || operands.count % SIDES)
 		return error_hint(
 			error_new(ERROR_USAGE, "diff takes two inputs, not %d", operands.count),
 			"the recorder keeps the one before: whywait diff " FORMAT_DEFAULT_PATH
@@ -38,10 +39,11 @@ struct error *command_diff(int argc, char **argv)
 		return error_new(ERROR_USAGE, "only one input can be standard input");
 	SCOPED(analysis_release) struct analysis before = { 0 };
 	SCOPED(analysis_release) struct analysis after = { 0 };
-	struct error *err = analysis_run(operands.words[BEFORE], &shared, &before);
+	int each = operands.count / SIDES;
+	struct error *err = analysis_run_all((struct operands){ operands.words, .count = each }, &shared, &before);
 	if (err)
 		return error_wrap(err, "BEFORE");
-	if ((err = analysis_run(operands.words[AFTER], &shared, &after)))
+	if ((err = analysis_run_all((struct operands){ operands.words + each, .count = each }, &shared, &after)))
 		return error_wrap(err, "AFTER");
 	AUTO(comparison_free)
 	struct comparison *comparison = comparison_make(before.result, after.result);

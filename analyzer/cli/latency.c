@@ -23,7 +23,7 @@ static const struct option_spec specs[] = {
 
 static const struct usage usage = {
 	.command = "whywait latency",
-	.synopsis = "[INPUT] [OPTION...]",
+	.synopsis = "[INPUT...] [OPTION...]",
 	.purpose = "List the causes of waiting, with count, maximum, average and total.\n"
 		   "INPUT is as for 'whywait report' (default " FORMAT_DEFAULT_PATH ").",
 	.inputs = 1,
@@ -45,8 +45,6 @@ struct error *command_latency(int argc, char **argv)
 	TRY(options_parse(&usage, tables, argc, argv, &operands));
 	if (operands.helped)
 		return NULL;
-	const char *path = NULL;
-	TRY(analysis_input_path(&operands, &path));
 	AUTO(causes_free) struct causes *causes = NULL;
 	TRY(causes_load(&options.rule_files, &causes));
 	if (options.list_causes) {
@@ -56,7 +54,7 @@ struct error *command_latency(int argc, char **argv)
 
 	shared.causes = causes;
 	SCOPED(analysis_release) struct analysis analysis = { 0 };
-	TRY(analysis_run(path, &shared, &analysis));
+	TRY(analysis_run_all(analysis_inputs(operands), &shared, &analysis));
 	AUTO(latency_free)
 	struct latency *latency = latency_make(analysis.graph, analysis.result->in_scope);
 	latency_sort(latency, options.order);

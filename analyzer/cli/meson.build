@@ -1,5 +1,5 @@
 cli_sources = files(
-  'analysis.c', 'bundle.c', 'changes.c',
+  'analysis.c', 'analysis_options.c', 'bundle.c', 'changes.c',
   'convert.c', 'diff.c', 'dump.c', 'latency.c', 'meter.c', 'record.c',
   'report.c', 'report_formats.c', 'requests.c',
   'top.c', 'top/analyst.c', 'top/carry.c', 'top/feed.c',

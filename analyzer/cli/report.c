@@ -39,11 +39,11 @@ static const struct option_spec specs[] = {
 
 static const struct usage usage = {
 	.command = "whywait report",
-	.synopsis = "[INPUT] [OPTION...]",
+	.synopsis = "[INPUT...] [OPTION...]",
 	.purpose = "Say which wait limits the program. INPUT is a recording "
 		   "(default " FORMAT_DEFAULT_PATH "),\n"
 		   "perf.data, trace.dat or a trace as text, also in a tar or zip; - is standard "
-		   "input.",
+		   "input.\nRecordings of several hosts, or the folder that holds them, give one answer.",
 	.inputs = 1,
 };
 
@@ -55,6 +55,7 @@ static struct error *protect_input(const char *input, const char *output)
 	static const char *const stems[] = { FORMAT_META_FILE,
 					     FORMAT_SAMPLES_FILE,
 					     FORMAT_MARKS_FILE,
+					     "hosts",
 					     "cpu",
 					     "object-",
 					     "debug-",
@@ -67,6 +68,14 @@ static struct error *protect_input(const char *input, const char *output)
 		return error_hint(error_new(ERROR_USAGE, "'%s' is the input", output),
 				  "give -o another name");
 	return NULL;
+}
+
+/* A path may have stood for recordings within it. */
+static struct error *protect_inputs_read(const struct analysis *analysis, const char *output)
+{
+	VECTOR_EACH(host, &analysis->roster.hosts)
+		TRY(protect_input(host->path, output));
+	return analysis->input ? protect_input(analysis->input->source->path, output) : NULL;
 }
 
 static struct error *write_to(const struct report_format *format, const struct report *report,
@@ -127,19 +136,18 @@ struct error *command_report(int argc, char **argv)
 		policy_write(&shared.policy, stdout);
 	if (operands.helped || options.lists_policy)
 		return NULL;
-	const char *path = NULL;
-	TRY(analysis_input_path(&operands, &path));
+	struct operands inputs = analysis_inputs(operands);
 	if (options.output && strcmp(options.output, "-") == 0)
 		options.output = NULL;
-	if (options.output)
-		TRY(protect_input(path, options.output));
+	for (int i = 0; options.output && i < inputs.count; i++)
+		TRY(protect_input(inputs.words[i], options.output));
 	options.format = options.format ?: report_format_for(options.output);
 	shared.result.route = options.format->route;
 
 	SCOPED(analysis_release) struct analysis analysis = { 0 };
-	TRY(analysis_run(path, &shared, &analysis));
+	TRY(analysis_run_all(inputs, &shared, &analysis));
 	if (options.output)
-		TRY(protect_input(analysis.input->source->path, options.output));
-	AUTO(free) char *same = analysis_as_arguments(path, &shared);
+		TRY(protect_inputs_read(&analysis, options.output));
+	AUTO(free) char *same = analysis_as_arguments(inputs, &shared);
 	return present(&options, analysis.result, same);
 }

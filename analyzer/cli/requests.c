@@ -51,7 +51,7 @@ static const struct option_spec specs[] = {
 
 static const struct usage usage = {
 	.command = "whywait requests",
-	.synopsis = "[INPUT] [OPTION...]",
+	.synopsis = "[INPUT...] [OPTION...]",
 	.purpose = "List the slowest requests, each as a chain of steps with times and stacks.\n"
 		   "INPUT is as for 'whywait report' (default " FORMAT_DEFAULT_PATH ").",
 	.inputs = 1,
@@ -68,10 +68,8 @@ struct error *command_requests(int argc, char **argv)
 	TRY(options_parse(&usage, tables, argc, argv, &operands));
 	if (operands.helped)
 		return NULL;
-	const char *path = NULL;
-	TRY(analysis_input_path(&operands, &path));
 	SCOPED(analysis_release) struct analysis analysis = { 0 };
-	TRY(analysis_run(path, &shared, &analysis));
+	TRY(analysis_run_all(analysis_inputs(operands), &shared, &analysis));
 	AUTO(slowest_free) struct slowest *slowest = slowest_list(analysis.result, options.filter);
 	(options.as_json ? write_requests_json : write_requests_text)(slowest, stdout);
 	return NULL;

@@ -14,13 +14,21 @@ static const char *keep(struct comparison *comparison, const char *text)
 	return text ? names_keep(&comparison->names, span_of(text)) : NULL;
 }
 
-static const char *pool_name(struct comparison *comparison, const struct vertex *vertex)
+static const char *full_name(struct comparison *comparison, const struct graph *graph,
+			     const struct vertex *vertex, const char *name)
+{
+	AUTO(free) char *full = timeline_name_on(graph->timeline, vertex->host, name);
+	return keep(comparison, full);
+}
+
+static const char *pool_name(struct comparison *comparison, const struct graph *graph,
+			     const struct vertex *vertex)
 {
 	size_t stem = groups_stem_length(vertex->name);
 	if (vertex->kind != KIND_THREADS || !vertex->name[stem])
-		return keep(comparison, vertex->name);
+		return full_name(comparison, graph, vertex, vertex->name);
 	AUTO(free) char *name = text_format("%.*s*", (int)stem, vertex->name);
-	return keep(comparison, name);
+	return full_name(comparison, graph, vertex, name);
 }
 
 /* 'worker-1' stands for 'worker-*' if the other side has that pool, but no such name. */
@@ -29,15 +37,16 @@ static void match_names(struct matcher *matcher, enum side side)
 	struct comparison *comparison = matcher->comparison;
 	SCOPED(map_release) struct map names = { 0 };
 	SCOPED(map_release) struct map pools = { 0 };
-	VECTOR_EACH(other, &comparison->results[!side]->graph->vertices) {
-		map_set(&names, (uintptr_t)keep(comparison, other->name), 0);
-		map_set(&pools, (uintptr_t)pool_name(comparison, other), 0);
+	const struct graph *others = comparison->results[!side]->graph;
+	VECTOR_EACH(other, &others->vertices) {
+		map_set(&names, (uintptr_t)full_name(comparison, others, other, other->name), 0);
+		map_set(&pools, (uintptr_t)pool_name(comparison, others, other), 0);
 	}
 	const struct graph *graph = comparison->results[side]->graph;
 	matcher->name_of[side] = NEW_ARRAY(const char *, graph->vertices.count);
 	VECTOR_EACH(vertex, &graph->vertices) {
-		const char *name = keep(comparison, vertex->name),
-			   *pool = pool_name(comparison, vertex);
+		const char *name = full_name(comparison, graph, vertex, vertex->name),
+			   *pool = pool_name(comparison, graph, vertex);
 		bool by_pool = map_get(&names, (uintptr_t)name) == NO_INDEX &&
 			       map_get(&pools, (uintptr_t)pool) != NO_INDEX;
 		matcher->name_of[side][vertex - graph->vertices.items] = by_pool ? pool : name;
@@ -140,7 +149,7 @@ static const struct service *twin_of(const struct service *service, const struct
 	size_t count = 0;
 	VECTOR_EACH(twin, &other->services->all) {
 		const struct endpoint *place = twin->endpoint;
-		if (!twin->tail.count || strcmp(place->program, own->program) != 0)
+		if (!twin->tail.count || strcmp(twin->name, service->name) != 0)
 			continue;
 		if (place->port == own->port && strcmp(place->path ?: "", own->path ?: "") == 0)
 			return twin;
@@ -167,8 +176,8 @@ static bool measure_by_requests(struct comparison *comparison)
 			&comparison->results[side]->findings.items[0].service;
 		if (!service->per_second)
 			return false;
-		names[side] = pool_name(comparison, graph_vertex(comparison->results[side]->graph,
-								 service->vertex));
+		const struct graph *graph = comparison->results[side]->graph;
+		names[side] = pool_name(comparison, graph, graph_vertex(graph, service->vertex));
 		comparison->throughput.per_second[side] = service->per_second;
 	}
 	comparison->throughput.name = names[AFTER];

@@ -6,6 +6,7 @@
 
 /* A thread id whose readings count. */
 struct reader {
+	const struct host *host;
 	int64_t from_ns, to_ns;
 	const struct recorded_reading *latest[COUNTER_COUNT];
 };
@@ -47,12 +48,11 @@ void counter_add_interval(struct counter_total *total, const struct recorded_rea
 }
 
 /* Counters are read just before a recording starts and just after it ends. */
-static int64_t time_in_recording(const struct input_facts *facts,
-				 const struct recorded_reading *reading)
+static int64_t time_in_recording(const struct host *host, const struct recorded_reading *reading)
 {
-	if (reading->time_ns <= facts->origin_ns)
-		return 0;
-	return LESSER(reading->time_ns - facts->origin_ns, facts->duration_ns);
+	const struct input_facts *facts = host->facts;
+	int64_t own_ns = reading->time_ns <= facts->origin_ns ? 0 : reading->time_ns - facts->origin_ns;
+	return clock_to_shared(&host->clock, LESSER(own_ns, facts->duration_ns));
 }
 
 static void add_reading(const struct timeline *timeline, struct reader *reader,
@@ -62,8 +62,8 @@ static void add_reading(const struct timeline *timeline, struct reader *reader,
 	reader->latest[reading->counter] = reading;
 	if (!earlier)
 		return;
-	int64_t start_ns = time_in_recording(timeline->facts, earlier);
-	int64_t end_ns = time_in_recording(timeline->facts, reading);
+	int64_t start_ns = time_in_recording(reader->host, earlier);
+	int64_t end_ns = time_in_recording(reader->host, reading);
 	if (end_ns <= reader->from_ns || start_ns >= reader->to_ns)
 		return;
 	int64_t within_ns = LESSER(end_ns, timeline->to_ns) - GREATER(start_ns, timeline->from_ns);
@@ -75,7 +75,7 @@ void counters_sum(const struct graph *graph, uint32_t vertex,
 		  struct counter_total totals[COUNTER_COUNT])
 {
 	memset(totals, 0, COUNTER_COUNT * sizeof(*totals));
-	const struct samples_file *file = graph->waits->index->samples->file;
+	const struct samples_file *file = samples_of_host(graph->waits->index->samples, graph_vertex(graph, vertex)->host)->file;
 	if (!file)
 		return;
 	SCOPED(vector_release) VECTOR(struct reader) readers = { 0 };
@@ -84,7 +84,7 @@ void counters_sum(const struct graph *graph, uint32_t vertex,
 		const struct thread *thread = &graph->timeline->threads.items[*index];
 		struct reader *reader =
 			MAP_ITEM(&reader_by_tid, &readers, thread->tid,
-				 (struct reader){ .from_ns = thread->track.start_ns });
+				 (struct reader){ graph_host_of(graph, vertex), .from_ns = thread->track.start_ns });
 		reader->to_ns = GREATER(reader->to_ns, thread->track.end_ns);
 	}
 	VECTOR_EACH(reading, &file->readings) {

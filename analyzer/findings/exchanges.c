@@ -119,6 +119,8 @@ static double part_within_call(const struct parts *parts, const struct load *cal
 static double fraction_of_caller(const struct parts *parts, const struct load *caller,
 				 const struct limit *limit)
 {
+	if (cause_is(limit->cause, CAUSE_NAME_OF_LATENCY))
+		return 1;
 	if (limit->wait && limit->wait->kind == WAIT_EXTERNAL &&
 	    limit->wait->trigger == TRIGGER_REPLY)
 		return caller->requests ||

@@ -89,9 +89,7 @@ static void add_victims(const struct path *path, struct finding *finding)
 		/* A runtime's helpers bear the name of the thread that they help. */
 		bool is_victim =
 			path->flows->dependencies->of[*member].is_active && finding->limits.count &&
-			strcmp(graph_vertex(graph, *member)->name,
-			       graph_vertex(graph, finding->limits.items[0].item.vertex)->name) !=
-				0;
+!graph_are_namesakes(graph, *member, finding->limits.items[0].item.vertex);
 		VECTOR_EACH(limit, &finding->limits)
 			is_victim &= limit->item.vertex != *member ||
 				     (limit != finding->limits.items &&

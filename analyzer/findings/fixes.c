@@ -135,14 +135,14 @@ static void answer_staffing(const struct census *census, const struct staffing *
 	bool unlocks = isinf(staffing->workers);
 	finding->is_staffed = true;
 	if (crew->shortage &&
-	    glob_names_group(staffing->group, graph_vertex(graph, crew->vertex)) &&
+	    glob_names_group(graph, staffing->group, graph_vertex(graph, crew->vertex)) &&
 	    (unlocks ? crew->shortage >= SHORTAGE_CALLS : crew->shortage != SHORTAGE_LOCK)) {
 		finding->staffed = fix_for_crew(census, finding, staffing->workers);
 		return;
 	}
 	const struct load *asked = NULL;
 	VECTOR_EACH(load, &census->loads)
-		if (glob_names_group(staffing->group, graph_vertex(graph, load->vertex)) &&
+		if (glob_names_group(graph, staffing->group, graph_vertex(graph, load->vertex)) &&
 		    (!asked || load_taken(load) > load_taken(asked)))
 			asked = load;
 	double needed =

@@ -106,10 +106,15 @@ static uint32_t process_of(struct counting *counting, uint32_t index)
 	const struct timeline *timeline = counting->graph->timeline;
 	const struct thread *thread = &timeline->threads.items[index];
 	bool is_known = thread->process != NO_INDEX;
+	const char *host = timeline_host_of(timeline, thread)->name;
+	const char *name = timeline_program_of(timeline, thread) ?: thread->name;
+	AUTO(free) char *label = timeline_name_on(timeline, thread->host, name);
 	struct latency_process fresh = {
+		.label = names_keep(&latency->names, span_of(label)),
+		.host = host ? names_keep(&latency->names, span_of(host)) : NULL,
 		.pid = is_known ? timeline_pid_of(timeline, thread) : thread->tid,
 		.name = names_keep(&latency->names,
-				   span_of(timeline_program_of(timeline, thread) ?: thread->name)),
+				   span_of(name)),
 	};
 	return MAP_ITEM(&counting->process_by_key, &latency->processes,
 			map_pair(is_known, is_known ? thread->process : index), fresh) -

@@ -38,13 +38,13 @@ static enum refusal refusal_of(const struct timeline *timeline, const struct sel
 	return REFUSAL_NOT_SEEN;
 }
 
-static double stolen_share_of(const struct timeline *timeline, struct interval window)
+double result_stolen_share(const struct timeline *timeline, const struct host *host)
 {
-	const struct input_facts *facts = timeline->facts;
+	const struct interval window = { timeline->from_ns, timeline->to_ns };
 	double stolen_ns = 0, busy_ns = 0;
-	VECTOR_EACH(steal, &facts->metadata->steals) {
-		double part = RATIO(interval_overlap(window, steal->from_ns - facts->origin_ns,
-						     steal->to_ns - facts->origin_ns),
+	VECTOR_EACH(steal, &host->facts->metadata->steals) {
+		double part = RATIO(interval_overlap(window, host_time_of_stamp(host, steal->from_ns),
+						     host_time_of_stamp(host, steal->to_ns)),
 				    steal->to_ns - steal->from_ns);
 		stolen_ns += part * (double)steal->stolen_ns;
 		busy_ns += part * (double)steal->busy_ns;
@@ -162,10 +162,6 @@ struct error *result_make(const struct graph *graph, const struct selection *sel
 		selection->is_everything,
 		.in_scope = memcpy(NEW_ARRAY(bool, graph->vertices.count), flows->in_scope,
 				   graph->vertices.count),
-		.stolen_share = stolen_share_of(timeline, window),
-		.cpus_are_full = timeline->facts->cpus > 1 &&
-				 RATIO(timeline->cpu_busy_ns, timeline->observed_ns) >=
-					 timeline->policy->saturated_share * timeline->facts->cpus,
 	};
 	if (result->refusal || !flows->all.count)
 		VECTOR_PUSH(&result->findings,

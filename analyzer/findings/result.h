@@ -239,8 +239,6 @@ struct result {
 	finding_vector findings; /* Best first; never empty. */
 	size_t flow_count;       /* How many flows they are of. */
 	rate_vector progress;    /* Of the whole scope and window. */
-	double stolen_share;     /* Of the CPU time asked for; 0 unless it is enough to mislead. */
-	bool cpus_are_full;
 	struct services *services;
 
 	index_vector idle;           /* Vertices in scope that are in no finding. */
@@ -262,6 +260,9 @@ struct error *result_make(const struct graph *graph, const struct selection *sel
 	MUST_CHECK;
 void result_free(struct result *result);
 DEFINE_AUTO(struct result, result_free)
+
+/* Of the CPU time that the host asked for; 0 unless it is enough to mislead. */
+double result_stolen_share(const struct timeline *timeline, const struct host *host);
 
 /* The site may be NULL, and the stack NO_INDEX. */
 struct location location_of(const struct graph *graph, const struct site *site, uint32_t stack);

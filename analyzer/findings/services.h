@@ -31,6 +31,7 @@ struct slow_cause {
 
 struct service {
 	const struct endpoint *endpoint; /* NULL for the stalls that were found without one. */
+	char *name; /* Its program's, with the host if there are several. NULL likewise. */
 	uint32_t vertex;                 /* Of its readers; or NO_INDEX. */
 	struct tail tail;
 	bool is_explained;    /* Otherwise it has only its percentiles. */

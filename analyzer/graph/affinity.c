@@ -30,7 +30,7 @@ static const struct recorded_limit *gather(const struct graph *graph, uint32_t g
 		VECTOR_EACH(cpu, &cpus)
 			map_set(allowed, *cpu, 0);
 	}
-	return allowed->count && allowed->count < graph->timeline->facts->cpus ? latest : NULL;
+	return allowed->count && allowed->count < graph_host_of(graph, group)->facts->cpus ? latest : NULL;
 }
 
 struct affinity affinity_of(const struct graph *graph, uint32_t group)
@@ -47,15 +47,17 @@ double affinity_idle_beyond(const struct graph *graph, uint32_t group, struct in
 	if (!gather(graph, group, &allowed))
 		return 0;
 	int64_t busy_ns = 0;
-	VECTOR_EACH(track, &timeline->cpus) {
-		if (map_get(&allowed, track - timeline->cpus.items) != NO_INDEX)
+	const struct host *host = graph_host_of(graph, group);
+	for (uint32_t cpu = host->first_cpu; cpu < host->end_cpu; cpu++) {
+		if (map_get(&allowed, cpu - host->first_cpu) != NO_INDEX)
 			continue;
+		const struct track *track = &timeline->cpus.items[cpu];
 		for (struct cursor cursor = { 0 }; track_next(track, &cursor);)
 			if (cursor.segment.state == STATE_RUNNING &&
 			    !timeline->threads.items[cursor.segment.other].is_recorder)
 				busy_ns += interval_overlap(span, cursor.segment.start_ns,
 							    cursor.segment.end_ns);
 	}
-	return (double)(timeline->facts->cpus - allowed.count) -
+	return (double)(host->facts->cpus - allowed.count) -
 	       RATIO(busy_ns, timeline_observed_within(timeline, span.start_ns, span.end_ns));
 }

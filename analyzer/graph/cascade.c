@@ -6,7 +6,8 @@
 struct waiter {
 	struct cursor cursor; /* On its current or next wait. */
 	uint64_t integral_at_start;
-	bool is_waiting, is_linked;
+	int64_t sent_ns; /* From when it waits for the wire; its end if never. */
+	bool is_waiting, is_linked, is_for_wire;
 };
 
 struct sweep {
@@ -14,13 +15,14 @@ struct sweep {
 	struct forest *forest;
 	struct waiter *waiters;
 	const struct waits *waits;
-	int64_t *weights_ns;
+	struct weights *weights;
 };
 
 static void add_weight(struct sweep *sweep, uint32_t thread, int64_t weight_ns)
 {
-	sweep->weights_ns[waits_number(sweep->waits, thread, &sweep->waiters[thread].cursor)] +=
-		weight_ns;
+	const struct waiter *waiter = &sweep->waiters[thread];
+	struct weights *weights = &sweep->weights[waits_number(sweep->waits, thread, &waiter->cursor)];
+	*(waiter->is_for_wire ? &weights->wire_ns : &weights->waker_ns) += weight_ns;
 }
 
 /* Moves to the thread's next wait that the forest has to know of, weighing those on the way. */
@@ -42,37 +44,52 @@ static void begin_wait(struct sweep *sweep, uint32_t thread)
 	struct waiter *waiter = &sweep->waiters[thread];
 	const struct segment *segment = &waiter->cursor.segment;
 	waiter->integral_at_start = forest_integral(sweep->forest, thread, segment->start_ns);
+	const struct flight *flight =
+		thread_flight(&sweep->timeline->threads.items[thread], &waiter->cursor);
+	waiter->sent_ns = flight ? flight->sent_ns : segment->end_ns;
+	waiter->is_for_wire = waiter->sent_ns <= segment->start_ns;
+	waiter->is_waiting = true;
 	/* A packet can arrive after its sender has blocked, so two waits may face each other
 	 * briefly. */
 	waiter->is_linked =
-		actor_is_thread(segment->other) &&
+		actor_is_thread(segment->other) && !waiter->is_for_wire &&
 		forest_link(sweep->forest, thread, actor_index(segment->other), segment->start_ns);
 }
 
-static void end_wait(struct sweep *sweep, uint32_t thread)
+static int64_t end_of_part(const struct waiter *waiter)
+{
+	return waiter->is_for_wire ? waiter->cursor.segment.end_ns : waiter->sent_ns;
+}
+
+/* A wait for another host has two parts: until its message is sent, and until that arrives. */
+static void end_part(struct sweep *sweep, uint32_t thread)
 {
 	struct waiter *waiter = &sweep->waiters[thread];
 	const struct segment *segment = &waiter->cursor.segment;
+	int64_t end_ns = end_of_part(waiter);
 	if (waiter->is_linked)
-		forest_cut(sweep->forest, thread, actor_index(segment->other), segment->end_ns);
-	uint64_t integral = forest_integral(sweep->forest, thread, segment->end_ns);
+		forest_cut(sweep->forest, thread, actor_index(segment->other), end_ns);
+	uint64_t integral = forest_integral(sweep->forest, thread, end_ns);
 	add_weight(sweep, thread, (int64_t)(integral - waiter->integral_at_start));
+	waiter->integral_at_start = integral;
+	waiter->is_linked = false;
+	waiter->is_waiting = waiter->is_for_wire = end_ns < segment->end_ns;
 }
 
 /* At one instant, waits end before others begin. */
 static int64_t next_step(const struct waiter *waiter)
 {
-	const struct segment *segment = &waiter->cursor.segment;
-	return waiter->is_waiting ? 2 * segment->end_ns : 2 * segment->start_ns + 1;
+	return waiter->is_waiting ? 2 * end_of_part(waiter)
+				  : 2 * waiter->cursor.segment.start_ns + 1;
 }
 
-int64_t *cascade_weigh(const struct waits *waits)
+struct weights *cascade_weigh(const struct waits *waits)
 {
 	const struct timeline *timeline = waits->timeline;
 	AUTO(forest_free) struct forest *forest = forest_new(timeline->threads.count);
 	AUTO(free) struct waiter *waiters = NEW_ARRAY(struct waiter, timeline->threads.count);
 	struct sweep sweep = { timeline, forest, waiters, waits,
-			       NEW_ARRAY(int64_t, waits->activities.count) };
+			       NEW_ARRAY(struct weights, waits->activities.count) };
 	SCOPED(vector_release) heap steps = { 0 };
 	for (uint32_t thread = 0; thread < timeline->threads.count; thread++)
 		if (find_next_wait(&sweep, thread))
@@ -82,14 +99,13 @@ int64_t *cascade_weigh(const struct waits *waits)
 		uint32_t thread = steps.items[0].index;
 		struct waiter *waiter = &waiters[thread];
 		if (waiter->is_waiting)
-			end_wait(&sweep, thread);
+			end_part(&sweep, thread);
 		else
 			begin_wait(&sweep, thread);
-		waiter->is_waiting = !waiter->is_waiting;
 		if (waiter->is_waiting || find_next_wait(&sweep, thread))
 			heap_rekey_top(&steps, next_step(waiter));
 		else
 			heap_pop(&steps);
 	}
-	return sweep.weights_ns;
+	return sweep.weights;
 }

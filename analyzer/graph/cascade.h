@@ -6,5 +6,10 @@
 
 #include "analyzer/graph/graph.h"
 
-/* The sum for each activity. The caller frees them. */
-int64_t *cascade_weigh(const struct waits *waits);
+struct weights {
+	int64_t waker_ns;
+	int64_t wire_ns; /* Once a message from another host is on its way. */
+};
+
+/* The sums for each activity. The caller frees them. */
+struct weights *cascade_weigh(const struct waits *waits);

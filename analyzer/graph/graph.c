@@ -17,7 +17,7 @@ static void add_source(struct graph *graph, uint32_t source)
 		return;
 	const struct source *waker = &graph->timeline->sources.items[source];
 	graph->vertex_of_source[source] = graph->vertices.count;
-	VECTOR_PUSH(&graph->vertices, (struct vertex){ .kind = waker->kind,
+	VECTOR_PUSH(&graph->vertices, (struct vertex){ .kind = waker->kind, .host = waker->host,
 						       .name = text_copy(waker->name),
 						       .source = waker,
 						       .size = 1 });
@@ -35,6 +35,8 @@ static void add_sources(struct graph *graph)
 	}
 	VECTOR_EACH(work, &graph->timeline->work)
 		add_source(graph, work->source);
+	VECTOR_EACH(wire, &graph->timeline->wires)
+		add_source(graph, wire->source);
 }
 
 struct edge *graph_add_edge(struct graph *graph, uint32_t from, uint32_t to)
@@ -58,7 +60,7 @@ static void add_threads(struct graph *graph, const struct selection *selection)
 		const struct thread *thread = &timeline->threads.items[i];
 		if (graph->vertex_of_thread[i] == graph->vertices.count)
 			VECTOR_PUSH(&graph->vertices,
-				    (struct vertex){ .kind = KIND_THREADS,
+				    (struct vertex){ .kind = KIND_THREADS, .host = thread->host,
 						     .roles = selection->roles[i],
 						     .in_kernel = thread->in_kernel,
 						     .is_recorder = thread->is_recorder,
@@ -112,25 +114,39 @@ static struct edge_part *part_of(struct graph *graph, struct edge *edge, uint32_
 	return part;
 }
 
-/* The graph goes by the wakers that were logged, so that it stays exact. */
-static void add_waits(struct graph *graph, const struct activity *waits, int64_t weight_ns)
+/* The part of some waits that goes to one edge. */
+struct weight {
+	int64_t wait_ns, weight_ns;
+};
+
+static void add_waits(struct graph *graph, const struct activity *waits, uint32_t to,
+		      struct weight share)
 {
-	struct edge *edge = graph_add_edge(graph, waits->group,
-					   graph_vertex_of_waker(graph, waits->logged_waker));
+	struct edge *edge = graph_add_edge(graph, waits->group, to);
 	edge->count += waits->count;
 	edge->open_count += waits->open_count;
-	edge->wait_ns += waits->wait_ns;
-	edge->weight_ns += weight_ns;
-	edge->spin_ns += waits->flags & SEGMENT_SPIN ? waits->wait_ns : 0;
+	edge->wait_ns += share.wait_ns;
+	edge->weight_ns += share.weight_ns;
+	edge->spin_ns += waits->flags & SEGMENT_SPIN ? share.wait_ns : 0;
 	if (waits->place.site == NO_INDEX)
 		return;
 	struct edge_part *part = part_of(graph, edge, waits->place.site);
 	part->count += waits->count;
 	part->open_count += waits->open_count;
-	part->wait_ns += waits->wait_ns;
-	part->weight_ns += weight_ns;
-	part->sampled_ns += waits->place.is_sampled ? waits->wait_ns : 0;
-	tally_add(&part->stacks, waits->place.stack, waits->wait_ns);
+	part->wait_ns += share.wait_ns;
+	part->weight_ns += share.weight_ns;
+	part->sampled_ns += waits->place.is_sampled ? share.wait_ns : 0;
+	tally_add(&part->stacks, waits->place.stack, share.wait_ns);
+}
+
+/* The graph goes by the wakers that were logged, so that it stays exact. */
+static void add_activity(struct graph *graph, const struct activity *waits, struct weights weights)
+{
+	add_waits(graph, waits, graph_vertex_of_waker(graph, waits->logged_waker),
+		  (struct weight){ waits->wait_ns - waits->flight_ns, weights.waker_ns });
+	if (waits->wire)
+		add_waits(graph, waits, graph->vertex_of_source[waits->wire->source],
+			  (struct weight){ waits->flight_ns, weights.wire_ns });
 }
 
 static void add_wakers(struct graph *graph)
@@ -162,10 +178,10 @@ static void *make_edges(void *argument)
 {
 	struct graph *graph = argument;
 	const struct waits *waits = graph->waits;
-	AUTO(free) int64_t *weights_ns = cascade_weigh(waits);
+	AUTO(free) struct weights *weights = cascade_weigh(waits);
 	VECTOR_EACH(activity, &waits->activities)
 		if (activity->count)
-			add_waits(graph, activity, weights_ns[activity - waits->activities.items]);
+			add_activity(graph, activity, weights[activity - waits->activities.items]);
 	add_wakers(graph);
 	map_release(&graph->part_by_key);
 	idle_add_edges(graph);

@@ -8,14 +8,16 @@
 
 struct vertex {
 	enum kind kind;
+	uint32_t host; /* Or NO_INDEX, as for a source. */
 	char *name;
-	char *label;                 /* The name, made distinct from its namesakes. */
+	char *label;                 /* The name, with its host if there are several, and made distinct. */
 	char *title;                 /* As its user knows it: "train.py (pid 41)". */
 	const struct source *source; /* NULL for threads. */
 
 	index_vector threads;
 	uint8_t roles;
 	bool in_kernel, is_recorder, is_short_lived;
+	bool has_namesake; /* So its label has its id. */
 	bool is_stream; /* Short-lived, and so many that this is a way of working. */
 	double size;    /* How many threads it has at a time; at least 1. */
 	int64_t life_ns, running_ns, runnable_ns, interrupt_ns; /* Summed over its threads. */
@@ -74,6 +76,33 @@ const struct edge *graph_find_edge(const struct graph *graph, uint32_t from, uin
 static inline const struct vertex *graph_vertex(const struct graph *graph, uint32_t vertex)
 {
 	return &graph->vertices.items[vertex];
+}
+
+/* For a group. */
+static inline const struct host *graph_host_of(const struct graph *graph, uint32_t group)
+{
+	return &graph->timeline->hosts.items[graph_vertex(graph, group)->host];
+}
+
+/* Those of the group's host. */
+static inline bool graph_cpus_are_full(const struct graph *graph, uint32_t group)
+{
+	const struct host *host = graph_host_of(graph, group);
+	return host->facts->cpus > 1 && RATIO(host->cpu_busy_ns, host->observed_ns) >=
+						graph->policy->saturated_share * host->facts->cpus;
+}
+
+static inline bool graph_are_namesakes(const struct graph *graph, uint32_t a, uint32_t b)
+{
+	return graph_vertex(graph, a)->host == graph_vertex(graph, b)->host &&
+	       strcmp(graph_vertex(graph, a)->name, graph_vertex(graph, b)->name) == 0;
+}
+
+/* NULL unless the vertex is the network between two hosts. Accepts NO_INDEX. */
+static inline const struct wire *graph_wire_at(const struct graph *graph, uint32_t vertex)
+{
+	const struct source *source = vertex == NO_INDEX ? NULL : graph_vertex(graph, vertex)->source;
+	return source ? source->wire : NULL;
 }
 
 /* That of its first thread; NO_INDEX if unknown. */

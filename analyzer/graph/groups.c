@@ -56,18 +56,57 @@ static uint64_t family_of(const struct timeline *timeline, const struct thread *
 	return joins_siblings ? map_pair(1, process->parent) : map_pair(2, thread->process);
 }
 
-/* What namesakes must share: a family, or for short lives the name of their creator. */
+/* What grouping has to know of the threads beside the one at hand. */
+struct relatives {
+	struct keys stems;
+	uint32_t *threads_in_process;
+	struct map creators; /* By family and name: one that was seen to start a short life. */
+};
+
+static uint64_t kin_of(const struct timeline *timeline, const struct thread *thread,
+		       struct relatives *relatives)
+{
+	bool is_leader = timeline_pid_of(timeline, thread) == thread->tid;
+	uint32_t family = is_leader ? timeline->processes.items[thread->process].parent : thread->process;
+	return map_pair(family, stem_number(&relatives->stems, thread->name) << 1 | is_leader);
+}
+
+static void find_relatives(const struct timeline *timeline, struct relatives *relatives)
+{
+	relatives->threads_in_process = NEW_ARRAY(uint32_t, timeline->processes.count);
+	VECTOR_EACH(thread, &timeline->threads) {
+		if (thread->process == NO_INDEX)
+			continue;
+		relatives->threads_in_process[thread->process]++;
+		if (thread->creator != NO_INDEX && groups_is_short_lived(timeline, thread))
+			map_intern(&relatives->creators, kin_of(timeline, thread, relatives),
+				   thread->creator);
+	}
+}
+
+static void relatives_release(struct relatives *relatives)
+{
+	keys_release(&relatives->stems);
+	free(relatives->threads_in_process);
+	map_release(&relatives->creators);
+}
+
+/*
+ * What namesakes must share: a family, or for short lives the name of their creator. One that began
+ * before the recording was started as its like are.
+ */
 static uint64_t origin_of(const struct timeline *timeline, const struct thread *thread,
-			  const uint32_t *threads_in_process, struct keys *stems)
+			  struct relatives *relatives)
 {
 	if (thread->in_kernel)
 		return map_pair(3, 0);
 	if (!groups_is_short_lived(timeline, thread))
-		return family_of(timeline, thread, threads_in_process);
-	bool has_creator = thread->creator != NO_INDEX;
-	return map_pair(
-		4, stem_number(stems,
-			       has_creator ? timeline->threads.items[thread->creator].name : NULL));
+		return family_of(timeline, thread, relatives->threads_in_process);
+	uint32_t creator = thread->creator != NO_INDEX
+				   ? thread->creator
+				   : map_get(&relatives->creators, kin_of(timeline, thread, relatives));
+	return map_pair(4, stem_number(&relatives->stems,
+				       creator != NO_INDEX ? timeline->threads.items[creator].name : NULL));
 }
 
 static int by_key(const void *left, const void *right)
@@ -79,20 +118,17 @@ static int by_key(const void *left, const void *right)
 static void list_members(const struct timeline *timeline, const struct selection *selection,
 			 struct keys *keys, member_vector *members)
 {
-	SCOPED(keys_release) struct keys stems = { 0 };
-	AUTO(free) uint32_t *threads_in_process = NEW_ARRAY(uint32_t, timeline->processes.count);
-	VECTOR_EACH(thread, &timeline->threads)
-		if (thread->process != NO_INDEX)
-			threads_in_process[thread->process]++;
+	SCOPED(relatives_release) struct relatives relatives = { 0 };
+	find_relatives(timeline, &relatives);
 	for (uint32_t i = 0; i < timeline->threads.count; i++) {
 		const struct thread *thread = &timeline->threads.items[i];
 		if (!thread->track.count && !thread->wakes)
 			continue;
-		uint32_t name = stem_number(&stems, thread->name);
-		uint32_t program = stem_number(&stems, timeline_program_of(timeline, thread));
-		uint64_t origin = origin_of(timeline, thread, threads_in_process, &stems);
+		uint32_t name = stem_number(&relatives.stems, thread->name);
+		uint32_t program = stem_number(&relatives.stems, timeline_program_of(timeline, thread));
+		uint64_t origin = origin_of(timeline, thread, &relatives);
 		uint32_t key = keys_number(
-			keys, KEY(name, program, origin, thread->is_recorder, selection->roles[i]));
+			keys, KEY(name, program, origin, thread->host, thread->is_recorder, selection->roles[i]));
 		VECTOR_PUSH(members, (struct member){ .thread = thread, .index = i, .key = key });
 	}
 }

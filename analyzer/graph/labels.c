@@ -19,17 +19,27 @@ static bool claims_its_name(const struct graph *graph, const struct vertex *vert
 		RATIO(vertex->running_ns, graph->timeline->observed_ns) >= 0.05);
 }
 
+/* Namesakes on two hosts need no telling apart: the host does that. */
+static uint32_t number_of(struct names *names, const struct graph *graph,
+			  const struct vertex *vertex, const char *name)
+{
+	AUTO(free) char *full = timeline_name_on(graph->timeline, vertex->host, name);
+	return names_number(names, span_of(full));
+}
+
 static void add_labels(struct graph *graph)
 {
 	SCOPED(names_release) struct names names = { 0 };
 	AUTO(free) uint32_t *claims = NEW_ARRAY(uint32_t, graph->vertices.count);
 	VECTOR_EACH(vertex, &graph->vertices)
-		claims[names_number(&names, span_of(vertex->name))] +=
+		claims[number_of(&names, graph, vertex, vertex->name)] +=
 			claims_its_name(graph, vertex);
 	VECTOR_EACH(vertex, &graph->vertices) {
-		vertex->label = text_copy(vertex->name);
-		if (!vertex->threads.count || claims[names_number(&names, span_of(vertex->name))] ==
-						      claims_its_name(graph, vertex))
+		vertex->label = timeline_name_on(graph->timeline, vertex->host, vertex->name);
+		vertex->has_namesake = vertex->threads.count &&
+				       claims[number_of(&names, graph, vertex, vertex->name)] !=
+					       claims_its_name(graph, vertex);
+		if (!vertex->has_namesake)
 			continue;
 		text_append(&vertex->label, "[%d",
 			    graph->timeline->threads.items[vertex->threads.items[0]].tid);
@@ -108,8 +118,8 @@ static void add_titles(struct graph *graph)
 	SCOPED(names_release) struct names titles = { 0 };
 	SCOPED(map_release) struct map busiest = { 0 };
 	VECTOR_EACH(vertex, &graph->vertices) {
-		vertex->title = (vertex->threads.count ? script_of(graph, vertex) : NULL)
-					?: text_copy(vertex->name);
+		AUTO(free) char *script = vertex->threads.count ? script_of(graph, vertex) : NULL;
+		vertex->title = timeline_name_on(graph->timeline, vertex->host, script ?: vertex->name);
 		uint32_t index = vertex - graph->vertices.items;
 		struct map_slot *best =
 			map_claim(&busiest, names_number(&titles, span_of(vertex->title)), index);
@@ -118,7 +128,7 @@ static void add_titles(struct graph *graph)
 	}
 	VECTOR_EACH(vertex, &graph->vertices) {
 		uint32_t best = map_get(&busiest, names_number(&titles, span_of(vertex->title)));
-		if (vertex->threads.count && strcmp(vertex->label, vertex->name) != 0 &&
+		if (vertex->has_namesake &&
 		    vertex != graph_vertex(graph, best))
 			tell_apart(graph->timeline, vertex);
 	}

@@ -5,7 +5,7 @@
 #include "common/options.h"
 
 struct scope {
-	pid_vector pids;
+	struct host_pids pids;
 	word_vector comms, focus, exclude; /* Globs. */
 	bool all;
 };

@@ -4,8 +4,9 @@
 uint32_t idling_running_peer(struct walker *walker, int64_t least_ns)
 {
 	uint32_t process = walker->threads[walker->thread].process;
-	for (uint32_t cpu = 0; process != NO_INDEX && cpu < walker->graph->timeline->cpus.count;
-	     cpu++) {
+	const struct host *host =
+		timeline_host_of(walker->graph->timeline, &walker->threads[walker->thread]);
+	for (uint32_t cpu = host->first_cpu; process != NO_INDEX && cpu < host->end_cpu; cpu++) {
 		const struct segment *held = walker_holder_at(walker, cpu, walker->now_ns);
 		if (held->state == STATE_RUNNING && held->other != walker->thread &&
 		    segment_ns(held) >= least_ns && walker->threads[held->other].process == process)

@@ -24,6 +24,15 @@ struct step walk_step_of(const struct graph *graph, const struct activity *activ
 	return step;
 }
 
+struct step walk_flight_of(const struct graph *graph, const struct activity *wait)
+{
+	bool is_callers = wait->trigger != TRIGGER_REQUEST;
+	return (struct step){ .vertex = is_callers ? wait->group : actor_index(wait->logged_waker),
+			      .on = graph->vertex_of_source[wait->wire->source],
+			      .resource = RESOURCE_NETWORK,
+			      .within = is_callers ? wait : NULL };
+}
+
 /* The thread's last running instant up to now, or -1. */
 static int64_t last_run_of(struct walker *walker, uint32_t thread)
 {
@@ -62,7 +71,10 @@ static int64_t last_run_of_flow(struct walker *walker)
 
 static int64_t floor_of(const struct walker *walker)
 {
-	return walker->detours.count ? VECTOR_LAST(&walker->detours)->floor_ns : walker->floor_ns;
+	if (!walker->detours.count)
+		return walker->floor_ns;
+	return GREATER(VECTOR_LAST(&walker->detours)->floor_ns,
+		       VECTOR_LAST(&walker->detours)->reached_ns);
 }
 
 static bool serves_another(const struct walker *walker)
@@ -251,12 +263,40 @@ static void follow_waker(struct walker *walker, const struct segment *wait, uint
 {
 	const struct activity *activity = walker->activity;
 	if (!stays_with_waker(walker)) {
-		struct detour detour = { walker->thread, payer_of(walker), wait->start_ns };
+		struct detour detour = { walker->thread, payer_of(walker), .floor_ns = wait->start_ns };
 		VECTOR_PUSH(&walker->detours, detour);
 	}
 	walker->thread = waker;
 	walker->has_waited = false;
 	walker->came_by_waking = at_its_end && activity->ending == ENDED_BY_WAKER;
+}
+
+static void fly(struct walker *walker, int64_t start_ns, const struct activity *wait, uint32_t caller)
+{
+	struct step step = walk_flight_of(walker->graph, wait);
+	step.thread = caller;
+	if (start_ns < walker->now_ns)
+		walker_take_step(walker, start_ns, step);
+}
+
+/* A message may have been sent before its wait began: the path then skips what the waiter did. */
+static void follow_flight(struct walker *walker, const struct segment *wait,
+			  const struct flight *flight)
+{
+	const struct activity *activity = walker->activity;
+	if (!stays_with_waker(walker)) {
+		const struct wire *wire = activity->wire;
+		int64_t out_ns = wire->least_ns[wire_side_of(wire, walker->threads[walker->thread].host)];
+		struct detour detour = { walker->thread, payer_of(walker), wait->start_ns,
+					 .call = activity };
+		if (flight->asked_ns)
+			detour.reached_ns = LESSER(LESSER(flight->asked_ns + out_ns, flight->sent_ns), walker->now_ns);
+		VECTOR_PUSH(&walker->detours, detour);
+	}
+	fly(walker, GREATER(flight->sent_ns, floor_of(walker)), activity,
+	    activity->trigger == TRIGGER_REQUEST ? flight->sender : walker->thread);
+	walker->thread = flight->sender;
+	walker->has_waited = walker->came_by_waking = false;
 }
 
 static void step_over_wait(struct walker *walker, const struct segment *wait,
@@ -286,6 +326,8 @@ static void step_over_wait(struct walker *walker, const struct segment *wait,
 		spend(walker, wait->start_ns, payer_of(walker), RESOURCE_WAKEUP, NO_INDEX);
 	else if (group->is_recorder)
 		move_back(walker, wait->start_ns);
+	else if (walker->activity->wire)
+		follow_flight(walker, wait, thread_flight(&walker->threads[walker->thread], cursor));
 	else
 		follow_waker(walker, wait, actor_index(waker), at_its_end);
 }
@@ -351,8 +393,11 @@ static void follow(struct walker *walker, uint32_t thread, int64_t time_ns)
 		if (!walker->detours.count)
 			return;
 		struct detour detour = walker->detours.items[--walker->detours.count];
-		if (walker->now_ns > detour.floor_ns)
-			spend(walker, detour.floor_ns, detour.payer, RESOURCE_UNKNOWN, NO_INDEX);
+		int64_t reached_ns = GREATER(detour.floor_ns, detour.reached_ns);
+		if (walker->now_ns > reached_ns)
+			spend(walker, reached_ns, detour.payer, RESOURCE_UNKNOWN, NO_INDEX);
+		if (detour.call)
+			fly(walker, detour.floor_ns, detour.call, detour.waiter);
 		walker->thread = detour.waiter;
 		move_back(walker, detour.floor_ns);
 	}

@@ -50,6 +50,8 @@ struct interval walk_flow(struct walker *walker, const struct flow *flow, struct
 /* The step that an activity is by itself, without its time. A wait for a thread is unknown. */
 struct step walk_step_of(const struct graph *graph, const struct activity *activity,
 			 uint32_t waker);
+/* The same for the time that its message is on the wire. Both ways count for the caller. */
+struct step walk_flight_of(const struct graph *graph, const struct activity *wait);
 const char *resource_name(enum resource resource);
 
 /* Whether the thread is waiting for any of several things, as an event loop does. */

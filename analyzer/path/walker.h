@@ -9,6 +9,9 @@ struct detour {
 	uint32_t waiter;
 	const struct activity *payer; /* Whom a kernel thread is working for. */
 	int64_t floor_ns;
+	/* Up to then, the waiter's call to another host was still on its way; or 0. */
+	int64_t reached_ns;
+	const struct activity *call;
 };
 
 struct walker {

@@ -36,16 +36,33 @@ static void find_cuts(const struct activity *activity, float *cuts, void *contex
 	cuts[ASKED] = (float)asked;
 }
 
-/* The share of its time that the flow could save before it ran out of CPUs. */
+static void find_flight_cuts(const struct activity *wait, float *cuts, void *context)
+{
+	const struct question *question = context;
+	struct costs *costs = question->costs;
+	struct step step = walk_flight_of(costs->graph, wait);
+	struct item own = costs_item_of(costs, &step);
+	for (size_t i = 0; i < LESSER(costs->items.count, ASKED); i++)
+		cuts[i] = (float)(HALF * items_are_equal(&own, &costs->items.items[i].item));
+	cuts[ASKED] = (float)changes_cut(question->changes, costs->graph, &own);
+}
+
+/* The share of its time that the flow could save before any host ran out of CPUs. */
 static double saving_that_cpus_allow(const struct timeline *timeline, const struct replay *replay,
-				     const struct outcome *outcome)
+				     size_t scenario)
 {
 	int64_t judged_ns = interval_ns(replay->judged);
-	double own = RATIO(replay->running_ns, judged_ns);
-	double others = RATIO(timeline->cpu_busy_ns, timeline->observed_ns) - own -
-			RATIO(replay->spinning_ns, judged_ns);
-	double available = GREATER(timeline->facts->cpus - GREATER(others, 0), own);
-	return 1 - RATIO(RATIO(replay->running_ns - outcome->cut_running_ns, judged_ns), available);
+	double saving = 1;
+	VECTOR_EACH(host, &timeline->hosts) {
+		const struct cpu_use *use = &replay->of_host[host - timeline->hosts.items];
+		double own = RATIO(use->running_ns, judged_ns);
+		double others = RATIO(host->cpu_busy_ns, host->observed_ns) - own -
+				RATIO(use->spinning_ns, judged_ns);
+		double available = GREATER(host->facts->cpus - GREATER(others, 0), own);
+		double left = RATIO(use->running_ns - use->cut_ns[scenario], judged_ns);
+		saving = LESSER(saving, 1 - RATIO(left, available));
+	}
+	return saving;
 }
 
 static enum resource main_resource_of(const struct graph *graph, uint32_t group)
@@ -67,7 +84,7 @@ static struct prediction predict(const struct graph *graph, const struct replay 
 {
 	const struct outcome *outcome = &replay->outcomes[scenario];
 	double replayed = RATIO(outcome->saved_ns, interval_ns(replay->judged));
-	double by_cpus = saving_that_cpus_allow(graph->timeline, replay, outcome);
+	double by_cpus = saving_that_cpus_allow(graph->timeline, replay, scenario);
 	double saving = LESSER(LESSER(replayed, by_cpus), path_saving);
 	struct prediction prediction = {
 		.gain = gain_of_saving(saving),
@@ -127,7 +144,8 @@ void gains_predict(struct path *path, const change_vector *changes, struct gains
 {
 	struct costs *costs = &path->costs;
 	struct replay replay;
-	replay_run(path, find_cuts, &(struct question){ costs, changes }, &replay);
+	struct question question = { costs, changes };
+	replay_run(path, (struct cutter){ find_cuts, find_flight_cuts, &question }, &replay);
 	double asked = 0;
 	VECTOR_EACH(cost, &costs->items)
 		asked += RATIO(cost->time_ns, costs->total_ns) *
@@ -144,4 +162,5 @@ void gains_predict(struct path *path, const change_vector *changes, struct gains
 		gains_out->threads_in[i] =
 			RATIO(replay.outcomes[i].cut_ns, HALF * (double)interval_ns(replay.judged));
 	}
+	free(replay.of_host);
 }

@@ -10,6 +10,9 @@ enum {
 struct treatment {
 	double gains[MOST_SCENARIOS]; /* The lead that each nanosecond of it gives. */
 	float cuts[MOST_SCENARIOS];
+	float flight_cuts[MOST_SCENARIOS];
+	uint32_t host;
+	bool crosses_wire;
 	bool is_elastic; /* A wait that lasts only as long as its cause makes it. */
 	bool meets_waker, is_running;
 	int64_t time_ns;
@@ -20,14 +23,26 @@ struct beat {
 	int64_t end_ns;
 	struct treatment *treatment;
 	uint32_t waker; /* The thread whose clock it meets at its end, or NO_INDEX. */
+	uint32_t wait;  /* Along its track. */
 };
 
-/* A thread's clocks, each as a lead over the recorded time. */
-struct player {
+/* A clock for each scenario, as a lead over the recorded time. */
+struct clocks {
 	double leads[MOST_SCENARIOS];
 	uint32_t slowest[MOST_SCENARIOS];
+};
+
+/* A message on the wire carries the clocks that its sender had. */
+struct stamp {
+	struct clocks clocks;
+	int64_t sent_ns;
+};
+
+struct player {
+	struct clocks clocks;
 	int64_t now_ns;
 	uint32_t thread, group;
+	uint32_t flights_sent; /* Those that have been stamped or passed over. */
 	struct script
 		*script; /* NULL before it starts, and when nothing is left to read or play. */
 	bool has_started;
@@ -44,13 +59,15 @@ struct script {
 struct stage {
 	const struct path *path;
 	const struct graph *graph;
-	cut_function *cut;
-	void *context;
+	struct cutter cutter;
 	struct replay *replay;
 	VECTOR(struct player) players;
 	uint32_t *player_of;             /* For each thread, counted from 1. */
 	struct treatment **treatment_of; /* For each activity, or NULL. */
 	VECTOR(struct treatment *) treatments;
+	VECTOR(struct stamp) stamps;
+	index_vector free_stamps;
+	struct map stamp_of; /* By waiter and wait. */
 };
 
 /* A poller only finds what others did, so its own clock holds nobody up. */
@@ -79,9 +96,13 @@ static struct treatment treat(const struct stage *stage, const struct activity *
 	bool is_wait = activity->state == STATE_BLOCKED;
 	struct treatment treatment = { .is_elastic = is_wait && is_elastic(stage, activity),
 				       .meets_waker = is_wait && meets_waker(stage, activity),
-				       .is_running = activity->state == STATE_RUNNING };
+				       .is_running = activity->state == STATE_RUNNING,
+				       .host = graph_vertex(stage->graph, activity->group)->host,
+				       .crosses_wire = activity->wire };
 	if (!treatment.is_elastic)
-		stage->cut(activity, treatment.cuts, stage->context);
+		stage->cutter.of_time(activity, treatment.cuts, stage->cutter.context);
+	else if (activity->wire)
+		stage->cutter.of_flights(activity, treatment.flight_cuts, stage->cutter.context);
 	for (size_t i = 0; i < MOST_SCENARIOS; i++)
 		treatment.gains[i] = treatment.is_elastic ? 1 : treatment.cuts[i];
 	return treatment;
@@ -102,7 +123,7 @@ static inline struct beat beat_at(struct stage *stage, const struct waits *waits
 	struct treatment **known = &stage->treatment_of[activity - waits->activities.items];
 	if (!*known)
 		*known = add_treatment(stage, activity);
-	struct beat beat = { cursor->segment.end_ns, *known, NO_INDEX };
+	struct beat beat = { cursor->segment.end_ns, *known, NO_INDEX, cursor->waits_before };
 	if (beat.treatment->meets_waker)
 		beat.waker = actor_index(waits_waker(waits, thread, cursor));
 	return beat;
@@ -126,7 +147,7 @@ static void read_beats(struct stage *stage, struct player *player)
 		now_ns += length_ns;
 		beat->treatment->time_ns += length_ns;
 		if (cursor.segment.flags & SEGMENT_SPIN)
-			stage->replay->spinning_ns += length_ns;
+			stage->replay->of_host[beat->treatment->host].spinning_ns += length_ns;
 		has_more = now_ns < last_ns && track_next(&track, &cursor);
 	}
 	script->end = beat;
@@ -147,13 +168,13 @@ static inline void advance(struct player *player, int64_t time_ns)
 	if (!player->script)
 		return;
 	double leads[MOST_SCENARIOS];
-	memcpy(leads, player->leads, sizeof(leads));
+	memcpy(leads, player->clocks.leads, sizeof(leads));
 	struct beat *beat = player->script->current;
 	int64_t now_ns = player->now_ns;
 	for (; beat->end_ns < time_ns; now_ns = beat++->end_ns)
 		add_leads(leads, beat->treatment->gains, (double)(beat->end_ns - now_ns));
 	add_leads(leads, beat->treatment->gains, (double)(time_ns - now_ns));
-	memcpy(player->leads, leads, sizeof(leads));
+	memcpy(player->clocks.leads, leads, sizeof(leads));
 	player->script->current = beat;
 	player->now_ns = time_ns;
 }
@@ -176,15 +197,15 @@ static int64_t find_stop(struct stage *stage, struct player *player)
 	return stop->end_ns;
 }
 
-static inline void keep_behind(struct player *restrict player, const struct player *restrict other)
+static inline void keep_behind(struct player *restrict player, const struct clocks *restrict other)
 {
 	uint32_t own = player->group;
 #pragma GCC unroll 1 /* Unrolled first, it would not be vectorised. */
 	for (size_t i = 0; i < MOST_SCENARIOS; i++) {
 		uint32_t slowest = other->slowest[i];
-		double ours = player->leads[i], theirs = other->leads[i];
-		player->slowest[i] = theirs > ours ? own : slowest;
-		player->leads[i] = LESSER(ours, theirs);
+		double ours = player->clocks.leads[i], theirs = other->leads[i];
+		player->clocks.slowest[i] = theirs > ours ? own : slowest;
+		player->clocks.leads[i] = LESSER(ours, theirs);
 	}
 }
 
@@ -199,7 +220,51 @@ static inline void wait_for(struct stage *stage, struct player *player, uint32_t
 	if (other == player)
 		return;
 	advance(other, player->now_ns);
-	keep_behind(player, other);
+	keep_behind(player, &other->clocks);
+}
+
+/* Its next message to another host, or NULL. */
+static const struct flight *next_flight(const struct stage *stage, const struct player *player)
+{
+	const struct flights *flights = stage->graph->timeline->threads.items[player->thread].flights;
+	return flights && player->flights_sent < flights->sent.count
+		       ? flights->sent.items[player->flights_sent]
+		       : NULL;
+}
+
+/* One that was sent before its sender began to play has gained nothing yet. */
+static void send_flight(struct stage *stage, struct player *player, const struct flight *flight)
+{
+	const struct waits *waits = stage->graph->waits;
+	uint32_t number = waits->of_wait[waits->first_of[flight->waiter] + flight->wait];
+	player->flights_sent++;
+	if (!stage->player_of[flight->waiter] || !meets_waker(stage, &waits->activities.items[number]))
+		return;
+	advance(player, GREATER(flight->sent_ns, player->now_ns));
+	if (!stage->free_stamps.count) {
+		VECTOR_PUSH(&stage->free_stamps, stage->stamps.count);
+		VECTOR_PUSH(&stage->stamps, (struct stamp){ 0 });
+	}
+	uint32_t index = stage->free_stamps.items[--stage->free_stamps.count];
+	stage->stamps.items[index] =
+		(struct stamp){ player->clocks, GREATER(flight->sent_ns, stage->replay->judged.start_ns) };
+	map_set(&stage->stamp_of, map_pair(flight->waiter, flight->wait), index);
+}
+
+static void receive_flight(struct stage *stage, struct player *player, const struct beat *wait)
+{
+	uint32_t index = map_get(&stage->stamp_of, map_pair(player->thread, wait->wait));
+	if (index == NO_INDEX) {
+		wait_for(stage, player, wait->waker);
+		return;
+	}
+	struct stamp *stamp = &stage->stamps.items[index];
+	for (size_t i = 0; i < MOST_SCENARIOS; i++)
+		stamp->clocks.leads[i] +=
+			wait->treatment->flight_cuts[i] * (double)(wait->end_ns - stamp->sent_ns);
+	keep_behind(player, &stamp->clocks);
+	map_remove(&stage->stamp_of, map_pair(player->thread, wait->wait));
+	VECTOR_PUSH(&stage->free_stamps, index);
 }
 
 static void start(struct stage *stage, struct player *player)
@@ -209,8 +274,8 @@ static void start(struct stage *stage, struct player *player)
 	 * is. */
 	int64_t late_ns = player->now_ns - stage->replay->judged.start_ns;
 	for (size_t i = 0; i < MOST_SCENARIOS; i++) {
-		player->leads[i] = (double)late_ns;
-		player->slowest[i] = player->group;
+		player->clocks.leads[i] = (double)late_ns;
+		player->clocks.slowest[i] = player->group;
 	}
 	if (late_ns && thread->creator != NO_INDEX)
 		wait_for(stage, player, thread->creator);
@@ -225,9 +290,26 @@ static void play_to_stop(struct stage *stage, struct player *player)
 {
 	struct beat *stop = player->script->stop;
 	advance(player, stop->end_ns);
-	if (stop->waker != NO_INDEX)
+	if (stop->waker != NO_INDEX && stop->treatment->crosses_wire)
+		receive_flight(stage, player, stop);
+	else if (stop->waker != NO_INDEX)
 		wait_for(stage, player, stop->waker);
 	player->script->current = stop + 1;
+}
+
+/* Does what is due first, and returns when the player's next turn is; or INT64_MAX. */
+static int64_t take_turn(struct stage *stage, struct player *player)
+{
+	const struct flight *flight = next_flight(stage, player);
+	if (!player->has_started)
+		start(stage, player);
+	else if (flight && (!player->script || flight->sent_ns <= player->script->stop->end_ns))
+		send_flight(stage, player, flight);
+	else
+		play_to_stop(stage, player);
+	int64_t stop_ns = player->script ? find_stop(stage, player) : INT64_MAX;
+	flight = next_flight(stage, player);
+	return flight ? LESSER(GREATER(flight->sent_ns, player->now_ns), stop_ns) : stop_ns;
 }
 
 static void cast(struct stage *stage, heap *meetings)
@@ -267,38 +349,52 @@ static void judge(struct stage *stage)
 		int64_t slack_ns = replay->judged.end_ns - player->now_ns;
 		for (size_t i = 0; i < MOST_SCENARIOS; i++) {
 			struct outcome *outcome = &replay->outcomes[i];
-			int64_t saved_ns = (int64_t)player->leads[i] + slack_ns;
+			int64_t saved_ns = (int64_t)player->clocks.leads[i] + slack_ns;
 			if (saved_ns > outcome->saved_ns)
 				continue;
 			outcome->saved_ns = saved_ns;
-			outcome->slowest = player->slowest[i];
+			outcome->slowest = player->clocks.slowest[i];
 		}
 	}
 }
 
 static void add_up(const struct treatment *treatment, struct replay *replay)
 {
-	replay->running_ns += treatment->is_running ? treatment->time_ns : 0;
+	struct cpu_use *use = &replay->of_host[treatment->host];
+	use->running_ns += treatment->is_running ? treatment->time_ns : 0;
 	for (size_t i = 0; i < MOST_SCENARIOS; i++) {
 		int64_t cut_ns = (int64_t)(treatment->cuts[i] * (double)treatment->time_ns);
 		replay->outcomes[i].cut_ns += cut_ns;
-		replay->outcomes[i].cut_running_ns += treatment->is_running ? cut_ns : 0;
+		use->cut_ns[i] += treatment->is_running ? cut_ns : 0;
 	}
 }
 
-void replay_run(const struct path *path, cut_function *cut, void *context, struct replay *replay)
+static void stage_release(struct stage *stage)
+{
+	VECTOR_EACH(treatment, &stage->treatments)
+		free(*treatment);
+	free(stage->players.items);
+	free(stage->treatments.items);
+	free(stage->player_of);
+	free(stage->treatment_of);
+	free(stage->stamps.items);
+	free(stage->free_stamps.items);
+	map_release(&stage->stamp_of);
+}
+
+void replay_run(const struct path *path, struct cutter cutter, struct replay *replay)
 {
 	int64_t judged_ns =
 		(int64_t)((1 - path->graph->policy->replay_tail) * (double)interval_ns(path->span));
 	*replay = (struct replay){ .judged = { path->span.start_ns,
-					       path->span.start_ns + judged_ns } };
+					       path->span.start_ns + judged_ns },
+				   .of_host = NEW_ARRAY(struct cpu_use, path->graph->timeline->hosts.count) };
 	ARRAY_EACH(outcome, replay->outcomes)
 		outcome->slowest = NO_INDEX;
-	struct stage stage = {
+	SCOPED(stage_release) struct stage stage = {
 		.path = path,
 		.graph = path->graph,
-		.cut = cut,
-		.context = context,
+		.cutter = cutter,
 		.replay = replay,
 		.player_of = NEW_ARRAY(uint32_t, path->graph->timeline->threads.count),
 		.treatment_of = NEW_ARRAY(struct treatment *, path->graph->waits->activities.count)
@@ -307,23 +403,13 @@ void replay_run(const struct path *path, cut_function *cut, void *context, struc
 	cast(&stage, &meetings);
 	while (meetings.count && meetings.items[0].key < replay->judged.end_ns) {
 		struct player *player = &stage.players.items[meetings.items[0].index];
-		if (player->has_started)
-			play_to_stop(&stage, player);
-		else
-			start(&stage, player);
-		int64_t stop_ns = find_stop(&stage, player);
-		if (player->script)
-			heap_rekey_top(&meetings, stop_ns);
+		int64_t turn_ns = take_turn(&stage, player);
+		if (turn_ns != INT64_MAX)
+			heap_rekey_top(&meetings, turn_ns);
 		else
 			heap_pop(&meetings);
 	}
 	judge(&stage);
-	VECTOR_EACH(treatment, &stage.treatments) {
+	VECTOR_EACH(treatment, &stage.treatments)
 		add_up(*treatment, replay);
-		free(*treatment);
-	}
-	free(stage.players.items);
-	free(stage.treatments.items);
-	free(stage.player_of);
-	free(stage.treatment_of);
 }

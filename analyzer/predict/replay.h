@@ -20,20 +20,29 @@ struct path {
 	struct costs costs;
 };
 
-/* Sets, for each scenario, the fraction of an activity's time that is cut. */
-typedef void cut_function(const struct activity *activity, float *cuts, void *context);
+/* Each sets, for each scenario, the fraction that is cut. */
+struct cutter {
+	void (*of_time)(const struct activity *activity, float *cuts, void *context);
+	/* Of the time that the messages which end a wait are on the wire. */
+	void (*of_flights)(const struct activity *wait, float *cuts, void *context);
+	void *context;
+};
 
 struct outcome {
 	int64_t saved_ns;       /* How much sooner the flow gets as far. */
 	int64_t cut_ns;         /* Summed over all threads. */
-	int64_t cut_running_ns; /* The part of that on a CPU. */
 	uint32_t slowest;       /* The group whose own work then takes longest. */
+};
+
+/* The flow's CPU time on one host, within what is judged. */
+struct cpu_use {
+	int64_t spinning_ns, running_ns, cut_ns[MOST_SCENARIOS];
 };
 
 struct replay {
 	struct interval judged;
-	int64_t spinning_ns, running_ns; /* The flow's CPU time within that. */
+	struct cpu_use *of_host; /* The caller frees it. */
 	struct outcome outcomes[MOST_SCENARIOS];
 };
 
-void replay_run(const struct path *path, cut_function *cut, void *context, struct replay *replay);
+void replay_run(const struct path *path, struct cutter cutter, struct replay *replay);

@@ -106,6 +106,8 @@ static double weigh_own_waits(const struct census *census, const struct relief *
 			     (on == relief->device || cause_is(relief->cause, "cgroup.io")));
 		if (!goes && census_use(census, wait) == USE_OWN_WAIT)
 			threads += census_threads(census, wait);
+		if (wait->wire && RATIO(wait->flight_ns, graph->timeline->observed_ns) >= graph->policy->active_share)
+			on = graph->vertex_of_source[wait->wire->source];
 		if (on == NO_INDEX || on == relief->device ||
 		    census_threads(census, wait) < graph->policy->active_share)
 			continue;
@@ -140,23 +142,49 @@ static void weigh_lock(const struct census *census, const struct load *load, str
 		narrow_by_use(room, 1, held, WALL_LOCK, load->vertex);
 }
 
-static void weigh_cpus(const struct census *census, const struct relief *relief, struct room *room)
+/* The work that goes is taken to be spread as that of the groups which the change is to. */
+static double share_of_relief(const struct census *census, const struct relief *relief,
+			      const struct host *host)
+{
+	double all = 0, here = 0;
+	VECTOR_EACH(load, &census->loads) {
+		if (load->vertex != relief->grown && !is_listed(&relief->eased, load->vertex))
+			continue;
+		all += load->in[USE_RUNNING];
+		here += graph_host_of(census->flows->graph, load->vertex) == host ? load->in[USE_RUNNING] : 0;
+	}
+	return all > 0 ? here / all : 1;
+}
+
+static void weigh_cpus_of(const struct census *census, const struct relief *relief,
+			  uint32_t member, struct room *room)
 {
 	const struct graph *graph = census->flows->graph;
-	double own = 0, others = RATIO(graph->timeline->cpu_busy_ns, graph->timeline->observed_ns);
+	const struct host *host = graph_host_of(graph, member);
+	double own = 0, others = RATIO(host->cpu_busy_ns, host->observed_ns);
 	VECTOR_EACH(load, &census->loads) {
+		if (graph_host_of(graph, load->vertex) != host)
+			continue;
 		own += load->in[USE_RUNNING];
-		others -= RATIO(graph_vertex(graph, load->vertex)->running_ns,
-				graph->timeline->observed_ns);
+		others -= RATIO(graph_vertex(graph, load->vertex)->running_ns, host->observed_ns);
 	}
 	VECTOR_EACH(vertex, &graph->vertices)
-		others -= vertex->is_recorder
-				  ? RATIO(vertex->running_ns, graph->timeline->observed_ns)
-				  : 0;
+		if (vertex->is_recorder && vertex->host == graph_vertex(graph, member)->host)
+			others -= RATIO(vertex->running_ns, host->observed_ns);
 	/* Other work fills a machine that a quota leaves idle, and gives way again. */
-	double left = graph->timeline->facts->cpus -
+	double left = host->facts->cpus -
 		      (cause_is(relief->cause, CAUSE_NAME_OF_QUOTA) ? 0 : GREATER(others, 0));
-	narrow_by_use(room, GREATER(left, own), own - relief->cpus, WALL_CPUS, NO_INDEX);
+	narrow_by_use(room, GREATER(left, own), own - relief->cpus * share_of_relief(census, relief, host),
+		      WALL_CPUS, timeline_is_joined(graph->timeline) ? member : NO_INDEX);
+}
+
+static void weigh_cpus(const struct census *census, const struct relief *relief, struct room *room)
+{
+	SCOPED(map_release) struct map first_member = { 0 };
+	VECTOR_EACH(load, &census->loads)
+		if (map_intern(&first_member, graph_vertex(census->flows->graph, load->vertex)->host,
+			       load->vertex) == load->vertex)
+			weigh_cpus_of(census, relief, load->vertex, room);
 }
 
 static bool runs_one_at_a_time(const struct census *census, const struct load *load)
@@ -184,7 +212,8 @@ double room_confined_with(const struct census *census, uint32_t group, enum use 
 	VECTOR_EACH(load, &census->loads) {
 		const struct recorded_limit *other = affinity_of(graph, load->vertex).limit;
 		threads +=
-			own && other && strcmp(own->value, other->value) == 0 ? load->in[use] : 0;
+			own && other && strcmp(own->value, other->value) == 0 &&
+			graph_host_of(graph, group) == graph_host_of(graph, load->vertex) ? load->in[use] : 0;
 	}
 	return threads;
 }
@@ -201,7 +230,8 @@ static void weigh_quota(const struct census *census, const struct relief *relief
 	VECTOR_EACH(load, &census->loads) {
 		const struct recorded_limit *other =
 			cgroup_limit_on(graph, load->vertex, CPU_SETTINGS);
-		running += other && strcmp(other->cgroup, quota->cgroup) == 0
+		running += other && strcmp(other->cgroup, quota->cgroup) == 0 &&
+			graph_host_of(graph, group) == graph_host_of(graph, load->vertex)
 				   ? load->in[USE_RUNNING]
 				   : 0;
 	}

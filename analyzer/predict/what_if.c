@@ -2,18 +2,21 @@
 
 #include "common/thread_name.h"
 
-bool glob_names_group(const char *glob, const struct vertex *vertex)
+bool glob_names_group(const struct graph *graph, const char *glob, const struct vertex *vertex)
 {
-	return vertex->kind == KIND_THREADS &&
-	       (strcmp(glob, vertex->label) == 0 || strcmp(glob, vertex->title) == 0 ||
-		thread_name_matches(glob, vertex->name));
+	if (vertex->kind != KIND_THREADS)
+		return false;
+	const char *own = host_takes_word(&graph->timeline->hosts.items[vertex->host], glob);
+	return strcmp(glob, vertex->label) == 0 || strcmp(glob, vertex->title) == 0 ||
+	       thread_name_matches(glob, vertex->name) ||
+	       (own && thread_name_matches(own, vertex->name));
 }
 
 double changes_cut(const change_vector *changes, const struct graph *graph, const struct item *item)
 {
 	double left = 1;
 	VECTOR_EACH(change, changes)
-		if (glob_names_group(change->group, graph_vertex(graph, item->vertex)) &&
+		if (glob_names_group(graph, change->group, graph_vertex(graph, item->vertex)) &&
 		    (!change->what || strcmp(change->what, resource_name(item->resource)) == 0 ||
 		     (item->call && strcmp(change->what, item->call) == 0) ||
 		     (item->scope && strcmp(change->what, item->scope) == 0)))

@@ -18,7 +18,7 @@ struct staffing {
 	double workers; /* Infinite for the second question. */
 };
 
-bool glob_names_group(const char *glob, const struct vertex *vertex);
+bool glob_names_group(const struct graph *graph, const char *glob, const struct vertex *vertex);
 /* The fraction of the item's time that the changes cut. */
 double changes_cut(const change_vector *changes, const struct graph *graph,
 		   const struct item *item);

@@ -1,4 +1,5 @@
 #include "analyzer/report/formats.h"
+#include "analyzer/report/json_hosts.h"
 #include "analyzer/report/json_services.h"
 #include "common/facts.h"
 #include "common/units.h"
@@ -19,6 +20,11 @@ static json_t *recording_of(const struct timeline *timeline)
 	json_t *lost_by_cpu = json_array();
 	VECTOR_EACH(lost, &facts->lost_by_cpu)
 		json_array_append_new(lost_by_cpu, json_integer((json_int_t)*lost));
+	json_int_t dropped_stacks = 0, dropped_events = 0;
+	VECTOR_EACH(host, &timeline->hosts) {
+		dropped_stacks += (json_int_t)host->facts->metadata->dropped_stacks;
+		dropped_events += (json_int_t)host->facts->metadata->dropped_events;
+	}
 	json_t *told = json_array();
 	for (enum fact fact = 0; fact < FACT_COUNT; fact++)
 		if (input_tells(facts, fact))
@@ -29,8 +35,7 @@ static json_t *recording_of(const struct timeline *timeline)
 			 facts->complete, "trust", trust_names[timeline->trust.level], "kernel",
 			 json_of_text(facts->kernel), "backend", json_of_text(facts->backend),
 			 "facts", told, "dropped", "stacks",
-			 (json_int_t)facts->metadata->dropped_stacks, "events",
-			 (json_int_t)facts->metadata->dropped_events, "events", "total",
+dropped_stacks, "events", dropped_events, "events", "total",
 			 (json_int_t)facts->events, "switch", (json_int_t)facts->switches, "lost",
 			 (json_int_t)facts->lost, "lost_by_cpu", lost_by_cpu);
 }
@@ -41,7 +46,7 @@ static json_t *thread_of(const struct result *result, uint32_t index)
 	const struct thread *thread = &timeline->threads.items[index];
 	uint32_t vertex = result->graph->vertex_of_thread[index];
 	int32_t pid = timeline_pid_of(timeline, thread);
-	return json_pack("{si so so so sb so so so so so so so}", "tid", thread->tid, "pid",
+	return json_pack("{si so so so so sb so so so so so so so}", "tid", thread->tid, "host", json_of_host_name(timeline, thread->host), "pid",
 			 pid < 0 ? json_null() : json_integer(pid), "name",
 			 json_of_text(thread->name), "vertex", json_of_vertex_id(vertex),
 			 "in_scope", result->in_scope[vertex], "from_s",
@@ -71,11 +76,13 @@ static json_t *vertex_of(const struct graph *graph, uint32_t index)
 {
 	const struct vertex *vertex = graph_vertex(graph, index);
 	json_t *object =
-		json_pack("{so ss so so so}", "id", json_of_vertex_id(index), "kind",
+		json_pack("{so so ss so so so}", "id", json_of_vertex_id(index), "host", json_of_host_name(graph->timeline, vertex->host), "kind",
 			  kind_name(vertex->kind), "name", json_of_text(vertex->name), "label",
 			  json_of_text(vertex->label), "title", json_of_text(vertex->title));
 	if (vertex->kind == KIND_DISK || vertex->kind == KIND_NETWORK)
 		add_device_figures(object, vertex->source);
+	if (graph_wire_at(graph, index))
+		json_object_update_new(object, json_of_wire(graph->timeline, graph_wire_at(graph, index)));
 	return object;
 }
 
@@ -118,6 +125,8 @@ struct error *write_json(const struct report *report, FILE *out)
 	const struct result *result = report->result;
 	fprintf(out, "{\"schema\": %d,\n \"recording\": ", SCHEMA);
 	json_emit(recording_of(result->graph->timeline), out);
+
+	json_write_hosts(result->graph->timeline, out);
 
 	struct json_list list = json_list_begin("warnings", out);
 	SCOPED(warnings_release) warning_vector warnings = words_warnings(result, NULL);

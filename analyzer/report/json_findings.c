@@ -1,5 +1,6 @@
 #include "analyzer/report/json_findings.h"
 
+#include "analyzer/report/json_hosts.h"
 #include <inttypes.h>
 
 #include "analyzer/waits/places.h"
@@ -147,6 +148,7 @@ json_t *json_of_limit(const struct graph *graph, const struct limit *limit)
 		"interrupts", limit->item.is_interrupts != 0, "hot", hot_of(limit));
 	json_object_set_new(object, "waits_per_s", json_of_rate(limit->wait_rate));
 	json_object_set_new(object, "cause", json_of_text(limit->cause));
+	json_object_set_new(object, "peer", json_of_peer(limit->wait));
 	json_object_set_new(object, "scope", json_of_text(limit->item.scope));
 	json_object_set_new(object, "command",
 			    json_of_text(graph_vertex(graph, limit->item.vertex)->command));

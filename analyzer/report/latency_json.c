@@ -26,7 +26,7 @@ static json_t *process_of(const struct latency_process *process)
 	json_t *rows = json_array();
 	VECTOR_EACH(row, &process->rows)
 		json_array_append_new(rows, row_of(row));
-	return json_pack("{si so so}", "pid", process->pid, "name", json_of_text(process->name),
+	return json_pack("{si so so so}", "pid", process->pid, "host", json_of_text(process->host), "name", json_of_text(process->name),
 			 "causes", rows);
 }
 

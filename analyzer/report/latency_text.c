@@ -118,7 +118,7 @@ static void write_processes(const struct latency *latency, FILE *out)
 	for (size_t i = 0; i < LESSER(count, MOST_PROCESSES); i++) {
 		const struct latency_process *process = &latency->processes.items[i];
 		fputc('\n', out);
-		prose_paragraph(out, "", "%s (pid %d)", process->name, process->pid);
+		prose_paragraph(out, "", "%s (pid %d)", process->label, process->pid);
 		write_latency_rows(&process->rows, prose_width(out), out);
 		any_open |= has_open_maximum(&process->rows);
 	}

@@ -13,6 +13,11 @@ enum track_class {
 	OF_STALLS,
 };
 
+/* The viewer goes by ids, so each host gets a range. The kernel's end below this. */
+enum {
+	IDS_OF_HOST = 5000000
+};
+
 struct exporter {
 	const struct graph *graph;
 	struct packets packets;
@@ -36,15 +41,19 @@ static uint64_t track_of(struct exporter *exporter, uint32_t actor)
 		return track;
 	if (!actor_is_thread(actor)) {
 		packets_track(&exporter->packets, track,
-			      timeline->sources.items[actor_index(actor)].name);
+			      timeline->sources.items[actor_index(actor)].label);
 		return track;
 	}
 	const struct thread *thread = &timeline->threads.items[actor_index(actor)];
 	int32_t pid = thread->process == NO_INDEX ? thread->tid : timeline_pid_of(timeline, thread);
-	if (is_new(exporter, map_pair(OF_PROCESS, pid)))
-		packets_process(&exporter->packets, map_pair(OF_PROCESS, pid), pid,
-				timeline_program_of(timeline, thread) ?: thread->name);
-	packets_thread(&exporter->packets, track, pid, thread->tid, thread->name);
+	int32_t apart = (int32_t)thread->host * IDS_OF_HOST;
+	if (is_new(exporter, map_pair(OF_PROCESS, apart + pid))) {
+		AUTO(free)
+		char *name = timeline_name_on(timeline, thread->host,
+					      timeline_program_of(timeline, thread) ?: thread->name);
+		packets_process(&exporter->packets, map_pair(OF_PROCESS, apart + pid), apart + pid, name);
+	}
+	packets_thread(&exporter->packets, track, apart + pid, apart + thread->tid, thread->name);
 	return track;
 }
 
@@ -64,12 +73,15 @@ static uint32_t name_activity(struct exporter *exporter, const struct activity *
 }
 
 /* Returns the arrow from whoever ended the wait, or 0. */
-static uint64_t write_waking(struct exporter *exporter, const struct segment *wait)
+static uint64_t write_waking(struct exporter *exporter, uint32_t thread, const struct cursor *cursor)
 {
+	const struct timeline *timeline = exporter->graph->timeline;
+	const struct segment *wait = &cursor->segment;
 	if (wait->state != STATE_BLOCKED ||
-	    timeline_kind_of(exporter->graph->timeline, wait->other) > KIND_NETWORK)
+	    timeline_kind_of(timeline, wait->other) > KIND_NETWORK)
 		return 0;
-	packets_instant(&exporter->packets, track_of(exporter, wait->other), wait->end_ns,
+	const struct flight *flight = thread_flight(&timeline->threads.items[thread], cursor);
+	packets_instant(&exporter->packets, track_of(exporter, wait->other), flight ? GREATER(flight->sent_ns, timeline->from_ns) : wait->end_ns,
 			exporter->waking_name, ++exporter->arrows);
 	return exporter->arrows;
 }
@@ -78,16 +90,16 @@ static void write_thread(struct exporter *exporter, uint32_t thread)
 {
 	const struct graph *graph = exporter->graph;
 	uint64_t track = track_of(exporter, actor_of_thread(thread));
-	struct segment previous = { 0 };
+	struct cursor previous = { 0 };
 	for (struct cursor cursor = { 0 };
 	     track_next(&graph->timeline->threads.items[thread].track, &cursor);
-	     previous = cursor.segment) {
+	     previous = cursor) {
 		const struct activity *activity = waits_activity(graph->waits, thread, &cursor);
 		uint32_t *name =
 			&exporter->activity_names[activity - graph->waits->activities.items];
 		*name = *name ?: name_activity(exporter, activity);
 		packets_slice(&exporter->packets, track, cursor.segment.start_ns,
-			      cursor.segment.end_ns, *name, write_waking(exporter, &previous));
+			      cursor.segment.end_ns, *name, write_waking(exporter, thread, &previous));
 	}
 }
 

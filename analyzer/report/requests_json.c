@@ -1,3 +1,4 @@
+#include "analyzer/report/json_hosts.h"
 #include "analyzer/report/json_services.h"
 #include "analyzer/report/requests.h"
 
@@ -11,7 +12,7 @@ static json_t *step_of(const struct graph *graph, const struct leg *leg)
 	const struct item *item = &leg->limit.item;
 	json_t *object = json_of_step(graph, &leg->limit, &leg->waiting);
 	json_object_update_new(
-		object, json_pack("{so sb so so}", "from_s", json_of_seconds(leg->start_ns),
+		object, json_pack("{so so sb so so}", "from_s", json_of_seconds(leg->start_ns), "host", json_of_text(graph_host_of(graph, item->vertex)->name),
 				  "unread", leg->is_unread, "group",
 				  json_of_text(graph_vertex(graph, item->vertex)->name), "on_name",
 				  json_of_text(item->on == NO_INDEX
@@ -49,6 +50,7 @@ void write_requests_json(const struct slowest *slowest, FILE *out)
 {
 	fprintf(out, "{\"schema\": %d,\n \"matching\": %llu", SCHEMA,
 		(unsigned long long)slowest->matching);
+	json_write_hosts(slowest->result->graph->timeline, out);
 	struct json_list list = json_list_begin("warnings", out);
 	SCOPED(warnings_release) warning_vector warnings = words_warnings(slowest->result, NULL);
 	VECTOR_EACH(warning, &warnings)

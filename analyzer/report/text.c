@@ -7,6 +7,7 @@
 #include "analyzer/report/text_details.h"
 #include "analyzer/report/text_stacks.h"
 #include "analyzer/report/text_tails.h"
+#include "analyzer/report/words/hosts.h"
 #include "common/units.h"
 
 enum {
@@ -27,9 +28,11 @@ char *text_of_conditions(const struct timeline *timeline)
 		text_append(&length, " (%s seen)", show_duration(timeline->observed_ns).text);
 	if (timeline->trust.level == TRUST_UNUSABLE || !facts->switches)
 		return text_format("%s, %u CPU%s", length, facts->cpus, plural(facts->cpus));
-	char *text = text_format(
-		"%s, %u CPU%s %.0f%% busy", length, facts->cpus, plural(facts->cpus),
+	AUTO(free)
+	char *cpus = timeline_is_joined(timeline) ? words_hosts(timeline) : text_format(
+		"%u CPU%s %.0f%% busy", facts->cpus, plural(facts->cpus),
 		100 * RATIO(timeline->cpu_busy_ns, (double)timeline->observed_ns * facts->cpus));
+	char *text = text_format("%s, %s", length, cpus);
 	if (facts->lost)
 		text_append(&text, ", %s event%s lost", show_count(facts->lost).text,
 			    plural(facts->lost));
@@ -130,6 +133,20 @@ static void write_set_aside(const struct result *result, FILE *out)
 			show_duration(result->idle_wait_ns).text);
 }
 
+static void write_clocks(const struct timeline *timeline, FILE *out)
+{
+	if (!timeline_is_joined(timeline))
+		return;
+	const struct host *worst = timeline->hosts.items;
+	VECTOR_EACH(host, &timeline->hosts)
+		worst = host->clock.error_ns > worst->clock.error_ns ? host : worst;
+	fputc('\n', out);
+	prose_paragraph(out, "Clocks: ",
+			"set from the traffic. Times on %s may be off by %s against %s%s.", worst->name,
+			show_duration(worst->clock.error_ns).text, timeline->hosts.items[0].name,
+			timeline->hosts.count > 2 ? ", and no others by more" : "");
+}
+
 static void write_warnings(const warning_vector *warnings, size_t first, size_t end, FILE *out)
 {
 	for (size_t i = first; i < end; i++) {
@@ -191,6 +208,7 @@ struct error *write_text(const struct report *report, FILE *out)
 	write_answers(result, out);
 	write_details(result, &result->findings.items[0], out);
 	write_set_aside(result, out);
+	write_clocks(result->graph->timeline, out);
 	write_warnings(&warnings, grave, warnings.count, out);
 	write_stacks(result->graph, &result->findings.items[0], out);
 	write_idlers(result, out);

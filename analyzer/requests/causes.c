@@ -30,8 +30,7 @@ static double likeness(const struct tally *few, const struct tally *many)
 static bool are_peers(const struct graph *graph, struct holder a, struct holder b)
 {
 	return holder_key(a) == holder_key(b) || (a.hold == b.hold && a.hold <= HOLD_RIVAL &&
-						  strcmp(graph_vertex(graph, a.vertex)->name,
-							 graph_vertex(graph, b.vertex)->name) == 0);
+						  graph_are_namesakes(graph, a.vertex, b.vertex));
 }
 
 /* NULL if it is a new one, and there is no room. */

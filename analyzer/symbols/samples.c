@@ -91,6 +91,12 @@ static int by_time(const void *first, const void *second)
 	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->tid, b->tid);
 }
 
+void samples_sort(struct samples *samples)
+{
+	VECTOR_SORT(&samples->dumps, by_start);
+	VECTOR_SORT(&samples->all, by_time);
+}
+
 /* A runtime may have moved on before a sample was named. Others with its key then say more. */
 static void drop_unnamed(struct samples *samples)
 {
@@ -122,8 +128,7 @@ static struct error *read_samples(struct samples *samples, int64_t origin_ns)
 				    make_sample(samples->stacks, &unwinder, &recorded, origin_ns));
 	}
 	drop_unnamed(samples);
-	VECTOR_SORT(&samples->dumps, by_start);
-	VECTOR_SORT(&samples->all, by_time);
+	samples_sort(samples);
 	return err;
 }
 
@@ -195,5 +200,8 @@ void samples_free(struct samples *samples)
 	if (samples->file)
 		samples_file_close(samples->file);
 	warnings_release(&samples->warnings);
+	VECTOR_EACH(part, &samples->of_host)
+		samples_free(*part);
+	free(samples->of_host.items);
 	free(samples);
 }

@@ -8,6 +8,7 @@
 struct sample {
 	int64_t time_ns; /* From the start of the recording. */
 	enum sample_kind kind;
+	uint32_t host;
 	int32_t pid, tid;
 	int32_t wakee; /* For SAMPLE_WAKER. */
 	uint32_t stack;
@@ -29,6 +30,7 @@ struct task_sample {
 /* What the tasks of one process were doing at one moment. */
 struct task_dump {
 	int64_t start_ns, end_ns; /* While it was read. */
+	uint32_t host;
 	int32_t pid;
 	bool is_partial;
 	uint32_t first, end; /* Among the tasks. */
@@ -48,7 +50,17 @@ struct samples {
 	struct stacks *stacks;
 	struct samples_file *file; /* Or NULL. */
 	warning_vector warnings;
+	/* Joined samples have no file or warnings: those, and the binaries, stay with each host. */
+	VECTOR(struct samples *) of_host;
 };
+
+static inline const struct samples *samples_of_host(const struct samples *samples, uint32_t host)
+{
+	return samples->of_host.count ? samples->of_host.items[host] : samples;
+}
+
+/* Puts the samples and the dumps in time order. */
+void samples_sort(struct samples *samples);
 
 /* The input and the options must outlive the samples. */
 struct error *samples_load(const struct input *input, const struct symbol_options *options,

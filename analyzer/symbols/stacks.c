@@ -47,7 +47,10 @@ const struct frame *stacks_place_frame(struct stacks *stacks, uint32_t number)
 	struct place place = known->place;
 	if (known->frame.function)
 		return &known->frame;
-	if (place.kind == PLACE_OBJECT)
+	if (known->lender)
+		known->frame =
+			stacks_keep_frame(stacks, stacks_place_frame(known->lender, known->lent));
+	else if (place.kind == PLACE_OBJECT)
 		known->frame = object_place_frame(stacks, &stacks->objects.all.items[place.owner],
 						  place.offset);
 	else if (place.kind == PLACE_JIT)
@@ -63,6 +66,12 @@ static const frame_vector *place_detail(struct stacks *stacks, uint32_t number)
 	if (known->detail.count)
 		return &known->detail;
 	const struct frame *frame = stacks_place_frame(stacks, number);
+	if (known->lender) {
+		const frame_vector *lent = place_detail(known->lender, known->lent);
+		VECTOR_EACH(part, lent)
+			VECTOR_PUSH(&known->detail, stacks_keep_frame(stacks, part));
+		return &known->detail;
+	}
 	Dwarf *dwarf = NULL;
 	uint64_t address = 0;
 	/* Unpacking the C library's debug information can take longer than the rest of a report. */

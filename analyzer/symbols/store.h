@@ -15,6 +15,8 @@ struct known_place {
 	struct frame frame;  /* Its function is NULL until it is asked for. */
 	frame_vector detail; /* Empty until it is asked for. */
 	bool is_machinery;
+	struct stacks *lender; /* Those of the host that can name it; or NULL. */
+	uint32_t lent;         /* Its number there. */
 };
 
 struct stack {
@@ -50,3 +52,5 @@ uint32_t stacks_intern(struct stacks *stacks, const struct recorded_sample *samp
 /* The same for numbered places, of which the kernel's lead. */
 uint32_t stacks_intern_places(struct stacks *stacks, const uint32_t *places, uint32_t kernel_depth,
 			      uint32_t user_depth);
+/* The same frame, with names that are equal pointers among these stacks. */
+struct frame stacks_keep_frame(struct stacks *stacks, const struct frame *frame);

@@ -37,6 +37,7 @@ struct progress {
 	bool woke_in_vain;      /* By its own mark. */
 
 	struct wait_facts wait_facts; /* For the open wait. */
+	uint32_t socket; /* The one that the open wait is at, as the events name it; or 0. */
 	uint32_t recent_spots[2];     /* Ordinals, the latest first. */
 	/* Since its latest wait, as far as its switches tell. */
 	enum user_mode user_mode;
@@ -68,7 +69,7 @@ struct builder {
 	VECTOR(struct progress) progress; /* Parallel to the timeline's threads. */
 	VECTOR(struct cpu_progress) cpus;
 	struct map thread_by_tid, process_by_pid, work_by_pair, cgroup_by_id;
-	struct keys spot_keys, endpoint_keys;
+	struct keys spot_keys, endpoint_keys, peer_keys;
 	struct pairing idle_pairing;
 	struct wakers *wakers;
 	struct sockets *sockets;

@@ -73,8 +73,8 @@ void connections_free(struct connections *connections)
 	free(connections);
 }
 
-void connections_describe(struct connections *connections, uint32_t socket,
-			  const struct event *event)
+static struct connection *add_connection(struct connections *connections, uint32_t socket,
+					 uint32_t id)
 {
 	struct connection *connection = MAP_ITEM(&connections->by_socket, &connections->all, socket,
 						 (struct connection){ .endpoint = NO_INDEX,
@@ -83,6 +83,25 @@ void connections_describe(struct connections *connections, uint32_t socket,
 								      .received = NEVER,
 								      .established_ns = NEVER,
 								      .previous = NO_INDEX });
+	index_vector *ids = &connections->builder->timeline->socket_of_connection;
+	if (connections->builder->options->is_for_joining && ids->count < connections->all.count)
+		VECTOR_PUSH(ids, id);
+	return connection;
+}
+
+void connections_note_far_call(struct connections *connections, uint32_t socket, uint32_t id,
+			       uint32_t thread)
+{
+	if (map_get(&connections->last_read, thread) == NO_INDEX)
+		return;
+	const struct connection *call = add_connection(connections, socket, id);
+	map_set(&connections->last_called, thread, call - connections->all.items);
+}
+
+void connections_describe(struct connections *connections, uint32_t socket,
+			  const struct event *event)
+{
+	struct connection *connection = add_connection(connections, socket, event->object);
 	bool is_unix = event->state & SOCKET_IS_UNIX;
 	connection->port = is_unix ? -1 : (int32_t)event->number;
 	connection->path =

@@ -22,3 +22,6 @@ void connections_feed_client(struct connections *connections, uint32_t socket,
 void connections_forget(struct connections *connections);
 /* Counts all requests of the connections that carry several at once as unmatched. */
 void connections_finish(struct connections *connections);
+/* The thread reads an answer from another machine. Joining finds the connection behind that. */
+void connections_note_far_call(struct connections *connections, uint32_t socket, uint32_t id,
+			       uint32_t thread);

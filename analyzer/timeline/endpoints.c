@@ -47,6 +47,11 @@ static int by_connection(const void *left, const void *right)
 	return COMPARE(a->connection, b->connection) ?: COMPARE(a->answered_ns, b->answered_ns);
 }
 
+void timeline_sort_calls(struct timeline *timeline)
+{
+	VECTOR_SORT(&timeline->calls, by_connection);
+}
+
 static uint64_t address_key(int32_t port, const char *path)
 {
 	return path ? (uintptr_t)path : (uint64_t)port;
@@ -58,7 +63,7 @@ void endpoints_finish(struct builder *builder, const unread_vector *unread)
 	struct timeline *timeline = builder->timeline;
 	SCOPED(map_release) struct map by_address = { 0 };
 	AUTO(free) int64_t *answered_ns = NEW_ARRAY(int64_t, timeline->endpoints.count);
-	VECTOR_SORT(&timeline->calls, by_connection);
+	timeline_sort_calls(timeline);
 	for (uint32_t i = 0; i < timeline->endpoints.count; i++) {
 		const struct endpoint *endpoint = &timeline->endpoints.items[i];
 		VECTOR_EACH(request, &endpoint->requests)

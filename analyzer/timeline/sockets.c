@@ -1,6 +1,7 @@
 #include "analyzer/timeline/sockets.h"
 
 #include "analyzer/timeline/connections.h"
+#include "analyzer/timeline/peers.h"
 #include "common/units.h"
 
 /* A waking follows the arrival that causes it well within this. */
@@ -20,8 +21,10 @@ enum side {
 
 /* Each time is 0 unless that is under way. */
 struct socket {
+	uint32_t id; /* As the events name it. */
 	enum side side;
 	int32_t port, remote_port;
+	const char *remote_address; /* Or NULL. */
 	uint32_t server; /* For a client: its peer, if that is on this machine; or NO_INDEX. */
 	uint32_t reader, sender, caller; /* The latest threads to do so, or NO_INDEX. */
 	int64_t arrived_ns, serving_ns, calling_ns;
@@ -125,6 +128,9 @@ static void describe(struct sockets *sockets, struct socket *socket, const struc
 	socket->side = socket->side ?: SIDE_CLIENT;
 	socket->port = (int32_t)event->number;
 	socket->remote_port = (int32_t)event->address;
+	if (socket->remote_port > 0)
+		socket->remote_address =
+			names_keep(&sockets->builder->timeline->names, event->other_name);
 	map_set(&sockets->by_ports, map_pair(socket->port, socket->remote_port),
 		socket - sockets->all.items);
 	pair_up(sockets, socket,
@@ -290,6 +296,10 @@ static void split_requests(struct sockets *sockets, const struct socket *socket,
 				  current) &&
 		 builder_in_window(sockets->builder))
 		traffic_of(sockets->builder, current)->interleavings++;
+	else if (socket->side == SIDE_CLIENT && event->type == EVENT_SOCKET_READ &&
+		 sockets->builder->options->is_for_joining && is_real_thread(current))
+		connections_note_far_call(sockets->connections, socket - sockets->all.items,
+					  socket->id, current);
 }
 
 void sockets_feed(struct sockets *sockets, const struct event *event, uint32_t current)
@@ -299,7 +309,7 @@ void sockets_feed(struct sockets *sockets, const struct event *event, uint32_t c
 		return;
 	}
 	struct socket *socket = MAP_ITEM(&sockets->by_id, &sockets->all, event->object,
-					 (struct socket){ .port = -1,
+					 (struct socket){ .id = event->object, .port = -1,
 							  .remote_port = -1,
 							  .server = NO_INDEX,
 							  .reader = NO_INDEX,
@@ -349,11 +359,31 @@ static struct socket *socket_behind(struct sockets *sockets, struct delivery *cp
 	return &sockets->all.items[cpu->socket];
 }
 
+/* Room to send comes with an ACK, which no event shows: only the wait names its socket. */
+static void note_far_packet(struct sockets *sockets, const struct socket *behind, uint32_t thread)
+{
+	uint32_t waited_at = map_get(&sockets->by_id, builder_progress(sockets->builder, thread)->socket);
+	const struct socket *socket =
+		behind ?: waited_at == NO_INDEX ? NULL : &sockets->all.items[waited_at];
+	if (!socket)
+		return;
+	bool is_client = socket->side == SIDE_CLIENT;
+	bool is_here = map_get(&sockets->by_ports, map_pair(socket->remote_port, socket->port)) != NO_INDEX;
+	peers_note(sockets->builder, is_here ? NULL : socket->remote_address, is_client ? socket->remote_port : 0,
+		   (struct receipt){ .asked_ns = is_client ? socket->calling_ns : 0,
+				     .socket = socket->id,
+				     .thread = thread,
+				     .is_at_own_socket = !behind });
+}
+
 enum trigger sockets_trigger(struct sockets *sockets, const struct event *event, uint32_t thread,
-			     bool by_timer)
+			     uint32_t waker, bool by_packet)
 {
 	struct delivery *cpu = delivery_on(sockets, event->cpu);
 	const struct socket *socket = socket_behind(sockets, cpu, event);
+	if (timeline_kind_of(sockets->builder->timeline, waker) == KIND_NETWORK)
+		note_far_packet(sockets, socket, thread);
+	bool by_timer = by_packet && waker == ACTOR_TIMER;
 	enum trigger trigger = by_timer ? cpu->timer : TRIGGER_UNKNOWN;
 	/* Of a peer on another machine, only its answer to the second attempt is seen. */
 	if (!by_timer && socket &&

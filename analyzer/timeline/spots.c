@@ -1,9 +1,5 @@
 #include "analyzer/timeline/spots.h"
 
-enum {
-	MOST_SPOTS = (1 << 27) - 1
-};
-
 /* A spot's identity is its first members, which have no padding. */
 #define IDENTITY_BYTES offsetof(struct spot, count)
 
@@ -50,6 +46,7 @@ void spots_note_switch(struct builder *builder, const struct event *event, uint3
 	uint64_t object = event->object_kind == OBJECT_FUTEX  ? (uint64_t)event->address
 			  : event->object_kind == OBJECT_FILE ? (uint64_t)GREATER(event->object, 0)
 							      : 0;
+	progress->socket = event->object_kind == OBJECT_SOCKET ? GREATER(event->object, 0) : 0;
 	uint32_t previous = progress->recent_spots[0];
 	struct spot spot = { thread,
 			     GREATER(event->size, 0),

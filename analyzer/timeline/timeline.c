@@ -55,6 +55,7 @@ static void builder_release(struct builder *builder)
 	map_release(&builder->cgroup_by_id);
 	keys_release(&builder->spot_keys);
 	keys_release(&builder->endpoint_keys);
+	keys_release(&builder->peer_keys);
 }
 
 /* All that was built lacks a CPU's events, and so has waits that nothing ends. */
@@ -155,8 +156,8 @@ static void wake(struct builder *builder, const struct event *event, uint32_t cu
 	bool by_packet = wakers_is_by_packet(builder->wakers, event);
 	struct progress *progress = builder_progress(builder, thread);
 	if (progress->phase == PHASE_BLOCKED && progress->wait_facts.spot_ordinal)
-		progress->wait_facts.trigger = sockets_trigger(builder->sockets, event, thread,
-							       by_packet && waker == ACTOR_TIMER);
+		progress->wait_facts.trigger =
+			sockets_trigger(builder->sockets, event, thread, waker, by_packet);
 	states_wake(builder, thread, waker, by_packet);
 }
 
@@ -326,6 +327,20 @@ static void add_up(struct timeline *timeline, struct thread *thread)
 	}
 }
 
+void timeline_add_up(struct timeline *timeline)
+{
+	VECTOR_EACH(spot, &timeline->spots)
+		spot->count = spot->wait_ns = 0;
+	VECTOR_EACH(thread, &timeline->threads) {
+		memset(thread->state_ns, 0, sizeof(thread->state_ns));
+		memset(thread->waits, 0, sizeof(thread->waits));
+		memset(thread->wait_ns, 0, sizeof(thread->wait_ns));
+		thread->wakes = 0;
+	}
+	VECTOR_EACH(thread, &timeline->threads)
+		add_up(timeline, thread);
+}
+
 static void finish(struct builder *builder)
 {
 	struct timeline *timeline = builder->timeline;
@@ -338,8 +353,14 @@ static void finish(struct builder *builder)
 	patches_apply(&builder->patches, timeline);
 	timeline->from_ns = builder->options->from_ns;
 	timeline->to_ns = LESSER(builder->options->to_ns, builder->now_ns);
-	VECTOR_EACH(thread, &timeline->threads)
-		add_up(timeline, thread);
+	timeline_add_up(timeline);
+	VECTOR_PUSH(&timeline->hosts,
+		    (struct host){ builder->metadata->host, timeline->facts,
+				   .end_cpu = timeline->cpus.count, .trust = timeline->trust,
+				   .observed_ns = timeline->observed_ns,
+				   .lost_ns = timeline->lost_ns,
+				   .cpu_busy_ns = timeline->cpu_busy_ns,
+				   .saw_sched_waking = timeline->saw_sched_waking });
 }
 
 struct error *timeline_build(struct input *input, const struct timeline_options *options,
@@ -354,16 +375,33 @@ struct error *timeline_build(struct input *input, const struct timeline_options 
 	return NULL;
 }
 
+static void thread_release(struct thread *thread)
+{
+	track_release(&thread->track);
+	free(thread->scopes.items);
+	free(thread->wait_facts.items);
+	free(thread->traffic);
+	if (thread->flights) {
+		free(thread->flights->received.items);
+		free(thread->flights->sent.items);
+	}
+	free(thread->flights);
+}
+
 void timeline_free(struct timeline *timeline)
 {
 	if (!timeline)
 		return;
-	VECTOR_EACH(thread, &timeline->threads) {
-		track_release(&thread->track);
-		free(thread->scopes.items);
-		free(thread->wait_facts.items);
-		free(thread->traffic);
-	}
+	VECTOR_EACH(thread, &timeline->threads)
+		thread_release(thread);
+	VECTOR_EACH(host, &timeline->hosts)
+		names_release(&host->names);
+	free(timeline->hosts.items);
+	free(timeline->wires.items);
+	map_release(&timeline->wire_by_hosts);
+	free(timeline->peers.items);
+	free(timeline->receipts.items);
+	free(timeline->socket_of_connection.items);
 	VECTOR_EACH(cgroup, &timeline->cgroups)
 		free(cgroup->refills.items);
 	free(timeline->cgroups.items);
@@ -398,6 +436,13 @@ int64_t timeline_observed_within(const struct timeline *timeline, int64_t from_n
 		sum_ns +=
 			GREATER(LESSER(seen->end_ns, to_ns) - GREATER(seen->start_ns, from_ns), 0);
 	return sum_ns;
+}
+
+char *timeline_name_on(const struct timeline *timeline, uint32_t host, const char *name)
+{
+	return timeline_is_joined(timeline) && host != NO_INDEX
+		       ? text_format("%s:%s", timeline->hosts.items[host].name, name)
+		       : text_copy(name);
 }
 
 const char *thread_scope_at(const struct thread *thread, int64_t time_ns)

@@ -6,8 +6,8 @@
 
 #include "analyzer/input/input.h"
 #include "analyzer/policy/policy.h"
+#include "analyzer/timeline/host.h"
 #include "analyzer/timeline/track.h"
-#include "analyzer/timeline/trust.h"
 #include "common/units.h"
 
 /* Whatever can end a wait. */
@@ -176,6 +176,10 @@ struct cgroup {
 	VECTOR(int64_t) refills; /* When a quota that had run out was renewed, in time order. */
 };
 
+enum {
+	MOST_SPOTS = (1 << 27) - 1
+};
+
 /* Zeroed, nothing is known. */
 struct wait_facts {
 	uint32_t spot_ordinal : 27; /* Its index plus 1. */
@@ -192,6 +196,7 @@ struct reclaims {
 /* One life: a reused tid is another thread. */
 struct thread {
 	int32_t tid;
+	uint32_t host;
 	const char *name;          /* Its last. */
 	uint32_t process, creator; /* Each NO_INDEX if unknown. */
 	bool born, died;           /* We saw it happen. */
@@ -210,6 +215,7 @@ struct thread {
 	uint64_t marks, progress_points, false_wakings; /* From whywait.h. */
 	VECTOR(struct named_scope) scopes;              /* In time order. */
 	struct traffic *traffic;                        /* Or NULL. */
+	struct flights *flights; /* Or NULL. */
 	uint32_t cgroup_ordinal;                        /* The index of its latest, plus 1. */
 	struct reclaims reclaims;
 };
@@ -217,13 +223,15 @@ struct thread {
 /* A waker that is no thread. The figures are for disks and interfaces. */
 struct source {
 	enum kind kind;
-	const char *name;
+	const char *name, *label; /* The label has the host too, if there are several. */
+	uint32_t host; /* NO_INDEX for a wire, and for what all hosts have alike. */
+	const struct wire *wire; /* Or NULL. */
 	uint64_t operations, bytes; /* Requests completed, or packets sent. */
 	int64_t busy_ns;
 	int64_t in_flight_ns;   /* Summed over requests. */
 	double bits_per_second; /* A link's capacity, or 0 if unknown. */
 	int64_t backlog_ns;     /* How long packets queued for a link. */
-	interval_vector busy;   /* When a disk was, in time order; not clipped. */
+	interval_vector busy;   /* When a disk was, or a wire was behind; in time order, and not clipped. */
 };
 
 /* What was given to a disk from start_ns on, within BATCH_NS. */
@@ -251,6 +259,7 @@ struct timeline_options {
 	const struct policy *policy;
 	int64_t from_ns, to_ns;
 	VECTOR(struct link_speed) link_speeds;
+	bool is_for_joining; /* Keeps the receipts, and which socket each connection is. */
 	void (*on_progress)(void *observer, int64_t reached_ns); /* Or NULL. */
 	void *observer;
 };
@@ -266,6 +275,9 @@ struct timeline {
 	bool saw_sched_waking; /* Otherwise wakers come from sched_wakeup, which may run elsewhere.
 				*/
 
+	VECTOR(struct host) hosts;
+	VECTOR(struct wire) wires;
+	struct map wire_by_hosts; /* The lower comes first. */
 	VECTOR(struct thread) threads; /* In order of first sight. */
 	VECTOR(struct process) processes;
 	VECTOR(struct source) sources;
@@ -279,6 +291,9 @@ struct timeline {
 	struct map path_by_file; /* Numbers within names. */
 	VECTOR(struct progress_point) progress;
 	VECTOR(struct interval) observed; /* Between pauses and losses; not clipped. */
+	VECTOR(struct peer) peers;
+	VECTOR(struct receipt) receipts; /* In time order. */
+	index_vector socket_of_connection;
 	struct names names;
 };
 
@@ -287,6 +302,11 @@ struct error *timeline_build(struct input *input, const struct timeline_options 
 			     struct timeline **timeline_out) MUST_CHECK;
 void timeline_free(struct timeline *timeline);
 DEFINE_AUTO(struct timeline, timeline_free)
+
+/* Works out the sums of each thread and spot from the tracks. */
+void timeline_add_up(struct timeline *timeline);
+/* Sorts the calls, once all are listed. */
+void timeline_sort_calls(struct timeline *timeline);
 
 int64_t timeline_observed_within(const struct timeline *timeline, int64_t from_ns, int64_t to_ns);
 /* The name of the scope that the thread was in, or NULL. */
@@ -320,6 +340,40 @@ static inline enum kind timeline_kind_of(const struct timeline *timeline, uint32
 {
 	return actor_is_thread(actor) ? KIND_THREADS
 				      : timeline->sources.items[actor_index(actor)].kind;
+}
+
+static inline bool timeline_is_joined(const struct timeline *timeline)
+{
+	return timeline->hosts.count > 1;
+}
+
+static inline const struct host *timeline_host_of(const struct timeline *timeline,
+						  const struct thread *thread)
+{
+	return &timeline->hosts.items[thread->host];
+}
+
+/* "db:postgres" where there are several hosts, and otherwise the name. The caller frees it. */
+char *timeline_name_on(const struct timeline *timeline, uint32_t host, const char *name);
+
+/* NULL if they exchanged nothing. */
+static inline const struct wire *timeline_wire_between(const struct timeline *timeline, uint32_t a,
+						       uint32_t b)
+{
+	uint32_t index = map_get(&timeline->wire_by_hosts, map_pair(LESSER(a, b), GREATER(a, b)));
+	return index == NO_INDEX ? NULL : &timeline->wires.items[index];
+}
+
+/* The message from another host that ended the cursor's wait, or NULL. */
+static inline const struct flight *thread_flight(const struct thread *thread,
+						 const struct cursor *cursor)
+{
+	if (!thread->flights)
+		return NULL;
+	const struct flight *all = thread->flights->received.items;
+	size_t count = thread->flights->received.count,
+	       at = FIRST_WHERE(i, 0, count, all[i].wait >= cursor->waits_before);
+	return at < count && all[at].wait == cursor->waits_before ? &all[at] : NULL;
 }
 
 /* The name of the thread's process, or NULL if that is unknown. */

@@ -35,6 +35,8 @@ struct cause {
 #define CAUSE_NAME_OF_GIL "runtime.gil"
 #define CAUSE_NAME_OF_QUOTA "cgroup.cpu"
 #define CAUSE_NAME_OF_AFFINITY "cpu.affinity"
+#define CAUSE_NAME_OF_LATENCY "net.latency"
+#define CAUSE_NAME_OF_BANDWIDTH "net.bandwidth"
 struct cause cause_by_waker(enum kind waker, bool is_interruptible);
 /* For a wait that one of TCP's timers ended. The trigger may be unknown. */
 struct cause cause_by_tcp_timer(enum trigger trigger);

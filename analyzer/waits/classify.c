@@ -15,6 +15,7 @@ struct wait {
 	uint32_t thread, waker;
 	enum ending ending;
 	enum trigger trigger;
+	const struct flight *flight;
 	bool is_presumed, is_fruitless;
 };
 
@@ -50,7 +51,7 @@ static struct activity *activity_of(struct classifier *classifier, const struct 
 	flags |= logged == ACTOR_TIMER ? wait->segment.flags & SEGMENT_BY_PACKET : 0;
 	uint64_t key[] = { map_pair(group, place->site), map_pair(logged, waker),
 			   map_pair(flags,
-				    wait->trigger << 3 | wait->ending << 1 | wait->is_presumed),
+				    !wait->flight << 6 | wait->trigger << 3 | wait->ending << 1 | wait->is_presumed),
 			   (uintptr_t)place->scope, map_pair(place->stack, place->is_sampled) };
 	size_t index =
 		waits->groups->count * STATE_COUNT + keys_number(&classifier->keys, KEY_OF(key));
@@ -71,6 +72,9 @@ static struct activity *activity_of(struct classifier *classifier, const struct 
 		KEYED_ITEM(&classifier->call_sites, &waits->call_sites, KEY(key[0]),
 			   (struct call_site){ 0 }) -
 		waits->call_sites.items;
+	if (wait->flight)
+		VECTOR_LAST(&waits->activities)->wire =
+			&waits->timeline->wires.items[wait->flight->wire];
 	VECTOR_PUSH(&waits->of_group[group], index);
 	return VECTOR_LAST(&waits->activities);
 }
@@ -95,6 +99,9 @@ static void count(struct classifier *classifier, const struct wait *wait)
 	activity->fruitless_count += wait->is_fruitless;
 	activity->open_count += (wait->segment.flags & SEGMENT_OPEN) != 0;
 	activity->wait_ns += segment_ns(&wait->segment);
+	if (wait->flight)
+		activity->flight_ns +=
+			wait->segment.end_ns - GREATER(wait->flight->sent_ns, wait->segment.start_ns);
 	activity->longest_ns = GREATER(activity->longest_ns, segment_ns(&wait->segment));
 	int slot = (int)(classifier->slots_a_ns *
 			 (double)(wait->segment.end_ns - waits->timeline->from_ns));
@@ -213,6 +220,7 @@ static void classify_thread(struct classifier *classifier, uint32_t thread)
 		struct wait_facts facts =
 			thread_wait_facts(&waits->timeline->threads.items[thread], &cursor);
 		next->trigger = facts.trigger;
+		next->flight = thread_flight(&waits->timeline->threads.items[thread], &cursor);
 		classifier->calls += !facts.continues_call;
 		next->call = facts.begins_call || facts.continues_call ? classifier->calls : 0;
 		if (wait->slot) {
@@ -255,6 +263,7 @@ struct waits *waits_classify(const struct sample_index *index, const struct grou
 	free(classifier.first_alike.items);
 	free(classifier.timeouts.items);
 	waits_settle(waits);
+	waits_name_peers(waits);
 	return waits;
 }
 

@@ -112,6 +112,8 @@ static enum wait_kind kind_of(const struct waits *waits, const struct activity *
 	case KIND_DISK:
 		return WAIT_DEVICE;
 	case KIND_NETWORK:
+		if (timeline->sources.items[actor_index(wait->waker)].wire)
+			return WAIT_DEVICE;
 		return RATIO(timeline->sources.items[actor_index(wait->waker)].busy_ns,
 			     timeline->observed_ns) < timeline->policy->dominant_share
 			       ? WAIT_EXTERNAL

@@ -26,10 +26,9 @@ struct locks {
 struct lock_key locks_key(const struct sample_index *index, const struct wait_sample *waiter)
 {
 	const struct wait_object *object = &waiter->object;
-	return (struct lock_key){ object->futex,
-				  object->futex
-					  ? index->timeline->threads.items[waiter->thread].process
-					  : NO_INDEX,
+	const struct thread *thread = &index->timeline->threads.items[waiter->thread];
+	return (struct lock_key){ object->futex, thread->host,
+				  object->futex ? thread->process : NO_INDEX,
 				  object->file, sample_index_cause(index, waiter->stack).name };
 }
 

@@ -5,7 +5,8 @@
 
 /* Forked processes have their own locks at the same addresses. It has no padding. */
 struct lock_key {
-	uint64_t futex, process;
+	uint64_t futex;
+	uint32_t host, process;
 	const char *file, *cause;
 };
 

@@ -1,5 +1,6 @@
 #include "analyzer/waits/sample_index.h"
 
+#include "analyzer/timeline/lives.h"
 #include "common/units.h"
 
 /* How far a sample's stamp may lie from that of its event. Emulated machines need this much. */
@@ -7,20 +8,8 @@
 struct matcher {
 	const struct timeline *timeline;
 	struct sample_index *index;
-	struct map latest_by_tid;
-	uint32_t *earlier_life; /* For each thread: the one that had its tid before. */
+	struct lives lives;
 };
-
-static uint32_t life_at(const struct matcher *matcher, int32_t tid, int64_t time_ns)
-{
-	uint32_t index = map_get(&matcher->latest_by_tid, tid);
-	for (; index != NO_INDEX; index = matcher->earlier_life[index]) {
-		const struct track *track = &matcher->timeline->threads.items[index].track;
-		if (track->count && track->start_ns < time_ns)
-			break;
-	}
-	return index;
-}
 
 /* The wait may be over already when the sample is stamped, or not quite begun. */
 static bool find_wait_after_switch(const struct track *track, struct cursor *cursor,
@@ -50,8 +39,7 @@ static void match(struct matcher *matcher, const struct sample *sample)
 {
 	struct sample_index *index = matcher->index;
 	int64_t time_ns = sample->time_ns;
-	uint32_t thread = life_at(
-		matcher, sample->kind == SAMPLE_WAKER ? sample->wakee : sample->tid, time_ns);
+	uint32_t thread = lives_find(&matcher->lives, sample->host, sample->kind == SAMPLE_WAKER ? sample->wakee : sample->tid, time_ns);
 	if (thread == NO_INDEX || sample->stack == NO_INDEX)
 		return;
 	const struct track *track = &matcher->timeline->threads.items[thread].track;
@@ -66,7 +54,7 @@ static void match(struct matcher *matcher, const struct sample *sample)
 	} else if (sample->kind == SAMPLE_WAKER) {
 		/* The thread that an interrupt landed on is not the waker. */
 		if (find_wait_at_waking(track, &cursor, time_ns) &&
-		    wait->other == actor_of_thread(life_at(matcher, sample->tid, time_ns)))
+		    wait->other == actor_of_thread(lives_find(&matcher->lives, sample->host, sample->tid, time_ns)))
 			VECTOR_PUSH(&index->wakers,
 				    (struct wait_sample){ *wait, thread, sample->stack, NO_INDEX,
 							  .sample = sample });
@@ -75,7 +63,7 @@ static void match(struct matcher *matcher, const struct sample *sample)
 		struct wait_facts facts =
 			thread_wait_facts(&matcher->timeline->threads.items[thread], &cursor);
 		uint32_t holder =
-			sample->holder ? life_at(matcher, sample->holder, time_ns) : NO_INDEX;
+			sample->holder ? lives_find(&matcher->lives, sample->host, sample->holder, time_ns) : NO_INDEX;
 		VECTOR_PUSH(
 			&index->waiters,
 			(struct wait_sample){ *wait, thread, sample->stack, NO_INDEX, sample,
@@ -111,11 +99,11 @@ static void match_last_waits(struct sample_index *index, const struct map *stack
 	}
 }
 
-static uint32_t process_at(const struct matcher *matcher, int32_t pid, int64_t stamp_ns)
+static uint32_t process_at(const struct matcher *matcher, uint32_t host, int32_t pid, int64_t stamp_ns)
 {
 	const struct timeline *timeline = matcher->timeline;
-	int64_t time_ns = GREATER(stamp_ns - timeline->facts->origin_ns, timeline->from_ns);
-	uint32_t thread = life_at(matcher, pid, time_ns + STAMP_SLACK_NS);
+	int64_t time_ns = GREATER(host_time_of_stamp(&timeline->hosts.items[host], stamp_ns), timeline->from_ns);
+	uint32_t thread = lives_find(&matcher->lives, host, pid, time_ns + STAMP_SLACK_NS);
 	return thread == NO_INDEX ? NO_INDEX : timeline->threads.items[thread].process;
 }
 
@@ -126,14 +114,14 @@ static void match_dumps(const struct matcher *matcher)
 	index->process_of_dump = NEW_ARRAY(uint32_t, samples->dumps.count);
 	index->thread_of_task = NEW_ARRAY(uint32_t, samples->tasks.count);
 	VECTOR_EACH(dump, &samples->dumps) {
-		uint32_t leader = life_at(matcher, dump->pid, dump->start_ns);
+		uint32_t leader = lives_find(&matcher->lives, dump->host, dump->pid, dump->start_ns);
 		index->process_of_dump[dump - samples->dumps.items] =
 			leader == NO_INDEX ? NO_INDEX
 					   : matcher->timeline->threads.items[leader].process;
 		for (uint32_t i = dump->first; i < dump->end; i++) {
 			int32_t tid = samples->tasks.items[i].tid;
 			index->thread_of_task[i] =
-				tid ? life_at(matcher, tid, dump->start_ns) : NO_INDEX;
+				tid ? lives_find(&matcher->lives, dump->host, tid, dump->start_ns) : NO_INDEX;
 		}
 	}
 }
@@ -143,37 +131,37 @@ static bool were_read_together(const struct recorded_limit *a, const struct reco
 	return a->pid == b->pid && a->time_ns == b->time_ns;
 }
 
-static void match_processes(const struct matcher *matcher)
+static void match_processes(const struct matcher *matcher, uint32_t host)
 {
 	struct sample_index *index = matcher->index;
-	const struct samples_file *file = index->samples->file;
-	index->command_of = NEW_ARRAY(const char *, matcher->timeline->processes.count);
+	const struct samples_file *file = samples_of_host(index->samples, host)->file;
 	if (!file)
 		return;
 	VECTOR_EACH(command, &file->commands) {
-		uint32_t process = process_at(matcher, command->pid, command->time_ns);
+		uint32_t process = process_at(matcher, host, command->pid, command->time_ns);
 		if (process != NO_INDEX)
 			index->command_of[process] = command->text;
 	}
 	VECTOR_EACH(limit, &file->limits)
 		if (limit == file->limits.items || !were_read_together(limit, limit - 1))
-			map_set(&index->limits_of, process_at(matcher, limit->pid, limit->time_ns),
+			map_set(&index->limits_of, process_at(matcher, host, limit->pid, limit->time_ns),
 				limit - file->limits.items);
 }
 
 /* A child that has not run a program of its own has no entry, and is where its parent is. */
 struct recorded_limits sample_index_limits(const struct sample_index *index, uint32_t process)
 {
-	uint32_t first = NO_INDEX;
+	uint32_t first = NO_INDEX, host = 0;
 	for (int up = 0; first == NO_INDEX && process != NO_INDEX && up < MOST_CGROUP_DEPTH; up++) {
 		first = map_get(&index->limits_of, process);
 		const struct process *child = &index->timeline->processes.items[process];
-		process = index->timeline->threads.items[child->leader].born ? child->parent
-									     : NO_INDEX;
+		const struct thread *leader = &index->timeline->threads.items[child->leader];
+		host = leader->host;
+		process = leader->born ? child->parent : NO_INDEX;
 	}
 	if (first == NO_INDEX)
 		return (struct recorded_limits){ 0 };
-	const struct samples_file *file = index->samples->file;
+	const struct samples_file *file = samples_of_host(index->samples, host)->file;
 	struct recorded_limits limits = { file->limits.items + first, 0 };
 	while (first + limits.count < file->limits.count &&
 	       were_read_together(limits.items + limits.count, limits.items))
@@ -226,17 +214,14 @@ struct sample_index *sample_index_make(const struct timeline *timeline,
 	index->waiters_of = NEW_ARRAY(struct range, count);
 	index->running_of = NEW_ARRAY(struct range, count);
 	index->hints = NEW_ARRAY(uint32_t, count + 1);
-	AUTO(free) uint32_t *earlier_life = NEW_ARRAY(uint32_t, count);
-	struct matcher matcher = { timeline, index, { 0 }, earlier_life };
-	for (uint32_t i = 0; i < count; i++) {
-		earlier_life[i] = map_get(&matcher.latest_by_tid, timeline->threads.items[i].tid);
-		map_set(&matcher.latest_by_tid, timeline->threads.items[i].tid, i);
-	}
+	index->command_of = NEW_ARRAY(const char *, timeline->processes.count);
+	struct matcher matcher = { timeline, index, lives_list(timeline) };
 	VECTOR_EACH(sample, &samples->all)
 		match(&matcher, sample);
-	match_processes(&matcher);
+	for (uint32_t host = 0; host < timeline->hosts.count; host++)
+		match_processes(&matcher, host);
 	match_dumps(&matcher);
-	map_release(&matcher.latest_by_tid);
+	lives_release(&matcher.lives);
 	SCOPED(map_release) struct map stack_by_key = visits_stacks_by_key(samples);
 	match_last_waits(index, &stack_by_key);
 	index_by_thread(index);

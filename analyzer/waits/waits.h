@@ -23,6 +23,9 @@ struct activity {
 	enum wait_kind kind;
 	enum ending ending;
 	enum trigger trigger;
+	const struct wire *wire; /* That the waker's messages cross, or NULL. */
+	const struct peer *peer; /* The unrecorded machine that ends most of it, or NULL. */
+	bool has_other_peers;
 	struct cause cause;
 	uint32_t flags;       /* Spin, uninterruptible or by packet; SEGMENT_OPEN if lifelong. */
 	bool is_presumed;     /* The waker is only the likeliest holder. */
@@ -34,6 +37,7 @@ struct activity {
 	uint64_t fruitless_count; /* It then did next to nothing, and waited again. */
 	uint64_t spread;          /* One bit for each 64th of the window in which one ended. */
 	int64_t wait_ns, longest_ns;
+	int64_t flight_ns; /* The part of wait_ns in which the message was on the wire. */
 };
 
 /* The system calls that one group made at one site, where the input tells them apart. */
@@ -61,6 +65,8 @@ struct waits *waits_classify(const struct sample_index *index, const struct grou
 void waits_free(struct waits *waits);
 /* For this folder: gives each activity its kind and cause, once all are counted. */
 void waits_settle(struct waits *waits);
+/* For this folder: gives the settled activities their peers. */
+void waits_name_peers(struct waits *waits);
 
 /* For these two, the cursor stands on a wait of the thread. */
 static inline uint32_t waits_number(const struct waits *waits, uint32_t thread,

@@ -1,6 +1,6 @@
 /* What to change, what that is worth, and which command to run next. */
 #include "analyzer/findings/services.h"
-#include "analyzer/report/words/words.h"
+#include "analyzer/report/words/hosts.h"
 
 static char *advice_for_refusal(const struct result *result)
 {
@@ -24,7 +24,9 @@ char *words_advice(const struct result *result, const struct finding *finding)
 	case VERDICT_SERIALISED:
 		break;
 	case VERDICT_OUTSIDE:
-		return text_copy("Record the other side, or put more load on this one.");
+		return text_copy(words_wait_for_peer(finding)
+					 ? "Record that machine too, with the command at the end."
+					 : "Record the other side, or put more load on this one.");
 	case VERDICT_UNSATURATED:
 		return text_copy(top ? "If it is not meant to wait like this, that is the limit; "
 				       "otherwise record it under more load."
@@ -143,6 +145,10 @@ struct next_step words_next_step(const struct result *result, const char *same)
 		};
 	if (result->refusal == REFUSAL_UNUSABLE)
 		return (struct next_step){ 0 };
+	const struct activity *outside = words_wait_for_peer(finding);
+	if (outside)
+		return (struct next_step){ "To follow the wait onto the other machine, record both over ssh",
+					   words_command_with_peer(graph->timeline, outside->peer) };
 	if (result->services->leads && result->services->news->endpoint)
 		return (struct next_step){ "To see the slowest requests step by step",
 					   text_format("whywait requests%s", same) };

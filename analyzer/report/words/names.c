@@ -1,11 +1,12 @@
 /* The phrases that sentences are made of: names of programs, items and places in the code. */
 #include <inttypes.h>
 
-#include "analyzer/report/words/words.h"
+#include "analyzer/report/words/hosts.h"
 #include "analyzer/waits/places.h"
 
 enum {
 	MOST_PROGRAMS = 3,
+	COMING_AND_GOING = 10, /* Lives for each that is under way. */
 	MOST_HOT = 4,
 	LONGEST_PATH = 24,
 	UNNAMED_TRAIL_FRAMES = 2
@@ -53,6 +54,16 @@ char *words_list(const struct graph *graph, const index_vector *vertices, size_t
 	return text;
 }
 
+static void add_count(char **text, int64_t count, const char *noun, double at_a_time)
+{
+	if (count < 2)
+		return;
+	text_append(text, " (%s %s", show_count(count).text, noun);
+	if ((double)count >= COMING_AND_GOING * GREATER(at_a_time, 1))
+		text_append(text, ", %.0f at a time", GREATER(at_a_time, 1));
+	text_append(text, ")");
+}
+
 char *words_subject(const struct result *result)
 {
 	if (result->is_everything)
@@ -60,15 +71,17 @@ char *words_subject(const struct result *result)
 	const struct timeline *timeline = result->graph->timeline;
 	SCOPED(names_release) struct names names = { 0 };
 	SCOPED(tally_release) struct tally running = { 0 };
+	SCOPED(tally_release) struct tally lives = { 0 };
 	SCOPED(tally_release)
 	struct tally counts = { 0 }; /* By name, and whether it leads a process. */
 	VECTOR_EACH(thread, &timeline->threads) {
 		uint32_t vertex = result->graph->vertex_of_thread[thread - timeline->threads.items];
 		if (vertex == NO_INDEX || !result->in_scope[vertex] || thread->in_kernel)
 			continue;
-		uint32_t name = names_number(
-			&names, span_of(timeline_program_of(timeline, thread) ?: thread->name));
+		AUTO(free) char *program = timeline_name_on(timeline, thread->host, timeline_program_of(timeline, thread) ?: thread->name);
+		uint32_t name = names_number(&names, span_of(program));
 		tally_add(&running, name, thread->state_ns[STATE_RUNNING]);
+		tally_add(&lives, name, thread_observed_ns(thread));
 		tally_add(&counts, map_pair(name, timeline_pid_of(timeline, thread) == thread->tid),
 			  1);
 	}
@@ -80,9 +93,8 @@ char *words_subject(const struct result *result)
 			count = others + tally_sum(&counts, map_pair(name, true));
 		text_append(&text, "%s%s", i ? ", " : "",
 			    names.texts.items ? names.texts.items[name] : "");
-		if (count > 1)
-			text_append(&text, " (%s %s)", show_count(count).text,
-				    others ? "threads" : "processes");
+		add_count(&text, count, others ? "threads" : "processes",
+			  RATIO(tally_sum(&lives, name), timeline->observed_ns));
 	}
 	if (running.entries.count > MOST_PROGRAMS)
 		text_append(&text, " and %zu more", running.entries.count - MOST_PROGRAMS);
@@ -98,6 +110,16 @@ static char *words_for_timer(const struct activity *wait, bool has_call)
 				 : has_call ? "sleeping"
 					    : "sleeping on a timer");
 	return text_format("waiting for the kernel (%s)", wait->cause.words);
+}
+
+static char *words_for_network(const struct graph *graph, const struct limit *limit)
+{
+	const struct wire *wire = graph_wire_at(graph, limit->item.on);
+	const char *on = label_of(graph, limit->item.on);
+	if (!wire && !(limit->wait && limit->wait->peer))
+		return text_format("waiting for %s%s", *on ? "network interface " : "the network", on);
+	AUTO(free) char *name = wire ? words_wire(graph->timeline, wire) : words_peer(limit->wait);
+	return text_format("waiting for %s", name);
 }
 
 static char *words_for_resource(const struct graph *graph, const struct limit *limit)
@@ -116,8 +138,7 @@ static char *words_for_resource(const struct graph *graph, const struct limit *l
 	case RESOURCE_DISK:
 		return text_format("waiting for %s%s", *on ? "disk " : "the disk", on);
 	case RESOURCE_NETWORK:
-		return text_format("waiting for %s%s", *on ? "network interface " : "the network",
-				   on);
+		return words_for_network(graph, limit);
 	case RESOURCE_TIMER:
 		return words_for_timer(limit->wait, limit->where.call);
 	case RESOURCE_UNKNOWN:

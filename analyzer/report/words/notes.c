@@ -1,6 +1,7 @@
 /* A finding's evidence, and what the trace cannot tell. */
 #include "analyzer/findings/services.h"
 #include "analyzer/report/words/fixes.h"
+#include "analyzer/report/words/hosts.h"
 #include "analyzer/waits/places.h"
 
 #define NOTE(...) VECTOR_PUSH(notes, text_format(__VA_ARGS__))
@@ -52,7 +53,7 @@ static void note_command(const struct graph *graph, const struct vertex *group,
 		starter = &threads[creator];
 	}
 	/* A server's processes of one name often say in their titles what each is for. */
-	if (!best && group->command && strcmp(group->label, group->name) != 0 &&
+	if (!best && group->command && group->has_namesake &&
 	    threads[group->threads.items[0]].tid ==
 		    timeline_pid_of(graph->timeline, &threads[group->threads.items[0]]))
 		best = &threads[group->threads.items[0]];
@@ -73,10 +74,10 @@ static void note_disk(const struct timeline *timeline, const struct source *disk
 	double seconds = to_seconds(timeline->observed_ns),
 	       depth = RATIO(disk->in_flight_ns, disk->busy_ns);
 	if (!disk->operations) {
-		NOTE("The trace shows no request to %s from start to end.", disk->name);
+		NOTE("The trace shows no request to %s from start to end.", disk->label);
 		return;
 	}
-	NOTE("%s is %.0f%% busy: %s requests/s, %s each, %s/s, queue depth %.1f.%s", disk->name,
+	NOTE("%s is %.0f%% busy: %s requests/s, %s each, %s/s, queue depth %.1f.%s", disk->label,
 	     100 * RATIO(disk->busy_ns, timeline->observed_ns),
 	     show_count((uint64_t)RATIO(disk->operations, seconds)).text,
 	     show_duration(disk->in_flight_ns / (int64_t)disk->operations).text,
@@ -90,8 +91,12 @@ static void note_disk(const struct timeline *timeline, const struct source *disk
 static void note_interface(const struct timeline *timeline, const struct source *interface,
 			   sentence_vector *notes)
 {
+	if (interface->wire) {
+		VECTOR_PUSH(notes, words_wire_note(timeline, interface->wire));
+		return;
+	}
 	double backlog = RATIO(interface->backlog_ns, timeline->observed_ns);
-	NOTE("%s sends %.1f Mbit/s", interface->name,
+	NOTE("%s sends %.1f Mbit/s", interface->label,
 	     8e3 * RATIO(interface->bytes, timeline->observed_ns));
 	if (backlog >= timeline->policy->active_share)
 		text_append(VECTOR_LAST(notes), ", and packets queue for it %.0f%% of the time.",
@@ -120,7 +125,7 @@ static void note_limits(const struct graph *graph, const struct finding *finding
 		bool is_first = limit == finding->limits.items;
 		if (!is_first && limit->share < NOTABLE_SHARE)
 			continue;
-		if ((is_first || strcmp(group->label, group->name) != 0) &&
+		if ((is_first || group->has_namesake) &&
 		    is_new(&seen, item->vertex))
 			note_command(graph, group, notes);
 		if (limit->wait && limit->wait->kind == WAIT_POLL &&
@@ -234,8 +239,10 @@ static void note_context(const struct result *result, const struct finding *find
 		     "they queue for something inside it that the trace does not show.",
 		     label_of(graph, finding->service.vertex),
 		     show_rate(finding->service.held).text);
-	if (result->cpus_are_full)
-		NOTE("Every CPU is busy, so more threads or workers will not help.");
+	bool is_joined = timeline_is_joined(graph->timeline);
+	if (graph_cpus_are_full(graph, top->item.vertex))
+		NOTE("Every CPU%s%s is busy, so more threads or workers will not help.",
+		     is_joined ? " of " : "", is_joined ? graph_host_of(graph, top->item.vertex)->name : "");
 	if (finding->lead || finding->verdict != VERDICT_LIMITED)
 		return;
 	if (top->where.own_frame && top->where.own_frame->language && finding->service.per_second &&
@@ -248,7 +255,7 @@ static void note_context(const struct result *result, const struct finding *find
 			     fix->workers_before, plural((uint64_t)fix->workers_before));
 	VECTOR_EACH(limit, &finding->limits) {
 		const struct vertex *other = graph_vertex(graph, limit->item.vertex);
-		if (other != group && strcmp(other->name, group->name) == 0 &&
+		if (other != group && graph_are_namesakes(graph, limit->item.vertex, top->item.vertex) &&
 		    graph->waits->is_poller[limit->item.vertex] && limit->wait &&
 		    limit->wait->kind == WAIT_POLL)
 			NOTE("Meanwhile %s only sleeps and tries again. That looks like retrying "

@@ -1,5 +1,6 @@
 /* How to halve one item of the path. */
 #include "analyzer/report/words/fixes.h"
+#include "analyzer/report/words/hosts.h"
 
 /* Parsing and answering take a tenth of this. The rest is what the request asks for. */
 #define COSTLY_REQUEST_NS (2 * MILLISECOND)
@@ -59,7 +60,7 @@ static char *change_for_work(const struct result *result, const struct limit *li
 				   "buffer, or keep its result",
 				   limit->where.call, culprit);
 	char *text = text_format("Halve the CPU time of %s%s", culprit,
-				 result->cpus_are_full ? ", or add CPUs" : "");
+				 graph_cpus_are_full(result->graph, limit->item.vertex) ? ", or add CPUs" : "");
 	if (limit->per_request_ns >= COSTLY_REQUEST_NS &&
 	    limit->share >= result->graph->policy->dominant_share)
 		text_append(
@@ -78,6 +79,8 @@ static char *change_for_disk(const struct graph *graph, const struct finding *fi
 	    limit->item.on == finding->limits.items[0].item.on)
 		return text_format("Throttle %s, or move one of them to another device",
 				   label_of(graph, finding->neighbour.vertex));
+	if (graph_wire_at(graph, limit->item.on))
+		return words_wire_change(graph->timeline, graph_wire_at(graph, limit->item.on));
 	if (limit->item.resource == RESOURCE_NETWORK)
 		return text_copy("Send half as much, as by compressing it, or raise the "
 				 "interface's speed or rate limit");

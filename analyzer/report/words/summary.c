@@ -1,6 +1,7 @@
 /* A finding's answer, in a sentence or two. */
 #include "analyzer/findings/services.h"
 #include "analyzer/report/words/fixes.h"
+#include "analyzer/report/words/hosts.h"
 
 #define RUNNER_UP_SHARE 0.25
 
@@ -76,9 +77,14 @@ static void mention_shares(const struct graph *graph, const struct finding *find
 static char *describe_saturation(const struct timeline *timeline, const struct source *device,
 				 const char *group, const char *call)
 {
+	if (device->wire) {
+		AUTO(free) char *name = words_wire(timeline, device->wire);
+		return text_format("Messages queue on %s, and take far longer than a round trip; %s waits for them%s%s",
+				   name, group, call ? " in " : "", call ?: "");
+	}
 	char *text =
 		text_format("%s %s is saturated",
-			    device->kind == KIND_DISK ? "Disk" : "Network interface", device->name);
+			    device->kind == KIND_DISK ? "Disk" : "Network interface", device->label);
 	if (device->kind != KIND_DISK)
 		text_append(&text, " at %.1f Mbit/s",
 			    8e3 * RATIO(device->bytes, timeline->observed_ns));
@@ -135,6 +141,10 @@ static char *summarise_path(const struct result *result, const struct finding *f
 	case VERDICT_SERIALISED:
 		return summarise_limited(graph, finding);
 	case VERDICT_OUTSIDE:
+		if (words_wait_for_peer(finding))
+			return text_format("%s. The limit is on that machine, or on the way to it, "
+					   "and the recording does not reach there.",
+					   fact);
 		return text_format("%s. If the other side is a client, the program is waiting for "
 				   "load; if it is a backend, that is the limit.",
 				   fact);

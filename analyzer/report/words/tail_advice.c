@@ -24,6 +24,9 @@ static char *advice_for_wait(const struct graph *graph, const struct slow_cause 
 {
 	const struct limit *top = cause->limits.items;
 	const char *holder = label_of(graph, top->item.vertex);
+	if (graph_wire_at(graph, top->item.on))
+		return text_copy("Look at that network for queues and loss at those times, or make "
+				 "these requests send less over it");
 	if (top->item.resource == RESOURCE_NETWORK)
 		return text_format("Look at the other machine, which %s is waiting for; set a "
 				   "timeout on that call",

@@ -9,8 +9,8 @@ char *words_service(const struct service *service)
 {
 	const struct endpoint *endpoint = service->endpoint;
 	if (endpoint->port >= 0)
-		return text_format("%s, port %d", endpoint->program, endpoint->port);
-	return text_format("%s, %s", endpoint->program, endpoint->path ?: "marked");
+		return text_format("%s, port %d", service->name, endpoint->port);
+	return text_format("%s, %s", service->name, endpoint->path ?: "marked");
 }
 
 char *words_latencies(const struct service *service)

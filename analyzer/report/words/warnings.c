@@ -52,10 +52,15 @@ static const struct reason {
 	[REASON_WRONG_FLAGS] = { "a converter made the flags up", NULL },
 };
 
+static char *how_to_capture(const struct trust *trust, const struct input_facts *facts)
+{
+	const char *remedy = reasons[trust->reason].remedy;
+	return remedy ? text_copy(remedy) : capture_advice(facts);
+}
+
 char *words_how_to_capture(const struct timeline *timeline)
 {
-	const char *remedy = reasons[timeline->trust.reason].remedy;
-	return remedy ? text_copy(remedy) : capture_advice(timeline->facts);
+	return how_to_capture(&timeline->trust, timeline->facts);
 }
 
 /* A warning has no full stop of its own. Frees the advice. */
@@ -65,28 +70,28 @@ static void advise(warning_vector *warnings, char *advice)
 	free(advice);
 }
 
-static void warn_of_violations(const struct timeline *timeline, warning_vector *warnings)
+static void warn_of_violations(const struct host *host, warning_vector *warnings)
 {
-	const struct trust *trust = &timeline->trust;
+	const struct trust *trust = &host->trust;
 	const struct trust_count *count = &trust->counts[trust->failed];
 	warnings_add(warnings, "inconsistent", "%s of %s %s; most likely %s",
 		     show_count(count->violated).text, show_count(count->checked).text,
 		     violations[trust->failed], reasons[trust->reason].words);
 	if (trust->level == TRUST_DOUBTFUL)
-		advise(warnings, words_how_to_capture(timeline));
+		advise(warnings, how_to_capture(trust, host->facts));
 }
 
-static void warn_of_missing_events(const struct timeline *timeline, warning_vector *warnings)
+static void warn_of_missing_events(const struct timeline *timeline, const struct host *host, warning_vector *warnings)
 {
-	const struct input_facts *facts = timeline->facts;
+	const struct input_facts *facts = host->facts;
 	bool has_timers = input_traces(facts, EVENT_TIMER_ENTRY);
 	bool has_disks = input_traces(facts, EVENT_DISK_COMPLETE);
 	bool has_interrupts =
 		input_traces(facts, EVENT_IRQ_ENTRY) || input_traces(facts, EVENT_SOFTIRQ_ENTRY);
 	uint64_t unexplained = 0;
 	VECTOR_EACH(thread, &timeline->threads)
-		unexplained += thread->in_kernel ? 0 : thread->waits[KIND_INTERRUPT];
-	if (!timeline->saw_sched_waking)
+		unexplained += thread->in_kernel || timeline_host_of(timeline, thread) != host ? 0 : thread->waits[KIND_INTERRUPT];
+	if (!host->saw_sched_waking)
 		warnings_add(warnings, "no_sched_waking",
 			     "the trace has sched_wakeup but not sched_waking, so a wake-up from "
 			     "another CPU may be credited to the wrong waker");
@@ -104,24 +109,24 @@ static void warn_of_missing_events(const struct timeline *timeline, warning_vect
 			     : has_disks ? "timer"
 					 : "timer or block",
 			     show_count(unexplained).text, plural(unexplained));
-	else if (timeline->saw_sched_waking)
+	else if (host->saw_sched_waking)
 		return;
 	advise(warnings, capture_advice(facts));
 }
 
-static void warn_of_gaps(const struct timeline *timeline, warning_vector *warnings)
+static void warn_of_gaps(const struct timeline *timeline, const struct host *host, warning_vector *warnings)
 {
-	const struct trust *trust = &timeline->trust;
+	const struct trust *trust = &host->trust;
 	if (trust->whole_from_ns)
 		warnings_add(warnings, "wrapped_buffer",
 			     "the buffer had wrapped, so the first %s, for which some CPUs have no "
 			     "events, is left out; a larger buffer keeps more",
 			     show_duration(trust->whole_from_ns).text);
 	if (trust->level != TRUST_WHOLE && trust->reason != REASON_NO_SWITCHES)
-		warn_of_violations(timeline, warnings);
-	if (trust->level != TRUST_UNUSABLE && timeline->facts->wakeups &&
-	    !input_can(timeline->facts, CAN_NAME_MISSING_EVENTS))
-		warn_of_missing_events(timeline, warnings);
+		warn_of_violations(host, warnings);
+	if (trust->level != TRUST_UNUSABLE && host->facts->wakeups &&
+	    !input_can(host->facts, CAN_NAME_MISSING_EVENTS))
+		warn_of_missing_events(timeline, host, warnings);
 }
 
 unsigned long long words_better_buffer_mib(const struct input_facts *facts)
@@ -131,9 +136,9 @@ unsigned long long words_better_buffer_mib(const struct input_facts *facts)
 		       : 0;
 }
 
-static void warn_of_loss(const struct timeline *timeline, warning_vector *warnings)
+static void warn_of_loss(const struct host *host, warning_vector *warnings)
 {
-	const struct input_facts *facts = timeline->facts;
+	const struct input_facts *facts = host->facts;
 	AUTO(free) char *where = NULL;
 	size_t cpus = 0;
 	for (size_t cpu = 0; cpu < facts->lost_by_cpu.count; cpu++)
@@ -148,22 +153,22 @@ static void warn_of_loss(const struct timeline *timeline, warning_vector *warnin
 	warnings_add(warnings, "lost_events",
 		     "events were lost (%s%s), and %s counts as unknown; %s", where,
 		     cpus > MOST_CPUS_NAMED ? ", and more" : "",
-		     show_duration(timeline->lost_ns).text, remedy);
+		     show_duration(host->lost_ns).text, remedy);
 }
 
-static bool is_in_scope(const struct result *result, int32_t pid)
+static bool is_in_scope(const struct result *result, uint32_t host, int32_t pid)
 {
 	const struct timeline *timeline = result->graph->timeline;
 	VECTOR_EACH(thread, &timeline->threads) {
 		uint32_t vertex = result->graph->vertex_of_thread[thread - timeline->threads.items];
-		if (timeline_pid_of(timeline, thread) == pid && vertex != NO_INDEX &&
+		if (thread->host == host && timeline_pid_of(timeline, thread) == pid && vertex != NO_INDEX &&
 		    result->in_scope[vertex])
 			return true;
 	}
 	return false;
 }
 
-static void warn_of_runtimes(const struct result *result, const struct samples_file *file,
+static void warn_of_runtimes(const struct result *result, uint32_t host, const struct samples_file *file,
 			     warning_vector *warnings)
 {
 	static const char *const names[LANGUAGE_COUNT] = { NULL, "Go", "Java", "Python",
@@ -179,7 +184,7 @@ static void warn_of_runtimes(const struct result *result, const struct samples_f
 				    (uintptr_t)runtime->version };
 		if (!runtime->status || map_get(&read, runtime->pid) != NO_INDEX ||
 		    keys_find(&told, KEY_OF(kind)) != NO_INDEX ||
-		    !is_in_scope(result, runtime->pid))
+		    !is_in_scope(result, host, runtime->pid))
 			continue;
 		keys_add(&told, KEY_OF(kind));
 		if (runtime->status == RUNTIME_REFUSED)
@@ -196,37 +201,93 @@ static void warn_of_runtimes(const struct result *result, const struct samples_f
 	}
 }
 
-warning_vector words_warnings(const struct result *result, size_t *grave_out)
+static void warn_of_host(const struct result *result, uint32_t number, warning_vector *warnings)
 {
 	const struct timeline *timeline = result->graph->timeline;
-	const struct samples *samples = result->graph->waits->index->samples;
-	warning_vector warnings = { 0 };
+	const struct host *host = &timeline->hosts.items[number];
+	const struct samples *samples = samples_of_host(result->graph->waits->index->samples, number);
 	VECTOR_EACH(warning, &samples->warnings)
-		warnings_add(&warnings, warning->code, "%s", warning->message);
-	VECTOR_EACH(warning, &timeline->facts->warnings)
-		warnings_add(&warnings, warning->code, "%s", warning->message);
-	if (timeline->facts->lost)
-		warn_of_loss(timeline, &warnings);
-	if (result->stolen_share)
-		warnings_add(&warnings, "stolen_time",
+		warnings_add(warnings, warning->code, "%s", warning->message);
+	VECTOR_EACH(warning, &host->facts->warnings)
+		warnings_add(warnings, warning->code, "%s", warning->message);
+	if (host->facts->lost)
+		warn_of_loss(host, warnings);
+	double stolen = result_stolen_share(timeline, host);
+	if (stolen)
+		warnings_add(warnings, "stolen_time",
 			     "the hypervisor withheld %.0f%% of the CPU time, which can make a "
 			     "paced program look limited",
-			     100 * result->stolen_share);
+			     100 * stolen);
 	uint64_t lost_marks = 0;
 	VECTOR_EACH(process, &timeline->processes)
-		lost_marks += process->lost_marks;
+		if (process->lost_marks && timeline->threads.items[process->leader].host == number)
+			lost_marks += process->lost_marks;
 	if (lost_marks)
-		warnings_add(&warnings, "lost_marks",
+		warnings_add(warnings, "lost_marks",
 			     "%s mark%s could not be read; a process made them faster than they "
 			     "could be taken",
 			     show_count(lost_marks).text, plural(lost_marks));
-	warn_of_gaps(timeline, &warnings);
+	warn_of_gaps(timeline, host, warnings);
 	if (samples->file)
-		warn_of_runtimes(result, samples->file, &warnings);
+		warn_of_runtimes(result, number, samples->file, warnings);
+}
+
+static void warn_of_names(const struct result *result, uint32_t host, warning_vector *warnings)
+{
+	const struct samples *samples = samples_of_host(result->graph->waits->index->samples, host);
+	if (samples->stacks)
+		stacks_add_warnings(samples->stacks, warnings);
+}
+
+struct shared_warning {
+	char *code;
+	uint32_t first, others; /* The hosts that have it. */
+};
+
+/* A warning that many hosts have is given once. */
+static void warn_of_each(const struct result *result,
+			 void (*warn)(const struct result *, uint32_t, warning_vector *),
+			 warning_vector *warnings)
+{
+	const struct timeline *timeline = result->graph->timeline;
+	if (!timeline_is_joined(timeline)) {
+		warn(result, 0, warnings);
+		return;
+	}
+	SCOPED(names_release) struct names messages = { 0 };
+	SCOPED(vector_release) VECTOR(struct shared_warning) shared = { 0 };
+	for (uint32_t host = 0; host < timeline->hosts.count; host++) {
+		SCOPED(warnings_release) warning_vector own = { 0 };
+		warn(result, host, &own);
+		VECTOR_EACH(warning, &own) {
+			uint32_t number = names_number(&messages, span_of(warning->message));
+			if (number == shared.count)
+				VECTOR_PUSH(&shared, (struct shared_warning){ TAKE(warning->code), .first = host });
+			else if (shared.items)
+				shared.items[number].others++;
+		}
+	}
+	VECTOR_EACH(warning, &shared) {
+		AUTO(free) char *hosts = text_copy(timeline->hosts.items[warning->first].name);
+		if (warning->others)
+			text_append(&hosts, " and %u more", warning->others);
+		warnings_add(warnings, warning->code, "on %s, %s", hosts,
+			     messages.texts.items[warning - shared.items]);
+		free(warning->code);
+	}
+}
+
+warning_vector words_warnings(const struct result *result, size_t *grave_out)
+{
+	const struct timeline *timeline = result->graph->timeline;
+	warning_vector warnings = { 0 };
+	if (timeline_is_joined(timeline))
+		VECTOR_EACH(warning, &timeline->facts->warnings)
+			warnings_add(&warnings, warning->code, "%s", warning->message);
+	warn_of_each(result, warn_of_host, &warnings);
 	if (grave_out)
 		*grave_out = warnings.count;
-	if (samples->stacks)
-		stacks_add_warnings(samples->stacks, &warnings);
+	warn_of_each(result, warn_of_names, &warnings);
 	return warnings;
 }
 

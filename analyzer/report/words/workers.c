@@ -3,6 +3,7 @@
 
 #include "analyzer/graph/labels.h"
 #include "analyzer/report/words/fixes.h"
+#include "analyzer/report/words/hosts.h"
 #include "analyzer/waits/places.h"
 
 static const char *noun_for(const struct graph *graph, uint32_t group, double count)
@@ -16,7 +17,7 @@ static const char *noun_for(const struct graph *graph, uint32_t group, double co
 const char *workers_program(const struct graph *graph, uint32_t group)
 {
 	const struct vertex *vertex = graph_vertex(graph, group);
-	return strchr(vertex->title, '(') ? vertex->name : vertex->title;
+	return strchr(vertex->title, '(') && !timeline_is_joined(graph->timeline) ? vertex->name : vertex->title;
 }
 
 /* "waiting for postgres" */
@@ -32,6 +33,14 @@ static char *name_job(const struct graph *graph, const struct finding *finding)
 				 "or a slow transfer");
 	if (cause_is(wait->cause.name, "net.name_lookup"))
 		return text_copy("waiting for name lookups");
+	if (wait->wire && graph_wire_at(graph, top->item.on) == wait->wire)
+		return text_format("on round trips over the network (%s each) to %s",
+				   show_duration(wire_round_trip_ns(wait->wire) ?: wait->wire->least_round_trip_ns).text,
+				   label_of(graph, callee));
+	if (wait->peer && wait->peer->port) {
+		AUTO(free) char *peer = words_peer(wait);
+		return text_format("waiting for answers from another machine, %s", peer);
+	}
 	if (callee != NO_INDEX && !graph_vertex(graph, callee)->in_kernel)
 		return text_format("waiting for %s", label_of(graph, callee));
 	if (wait->kind == WAIT_EXTERNAL)
@@ -288,7 +297,7 @@ char *workers_change(const struct graph *graph, const struct finding *finding,
 	if (fix->estimate.room.busy_disk)
 		return text_format("Keep more requests to %s in flight, with %.0f %s workers in "
 				   "place of %.0f, if it can serve several at once (an SSD can)",
-				   fix->estimate.room.busy_disk->name, fix->workers, group,
+				   fix->estimate.room.busy_disk->label, fix->workers, group,
 				   crew->workers);
 	switch (crew->shortage) {
 	case SHORTAGE_POOL:
@@ -327,7 +336,8 @@ char *workers_wall(const struct graph *graph, const struct fix *fix)
 	case WALL_NONE:
 		return NULL;
 	case WALL_CPUS:
-		text = text_copy("the CPUs fill");
+		text = room->vertex == NO_INDEX ? text_copy("the CPUs fill")
+			: text_format("the CPUs of %s fill", graph_host_of(graph, room->vertex)->name);
 		break;
 	case WALL_ONE_CPU:
 		text = text_format("%s fills a CPU", name);

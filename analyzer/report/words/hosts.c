@@ -1,0 +1,94 @@
+#include "analyzer/report/words/hosts.h"
+
+enum {
+	MOST_HOSTS_NAMED = 3
+};
+
+static double busy_percent(const struct host *host)
+{
+	return 100 * RATIO(host->cpu_busy_ns, (double)host->observed_ns * host->facts->cpus);
+}
+
+char *words_hosts(const struct timeline *timeline)
+{
+	char *text = text_format("%zu hosts (CPUs busy: ", timeline->hosts.count);
+	const struct host *first = timeline->hosts.items, *busiest = first;
+	VECTOR_EACH(host, &timeline->hosts) {
+		busiest = busy_percent(host) > busy_percent(busiest) ? host : busiest;
+		if (timeline->hosts.count <= MOST_HOSTS_NAMED)
+			text_append(&text, "%s%s %.0f%%", host == first ? "" : ", ", host->name,
+				    busy_percent(host));
+	}
+	if (timeline->hosts.count > MOST_HOSTS_NAMED)
+		text_append(&text, "at most %.0f%%, on %s", busy_percent(busiest), busiest->name);
+	text_append(&text, ")");
+	return text;
+}
+
+char *words_wire(const struct timeline *timeline, const struct wire *wire)
+{
+	return text_format("the network between %s and %s",
+			   timeline->hosts.items[wire->hosts[0]].name,
+			   timeline->hosts.items[wire->hosts[1]].name);
+}
+
+char *words_wire_note(const struct timeline *timeline, const struct wire *wire)
+{
+	AUTO(free) char *name = words_wire(timeline, wire);
+	char *text = text_format("On %s a round trip takes %s at best", name,
+				 show_duration(wire->least_round_trip_ns).text);
+	if (wire_round_trip_ns(wire))
+		text_append(&text, ", and %s on average",
+			    show_duration(wire_round_trip_ns(wire)).text);
+	text_append(&text, ". The clocks are set by these messages, so the trace cannot tell how "
+			   "the two ways share that time.");
+	return text;
+}
+
+char *words_wire_change(const struct timeline *timeline, const struct wire *wire)
+{
+	AUTO(free) char *name = words_wire(timeline, wire);
+	if (timeline_saturates(timeline, &timeline->sources.items[wire->source]))
+		return text_format("Send half as much over %s, as by compressing it, or double its "
+				   "speed or rate limit",
+				   name);
+	return text_format("Halve the time on %s: bring them closer (a round trip takes %s), or "
+			   "make half as many round trips",
+			   name, show_duration(wire_round_trip_ns(wire) ?: wire->least_round_trip_ns).text);
+}
+
+/* A socket for IPv6 shows a peer's IPv4 address within one of its own. */
+static const char *plain_address(const struct peer *peer)
+{
+	static const char mapped[] = "::ffff:";
+	return text_starts_with(peer->address, mapped) && strchr(peer->address, '.')
+		       ? peer->address + strlen(mapped)
+		       : peer->address;
+}
+
+char *words_peer(const struct activity *wait)
+{
+	const char *address = plain_address(wait->peer);
+	if (!wait->peer->port)
+		return text_format(wait->has_other_peers ? "its clients, such as %s"
+							 : "its clients at %s",
+				   address);
+	return text_format(strchr(address, ':') ? "[%s]:%d%s" : "%s:%d%s", address,
+			   wait->peer->port, wait->has_other_peers ? " and others" : "");
+}
+
+const struct activity *words_wait_for_peer(const struct finding *finding)
+{
+	const struct activity *wait = finding->limits.count ? finding->limits.items[0].wait : NULL;
+	return wait && wait->peer && wait->peer->port ? wait : NULL;
+}
+
+char *words_command_with_peer(const struct timeline *timeline, const struct peer *peer)
+{
+	AUTO(free) char *hosts = NULL;
+	VECTOR_EACH(host, &timeline->hosts)
+		text_append(&hosts, "%s,", host->name ?: "localhost");
+	text_append(&hosts, "%s", plain_address(peer));
+	AUTO(free) char *word = text_for_shell(hosts);
+	return text_format("whywait record --hosts %s -d 5", word);
+}
