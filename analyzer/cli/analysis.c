@@ -97,9 +97,13 @@ static struct error *read_all(struct operands inputs, const struct analysis_opti
 	if (!roster_is_needed(inputs.words, inputs.count))
 		return read_one(inputs.words[0], options, meter, analysis);
 	TRY(roster_make(inputs.words, inputs.count, options->salvage, &analysis->roster));
-	return analysis->roster.hosts.count > 1
-		       ? read_several(options, meter, analysis)
-		       : read_one(analysis->roster.hosts.items[0].path, options, meter, analysis);
+	if (analysis->roster.hosts.count > 1)
+		return read_several(options, meter, analysis);
+	TRY(read_one(analysis->roster.hosts.items[0].path, options, meter, analysis));
+	VECTOR_EACH(warning, &analysis->roster.warnings)
+		warnings_add(&analysis->input->facts.warnings, warning->code, "%s",
+			     warning->message);
+	return NULL;
 }
 
 struct error *analysis_run(const char *path, const struct analysis_options *options,

@@ -43,7 +43,8 @@ static const struct usage usage = {
 	.purpose = "Say which wait limits the program. INPUT is a recording "
 		   "(default " FORMAT_DEFAULT_PATH "),\n"
 		   "perf.data, trace.dat or a trace as text, also in a tar or zip; - is standard "
-		   "input.\nRecordings of several hosts, or the folder that holds them, give one answer.",
+		   "input.\nRecordings of several hosts, or the folder that holds them, give one "
+		   "answer.",
 	.inputs = 1,
 };
 
@@ -55,7 +56,7 @@ static struct error *protect_input(const char *input, const char *output)
 	static const char *const stems[] = { FORMAT_META_FILE,
 					     FORMAT_SAMPLES_FILE,
 					     FORMAT_MARKS_FILE,
-					     "hosts",
+					     FORMAT_HOSTS_FILE,
 					     "cpu",
 					     "object-",
 					     "debug-",

@@ -89,7 +89,7 @@ static void add_victims(const struct path *path, struct finding *finding)
 		/* A runtime's helpers bear the name of the thread that they help. */
 		bool is_victim =
 			path->flows->dependencies->of[*member].is_active && finding->limits.count &&
-!graph_are_namesakes(graph, *member, finding->limits.items[0].item.vertex);
+			!graph_are_namesakes(graph, *member, finding->limits.items[0].item.vertex);
 		VECTOR_EACH(limit, &finding->limits)
 			is_victim &= limit->item.vertex != *member ||
 				     (limit != finding->limits.items &&
@@ -109,9 +109,11 @@ static void add_victims(const struct path *path, struct finding *finding)
 }
 
 /* The path passes through only some of a group's waits, and a call may block several times. */
-static void set_rates(struct limit *limit, double threads_in, struct interval span)
+static void set_rates(const struct graph *graph, struct limit *limit, double threads_in,
+		      struct interval span)
 {
-	if (limit->item.resource < RESOURCE_WAKEUP || !limit->count)
+	if (limit->item.resource < RESOURCE_WAKEUP || !limit->count ||
+	    graph_wire_at(graph, limit->item.on))
 		return;
 	limit->wait_rate = GREATER(threads_in, RATIO(limit->time_ns, interval_ns(span))) /
 			   to_seconds(GREATER(limit->time_ns / (int64_t)limit->count, 1));
@@ -166,7 +168,8 @@ static void judge_and_predict(struct inquiry *inquiry)
 					    : (struct prediction){ .withheld = WITHHELD_MINOR };
 		limit->prediction.withheld =
 			verdict_withholds(finding->verdict, limit) ?: limit->prediction.withheld;
-		set_rates(limit, index < MOST_HALVED ? gains.threads_in[index] : 0, finding->span);
+		set_rates(inquiry->path.graph, limit,
+			  index < MOST_HALVED ? gains.threads_in[index] : 0, finding->span);
 	}
 	finding->is_asked = inquiry->options->changes.count > 0;
 	finding->asked = gains.asked;

@@ -26,7 +26,8 @@ static void add_shortenings(const struct policy *policy, struct finding *finding
 	for (size_t i = 0; i < LESSER(finding->limits.count, MOST_SHORTENED); i++) {
 		const struct limit *limit = &finding->limits.items[i];
 		if (limit->share < (i ? policy->leading_share : policy->core_share) ||
-		    limit->item.resource == RESOURCE_UNKNOWN || is_settled(finding, limit))
+		    limit->item.resource == RESOURCE_UNKNOWN || limit_awaits_clients(limit) ||
+		    is_settled(finding, limit))
 			continue;
 		double gain = limit->prediction.phase_gain;
 		VECTOR_PUSH(&finding->fixes,

@@ -82,6 +82,13 @@ struct limit {
 
 typedef VECTOR(struct limit) limit_vector;
 
+/* That is no time of the program's: it has answered, and nothing new has come. */
+static inline bool limit_awaits_clients(const struct limit *limit)
+{
+	return limit->wait && limit->wait->kind == WAIT_EXTERNAL &&
+	       limit->wait->trigger == TRIGGER_REQUEST;
+}
+
 /* Of its calls where they can be counted, and otherwise of its waits. */
 static inline double limit_rate(const struct limit *limit)
 {

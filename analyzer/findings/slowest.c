@@ -62,9 +62,14 @@ static void add_legs(const struct graph *graph, struct example *example, bool is
 		limit->share = RATIO(limit->time_ns, request_ns(request));
 		if (limit->share < LEAST_LEG_SHARE)
 			continue;
+		struct waiting waiting = waiting_behind(graph, &cost->origins);
+		/* On the wire, a caller waits for nobody else. */
+		if (graph_wire_at(graph, limit->item.on) && waiting.wait &&
+		    waiting.wait->group == limit->item.vertex)
+			waiting = (struct waiting){ 0 };
 		VECTOR_PUSH(
 			&example->legs,
-			(struct leg){ *limit, waiting_behind(graph, &cost->origins), is_unread,
+			(struct leg){ *limit, waiting, is_unread,
 				      first_time_of(&costs, cost, &example->journey, is_unread) });
 		limit->hot.items = NULL;
 	}

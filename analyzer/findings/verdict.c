@@ -135,8 +135,10 @@ void verdict_judge(const struct path *path, const struct census *census, struct 
 	else if (finding->queue.wait)
 		finding->verdict = VERDICT_SERIALISED;
 	else
-		finding->verdict =
-			outside >= policy->dominant_share ? VERDICT_OUTSIDE : VERDICT_LIMITED;
+		finding->verdict = outside >= policy->dominant_share ||
+						   limit_awaits_clients(finding->limits.items)
+					   ? VERDICT_OUTSIDE
+					   : VERDICT_LIMITED;
 	finding->pacing.paces = paces;
 	if (finding->verdict != VERDICT_SERIALISED)
 		finding->queue = (struct queue){ 0 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/hosts/bounds.h"
-#include "analyzer/hosts/clock.h"
+#include "analyzer/timeline/clock.h"
 
 struct clock_pair {
 	uint32_t hosts[2];

@@ -1,4 +1,5 @@
-/* Turns each wait that a message from another host ended into a wait for the thread that sent it. */
+/* Turns each wait that a message from another host ended into a wait for the thread that sent it.
+ */
 #include "analyzer/hosts/join_parts.h"
 
 struct rewriter {
@@ -22,7 +23,8 @@ static const struct receipt *receipt_of(struct rewriter *rewriter, uint32_t thre
 	while (rewriter->next < rewriter->end && by_thread_and_time(rewriter->next, &wanted) < 0)
 		rewriter->next++;
 	return rewriter->next < rewriter->end && !by_thread_and_time(rewriter->next, &wanted) &&
-			       timeline_kind_of(rewriter->part->timeline, wait->other) == KIND_NETWORK
+			       timeline_kind_of(rewriter->part->timeline, wait->other) ==
+				       KIND_NETWORK
 		       ? rewriter->next
 		       : NULL;
 }
@@ -31,8 +33,9 @@ static bool was_sending(const struct part *part, struct wait_facts facts)
 {
 	if (!facts.spot_ordinal)
 		return false;
-	const char *call = recording_call_name(
-		part->input->facts.metadata, part->timeline->spots.items[facts.spot_ordinal - 1].call);
+	const char *call =
+		recording_call_name(part->input->facts.metadata,
+				    part->timeline->spots.items[facts.spot_ordinal - 1].call);
 	return call && (text_starts_with(call, "send") || text_starts_with(call, "write") ||
 			strcmp(call, "splice") == 0);
 }
@@ -65,18 +68,19 @@ static bool note_stall(struct rewriter *rewriter, uint32_t index, const struct c
 		       const struct message *message, const struct flight *flight)
 {
 	struct timeline *own = rewriter->part->timeline;
-	struct wait_facts *facts = &own->threads.items[index].wait_facts.items[cursor->waits_before];
-	int64_t end_ns = part_time(rewriter->joining, rewriter->part, cursor->segment.end_ns);
+	struct wait_facts *facts =
+		&own->threads.items[index].wait_facts.items[cursor->waits_before];
 	if (facts->trigger >= TRIGGER_DELAYED_ACK)
 		return true;
-	if (!message->delay || 2 * (end_ns - flight->sent_ns) < segment_ns(&cursor->segment))
+	if (!message->delay ||
+	    2 * (flight->arrived_ns - flight->sent_ns) < segment_ns(&cursor->segment))
 		return false;
 	facts->trigger = message->delay == DELAY_NAGLE ? TRIGGER_DELAYED_ACK : TRIGGER_RETRANSMIT;
 	if (map_intern(&rewriter->stalls, map_pair(index, facts->trigger), own->tcp_stalls.count) ==
 	    own->tcp_stalls.count)
 		VECTOR_PUSH(&own->tcp_stalls,
-			    (struct tcp_stall){ rewriter->part->first.thread + index, facts->trigger,
-						sender_of(rewriter->joining, message), -1, -1 });
+			    (struct tcp_stall){ rewriter->part->first.thread + index,
+						facts->trigger, flight->sender, -1, -1 });
 	return true;
 }
 
@@ -97,19 +101,22 @@ static uint32_t follow_receipt(struct rewriter *rewriter, const struct receipt *
 	if (!wire || (sender == NO_INDEX && message.kind == MESSAGE_DATA))
 		return NO_INDEX;
 	struct thread *thread = &part->timeline->threads.items[receipt->thread];
+	int64_t arrived_ns = part_time(joining, part, receipt->woken_ns);
 	struct flight flight = {
 		LESSER(clock_to_shared(joining->parts[message.host].clock, message.sent_ns),
-		       part_time(joining, part, receipt->woken_ns)),
+		       arrived_ns),
+		arrived_ns,
 		receipt->asked_ns ? part_time(joining, part, receipt->asked_ns) : 0,
-		part->first.thread + receipt->thread, cursor->waits_before,
-		.wire = wire - joining->whole->wires.items
+		part->first.thread + receipt->thread,
+		cursor->waits_before,
+		wire - joining->whole->wires.items,
+		sender
 	};
 	if ((cursor->waits_before < thread->wait_facts.count &&
 	     note_stall(rewriter, receipt->thread, cursor, &message, &flight)) ||
 	    sender == NO_INDEX)
 		return actor_of_source(wire->source);
 	thread->flights = thread->flights ?: NEW(struct flights);
-	flight.sender = sender;
 	VECTOR_PUSH(&thread->flights->received, flight);
 	return actor_of_thread(sender);
 }

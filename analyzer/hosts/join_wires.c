@@ -1,8 +1,6 @@
-/* The network between each two hosts, as a resource: how long messages take, and when they queue. */
+/* The network between each two hosts, as a resource: how long messages take, and when it is full.
+ */
 #include "analyzer/hosts/join_parts.h"
-
-/* A message is late if it takes this much longer than the quickest round trip. */
-#define LATE_BY_NS MILLISECOND
 
 void join_add_wires(const struct joining *joining)
 {
@@ -20,44 +18,68 @@ void join_add_wires(const struct joining *joining)
 		char *name = text_format("%s<->%s", hosts[pair->hosts[0]].input->name,
 					 hosts[pair->hosts[1]].input->name);
 		const char *kept = names_keep(&whole->names, span_of(name));
-		VECTOR_PUSH(&whole->sources,
-			    (struct source){ KIND_NETWORK, kept, kept,
-					     NO_INDEX, VECTOR_LAST(&whole->wires),
-					     .operations = pair->messages });
+		VECTOR_PUSH(&whole->sources, (struct source){ KIND_NETWORK, kept, kept, NO_INDEX,
+							      VECTOR_LAST(&whole->wires),
+							      .operations = pair->messages });
 	}
 }
 
-static void count_flight(struct timeline *whole, const struct flight *flight, int64_t arrived_ns)
+static void count_flight(struct timeline *whole, const struct flight *flight)
 {
 	struct thread *sender = &whole->threads.items[flight->sender];
 	sender->flights = sender->flights ?: NEW(struct flights);
 	VECTOR_PUSH(&sender->flights->sent, flight);
 	struct wire *wire = &whole->wires.items[flight->wire];
 	int side = wire_side_of(wire, sender->host);
-	int64_t time_ns = arrived_ns - flight->sent_ns;
-	wire->least_ns[side] = wire->flights[side]++ ? LESSER(wire->least_ns[side], time_ns) : time_ns;
+	int64_t time_ns = flight->arrived_ns - flight->sent_ns;
+	wire->least_ns[side] =
+		wire->flights[side]++ ? LESSER(wire->least_ns[side], time_ns) : time_ns;
 	wire->flight_ns[side] += time_ns;
-	int64_t due_ns = flight->sent_ns + wire->least_round_trip_ns;
-	if (arrived_ns > due_ns + LATE_BY_NS)
-		VECTOR_PUSH(&whole->sources.items[wire->source].busy,
-			    (struct interval){ due_ns, arrived_ns });
 }
 
 /* A writer that waits for the wire has more to send than it carries. */
-static void count_waits(struct timeline *whole, const struct thread *thread)
+static void add_writers_waits(struct timeline *whole, const struct thread *thread)
 {
-	if (!thread->flights && !thread->waits[KIND_NETWORK])
-		return;
-	for (struct cursor cursor = { 0 }; track_next_wait(&thread->track, &cursor);) {
+	for (struct cursor cursor = { 0 };
+	     thread->waits[KIND_NETWORK] && track_next_wait(&thread->track, &cursor);) {
 		const struct segment *wait = &cursor.segment;
-		const struct flight *flight = thread_flight(thread, &cursor);
-		if (flight)
-			count_flight(whole, flight, wait->end_ns);
 		if (actor_is_thread(wait->other) || thread_wait_facts(thread, &cursor).trigger)
 			continue;
 		struct source *source = &whole->sources.items[actor_index(wait->other)];
 		if (source->wire)
-			VECTOR_PUSH(&source->busy, (struct interval){ wait->start_ns, wait->end_ns });
+			VECTOR_PUSH(&source->busy,
+				    (struct interval){ wait->start_ns, wait->end_ns });
+	}
+}
+
+/*
+ * Distance delays all of a message alike. One that trickles in is being carried all the while, and
+ * that shows a narrow link even where its queue never empties, and looks like distance.
+ */
+static void add_sends(struct timeline *whole, uint32_t sender)
+{
+	SCOPED(map_release) struct map work_by_wire = { 0 };
+	const struct flight *before = NULL;
+	bool went_on = false;
+	VECTOR_EACH(each, &whole->threads.items[sender].flights->sent) {
+		const struct flight *flight = *each;
+		uint32_t source = whole->wires.items[flight->wire].source;
+		bool goes_on = before && before->sent_ns == flight->sent_ns &&
+			       before->waiter == flight->waiter;
+		/* The first piece is taken to have needed as long as the second. */
+		if (goes_on)
+			VECTOR_PUSH(&whole->sources.items[source].busy,
+				    (struct interval){ went_on ? before->arrived_ns
+							       : GREATER(2 * before->arrived_ns -
+										 flight->arrived_ns,
+									 flight->sent_ns),
+						       flight->arrived_ns });
+		else
+			MAP_ITEM(&work_by_wire, &whole->work, source,
+				 (struct work){ source, .thread = sender })
+				->operations++;
+		before = flight;
+		went_on = goes_on;
 	}
 }
 
@@ -94,11 +116,18 @@ static int by_sending(const void *left, const void *right)
 
 void join_measure_wires(struct timeline *whole)
 {
-	VECTOR_EACH(thread, &whole->threads)
-		count_waits(whole, thread);
-	VECTOR_EACH(thread, &whole->threads)
+	VECTOR_EACH(thread, &whole->threads) {
+		add_writers_waits(whole, thread);
 		if (thread->flights)
-			VECTOR_SORT(&thread->flights->sent, by_sending);
+			VECTOR_EACH(flight, &thread->flights->received)
+				count_flight(whole, flight);
+	}
+	VECTOR_EACH(thread, &whole->threads) {
+		if (!thread->flights)
+			continue;
+		VECTOR_SORT(&thread->flights->sent, by_sending);
+		add_sends(whole, thread - whole->threads.items);
+	}
 	VECTOR_EACH(wire, &whole->wires)
 		unite_busy_times(whole, &whole->sources.items[wire->source]);
 }

@@ -1,8 +1,8 @@
 /* What the hosts sent each other: matched by TCP's sequence numbers, and put on one clock. */
 #pragma once
 
-#include "analyzer/hosts/clock.h"
 #include "analyzer/hosts/roster.h"
+#include "analyzer/timeline/clock.h"
 
 /* A host is an index into these. */
 struct joined_host {

@@ -86,6 +86,24 @@ static bool is_epoll(const struct waits *waits, const struct activity *wait)
 	return text_starts_with(waits_site(waits, wait)->call ?: "", "epoll_");
 }
 
+/* It takes the answers to what another group sends, so more of it would get no more answers. */
+static bool only_listens(const struct census *census, const struct load *load)
+{
+	const struct graph *graph = census->flows->graph;
+	if (load->calls)
+		return false;
+	VECTOR_EACH(member, &census->flow->members) {
+		if (*member == load->vertex ||
+		    graph_process_of(graph, *member) != graph_process_of(graph, load->vertex))
+			continue;
+		struct load other = { .vertex = *member };
+		add_traffic(graph, &other);
+		if (other.calls)
+			return true;
+	}
+	return false;
+}
+
 /* Without the sockets' sides, the program that was there first is taken for the server. */
 static bool is_call(const struct census *census, const struct load *load,
 		    const struct activity *wait)
@@ -104,7 +122,7 @@ static bool is_call(const struct census *census, const struct load *load,
 	    !(cause_is(cause, "socket.read") || cause_is(cause, "event.poll") || !cause))
 		return false;
 	if (input_tells(graph->timeline->facts, FACT_SOCKET_DATA))
-		return wait->trigger == TRIGGER_REPLY &&
+		return wait->trigger == TRIGGER_REPLY && !only_listens(census, load) &&
 		       load->calling <=
 			       MOST_CALLS_OF_BLOCKER * graph_vertex(graph, load->vertex)->size;
 	int64_t age = cause && waker != NO_INDEX ? flows_age_rank(census->flows, waker) : 0;

@@ -1,7 +1,7 @@
 /* The machines of a timeline, and what passes between them. */
 #pragma once
 
-#include "analyzer/hosts/clock.h"
+#include "analyzer/timeline/clock.h"
 #include "analyzer/timeline/trust.h"
 #include "common/units.h"
 
@@ -28,8 +28,8 @@ struct wire {
 
 /* A message from another host that ended a wait. That wait's waker is its sender. */
 struct flight {
-	int64_t sent_ns;
-	int64_t asked_ns; /* When the waiter sent the call that this begins to answer; or 0. */
+	int64_t sent_ns, arrived_ns;
+	int64_t asked_ns;      /* When the waiter sent the call that this begins to answer; or 0. */
 	uint32_t waiter, wait; /* The wait is counted along the waiter's track. */
 	uint32_t wire, sender;
 };
@@ -53,7 +53,7 @@ struct receipt {
 	int64_t woken_ns, asked_ns;
 	uint32_t socket; /* As the events name it. */
 	uint32_t thread;
-	uint32_t peer;   /* Or NO_INDEX. */
+	uint32_t peer;         /* Or NO_INDEX. */
 	bool is_at_own_socket; /* No arrival was seen, so the socket is the one that it waits at. */
 };
 

@@ -215,7 +215,7 @@ struct thread {
 	uint64_t marks, progress_points, false_wakings; /* From whywait.h. */
 	VECTOR(struct named_scope) scopes;              /* In time order. */
 	struct traffic *traffic;                        /* Or NULL. */
-	struct flights *flights; /* Or NULL. */
+	struct flights *flights;                        /* Or NULL. */
 	uint32_t cgroup_ordinal;                        /* The index of its latest, plus 1. */
 	struct reclaims reclaims;
 };
@@ -223,15 +223,15 @@ struct thread {
 /* A waker that is no thread. The figures are for disks and interfaces. */
 struct source {
 	enum kind kind;
-	const char *name, *label; /* The label has the host too, if there are several. */
-	uint32_t host; /* NO_INDEX for a wire, and for what all hosts have alike. */
-	const struct wire *wire; /* Or NULL. */
+	const char *name, *label;   /* The label has the host too, if there are several. */
+	uint32_t host;              /* NO_INDEX for a wire, and for what all hosts have alike. */
+	const struct wire *wire;    /* Or NULL. */
 	uint64_t operations, bytes; /* Requests completed, or packets sent. */
 	int64_t busy_ns;
 	int64_t in_flight_ns;   /* Summed over requests. */
 	double bits_per_second; /* A link's capacity, or 0 if unknown. */
 	int64_t backlog_ns;     /* How long packets queued for a link. */
-	interval_vector busy;   /* When a disk was, or a wire was behind; in time order, and not clipped. */
+	interval_vector busy;   /* When a disk or a wire was, in time order; not clipped. */
 };
 
 /* What was given to a disk from start_ns on, within BATCH_NS. */
@@ -277,7 +277,7 @@ struct timeline {
 
 	VECTOR(struct host) hosts;
 	VECTOR(struct wire) wires;
-	struct map wire_by_hosts; /* The lower comes first. */
+	struct map wire_by_hosts;      /* The lower comes first. */
 	VECTOR(struct thread) threads; /* In order of first sight. */
 	VECTOR(struct process) processes;
 	VECTOR(struct source) sources;

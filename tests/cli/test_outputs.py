@@ -125,7 +125,7 @@ def test_a_failed_write_is_an_error():
 
 @pytest.mark.parametrize("arguments, words", [
     ("frobnicate", "frobnicate"), ("report --format jsno", "jsno"), ("report --nope", "--nope"),
-    ("report -p", "needs a value"), ("report -p 1,x", "1,x"), ("report a b", "more than one"),
+    ("report -p", "needs a value"), ("report -p 1,x", "1,x"), ("bundle a b", "more than one"),
     ("report --from 2 --to 1", "--to"), ("report --group some", "some"), ("record -d 0", "'0'"),
     ("record -p 1 --comm x", "exclude each other"), ("dump --format dot", "dot"),
 ])

@@ -24,6 +24,8 @@ char *words_advice(const struct result *result, const struct finding *finding)
 	case VERDICT_SERIALISED:
 		break;
 	case VERDICT_OUTSIDE:
+		if (limit_awaits_clients(top))
+			return text_copy("Put more load on it, or record its clients too.");
 		return text_copy(words_wait_for_peer(finding)
 					 ? "Record that machine too, with the command at the end."
 					 : "Record the other side, or put more load on this one.");
@@ -147,8 +149,10 @@ struct next_step words_next_step(const struct result *result, const char *same)
 		return (struct next_step){ 0 };
 	const struct activity *outside = words_wait_for_peer(finding);
 	if (outside)
-		return (struct next_step){ "To follow the wait onto the other machine, record both over ssh",
-					   words_command_with_peer(graph->timeline, outside->peer) };
+		return (struct next_step){
+			"To follow the wait onto the other machine, record both over ssh",
+			words_command_with_peer(graph->timeline, outside->peer)
+		};
 	if (result->services->leads && result->services->news->endpoint)
 		return (struct next_step){ "To see the slowest requests step by step",
 					   text_format("whywait requests%s", same) };

@@ -52,9 +52,10 @@ char *words_wire_change(const struct timeline *timeline, const struct wire *wire
 		return text_format("Send half as much over %s, as by compressing it, or double its "
 				   "speed or rate limit",
 				   name);
-	return text_format("Halve the time on %s: bring them closer (a round trip takes %s), or "
-			   "make half as many round trips",
-			   name, show_duration(wire_round_trip_ns(wire) ?: wire->least_round_trip_ns).text);
+	return text_format(
+		"Make half as many round trips over %s, or halve the %s that each takes: "
+		"bring the hosts closer, or find the queue on the way",
+		name, show_duration(wire_round_trip_ns(wire) ?: wire->least_round_trip_ns).text);
 }
 
 /* A socket for IPv6 shows a peer's IPv4 address within one of its own. */

@@ -59,8 +59,9 @@ static char *change_for_work(const struct result *result, const struct limit *li
 		return text_format("Halve the calls of %s by %s: do more in each, as with a "
 				   "buffer, or keep its result",
 				   limit->where.call, culprit);
-	char *text = text_format("Halve the CPU time of %s%s", culprit,
-				 graph_cpus_are_full(result->graph, limit->item.vertex) ? ", or add CPUs" : "");
+	char *text = text_format(
+		"Halve the CPU time of %s%s", culprit,
+		graph_cpus_are_full(result->graph, limit->item.vertex) ? ", or add CPUs" : "");
 	if (limit->per_request_ns >= COSTLY_REQUEST_NS &&
 	    limit->share >= result->graph->policy->dominant_share)
 		text_append(
@@ -81,6 +82,12 @@ static char *change_for_disk(const struct graph *graph, const struct finding *fi
 				   label_of(graph, finding->neighbour.vertex));
 	if (graph_wire_at(graph, limit->item.on))
 		return words_wire_change(graph->timeline, graph_wire_at(graph, limit->item.on));
+	if (limit->wait && limit->wait->peer) {
+		AUTO(free) char *peer = words_peer(limit->wait);
+		return text_format(
+			"Halve the time that %s takes to answer %s, or call it half as often", peer,
+			group);
+	}
 	if (limit->item.resource == RESOURCE_NETWORK)
 		return text_copy("Send half as much, as by compressing it, or raise the "
 				 "interface's speed or rate limit");
@@ -131,15 +138,17 @@ static char *change_in_place(const struct result *result, const struct finding *
 char *shortening_change(const struct result *result, const struct finding *finding,
 			const struct limit *limit)
 {
+	const struct graph *graph = result->graph;
 	const struct service_rate *service = &finding->service;
 	char *text = change_in_place(result, finding, limit);
-	if (limit == finding->limits.items &&
-	    service->calls_each >= result->graph->policy->dominant_share)
-		text_append(
-			&text,
-			". Or call it less: %s makes %.1f calls to it for each request, so cache "
-			"the answers, or find why a cache misses",
-			graph_program_of(result->graph, service->vertex) ?: "the server",
-			service->calls_each);
+	if (limit != finding->limits.items || service->calls_each < graph->policy->dominant_share)
+		return text;
+	AUTO(free)
+	char *server = timeline_name_on(graph->timeline, graph_vertex(graph, service->vertex)->host,
+					graph_program_of(graph, service->vertex) ?: "the server");
+	text_append(&text,
+		    ". Or call it less: each request to %s makes %.1f calls to it, so cache "
+		    "the answers, or find why a cache misses",
+		    server, service->calls_each);
 	return text;
 }

@@ -79,12 +79,12 @@ static char *describe_saturation(const struct timeline *timeline, const struct s
 {
 	if (device->wire) {
 		AUTO(free) char *name = words_wire(timeline, device->wire);
-		return text_format("Messages queue on %s, and take far longer than a round trip; %s waits for them%s%s",
-				   name, group, call ? " in " : "", call ?: "");
+		return text_format("The bandwidth of %s is used up; %s waits for it%s%s", name,
+				   group, call ? " in " : "", call ?: "");
 	}
-	char *text =
-		text_format("%s %s is saturated",
-			    device->kind == KIND_DISK ? "Disk" : "Network interface", device->label);
+	char *text = text_format("%s %s is saturated",
+				 device->kind == KIND_DISK ? "Disk" : "Network interface",
+				 device->label);
 	if (device->kind != KIND_DISK)
 		text_append(&text, " at %.1f Mbit/s",
 			    8e3 * RATIO(device->bytes, timeline->observed_ns));
@@ -141,6 +141,9 @@ static char *summarise_path(const struct result *result, const struct finding *f
 	case VERDICT_SERIALISED:
 		return summarise_limited(graph, finding);
 	case VERDICT_OUTSIDE:
+		if (limit_awaits_clients(cited))
+			return text_format("%s. It is waiting for load, so it has room for more.",
+					   fact);
 		if (words_wait_for_peer(finding))
 			return text_format("%s. The limit is on that machine, or on the way to it, "
 					   "and the recording does not reach there.",
