@@ -170,6 +170,21 @@ class Link:
         self.sent.append((end.machine.name, ms, arrived_ms))
         return arrived_ms
 
+    def trickle(self, ms, end, pieces, every_ms, size=1000):
+        """One send, which a narrow link lets through piece by piece."""
+        other = self.other(end)
+        end.steps += [(ms - STEP_MS, "write", pieces * size), (ms + 0.005, SEND, pieces * size)]
+        end.machine.log(ms, end.thread, NET_QUEUE, first=1, second=size + HEADER_BYTES,
+                        text=b"eth0")
+        end.next += pieces * size
+        for piece in range(1, pieces + 1):
+            arrived_ms = self.travel(ms + piece * every_ms, end)
+            other.receive(arrived_ms, ARRIVAL, size, wakes=True)
+            other.steps.append((arrived_ms + 0.01, READ, size))
+            end.steps.append((self.travel(arrived_ms, other), "ack", size))
+            if piece < pieces:
+                other.block(arrived_ms + 0.02)
+
     def close(self, ms, end):
         arrived_ms = self.travel(ms, end)
         self.other(end).receive(arrived_ms, ARRIVAL, 1)

@@ -63,25 +63,36 @@ static uint32_t sender_of(const struct joining *joining, const struct message *m
 			    : NO_INDEX;
 }
 
-/* What a timer of TCP's held up is that timer's wait, as it is within one host. */
-static bool note_stall(struct rewriter *rewriter, uint32_t index, const struct cursor *cursor,
-		       const struct message *message, const struct flight *flight)
+static void keep_stall(struct rewriter *rewriter, struct wait_facts *facts, struct tcp_stall stall)
 {
-	struct timeline *own = rewriter->part->timeline;
-	struct wait_facts *facts =
-		&own->threads.items[index].wait_facts.items[cursor->waits_before];
-	if (facts->trigger >= TRIGGER_DELAYED_ACK)
-		return true;
-	if (!message->delay ||
-	    2 * (flight->arrived_ns - flight->sent_ns) < segment_ns(&cursor->segment))
+	facts->trigger = stall.trigger;
+	(void)MAP_ITEM(&rewriter->stalls, &rewriter->part->timeline->tcp_stalls,
+		       map_pair(stall.thread, stall.trigger), stall);
+}
+
+/* What a timer of TCP's held up is that timer's wait, as it is within one host. */
+static bool note_stall(struct rewriter *rewriter, const struct receipt *receipt,
+		       const struct cursor *cursor, const struct message *message,
+		       const struct flight *flight)
+{
+	const struct thread *thread = &rewriter->part->timeline->threads.items[receipt->thread];
+	if (cursor->waits_before >= thread->wait_facts.count)
 		return false;
-	facts->trigger = message->delay == DELAY_NAGLE ? TRIGGER_DELAYED_ACK : TRIGGER_RETRANSMIT;
-	if (map_intern(&rewriter->stalls, map_pair(index, facts->trigger), own->tcp_stalls.count) ==
-	    own->tcp_stalls.count)
-		VECTOR_PUSH(&own->tcp_stalls,
-			    (struct tcp_stall){ rewriter->part->first.thread + index,
-						facts->trigger, flight->sender, -1, -1 });
-	return true;
+	struct wait_facts *facts = &thread->wait_facts.items[cursor->waits_before];
+	const struct timeline *far = rewriter->joining->parts[message->host].timeline;
+	uint32_t full = map_get(&far->overflow_by_socket, message->socket);
+	struct tcp_stall stall = { flight->waiter, TRIGGER_RETRANSMIT, flight->sender, -1, -1 };
+	if (facts->trigger == TRIGGER_RETRANSMIT && receipt->is_first_call && full != NO_INDEX) {
+		stall.trigger = TRIGGER_ACCEPT_QUEUE;
+		stall.port = far->overflows.items[full].port;
+		stall.backlog = far->overflows.items[full].backlog;
+		keep_stall(rewriter, facts, stall);
+	} else if (facts->trigger < TRIGGER_DELAYED_ACK && message->delay &&
+		   2 * (flight->arrived_ns - flight->sent_ns) >= segment_ns(&cursor->segment)) {
+		stall.trigger = message->delay == DELAY_NAGLE ? TRIGGER_DELAYED_ACK : stall.trigger;
+		keep_stall(rewriter, facts, stall);
+	}
+	return facts->trigger >= TRIGGER_DELAYED_ACK;
 }
 
 /* Returns the wait's waker, or NO_INDEX if that stays the interface. */
@@ -112,9 +123,7 @@ static uint32_t follow_receipt(struct rewriter *rewriter, const struct receipt *
 		wire - joining->whole->wires.items,
 		sender
 	};
-	if ((cursor->waits_before < thread->wait_facts.count &&
-	     note_stall(rewriter, receipt->thread, cursor, &message, &flight)) ||
-	    sender == NO_INDEX)
+	if (note_stall(rewriter, receipt, cursor, &message, &flight) || sender == NO_INDEX)
 		return actor_of_source(wire->source);
 	thread->flights = thread->flights ?: NEW(struct flights);
 	VECTOR_PUSH(&thread->flights->received, flight);

@@ -37,6 +37,13 @@ static void count_flight(struct timeline *whole, const struct flight *flight)
 	wire->flight_ns[side] += time_ns;
 }
 
+static void add_carrying(struct timeline *whole, uint32_t source, uint32_t host, struct interval time)
+{
+	struct wire *wire = &whole->wires.items[whole->sources.items[source].wire - whole->wires.items];
+	wire->carrying_ns[wire_side_of(wire, host)] += interval_ns(time);
+	VECTOR_PUSH(&whole->sources.items[source].busy, time);
+}
+
 /* A writer that waits for the wire has more to send than it carries. */
 static void add_writers_waits(struct timeline *whole, const struct thread *thread)
 {
@@ -45,10 +52,9 @@ static void add_writers_waits(struct timeline *whole, const struct thread *threa
 		const struct segment *wait = &cursor.segment;
 		if (actor_is_thread(wait->other) || thread_wait_facts(thread, &cursor).trigger)
 			continue;
-		struct source *source = &whole->sources.items[actor_index(wait->other)];
-		if (source->wire)
-			VECTOR_PUSH(&source->busy,
-				    (struct interval){ wait->start_ns, wait->end_ns });
+		if (whole->sources.items[actor_index(wait->other)].wire)
+			add_carrying(whole, actor_index(wait->other), thread->host,
+				     (struct interval){ wait->start_ns, wait->end_ns });
 	}
 }
 
@@ -60,6 +66,7 @@ static void add_sends(struct timeline *whole, uint32_t sender)
 {
 	SCOPED(map_release) struct map work_by_wire = { 0 };
 	const struct flight *before = NULL;
+	uint32_t host = whole->threads.items[sender].host;
 	bool went_on = false;
 	VECTOR_EACH(each, &whole->threads.items[sender].flights->sent) {
 		const struct flight *flight = *each;
@@ -67,13 +74,11 @@ static void add_sends(struct timeline *whole, uint32_t sender)
 		bool goes_on = before && before->sent_ns == flight->sent_ns &&
 			       before->waiter == flight->waiter;
 		/* The first piece is taken to have needed as long as the second. */
+		if (goes_on && !went_on)
+			add_carrying(whole, source, host,
+				     (struct interval){ GREATER(2 * before->arrived_ns - flight->arrived_ns, flight->sent_ns), before->arrived_ns });
 		if (goes_on)
-			VECTOR_PUSH(&whole->sources.items[source].busy,
-				    (struct interval){ went_on ? before->arrived_ns
-							       : GREATER(2 * before->arrived_ns -
-										 flight->arrived_ns,
-									 flight->sent_ns),
-						       flight->arrived_ns });
+			add_carrying(whole, source, host, (struct interval){ before->arrived_ns, flight->arrived_ns });
 		else
 			MAP_ITEM(&work_by_wire, &whole->work, source,
 				 (struct work){ source, .thread = sender })

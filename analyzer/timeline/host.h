@@ -23,6 +23,7 @@ struct wire {
 	uint32_t source, hosts[2];
 	int64_t least_round_trip_ns; /* Of all packets, also those that woke nobody. */
 	uint64_t flights[2];
+	int64_t carrying_ns[2]; /* In which a long message trickled in, or a writer waited. */
 	int64_t flight_ns[2], least_ns[2]; /* Only the sum of both ways is free of clock error. */
 };
 
@@ -54,7 +55,13 @@ struct receipt {
 	uint32_t socket; /* As the events name it. */
 	uint32_t thread;
 	uint32_t peer;         /* Or NO_INDEX. */
+	bool is_first_call; /* On its connection. */
 	bool is_at_own_socket; /* No arrival was seen, so the socket is the one that it waits at. */
+};
+
+/* A listener whose queue had lately been full, when it took a connection. */
+struct overflow {
+	int64_t port, backlog;
 };
 
 /* Which way a message from that host goes. */

@@ -274,6 +274,17 @@ static void note_retransmit(struct sockets *sockets, struct socket *socket, stru
 	socket->resent_ns = sockets->builder->now_ns;
 }
 
+/* Its client, on another machine, sees only that its packets were lost. */
+static void note_crowding(struct sockets *sockets, const struct socket *socket)
+{
+	const struct listener *listener = listener_of(sockets, socket);
+	struct timeline *timeline = sockets->builder->timeline;
+	if (listener->overflowed_ns &&
+	    sockets->builder->now_ns - listener->overflowed_ns < RETRIES_WITHIN_NS)
+		(void)MAP_ITEM(&timeline->overflow_by_socket, &timeline->overflows, socket->id,
+			       (struct overflow){ socket->port, listener->backlog });
+}
+
 static void note_arrival(struct sockets *sockets, struct socket *socket, const struct event *event)
 {
 	struct delivery *cpu = delivery_on(sockets, event->cpu);
@@ -281,6 +292,9 @@ static void note_arrival(struct sockets *sockets, struct socket *socket, const s
 	cpu->arrived_ns = event->time_ns;
 	if (event->type == EVENT_SOCKET_QUEUE && socket->port > 0)
 		note_queue(listener_of(sockets, socket), socket, event);
+	if (event->type == EVENT_SOCKET_ESTABLISHED && socket->side == SIDE_SERVER &&
+	    sockets->builder->options->is_for_joining)
+		note_crowding(sockets, socket);
 	socket->has_heard |= event->type == EVENT_SOCKET_ARRIVAL && event->size;
 	if (event->type == EVENT_SOCKET_ARRIVAL && event->size && !socket->arrived_ns)
 		socket->arrived_ns = event->time_ns;
@@ -373,7 +387,7 @@ static void note_far_packet(struct sockets *sockets, const struct socket *behind
 		   (struct receipt){ .asked_ns = is_client ? socket->calling_ns : 0,
 				     .socket = socket->id,
 				     .thread = thread,
-				     .is_at_own_socket = !behind });
+				     .is_first_call = is_client && !socket->calls, .is_at_own_socket = !behind });
 }
 
 enum trigger sockets_trigger(struct sockets *sockets, const struct event *event, uint32_t thread,

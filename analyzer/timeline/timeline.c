@@ -401,6 +401,8 @@ void timeline_free(struct timeline *timeline)
 	map_release(&timeline->wire_by_hosts);
 	free(timeline->peers.items);
 	free(timeline->receipts.items);
+	free(timeline->overflows.items);
+	map_release(&timeline->overflow_by_socket);
 	free(timeline->socket_of_connection.items);
 	VECTOR_EACH(cgroup, &timeline->cgroups)
 		free(cgroup->refills.items);

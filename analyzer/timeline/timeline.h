@@ -292,8 +292,11 @@ struct timeline {
 	VECTOR(struct progress_point) progress;
 	VECTOR(struct interval) observed; /* Between pauses and losses; not clipped. */
 	VECTOR(struct peer) peers;
-	VECTOR(struct receipt) receipts; /* In time order. */
+	/* The next four are only for joining. */
+	VECTOR(struct receipt) receipts;
 	index_vector socket_of_connection;
+	VECTOR(struct overflow) overflows;
+	struct map overflow_by_socket;
 	struct names names;
 };
 

@@ -48,10 +48,12 @@ char *words_wire_note(const struct timeline *timeline, const struct wire *wire)
 char *words_wire_change(const struct timeline *timeline, const struct wire *wire)
 {
 	AUTO(free) char *name = words_wire(timeline, wire);
+	int side = wire->carrying_ns[1] > wire->carrying_ns[0];
 	if (timeline_saturates(timeline, &timeline->sources.items[wire->source]))
-		return text_format("Send half as much over %s, as by compressing it, or double its "
-				   "speed or rate limit",
-				   name);
+		return text_format("Have %s send half as much to %s, as by compressing it, or double "
+				   "the link's speed, its rate limit or TCP's buffers",
+				   timeline->hosts.items[wire->hosts[side]].name,
+				   timeline->hosts.items[wire->hosts[!side]].name);
 	return text_format(
 		"Make half as many round trips over %s, or halve the %s that each takes: "
 		"bring the hosts closer, or find the queue on the way",
