@@ -174,7 +174,9 @@ def test_a_full_queue_on_the_far_host_is_no_packet_loss(tmp_path, queued, cause)
         link.client.block(ms + 1001.01)
         link.send(link.send(ms + 1001, link.client, wakes=True) + 0.5, link.server, wakes=True)
     cluster.save(tmp_path)
-    assert Report(tmp_path, "--comm", "api").first["limits"][0]["cause"] == cause
+    first = Report(tmp_path, "--comm", "api").first
+    assert first["limits"][0]["cause"] == cause
+    assert ("port 80 of db" if queued > 8 else "between web and db") in first["summary"]
 
 
 def test_a_host_may_precede_a_pid_or_a_glob(tmp_path):

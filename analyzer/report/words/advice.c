@@ -26,9 +26,10 @@ char *words_advice(const struct result *result, const struct finding *finding)
 	case VERDICT_OUTSIDE:
 		if (limit_awaits_clients(top))
 			return text_copy("Put more load on it, or record its clients too.");
-		return text_copy(words_wait_for_peer(finding)
-					 ? "Record that machine too, with the command at the end."
-					 : "Record the other side, or put more load on this one.");
+		if (words_wait_for_peer(finding))
+			return words_record_peer(result->graph->timeline,
+						 words_wait_for_peer(finding)->peer);
+		return text_copy("Record the other side, or put more load on this one.");
 	case VERDICT_UNSATURATED:
 		return text_copy(top ? "If it is not meant to wait like this, that is the limit; "
 				       "otherwise record it under more load."

@@ -50,10 +50,11 @@ char *words_wire_change(const struct timeline *timeline, const struct wire *wire
 	AUTO(free) char *name = words_wire(timeline, wire);
 	int side = wire->carrying_ns[1] > wire->carrying_ns[0];
 	if (timeline_saturates(timeline, &timeline->sources.items[wire->source]))
-		return text_format("Have %s send half as much to %s, as by compressing it, or double "
-				   "the link's speed, its rate limit or TCP's buffers",
-				   timeline->hosts.items[wire->hosts[side]].name,
-				   timeline->hosts.items[wire->hosts[!side]].name);
+		return text_format(
+			"Have %s send half as much to %s, as by compressing it, or double "
+			"the link's speed, its rate limit or TCP's buffers",
+			timeline->hosts.items[wire->hosts[side]].name,
+			timeline->hosts.items[wire->hosts[!side]].name);
 	return text_format(
 		"Make half as many round trips over %s, or halve the %s that each takes: "
 		"bring the hosts closer, or find the queue on the way",
@@ -94,4 +95,10 @@ char *words_command_with_peer(const struct timeline *timeline, const struct peer
 	text_append(&hosts, "%s", plain_address(peer));
 	AUTO(free) char *word = text_for_shell(hosts);
 	return text_format("whywait record --hosts %s -d 5", word);
+}
+
+char *words_record_peer(const struct timeline *timeline, const struct peer *peer)
+{
+	AUTO(free) char *command = words_command_with_peer(timeline, peer);
+	return text_format("Record that machine too: %s", command);
 }

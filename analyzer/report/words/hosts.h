@@ -15,5 +15,7 @@ char *words_wire_change(const struct timeline *timeline, const struct wire *wire
 char *words_peer(const struct activity *wait);
 /* The wait for an unrecorded server that the finding rests on, or NULL. */
 const struct activity *words_wait_for_peer(const struct finding *finding);
+/* "Record that machine too: COMMAND" */
+char *words_record_peer(const struct timeline *timeline, const struct peer *peer);
 /* The command that records the same hosts, and that one too. */
 char *words_command_with_peer(const struct timeline *timeline, const struct peer *peer);

@@ -125,8 +125,7 @@ static void note_limits(const struct graph *graph, const struct finding *finding
 		bool is_first = limit == finding->limits.items;
 		if (!is_first && limit->share < NOTABLE_SHARE)
 			continue;
-		if ((is_first || group->has_namesake) &&
-		    is_new(&seen, item->vertex))
+		if ((is_first || group->has_namesake) && is_new(&seen, item->vertex))
 			note_command(graph, group, notes);
 		if (limit->wait && limit->wait->kind == WAIT_POLL &&
 		    item->resource == RESOURCE_TIMER && finding->verdict != VERDICT_UNSATURATED)
@@ -213,10 +212,16 @@ static void note_doubts_of_workers(const struct graph *graph, const struct findi
 	if (!finding->lead || crew->is_of_tasks ||
 	    (finding->lead->kind != FIX_MORE_WORKERS && crew->shortage != SHORTAGE_CALLS))
 		return;
-	if (crew->wait && crew->wait->kind == WAIT_EXTERNAL)
+	if (crew->wait && crew->wait->kind == WAIT_EXTERNAL) {
+		const struct peer *peer = crew->wait->peer;
+		AUTO(free)
+		char *step = peer && peer->port ? words_record_peer(graph->timeline, peer) : NULL;
 		NOTE("The other machine is not in the trace. If it is full itself, more workers "
-		     "will not help. To settle it, add a few: if its answers get slower, it is the "
-		     "limit.");
+		     "will not help. %s",
+		     step
+			     ?: "To settle it, add a few: if its answers get slower, it is the "
+				"limit.");
+	}
 	if (crew->shortage == SHORTAGE_CALLS && crew->workers == 1)
 		NOTE("If that one connection carries many calls at once, as with HTTP/2 or "
 		     "pipelining, nothing waits there, and %s is the limit.",
@@ -242,7 +247,8 @@ static void note_context(const struct result *result, const struct finding *find
 	bool is_joined = timeline_is_joined(graph->timeline);
 	if (graph_cpus_are_full(graph, top->item.vertex))
 		NOTE("Every CPU%s%s is busy, so more threads or workers will not help.",
-		     is_joined ? " of " : "", is_joined ? graph_host_of(graph, top->item.vertex)->name : "");
+		     is_joined ? " of " : "",
+		     is_joined ? graph_host_of(graph, top->item.vertex)->name : "");
 	if (finding->lead || finding->verdict != VERDICT_LIMITED)
 		return;
 	if (top->where.own_frame && top->where.own_frame->language && finding->service.per_second &&
@@ -255,7 +261,8 @@ static void note_context(const struct result *result, const struct finding *find
 			     fix->workers_before, plural((uint64_t)fix->workers_before));
 	VECTOR_EACH(limit, &finding->limits) {
 		const struct vertex *other = graph_vertex(graph, limit->item.vertex);
-		if (other != group && graph_are_namesakes(graph, limit->item.vertex, top->item.vertex) &&
+		if (other != group &&
+		    graph_are_namesakes(graph, limit->item.vertex, top->item.vertex) &&
 		    graph->waits->is_poller[limit->item.vertex] && limit->wait &&
 		    limit->wait->kind == WAIT_POLL)
 			NOTE("Meanwhile %s only sleeps and tries again. That looks like retrying "

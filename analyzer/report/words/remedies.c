@@ -39,6 +39,27 @@ static char *name_cgroup(const struct graph *graph, const struct grounds *ground
 	return text_format("cgroup %s", path ?: grounds->cgroup->cgroup);
 }
 
+static char *name_port(const struct graph *graph, const struct fix *fix)
+{
+	const struct tcp_stall *stall = fix->grounds.stall;
+	char *text = stall && stall->port > 0 ? text_format(" on port %lld", (long long)stall->port)
+					      : text_copy("");
+	const struct activity *wait = stall ? fix->limit->wait : NULL;
+	const struct wire *wire =
+		wait ? graph_wire_at(graph, graph_vertex_of_waker(graph, wait->logged_waker))
+		     : NULL;
+	if (!wire)
+		return text;
+	int side = wire_side_of(wire, graph_vertex(graph, wait->group)->host);
+	const struct host *hosts = graph->timeline->hosts.items;
+	if (stall->trigger == TRIGGER_ACCEPT_QUEUE)
+		text_append(&text, " of %s", hosts[wire->hosts[!side]].name);
+	else
+		text_append(&text, " between %s and %s", hosts[wire->hosts[0]].name,
+			    hosts[wire->hosts[1]].name);
+	return text;
+}
+
 static struct remedy for_delayed_ack(const struct scene *scene)
 {
 	return (struct remedy){
@@ -331,17 +352,14 @@ static struct remedy remedy_for(const struct graph *graph, const struct fix *fix
 	const struct grounds *grounds = &fix->grounds;
 	AUTO(free) char *cgroup = name_cgroup(graph, grounds);
 	AUTO(free) char *limit = name_limit(grounds);
-	AUTO(free)
-	char *port = grounds->stall && grounds->stall->port > 0
-			     ? text_format(" on port %lld", (long long)grounds->stall->port)
-			     : NULL;
+	AUTO(free) char *port = name_port(graph, fix);
 	struct scene scene = { graph,
 			       fix,
 			       label_of(graph, fix->vertex),
 			       fix->where.call ?: "the kernel",
 			       cgroup,
 			       limit,
-			       port ?: "",
+			       port,
 			       grounds->other == NO_INDEX ? "the other end"
 							  : label_of(graph, grounds->other) };
 	ARRAY_EACH(writer, writers)
