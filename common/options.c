@@ -20,8 +20,9 @@ struct flattened {
 	const struct option_spec *specs[MAX_OPTIONS];
 	void *fields[MAX_OPTIONS];
 	int count;
-	word_vector numbers; /* The words that came straight after a list of pids, */
-	pid_vector *pids;    /* and that list. */
+	word_vector numbers;       /* The words that came straight after a list of pids, */
+	pid_vector *pids;          /* and that list. */
+	struct host_pids *of_host; /* The same list, if it ended with a host's pid. */
 };
 
 static void flattened_release(struct flattened *flat)
@@ -80,11 +81,21 @@ static bool is_program(const char *name)
 	return false;
 }
 
+/* In -p db:$(ssh db pgrep nginx), all the numbers are that host's. */
+static struct error *add_pid(const struct flattened *flat, const char *number)
+{
+	if (!flat->of_host)
+		return option_pids(number, flat->pids);
+	const char *last = *VECTOR_LAST(&flat->of_host->of_hosts);
+	AUTO(free) char *word = text_format("%.*s:%s", (int)strcspn(last, ":"), last, number);
+	return option_host_pids(word, flat->of_host);
+}
+
 /* Where the first operand ends the options, they cannot wait until the rest has been seen. */
 static struct error *note_more_pids(const struct usage *usage, struct flattened *flat, char **argv)
 {
 	while (usage->stop_at_operand && is_number(argv[optind]) && !is_program(argv[optind]))
-		TRY(option_pids(argv[optind++], flat->pids));
+		TRY(add_pid(flat, argv[optind++]));
 	for (int i = optind; !usage->stop_at_operand && is_number(argv[i]); i++)
 		VECTOR_PUSH(&flat->numbers, argv[i]);
 	return NULL;
@@ -108,7 +119,7 @@ static struct error *take_more_pids(const struct usage *usage, const struct flat
 		if (!follows_pids(flat, word) || (access(word, F_OK) == 0 && lacking-- > 0))
 			operands->words[kept++] = word;
 		else
-			TRY(option_pids(word, flat->pids));
+			TRY(add_pid(flat, word));
 	}
 	operands->words[operands->count = kept] = NULL;
 	return NULL;
@@ -120,8 +131,10 @@ static struct error *apply(const struct usage *usage, struct flattened *flat, in
 		if (flat->longs[i].val != code)
 			continue;
 		struct error *err = flat->specs[i]->parse(optarg, flat->fields[i]);
-		if (!err && (flat->specs[i]->parse == option_pids || flat->specs[i]->parse == option_host_pids)) {
+		if (!err && (flat->specs[i]->parse == option_pids ||
+			     flat->specs[i]->parse == option_host_pids)) {
 			flat->pids = flat->fields[i];
+			flat->of_host = strchr(optarg, ':') ? flat->fields[i] : NULL;
 			err = note_more_pids(usage, flat, argv);
 		}
 		return err ? error_wrap(err, "--%s", flat->specs[i]->name) : NULL;

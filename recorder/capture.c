@@ -76,10 +76,15 @@ static struct error *open_source(struct capture *capture)
 	return NULL;
 }
 
+bool capture_has_sockets(const struct capture *capture)
+{
+	return capture->source->facts & 1U << FACT_SOCKET_DATA;
+}
+
 static void start_watch(struct capture *capture)
 {
 	capture->watch = watch_new(capture->target, capture->config->slow_ns);
-	if (!(capture->source->facts & 1U << FACT_SOCKET_DATA))
+	if (!capture_has_sockets(capture))
 		say("warning: sockets are not recorded here, so --save-slower-than sees only "
 		    "stalls "
 		    "and marked requests");

@@ -36,6 +36,7 @@ void capture_tend(struct capture *capture);
 
 /* Readable once the recording must end, for want of room or after a failure. */
 int capture_alarm_fd(const struct capture *capture);
+bool capture_has_sockets(const struct capture *capture);
 struct capture_totals capture_totals(struct capture *capture);
 /*
  * Stops tracing and saves the rest. Lack of room is no failure: the totals tell of it. A recording

@@ -86,6 +86,11 @@ struct error *command_start(char **words, const struct owner *owner,
 	return reason == ENOENT ? error_hint(err, "its interpreter or loader may be missing") : err;
 }
 
+int command_status(int status)
+{
+	return WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
 bool command_reap(pid_t *pid, int *status_out)
 {
 	int status;
@@ -94,8 +99,7 @@ bool command_reap(pid_t *pid, int *status_out)
 		if (child != *pid)
 			continue;
 		*pid = 0;
-		*status_out = WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status)
-						  : WEXITSTATUS(status);
+		*status_out = command_status(status);
 	}
 	return child == 0;
 }

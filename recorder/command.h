@@ -20,6 +20,8 @@ struct error *command_check(const char *name, int *status_out) MUST_CHECK;
 /* If the exec fails, there is still a child in *pid_out to reap, with the status 126 or 127. */
 struct error *command_start(char **words, const struct owner *owner,
 			    const struct inheritance *inheritance, pid_t *pid_out) MUST_CHECK;
+/* What a shell would make of a status from waitpid. */
+int command_status(int status);
 /*
  * Once the command has ended, clears *pid and gives its exit status or 128 + its signal. Returns
  * whether it, or any process that it left behind, still runs.

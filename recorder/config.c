@@ -4,15 +4,6 @@
 #include "common/thread_name.h"
 #include "common/units.h"
 
-static struct error *option_comm(const char *text, void *field)
-{
-	const char *glob = NULL;
-	TRY(option_word(text, &glob));
-	free(*(char **)field);
-	*(char **)field = thread_name_cut_glob(text);
-	return NULL;
-}
-
 #define FIELD(name) offsetof(struct config, name)
 
 static const struct option_spec specs[] = {
@@ -20,9 +11,13 @@ static const struct option_spec specs[] = {
 	  "where to save (default " FORMAT_DEFAULT_PATH ")" },
 	{ "duration", 'd', "TIME", option_duration, FIELD(duration_ns),
 	  "stop after this long: 5, 500ms, 1m" },
-	{ "pid", 'p', "PID,...", option_pids, FIELD(pids), "the target is these processes" },
-	{ "comm", 0, "GLOB", option_comm, FIELD(comm), "the target is whatever has this name" },
-	{ "cgroup", 0, "PATH", option_word, FIELD(cgroup), "the target is this cgroup" },
+	{ "pid", 'p', "PID,...", option_host_pids, FIELD(given.pids),
+	  "the target is these processes" },
+	{ "comm", 0, "GLOB", option_words, FIELD(given.globs),
+	  "the target is whatever has this name" },
+	{ "cgroup", 0, "PATH", option_words, FIELD(given.cgroups), "the target is this cgroup" },
+	{ "hosts", 0, "HOST,...", option_words, FIELD(hosts),
+	  "record these through ssh; HOST: may precede a target" },
 	{ "backend", 0, "auto|bpf|tracefs", option_backend, FIELD(backend),
 	  "the source of events (default: BPF where it loads)" },
 	{ "paused", 0, NULL, option_switch, FIELD(paused),
@@ -62,6 +57,32 @@ static const struct usage usage = {
 		"anyone; the target is what 'whywait report' looks at by default.",
 	.stop_at_operand = true,
 };
+
+static struct error *choose_target(struct config *config)
+{
+	if (config->given.pids.of_hosts.count)
+		return error_new(ERROR_USAGE, "--pid: '%s' names a host, which needs --hosts",
+				 config->given.pids.of_hosts.items[0]);
+	config->pids = config->given.pids.plain;
+	if (config->given.globs.count)
+		config->comm = thread_name_cut_glob(*VECTOR_LAST(&config->given.globs));
+	if (config->given.cgroups.count)
+		config->cgroup = *VECTOR_LAST(&config->given.cgroups);
+	return NULL;
+}
+
+static struct error *check_hosts(const struct config *config)
+{
+	const char *option = config->ring_bytes  ? "ring"
+			     : config->slow_ns   ? "save-slower-than"
+			     : config->rotate_ns ? "rotate"
+			     : config->check     ? "check"
+						 : NULL;
+	if (!option)
+		return NULL;
+	return error_hint(error_new(ERROR_USAGE, "--hosts and --%s exclude each other", option),
+			  "run 'whywait-record --%s' on each host itself", option);
+}
 
 static struct error *check_combination(const struct config *config)
 {
@@ -118,11 +139,18 @@ struct error *config_parse(int argc, char **argv, struct config *config)
 	TRY(options_parse(&usage, tables, argc, argv, &operands));
 	config->helped = operands.helped;
 	config->command = operands.count ? operands.words : NULL;
+	TRY(config->hosts.count ? check_hosts(config) : choose_target(config));
 	return check_combination(config) ?: complete_saving(config);
 }
 
 void config_release(struct config *config)
 {
-	free(config->pids.items);
+	free(config->hosts.items);
+	free(config->given.pids.plain.items);
+	VECTOR_EACH(pid, &config->given.pids.of_hosts)
+		free(*pid);
+	free(config->given.pids.of_hosts.items);
+	free(config->given.globs.items);
+	free(config->given.cgroups.items);
 	free(config->comm);
 }

@@ -8,6 +8,12 @@ struct config {
 	const char *output;
 	int64_t duration_ns; /* 0: until told to stop. */
 	int64_t rotate_ns;   /* 0: one recording only. */
+	word_vector hosts;   /* Each is a list with commas. */
+	struct {
+		struct host_pids pids;
+		word_vector globs, cgroups;
+	} given;
+	/* The target, if there are no hosts. The pids are borrowed from those given. */
 	pid_vector pids;
 	char *comm;
 	const char *cgroup;

@@ -112,6 +112,18 @@ struct error *folder_create(const char *path, const struct owner *owner, struct 
 	return explain(create(path, folder), path);
 }
 
+struct error *folder_create_within(const struct folder *parent, const char *name,
+				   struct folder *folder)
+{
+	folder->owner = parent->owner;
+	folder->path = parent->path;
+	folder->name = text_copy(name);
+	folder->parent_fd = fcntl(parent->fd, F_DUPFD_CLOEXEC, 0);
+	if (folder->parent_fd < 0 || mkdirat(folder->parent_fd, name, S_IRWXU) != 0)
+		return explain(error_from_errno("cannot make the folder '%s'", name), parent->path);
+	return explain(claim(folder, name, true), parent->path);
+}
+
 /* Gives each folder the name before its own in the list, or undoes that. Any but the last may be
  * absent. */
 static struct error *shift_names(int parent_fd, const char *const *names, size_t count)
@@ -225,7 +237,7 @@ struct error *folder_verify(const struct folder *folder)
 	return now && folder->is_published ? error_hint(err, "the recording is in '%s'", now) : err;
 }
 
-static struct error *add_plain_file(const struct folder *folder, const char *name, int *fd_out)
+struct error *folder_add_plain_file(const struct folder *folder, const char *name, int *fd_out)
 {
 	if (folder->shelf)
 		return shelf_add(folder->shelf, name, fd_out);
@@ -241,7 +253,7 @@ struct error *folder_add_file(const struct folder *folder, const char *name,
 			      struct section_writer *writer)
 {
 	writer->size = 0;
-	TRY(add_plain_file(folder, name, &writer->fd));
+	TRY(folder_add_plain_file(folder, name, &writer->fd));
 	if (folder->made && !shelf_hold(folder->made, name, writer->fd))
 		return error_from_errno("cannot make the file '%s'", name);
 	return section_write_header(writer);
@@ -252,7 +264,7 @@ bool folder_add_copy(const struct folder *folder, const char *name, int fd, uint
 	if (folder->shelf)
 		return shelf_hold_foreign(folder->shelf, name, fd, size);
 	AUTO(close) int copy = -1;
-	AUTO(error_free) struct error *err = add_plain_file(folder, name, &copy);
+	AUTO(error_free) struct error *err = folder_add_plain_file(folder, name, &copy);
 	off_t done = 0;
 	while (!err && (uint64_t)done < size && sendfile(copy, fd, &done, size - done) > 0)
 		continue;

@@ -33,6 +33,9 @@ struct error *folder_check(const char *path) MUST_CHECK;
  */
 struct error *folder_create(const char *path, const struct owner *owner, struct folder *folder)
 	MUST_CHECK;
+/* The same for a new folder in one of ours. It cannot be verified. */
+struct error *folder_create_within(const struct folder *parent, const char *name,
+				   struct folder *folder) MUST_CHECK;
 /* Puts it at its path for good, and an earlier recording at path.old. A failure moves nothing. */
 struct error *folder_publish(struct folder *folder) MUST_CHECK;
 /* One that was not published is removed. */
@@ -46,5 +49,8 @@ struct error *folder_verify(const struct folder *folder) MUST_CHECK;
 /* Makes a private file and writes its header. The caller closes writer->fd unless it is -1. */
 struct error *folder_add_file(const struct folder *folder, const char *name,
 			      struct section_writer *writer) MUST_CHECK;
+/* The same without a header. folder_verify does not look at it. */
+struct error *folder_add_plain_file(const struct folder *folder, const char *name, int *fd_out)
+	MUST_CHECK;
 /* Copies the start of another file; a shelf only holds it open. False if that failed. */
 bool folder_add_copy(const struct folder *folder, const char *name, int fd, uint64_t size);

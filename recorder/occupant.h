@@ -8,9 +8,13 @@
 enum occupant {
 	OCCUPANT_NONE,
 	OCCUPANT_EMPTY_FOLDER,
-	OCCUPANT_RECORDING,
+	OCCUPANT_RECORDING, /* Or those of several hosts. */
 	OCCUPANT_RECORDING_AND_MORE,
 };
+
+/* Whether a recording can have a file of this name, and whether that is a plain copy. */
+bool occupant_is_file_name(const char *name);
+bool occupant_is_copy_name(const char *name);
 
 struct error *occupant_open(int parent_fd, const char *name, int access, int *fd_out) MUST_CHECK;
 /* NULL, with errno set, on failure. */

@@ -17,7 +17,7 @@ struct session {
 	struct owner owner;
 	struct target target;
 	struct inheritance inheritance;
-	int signal_fd;
+	int signal_fd, supervisor_fd;
 
 	struct capture *capture; /* NULL once the recording has ended. */
 	struct trigger trigger;
@@ -44,6 +44,27 @@ static int64_t elapsed_ns(const struct session *session)
 	return session->started_ns ? monotonic_ns() - session->started_ns : 0;
 }
 
+static void report(struct session *session)
+{
+	if (session->supervisor_fd == NO_SUPERVISOR)
+		return;
+	const struct progress progress = {
+		.is_paused = session->paused,
+		.has_started = session->started_ns != 0,
+		.has_sockets = capture_has_sockets(session->capture),
+		.target_has_exited = target_has_exited(&session->target),
+		.totals = capture_totals(session->capture),
+	};
+	supervisor_report(session->supervisor_fd, &progress);
+}
+
+static void announce(struct session *session)
+{
+	if (session->supervisor_fd == NO_SUPERVISOR)
+		status_announce(session->config, &session->target, session->paused);
+	report(session);
+}
+
 static void switch_tracing(struct session *session, bool paused)
 {
 	if (paused && !session->paused) {
@@ -62,7 +83,7 @@ static void set_paused(struct session *session, bool paused)
 	if (!session->capture)
 		return;
 	switch_tracing(session, paused);
-	status_announce(session->config, &session->target, paused);
+	announce(session);
 }
 
 /* A command that daemonises is followed for as long as -d or --ring says. */
@@ -102,6 +123,14 @@ static void on_signal(struct session *session, const struct signalfd_siginfo *in
 	}
 }
 
+static void on_order(struct session *session, enum order order)
+{
+	if (order == ORDER_FINISH)
+		session->must_finish = true;
+	else if (order != ORDER_NONE)
+		set_paused(session, order == ORDER_PAUSE);
+}
+
 static void await_event(struct session *session, int64_t timeout_ns)
 {
 	/* A ring is never full: turn_ring sees to its alarms. */
@@ -109,10 +138,13 @@ static void await_event(struct session *session, int64_t timeout_ns)
 	struct pollfd watched[] = {
 		{ session->signal_fd, POLLIN, 0 },
 		{ heeds_alarm ? capture_alarm_fd(session->capture) : -1, POLLIN, 0 },
+		{ session->supervisor_fd, POLLIN, 0 },
 	};
 	struct timespec timeout = { timeout_ns / SECOND, timeout_ns % SECOND };
 	ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL);
 	session->must_finish |= watched[1].revents != 0;
+	if (watched[2].revents)
+		on_order(session, supervisor_next_order(session->supervisor_fd));
 	struct signalfd_siginfo info;
 	while (read(session->signal_fd, &info, sizeof(info)) == sizeof(info))
 		on_signal(session, &info);
@@ -122,6 +154,7 @@ static void tick(struct session *session)
 {
 	capture_tend(session->capture);
 	session->must_finish |= target_has_exited(&session->target);
+	report(session);
 	if (status_is_visible()) {
 		struct capture_totals totals = capture_totals(session->capture);
 		status_draw(session->paused, elapsed_ns(session), &totals);
@@ -199,10 +232,13 @@ static struct error *finish(struct session *session)
 		trigger_settle(&session->trigger, session->capture);
 	struct error *err = capture_finish(session->capture);
 	struct capture_totals totals = capture_totals(session->capture);
+	report(session);
 	capture_close(TAKE(session->capture));
 	status_erase();
 	if (session->config->ring_bytes)
 		status_tell_ring_ended(session->config);
+	else if (!err && session->supervisor_fd != NO_SUPERVISOR)
+		status_warn_of_losses(&totals);
 	else if (!err)
 		status_summarise(session->config->output, length_ns, &totals);
 	return err;
@@ -242,7 +278,7 @@ static struct error *start(struct session *session)
 	switch_tracing(session, config->paused);
 	TRY(config->command ? capture_check_start(session->capture)
 			    : capture_publish(session->capture));
-	status_announce(config, &session->target, config->paused);
+	announce(session);
 	if (!config->command)
 		return NULL;
 	TRY(command_start(config->command, &session->owner, &session->inheritance,
@@ -263,10 +299,12 @@ static struct error *record(struct session *session)
 	return finish(session);
 }
 
-int session_run(const struct config *config)
+int session_run(const struct config *config, int supervisor_fd)
 {
 	SCOPED(session_release)
-	struct session session = { .config = config, .signal_fd = -1, .paused = true };
+	struct session session = {
+		.config = config, .signal_fd = -1, .supervisor_fd = supervisor_fd, .paused = true
+	};
 	int failure = error_report(record(&session));
 	wait_for_command(&session);
 	return session.status ?: failure;

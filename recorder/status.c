@@ -44,11 +44,21 @@ static const char *target_label(enum target_kind kind)
 	return "everything";
 }
 
+static void announce_pause(void)
+{
+	say("paused; record with: kill -USR1 %d", getpid());
+}
+
+static const char *how_to_finish(const struct config *config)
+{
+	return config->command || config->duration_ns ? "" : "; Ctrl-C to finish";
+}
+
 void status_announce(const struct config *config, const struct target *target, bool paused)
 {
 	status_erase();
 	if (paused) {
-		say("paused; record with: kill -USR1 %d", getpid());
+		announce_pause();
 		return;
 	}
 	bool named = target->kind != TARGET_COMMAND && target->kind != TARGET_EVERYTHING;
@@ -65,7 +75,7 @@ void status_announce(const struct config *config, const struct target *target, b
 		return;
 	}
 	say("recording %s%s to %s%s", target_label(target->kind), named ? target->text : "",
-	    config->output, config->command || config->duration_ns ? "" : "; Ctrl-C to finish");
+	    config->output, how_to_finish(config));
 }
 
 static char *describe(int64_t elapsed_ns, const struct capture_totals *totals)
@@ -86,18 +96,28 @@ void status_tell_rotation(const struct config *config, int64_t elapsed_ns,
 	say("rotated: %.*s.old holds %s", length, config->output, figures);
 }
 
-void status_summarise(const char *path, int64_t elapsed_ns, const struct capture_totals *totals)
+void status_warn_of_losses(const struct capture_totals *totals)
 {
-	status_erase();
 	if (end_reason_text(totals->reason))
 		say("warning: stopped recording early because %s; the data so far is kept",
 		    end_reason_text(totals->reason));
 	if (totals->events.lost)
 		say("warning: the kernel's buffers overflowed; try a larger --buffer-size");
+}
+
+static void tell_saved(const char *path, const char *figures)
+{
 	bool is_default = strcmp(path, FORMAT_DEFAULT_PATH) == 0;
-	AUTO(free) char *figures = describe(elapsed_ns, totals);
 	say("saved %s; next: whywait report%s%s", figures, is_default ? "" : " ",
 	    is_default ? "" : path);
+}
+
+void status_summarise(const char *path, int64_t elapsed_ns, const struct capture_totals *totals)
+{
+	status_erase();
+	status_warn_of_losses(totals);
+	AUTO(free) char *figures = describe(elapsed_ns, totals);
+	tell_saved(path, figures);
 }
 
 void status_tell_save(const char *path, struct error *err, const struct saved *saved)
@@ -116,4 +136,30 @@ void status_tell_ring_ended(const struct config *config)
 	status_erase();
 	say("finished; a ring is saved only on SIGUSR1%s",
 	    config->slow_ns ? ", or after something slow" : "");
+}
+
+void status_announce_hosts(const struct config *config, size_t count, bool paused)
+{
+	status_erase();
+	if (paused)
+		announce_pause();
+	else
+		say("recording %zu host%s to %s%s", count, plural(count), config->output,
+		    how_to_finish(config));
+}
+
+void status_draw_gathering(uint64_t bytes, uint64_t of_bytes)
+{
+	fprintf(stderr, ERASE_LINE "[gathering %s of %s]\r", show_size(bytes).text,
+		show_size(GREATER(bytes, of_bytes)).text);
+}
+
+void status_summarise_hosts(const char *path, size_t count, size_t of_count, int64_t elapsed_ns,
+			    const struct capture_totals *totals)
+{
+	status_erase();
+	AUTO(free) char *figures = describe(elapsed_ns, totals);
+	AUTO(free) char *all = count < of_count ? text_format("%zu of ", count) : NULL;
+	text_append(&all, "%zu host%s, %s", of_count, plural(of_count), figures);
+	tell_saved(path, all);
 }
