@@ -34,7 +34,7 @@ class Case:
     # Whether the switch mends p99 rather than throughput.
     is_tail = False
     trial_s = 5
-    recording_s = 4
+    recording_s = 6
 
     def netem(self, eased):
         """For the packets that go to each host."""

@@ -10,7 +10,7 @@ import tempfile
 import traceback
 from pathlib import Path
 
-from hosts import experiment, real, synthetic, table
+from hosts import dropped, experiment, real, synthetic, table
 from hosts.rig import booted
 from hosts.score import Score
 
@@ -19,6 +19,7 @@ GROUPS = {"synthetic": synthetic.CASES, "real": real.CASES}
 
 def select(parser, names):
     known = GROUPS | {case.name: [case] for cases in GROUPS.values() for case in cases}
+    known[dropped.NAME] = []
     for name in names:
         if name not in known:
             parser.error(f"unknown case '{name}'; choose from {', '.join(known)}")
@@ -28,7 +29,8 @@ def select(parser, names):
 def parse():
     parser = argparse.ArgumentParser(prog="./run hosts", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME",
-                        help=f"a case, or one of {', '.join(GROUPS)} (default: all)")
+                        help=f"a case, {dropped.NAME}, or one of {', '.join(GROUPS)} "
+                             "(default: all)")
     parser.add_argument("--pairs", type=int, default=3, metavar="N",
                         help="measure a gain from N plain and N eased runs (default 3)")
     place = parser.add_mutually_exclusive_group()
@@ -39,6 +41,7 @@ def parse():
     options = parser.parse_args()
     if options.pairs < 0:
         parser.error("--pairs is at least 0")
+    options.drops = not options.rescore and (not options.names or dropped.NAME in options.names)
     options.cases = select(parser, options.names)
     return options
 
@@ -72,4 +75,7 @@ def main():
     with (tempfile.TemporaryDirectory(prefix="whywait-hosts-") as scratch,
           contextlib.nullcontext() if options.rescore else booted(Path(scratch)) as rig):
         folder = options.rescore or options.keep or Path(scratch) / "cases"
-        return 0 if run(options, rig, folder.resolve()) else 1
+        results = [run(options, rig, folder.resolve())] if options.cases else []
+        if options.drops:
+            results.append(dropped.check(rig))
+        return 0 if results and all(results) else 1

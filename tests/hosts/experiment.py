@@ -4,7 +4,7 @@ import json
 import shutil
 import time
 
-from product import whywait
+from hosts.guest import COMMAND_S
 
 TRUTH = "truth.json"
 WARM_UP_S = 2
@@ -50,28 +50,10 @@ def loaded(case, rig):
 
 
 def record(case, rig, output):
-    with loaded(case, rig) as pids, contextlib.ExitStack() as stack:
-        recorders = [stack.enter_context(guest.started(
-            "whywait-record", "--backend", "bpf", "--paused", "-o", "/tmp/recording", "-p",
-            ",".join(map(str, own)))) for guest, own in zip(rig.guests, pids)]
-        for recorder in recorders:
-            said = ""
-            while "paused" not in said:
-                line = recorder.stdout.readline()
-                assert line, said
-                said += line
-        time.sleep(1)
-        for guest, recorder in zip(rig.guests, recorders):
-            guest.shell(f"kill -USR1 {recorder.remote_pid}")
-        time.sleep(case.recording_s)
-        for guest, recorder in zip(rig.guests, recorders):
-            guest.shell(f"kill -TERM {recorder.remote_pid}")
-        for recorder in recorders:
-            recorder.wait()
-    for guest, host in zip(rig.guests, case.hosts):
-        guest.fetch("/tmp/recording", output / host)
-        guest.shell("rm -r /tmp/recording")
-    (output / "hosts").write_text("".join(f"{host}\n" for host in case.hosts))
+    with loaded(case, rig) as pids, rig.recorder(case, pids, output) as recorder:
+        said = recorder.communicate(timeout=COMMAND_S)[1]
+    if recorder.returncode:
+        raise RuntimeError(f"whywait record failed:\n{said}")
 
 
 def prepare(case, rig):
@@ -95,9 +77,6 @@ def perform(case, rig, kept, pairs):
         clocks = [read_clocks(case, rig)]
         record(case, rig, fresh)
         clocks.append(read_clocks(case, rig))
-    # The programs go with the temporary folder, and their symbols too.
-    for host in case.hosts:
-        whywait("bundle", fresh / host)
     truth = case.truth._asdict() | {
         "measured": measured, "clocks": clocks, "nat": bool(case.translated),
         "netem": {"plain": case.netem(False), "eased": case.netem(True)}}

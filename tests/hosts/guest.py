@@ -79,8 +79,11 @@ class Guest:
         return SSH_HOST.format(alias=alias, port=self.port, key=self.image.key,
                                known_hosts=self.image.known_hosts)
 
+    def said(self):
+        return self.console.read_text(errors="replace") if self.console.exists() else ""
+
     def is_ready(self):
-        said = self.console.read_text(errors="replace") if self.console.exists() else ""
+        said = self.said()
         if self.qemu.poll() is not None:
             raise RuntimeError(f"a guest did not boot:\n{said}")
         return "guest: ready" in said
@@ -110,6 +113,15 @@ class Guest:
 
     def limit_disk(self, iops=FAST_IOPS):
         self.monitor(f"block_set_io_throttle disk 0 0 0 {iops} 0 0")
+
+    @contextlib.contextmanager
+    def unplugged(self):
+        """The link that ssh uses falls silent, and neither end is told."""
+        self.monitor("set_link n0 off")
+        try:
+            yield
+        finally:
+            self.monitor("set_link n0 on")
 
     def shell(self, script, data=b""):
         """Returns the bytes that it prints."""

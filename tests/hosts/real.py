@@ -89,7 +89,7 @@ class Site(Case):
 
     port = NGINX_PORT
     trial_s = 8
-    recording_s = 5
+    recording_s = 10
 
     def load(self, rig, seconds):
         return rig.router, ["wrk", "-t1", f"-c{2 * CALLERS}", f"-d{seconds}", "--timeout", "30",
@@ -153,11 +153,11 @@ class Standby(Case):
     """Each commit waits until a synchronous standby has it on a slow disk."""
 
     name = "postgres-standby"
-    truth = Truth("replica", "postgres*", "issue_xlog_fsync", "disk", "disk.sync", "shorten",
+    truth = Truth("replica", "postgres*", "WalReceiverMain", "disk", "disk.sync", "shorten",
                   "a disk twice as fast", ("--what-if", "replica:postgres*:disk=0.5"))
     hosts = ("web", "db", "replica")
     trial_s = 8
-    recording_s = 5
+    recording_s = 10
 
     @contextlib.contextmanager
     def installed(self, rig):
@@ -176,12 +176,13 @@ class Standby(Case):
 
     @contextlib.contextmanager
     def servers(self, rig, eased):
-        rig.guests[2].limit_disk(24 if eased else 12)
+        rig.guests[2].limit_disk(12 if eased else 6)
         yield [[], [self.primary], [self.standby]]
 
     def load(self, rig, seconds):
         return rig.guests[0], [postgres_program("pgbench"), "-h", address_of(1), "-U", "postgres",
-                               "-n", "-c", CALLERS, "-T", seconds, "-f", "/tmp/order.sql"]
+                               "-n", "-c", CALLERS, "-T", seconds, "-f", "/tmp/order.sql",
+                               "postgres"]
 
     def figures(self, output):
         return rate_after("tps =", output)

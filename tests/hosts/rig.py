@@ -3,11 +3,16 @@
 The router is never recorded, so what it does is seen only as time on the wire.
 """
 import contextlib
+import os
+import shlex
+import shutil
 import socket
+import subprocess
 import time
 
 from hosts.guest import Guest, free_port
 from hosts.image import Image
+from product import WHYWAIT
 
 DATES = ("2019-03-01", "2031-07-15", "2024-11-30")
 BOOTS_APART_S = 2
@@ -56,6 +61,29 @@ class Rig:
         rules = NAT.format(public=PUBLIC_ADDRESS, outer=port + SHIFT, server=address_of(1),
                            port=port) if port else ""
         self.router.shell("nft -f -", f"flush ruleset\n{rules}".encode())
+
+    def offer_ssh(self, hosts):
+        """Returns an environment whose ssh knows the first guests by these names."""
+        folder = self.folder / "ssh"
+        folder.mkdir(exist_ok=True)
+        (folder / "config").write_text("".join(map(Guest.ssh_host, self.guests, hosts)))
+        command = shlex.join([shutil.which("ssh"), "-F", str(folder / "config")])
+        (folder / "ssh").write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        (folder / "ssh").chmod(0o755)
+        return os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"}
+
+    @contextlib.contextmanager
+    def recorder(self, case, pids, output):
+        """Yields a running 'whywait record --hosts', whose stderr is a pipe."""
+        targets = [f"--pid={host}:{','.join(map(str, own))}" for host, own in zip(case.hosts, pids)]
+        command = [WHYWAIT, "record", "--hosts", ",".join(case.hosts), "-o", output, "-d",
+                   str(case.recording_s), *targets]
+        with subprocess.Popen(command, env=self.offer_ssh(case.hosts), stdin=subprocess.DEVNULL,
+                              stderr=subprocess.PIPE, text=True) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
 
 
 @contextlib.contextmanager
