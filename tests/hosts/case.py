@@ -33,8 +33,8 @@ class Case:
     translated = None
     # Whether the switch mends p99 rather than throughput.
     is_tail = False
-    trial_s = 5
-    recording_s = 6
+    trial_s = 8
+    recording_s = 10
 
     def netem(self, eased):
         """For the packets that go to each host."""

@@ -33,6 +33,8 @@ def parse():
                              "(default: all)")
     parser.add_argument("--pairs", type=int, default=3, metavar="N",
                         help="measure a gain from N plain and N eased runs (default 3)")
+    parser.add_argument("--seconds", type=float, metavar="S",
+                        help="record for this long (default: 10 or 15)")
     place = parser.add_mutually_exclusive_group()
     place.add_argument("--keep", type=Path, metavar="DIR",
                        help="save the recordings and measurements in DIR/CASE")
@@ -54,7 +56,7 @@ def run(options, rig, folder):
         kept = folder / case.name
         try:
             if rig:
-                experiment.perform(case, rig, kept, options.pairs)
+                experiment.perform(case, rig, kept, options.pairs, options.seconds)
             elif not kept.exists() and case.name not in options.names:
                 continue
             scores.append(Score(case, kept))

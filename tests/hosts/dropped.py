@@ -34,7 +34,8 @@ def has_ended(guest):
 def record_and_cut(case, rig, output):
     """Returns the recorder's status and last words, and whether the last host's ended by itself."""
     cut_off = rig.guests[-1]
-    with experiment.loaded(case, rig) as pids, rig.recorder(case, pids, output) as recorder:
+    with (experiment.loaded(case, rig) as pids,
+          rig.recorder(case.hosts, pids, output, 3 * CUT_AFTER_S) as recorder):
         read_until(recorder, f"recording {len(case.hosts)} hosts")
         with cut_off.started("sh", "-c", WATCH):
             time.sleep(CUT_AFTER_S)
@@ -50,7 +51,6 @@ def hosts_in(*inputs):
 def check(rig):
     """Prints what holds, and returns whether all does."""
     case, output, fetched = ThreeTiers(), rig.folder / NAME, rig.folder / "fetched/db"
-    case.recording_s = 3 * CUT_AFTER_S
     experiment.prepare(case, rig)
     status, said, ended = record_and_cut(case, rig, output)
     print(f"\nWith a dropped link:\n{said}", flush=True)

@@ -49,8 +49,8 @@ def loaded(case, rig):
             raise RuntimeError(f"the load ended early: {load.stdout.read()}")
 
 
-def record(case, rig, output):
-    with loaded(case, rig) as pids, rig.recorder(case, pids, output) as recorder:
+def record(case, rig, output, seconds):
+    with loaded(case, rig) as pids, rig.recorder(case.hosts, pids, output, seconds) as recorder:
         said = recorder.communicate(timeout=COMMAND_S)[1]
     if recorder.returncode:
         raise RuntimeError(f"whywait record failed:\n{said}")
@@ -66,7 +66,7 @@ def read_clocks(case, rig):
     return {host: guest.read_clock() for host, guest in zip(case.hosts, rig.guests)}
 
 
-def perform(case, rig, kept, pairs):
+def perform(case, rig, kept, pairs, seconds=None):
     """With no pairs, the measurements that were kept before stay."""
     measured = read_truth(kept)["measured"] if (kept / TRUTH).exists() else None
     prepare(case, rig)
@@ -75,7 +75,7 @@ def perform(case, rig, kept, pairs):
         if pairs:
             measured = measure(case, rig, pairs)
         clocks = [read_clocks(case, rig)]
-        record(case, rig, fresh)
+        record(case, rig, fresh, seconds or case.recording_s)
         clocks.append(read_clocks(case, rig))
     truth = case.truth._asdict() | {
         "measured": measured, "clocks": clocks, "nat": bool(case.translated),

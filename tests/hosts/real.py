@@ -88,8 +88,8 @@ class Site(Case):
     """wrk asks from the router."""
 
     port = NGINX_PORT
-    trial_s = 8
-    recording_s = 10
+    trial_s = 12
+    recording_s = 15
 
     def load(self, rig, seconds):
         return rig.router, ["wrk", "-t1", f"-c{2 * CALLERS}", f"-d{seconds}", "--timeout", "30",
@@ -121,7 +121,7 @@ class SlowQuery(Site):
         with (postgres(db) as database,
               gunicorn(app, module="psycopg2",
                        connect=f"psycopg2.connect('host={address_of(2)} user=postgres')",
-                       call=f"backend().cursor().execute('select pg_sleep({0.2 / (1 + eased)})')"
+                       call=f"backend().cursor().execute('select pg_sleep({0.4 / (1 + eased)})')"
                        ) as workers,
               nginx(web, f"{PUBLIC_ADDRESS}:{GUNICORN_PORT + SHIFT}") as front):
             self.warm_up(rig)
@@ -156,8 +156,8 @@ class Standby(Case):
     truth = Truth("replica", "postgres*", "WalReceiverMain", "disk", "disk.sync", "shorten",
                   "a disk twice as fast", ("--what-if", "replica:postgres*:disk=0.5"))
     hosts = ("web", "db", "replica")
-    trial_s = 8
-    recording_s = 10
+    trial_s = 12
+    recording_s = 15
 
     @contextlib.contextmanager
     def installed(self, rig):

@@ -73,12 +73,12 @@ class Rig:
         return os.environ | {"PATH": f"{folder}:{os.environ['PATH']}"}
 
     @contextlib.contextmanager
-    def recorder(self, case, pids, output):
+    def recorder(self, hosts, pids, output, seconds):
         """Yields a running 'whywait record --hosts', whose stderr is a pipe."""
-        targets = [f"--pid={host}:{','.join(map(str, own))}" for host, own in zip(case.hosts, pids)]
-        command = [WHYWAIT, "record", "--hosts", ",".join(case.hosts), "-o", output, "-d",
-                   str(case.recording_s), *targets]
-        with subprocess.Popen(command, env=self.offer_ssh(case.hosts), stdin=subprocess.DEVNULL,
+        targets = [f"--pid={host}:{','.join(map(str, own))}" for host, own in zip(hosts, pids)]
+        command = [WHYWAIT, "record", "--hosts", ",".join(hosts), "-o", output, "-d", str(seconds),
+                   *targets]
+        with subprocess.Popen(command, env=self.offer_ssh(hosts), stdin=subprocess.DEVNULL,
                               stderr=subprocess.PIPE, text=True) as process:
             try:
                 yield process

@@ -7,7 +7,7 @@ from lab.case import functions_of, leading_fix
 from product import Report
 
 TOLERANCE = 0.2
-JUDGED = ("host", "group", "function", "fix")
+JUDGED = ("host", "group", "function", "fix", "clocks")
 
 
 def place_of(report, limit):
@@ -21,9 +21,25 @@ def place_of(report, limit):
 def words_for(report, limit):
     place = place_of(report, limit)
     where = " to ".join(sorted(place)) if isinstance(place, set) else place
-    own = limit["own_frame"] and limit["own_frame"]["function"]
     return " ".join(filter(None, (f"{where}:", report.name(limit["vertex"]), limit["resource"],
-                                  limit["cause"], own, f"{limit['share']:.0%}")))
+                                  limit["cause"], f"{limit['share']:.0%}")))
+
+
+def is_in_bounds(hosts, name, rounds):
+    """Whether the true offset against the first host is within the error that the report gives.
+
+    The clocks were read before the recording and after it, each time with an error of its own.
+    """
+    host = next((host for host in hosts if host["name"] == name), None)
+    if not host:
+        return False
+    ends = []
+    for readings in rounds:
+        first, own = readings[hosts[0]["name"]], readings[name]
+        offset = (own["own_s"] - own["true_s"]) - (first["own_s"] - first["true_s"])
+        error = own["error_s"] + first["error_s"] + host["error_s"]
+        ends += [offset - error, offset + error]
+    return min(ends) <= host["offset_s"] <= max(ends)
 
 
 class Score:
@@ -34,7 +50,10 @@ class Score:
         self.report = report = Report(folder, with_text=False)
         self.marks = dict.fromkeys(JUDGED, False)
         self.predicted = self.withheld = None
-        self.measured = self.measure(read_truth(folder)["measured"])
+        kept = read_truth(folder)
+        self.measured = self.measure(kept["measured"])
+        self.marks["clocks"] = all(is_in_bounds(report.json["hosts"], name, kept["clocks"])
+                                   for name in case.hosts[1:])
         limit = self.first_slow() if case.is_tail else next(iter(report.first["limits"]), None)
         self.answer = words_for(report, limit) if limit else report.verdict
         if limit:
@@ -82,13 +101,13 @@ class Score:
         waiting = limit["waiting"] or {}
         self.marks["fix"] = (self.marks["host"] and waiting.get("cause") == "lock.user"
                              and "lock" in (limit["advice"] or ""))
-        if self.marks["fix"]:
+        if self.marks["host"]:
             self.predicted = limit["p99_without_s"]
 
     @property
     def gain_result(self):
         """'close', 'off' or 'withheld'; None if there is nothing to compare."""
-        if self.measured is None or not self.marks["fix"]:
+        if self.measured is None or not (self.marks["fix"] or self.predicted):
             return None
         if self.predicted is None:
             return "withheld" if self.withheld else "off"

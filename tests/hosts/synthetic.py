@@ -1,4 +1,7 @@
-"""Cases made of the small servers in tests/workloads/services.c."""
+"""Cases made of the small servers in tests/workloads/services.c.
+
+Their waits are long, since under emulation each message costs milliseconds, and more when recorded.
+"""
 import contextlib
 import json
 
@@ -20,7 +23,7 @@ class Chain(Case):
     # The settings of each tier, and of the clients.
     tiers = ()
     clients = {}
-    threads = 4
+    threads = 3
     # The host whose tier the switch eases, if it is not the network or the disk that changes.
     eases = None
     # Otherwise the clients are on the router, and are not recorded.
@@ -60,7 +63,7 @@ class Sleep(Chain):
     name = "sleep"
     truth = Truth("db", "db*", "run_query", "timer", "sleep", "shorten", "half the sleep",
                   ("--what-if", "db:db*:timer=0.5"))
-    tiers = ({}, {"work": "query", "us": 60000})
+    tiers = ({}, {"work": "query", "us": 150000})
     translated = PORT
     eases = "db"
 
@@ -69,7 +72,7 @@ class Lock(Chain):
     name = "lock"
     truth = Truth("db", "db*", "update_row", "timer", "sleep", "narrow_lock",
                   "the lock is not held during the sleep", ("--what-if-unlocked", "db:db*"))
-    tiers = ({"fresh": 1}, {"work": "update", "us": 40000})
+    tiers = ({"fresh": 1}, {"work": "update", "us": 100000})
     eases = "db"
     has_local_clients = True
 
@@ -83,7 +86,7 @@ class Disk(Chain):
     @contextlib.contextmanager
     def servers(self, rig, eased):
         with super().servers(rig, eased) as pids:
-            rig.guests[1].limit_disk(120 if eased else 60)
+            rig.guests[1].limit_disk(40 if eased else 20)
             yield pids
 
 
@@ -93,8 +96,8 @@ class ThreeTiers(Chain):
     name = "three-tiers"
     truth = Sleep.truth
     hosts = ("web", "app", "db")
-    tiers = ({"fresh": 1}, {}, {"work": "query", "us": 100000})
-    threads = 3
+    tiers = ({"fresh": 1}, {}, {"work": "query", "us": 250000})
+    threads = 2
     translated = PORT
     eases = "db"
 
@@ -104,7 +107,7 @@ class Replica(Chain):
     truth = Truth("replica", "replica*", "apply_record", "timer", "sleep", "shorten",
                   "half the sleep", ("--what-if", "replica:replica*:timer=0.5"))
     hosts = ("web", "db", "replica")
-    tiers = ({}, {"work": "commit"}, {"work": "apply", "us": 20000, "threads": 1})
+    tiers = ({}, {"work": "commit"}, {"work": "apply", "us": 60000, "threads": 1})
     eases = "replica"
 
 
@@ -114,7 +117,7 @@ class Namesakes(Chain):
     name = "namesakes"
     truth = Sleep.truth._replace(group="server*", what_if=("--what-if", "db:server*:timer=0.5"))
     hostnames = ("node", "node")
-    tiers = ({"name": "server", "fresh": 1}, {"name": "server", "work": "query", "us": 120000})
+    tiers = ({"name": "server", "fresh": 1}, {"name": "server", "work": "query", "us": 300000})
     threads = 2
     clients = {"fresh": 1}
     translated = PORT
@@ -123,55 +126,56 @@ class Namesakes(Chain):
 
 class SlowLink(Chain):
     name = "slow-link"
-    truth = Truth(WIRE, None, "call_next_tier", "network", None, "shorten", "half the delay")
+    truth = Truth(WIRE, None, "call_next_tier", "network", "net.latency", "shorten",
+                  "half the delay")
     tiers = ({}, {"work": "query", "us": 3000})
     has_local_clients = True
 
     def netem(self, eased):
-        return ["delay 10ms" if eased else "delay 20ms"] * 2
+        return ["delay 30ms" if eased else "delay 60ms"] * 2
 
 
 class NarrowLink(Chain):
     name = "narrow-link"
-    truth = SlowLink.truth._replace(switch="twice the bandwidth")
+    truth = SlowLink.truth._replace(cause="net.bandwidth", switch="twice the bandwidth")
     tiers = ({"expect": 12000}, {"work": "query", "us": 3000, "reply": 12000})
     has_local_clients = True
 
     def netem(self, eased):
-        return [f"{NEAR} rate {4 if eased else 2}mbit", NEAR]
+        return [f"{NEAR} rate {2 if eased else 1}mbit", NEAR]
 
 
 class Tail(Chain):
     name = "tail"
     truth = Truth("db", "checkpointer", "write_checkpoint", "timer", "sleep", "narrow_lock",
                   "the lock is not held during the checkpoint")
-    tiers = ({}, {"work": "find", "us": 4000, "stall": 150000})
-    clients = {"us": 15000}
-    threads = 3
+    tiers = ({}, {"work": "find", "us": 80000, "stall": 400000})
+    clients = {"us": 10000}
+    threads = 2
     eases = "db"
     is_tail = True
 
 
 class Loss(Chain):
-    """Each lost request waits for the retransmission timer."""
+    """Each lost request waits for its sender's retransmission timer."""
 
     name = "loss"
-    truth = Truth(WIRE, None, "call_next_tier", "network", "tcp.retransmit", "setting", "no loss")
-    tiers = ({}, {"work": "query", "us": 10000})
+    truth = Truth("web", "web*", "call_next_tier", "timer", "tcp.retransmit", "setting", "no loss")
+    tiers = ({}, {"work": "query", "us": 25000})
+    threads = 2
     has_local_clients = True
-    trial_s = 10
+    trial_s = 20
 
     def netem(self, eased):
-        return [NEAR, NEAR if eased else f"{NEAR} loss 12%"]
+        return [NEAR, NEAR if eased else f"{NEAR} loss 15%"]
 
 
 class SleepWithLoss(Sleep):
     """Both directions lose a little, which must not hide the sleep."""
 
     name = "sleep-with-loss"
-    tiers = ({}, {"work": "query", "us": 80000})
+    tiers = ({}, {"work": "query", "us": 150000})
     has_local_clients = True
-    trial_s = 10
 
     def netem(self, eased):
         return ["delay 2ms 1ms loss 1%"] * 2
@@ -183,7 +187,7 @@ class NearLimit(Chain):
     name = "near-limit"
     truth = Truth("web", "web*", "render_page", "timer", "sleep", "shorten", "half the sleep",
                   ("--what-if", "web:web*:timer=0.5"))
-    tiers = ({"work": "render", "us": 40000}, {"work": "query", "us": 3000})
+    tiers = ({"work": "render", "us": 150000}, {"work": "query", "us": 3000})
     eases = "web"
 
 

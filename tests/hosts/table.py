@@ -4,7 +4,7 @@ from collections import Counter
 from hosts.score import JUDGED, TOLERANCE
 
 MARKS = {True: "right", False: "WRONG", None: "-"}
-ROW = "{:24} {:6} {:6} {:9} {:6} {:>10} {:>10}  {:9} {}"
+ROW = "{:24} {:6} {:6} {:9} {:6} {:6} {:>10} {:>10}  {:9} {}"
 HEADING = ROW.format("case", *JUDGED, "predicted", "measured", "gain", "answer")
 
 

@@ -27,7 +27,7 @@ enum {
 	REPLY_BYTES = 200,
 	MOST_BYTES = 65536,
 	BLOCK = 4096,
-	CHECKPOINT_EVERY_US = 600000,
+	STALLS_APART = 2, /* In their own lengths. */
 	WARM_UP_US = 500000,
 	MOST_TIMINGS = 1 << 16
 };
@@ -180,10 +180,10 @@ static NAMED_FRAME void write_checkpoint(struct service *service)
 	pthread_mutex_unlock(&service->lock);
 }
 
-static void take_checkpoints(void *service)
+static void take_checkpoints(void *argument)
 {
-	for (;;) {
-		sleep_us(CHECKPOINT_EVERY_US);
+	for (struct service *service = argument;;) {
+		sleep_us(STALLS_APART * service->stall_us);
 		write_checkpoint(service);
 	}
 }
