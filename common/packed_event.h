@@ -107,11 +107,14 @@ enum {
 
 /*
  * In small, of a PACKED_SOCKET_SEND on TCP: the bytes that were not yet acknowledged, plus
- * UNACKED_BIAS; or with UNACKED_IN_KIB, those rounded up to KiB. 1 says only that it is TCP.
+ * UNACKED_BIAS. From UNACKED_IN_KIB on, an upper bound of those; and from UNSENT_IN_KIB on, a lower
+ * bound of those that had not even left. 1 says only that it is TCP.
  */
 enum {
 	UNACKED_BIAS = 2,
 	UNACKED_IN_KIB = 0x8000,
+	UNSENT_IN_KIB = 0xc000,
+	MOST_PENDING_KIB = 0x3fff,
 };
 
 /* In small, of PACKED_SOCKET. */

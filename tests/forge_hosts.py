@@ -8,10 +8,10 @@ from forge_sockets import ARRIVAL, ESTABLISHED, READ, SEND, SERVER, SOCKET, STEP
 from product import whywait
 
 HOST = 24
-SOFTIRQ_ENTRY, SOFTIRQ_EXIT, TIMER_ENTRY, TIMER_EXIT, NET_QUEUE, NET_RECEIVE = 10, 11, 14, 15, 20, 23
-QUEUE, RETRANSMIT = 43, 45
+SOFTIRQ_ENTRY, SOFTIRQ_EXIT, TIMER_ENTRY, TIMER_EXIT = 10, 11, 14, 15
+NET_QUEUE, NET_RECEIVE, RETRANSMIT = 20, 23, 45
 IN_SOFTIRQ, NET_RX, AT_SOCKET = 1, 3, 3
-HEADER_BYTES, IN_KIB = 66, 0x8000
+HEADER_BYTES, UNACKED_KIB, UNSENT_KIB = 66, 0x8000, 0xc000
 CALLS = ["read", "futex", "fsync", "sendto"]
 
 
@@ -62,6 +62,15 @@ class Machine(Host):
         return super().save(folder, self.own(self.end_ms))
 
 
+def pending(unacked, unsent, ms):
+    """What a send tells beside its length."""
+    if unsent >= 1024 and int(ms) % 2:
+        return UNSENT_KIB + min(unsent // 1024, 0x3fff)
+    if unacked < UNACKED_KIB - 2:
+        return unacked + 2
+    return UNACKED_KIB + unacked // 1024 + 1 if unacked < 0x3fff * 1024 else 1
+
+
 class End:
     """One socket. Its events are made last, when the numbers at each time are known."""
 
@@ -96,10 +105,11 @@ class End:
         self.machine.interrupt(ms + STEP_MS, self.thread, TIMER_EXIT)
 
     def log_steps(self, received, tells_acks):
-        written = acked = self.first
+        written = left = acked = self.first
         copied, is_described = received, False
         for ms, kind, size in sorted(self.steps, key=lambda step: step[0]):
             written += size * (kind == "write")
+            left += size * (kind == "leave")
             acked += size * (kind == "ack")
             received += size * (kind == ARRIVAL)
             copied += size * (kind == READ)
@@ -108,10 +118,9 @@ class End:
             log = self.machine.log if kind in (SEND, READ) else self.machine.interrupt
             if not is_described:
                 log(ms, self.thread, SOCKET, **self.description)
-            is_described, unacked = True, written - acked
-            small = unacked + 2 if unacked < IN_KIB - 2 else IN_KIB + unacked // 1024 + 1
+            is_described, small = True, pending(written - acked, written - left, ms)
             log(ms, self.thread, kind, first=self.id,
-                small=small if kind == SEND and tells_acks and small < 1 << 16 else 1,
+                small=small if kind == SEND and tells_acks else 1,
                 second=received - copied if kind == ARRIVAL else size,
                 wide=written % 2**32 << 32 | (received if kind == ARRIVAL else copied) % 2**32)
 
@@ -146,9 +155,10 @@ class Link:
         return ms
 
     def send(self, ms, end, size=100, returns_ms=0.005, resent_ms=None, held_ms=None, wakes=False,
-             read_ms=0.01):
+             read_ms=0.01, queued_ms=None):
         """Returns when it arrives. The packet is lost and sent again after resent_ms, or is held
-        back for held_ms until a delayed ACK comes. It is read read_ms after it arrives."""
+        back for held_ms until a delayed ACK comes, or lies in the socket for queued_ms. It is
+        read read_ms after it arrives."""
         other, left_ms = self.other(end), ms
         end.steps += [(ms - STEP_MS, "write", size), (ms + returns_ms, SEND, size)]
         packet = dict(first=1, second=size + HEADER_BYTES, text=b"eth0")
@@ -156,8 +166,11 @@ class Link:
             other.fire(ms + held_ms, b"tcp_delack_timer", NET_QUEUE, second=HEADER_BYTES,
                        text=b"eth0")
             left_ms = self.travel(ms + held_ms, other)
+        elif queued_ms:
+            left_ms += queued_ms
         else:
             end.machine.log(ms, end.thread, NET_QUEUE, **packet)
+        end.steps.append((left_ms, "leave", size))
         if resent_ms:
             left_ms += resent_ms
             end.fire(left_ms, b"tcp_write_timer", RETRANSMIT, first=end.id, small=1, second=size,

@@ -47,13 +47,28 @@ static void bound_acks(const struct link *link, int side, struct bounds *bounds)
 	const struct arrival *arrivals = receiver->arrivals.items;
 	size_t at = 0;
 	VECTOR_EACH(send, &sender->sends) {
-		int64_t acked = send->end - send->unacked - link->sides[side].shift;
-		if (send->unacked < 0 || acked > receiver->received.high)
+		int64_t acked = send->end - send->pending - link->sides[side].shift;
+		if (send->is_unsent || send->pending < 0 || acked > receiver->received.high)
 			continue;
 		while (at < receiver->arrivals.count && arrivals[at].end < acked)
 			at++;
 		if (at && arrivals[at - 1].end < acked)
 			bounds_add(bounds, arrivals[at - 1].time_ns, send->returned_ns);
+	}
+}
+
+/* What still lay in the socket when a call returned left after that. */
+static void bound_unsent(const struct link *link, int side, struct bounds *bounds)
+{
+	const struct end *sender = link->sides[side].end, *receiver = link->sides[!side].end;
+	const struct arrival *arrivals = receiver->arrivals.items;
+	VECTOR_EACH(send, &sender->sends) {
+		int64_t left = send->end - send->pending - link->sides[side].shift;
+		if (!send->is_unsent || left < receiver->received.low)
+			continue;
+		size_t at = FIRST_WHERE(i, 0, receiver->arrivals.count, arrivals[i].end > left);
+		if (at < receiver->arrivals.count)
+			bounds_add(bounds, send->returned_ns, arrivals[at].time_ns);
 	}
 }
 
@@ -63,6 +78,7 @@ uint64_t link_bound(const struct link *link, struct bounds bounds[2])
 	for (int side = 0; side < 2; side++) {
 		const struct end *own = link->sides[side].end, *other = link->sides[!side].end;
 		messages += bound_data(link, side, &bounds[side]);
+		bound_unsent(link, side, &bounds[side]);
 		bound_acks(link, side, &bounds[!side]);
 		/* A client is established before it sends the ACK that establishes the server. */
 		if (own->is_new && other->is_new && !own->is_server && other->is_server) {

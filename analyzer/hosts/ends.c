@@ -133,7 +133,8 @@ static void add_send(struct scan *scan, struct end *end, const struct event *eve
 			     .returned_ns = event->time_ns,
 			     .size = event->size,
 			     .tid = event->tid,
-			     .unacked = (int32_t)event->other };
+			     .pending = (int32_t)GREATER(event->other, event->state),
+			     .is_unsent = event->state > 0 };
 	senders_time(&scan->senders, &send);
 	/* At the socket's previous event, none of this had been written. */
 	if (end->sent.high <= start)

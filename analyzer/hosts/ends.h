@@ -15,7 +15,9 @@ struct send {
 	uint32_t lead_ns; /* From its first packet to its return; 0 if the call sent no packet. */
 	uint32_t size;
 	int32_t tid;
-	int32_t unacked; /* At most so many bytes were not acknowledged at its return; or -1. */
+	/* At its return, at most so many bytes were not acknowledged; or -1. */
+	int32_t pending : 31;
+	bool is_unsent : 1; /* Or rather, at least so many had not left. */
 };
 
 /* All up to end had come by then. */

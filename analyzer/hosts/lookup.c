@@ -9,10 +9,11 @@
 /* Linux delays an ACK by 40 to 200 ms, in coarse ticks. */
 #define LEAST_ACK_DELAY_NS (20 * MILLISECOND)
 #define MOST_ACK_DELAY_NS (250 * MILLISECOND)
-/* What two kernels may add to a round trip. */
+/* A send that reaches the wire within this was not held back. */
 #define HANDLING_NS (2 * MILLISECOND)
 
 enum {
+	LARGEST_SEGMENT_BYTES = 9000,
 	/* A call that sends more takes long enough to tell its parts apart. */
 	LONG_SEND_BYTES = 64 << 10
 };
@@ -122,16 +123,22 @@ static bool waited_for_ack(const struct view *view, const struct arrival *arriva
 	if (!at || arrival->follows_gap || arrival == view->own->arrivals.items)
 		return false;
 	int64_t ack_ns = acks[at - 1], owed_ns = ack_ns - arrival[-1].time_ns;
-	return arrival->time_ns - ack_ns <= 2 * view->round_trip_ns + HANDLING_NS &&
+	return arrival->time_ns - ack_ns <= 2 * view->round_trip_ns + owed_ns / 2 &&
 	       owed_ns >= LEAST_ACK_DELAY_NS && owed_ns <= MOST_ACK_DELAY_NS &&
 	       !sent_between(view->own, arrival[-1].time_ns, ack_ns) &&
 	       peer_time(view, ack_ns) - sent_ns > HANDLING_NS;
 }
 
-/* Nagle's algorithm holds back a whole short send, or the tail of a longer one. */
-static bool may_be_held(const struct send *send, int64_t number)
+/* Nagle's algorithm holds back less than a segment: short sends, or the tail of a longer one. */
+static bool may_be_held(const struct view *view, const struct send *send, int64_t number,
+			int64_t arrived_ns)
 {
-	return !send->lead_ns || number > send->end - send->size + 1;
+	const struct send *sends = view->peer->sends.items;
+	int64_t left_ns = peer_time(view, arrived_ns - view->round_trip_ns);
+	size_t at = FIRST_WHERE(i, send - sends + 1, view->peer->sends.count,
+				sends[i].returned_ns > left_ns);
+	return sends[at - 1].end - number < LARGEST_SEGMENT_BYTES &&
+	       (!send->lead_ns || number > send->end - send->size + 1);
 }
 
 static int64_t time_of_byte(const struct send *send, int64_t number)
@@ -167,7 +174,8 @@ static struct message data_message(const struct view *view, const struct arrival
 		message_of(view, MESSAGE_DATA, send->tid, time_of_byte(send, number), arrived_ns);
 	if (was_resent(view, number, message.sent_ns, arrived_ns))
 		message.delay = DELAY_RETRANSMIT;
-	else if (may_be_held(send, number) && waited_for_ack(view, arrival, message.sent_ns))
+	else if (may_be_held(view, send, number, arrived_ns) &&
+		 waited_for_ack(view, arrival, message.sent_ns))
 		message.delay = DELAY_NAGLE;
 	return message;
 }

@@ -62,7 +62,7 @@ const struct packed_spec packed_catalog[PACKED_TYPE_END] = {
 	[PACKED_WRITEBACK_PAUSE] = { "balance_dirty_pages", EVENT_WRITEBACK_PAUSE, PAGES },
 	[PACKED_SOCKET_SEND] = { "sock_send_length", EVENT_SOCKET_SEND, {
 		NUMBER("socket", object), NUMBER("len", size), NUMBER("sent_seq", number),
-		NUMBER("received_seq", address), NUMBER("unacked", other) } },
+		NUMBER("received_seq", address), NUMBER("unacked", other), NUMBER("unsent", state) } },
 	[PACKED_SOCKET_READ] = { "sock_recv_length", EVENT_SOCKET_READ, TRANSFER("len") },
 	[PACKED_SOCKET_ARRIVAL] = { "sk_data_ready", EVENT_SOCKET_ARRIVAL, TRANSFER("unread") },
 	[PACKED_SOCKET_ESTABLISHED] = { "whywait_established", EVENT_SOCKET_ESTABLISHED,

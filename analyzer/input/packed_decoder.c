@@ -88,10 +88,14 @@ static void decode_transfer(const struct packed_event *packed, struct event *eve
 		event->size = packed->second;
 	event->number = is_tcp ? high_half(packed->wide) : -1;
 	event->address = is_tcp ? low_half(packed->wide) : -1;
-	if (event->type == EVENT_SOCKET_SEND && packed->small >= UNACKED_BIAS)
-		event->other = packed->small & UNACKED_IN_KIB
-				       ? (int64_t)(packed->small - UNACKED_IN_KIB) * 1024
-				       : packed->small - UNACKED_BIAS;
+	if (event->type != EVENT_SOCKET_SEND || packed->small < UNACKED_BIAS)
+		return;
+	int64_t bytes = (int64_t)(packed->small & MOST_PENDING_KIB) * 1024;
+	if (packed->small >= UNSENT_IN_KIB)
+		event->state = bytes;
+	else
+		event->other =
+			packed->small >= UNACKED_IN_KIB ? bytes : packed->small - UNACKED_BIAS;
 }
 
 /* Each of these is about the object in first. */

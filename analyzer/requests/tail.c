@@ -39,7 +39,8 @@ static int by_arrival(const void *left, const void *right)
 
 static void explain(struct tail *tail, struct walker *walker)
 {
-	for (const struct request *at = tail->requests; at < tail->requests + tail->count; at++) {
+	for (const struct request *at = tail->requests; at && at < tail->requests + tail->count;
+	     at++) {
 		if (request_ns(at) <= tail->slow_ns)
 			continue;
 		VECTOR_PUSH(&tail->slow, (struct slow_request){ at, NO_INDEX });
@@ -108,7 +109,8 @@ static void weigh_queueing(const struct tail *tail, struct tail_cause *cause)
 	AUTO(free) struct percentiles *others = NEW(struct percentiles);
 	AUTO(free) uint8_t *quarters = NEW_ARRAY(uint8_t, tail->stalls.count);
 	uint64_t answers = 0;
-	for (const struct request *at = tail->requests; at < tail->requests + tail->count; at++) {
+	for (const struct request *at = tail->requests; at && at < tail->requests + tail->count;
+	     at++) {
 		const struct stall *stall = stall_before(tail, cause, at->answered_ns);
 		if (!is_behind(at, stall)) {
 			percentiles_add(others, request_ns(at));

@@ -1,5 +1,6 @@
 #include "tests/bench/ring.h"
 
+#include <assert.h>
 #include <sys/stat.h>
 
 #include "common/files.h"
@@ -147,6 +148,7 @@ static void run_lane(struct lane *lane, uint32_t first, uint64_t requests)
 
 uint64_t ring_forge(const char *folder, uint32_t hosts, uint32_t cpus, uint64_t events_a_host)
 {
+	assert(hosts > 1 && cpus > 0);
 	raise_file_limit();
 	mkdir(folder, 0700);
 	AUTO(free) char *path = text_format("%s/" FORMAT_HOSTS_FILE, folder);

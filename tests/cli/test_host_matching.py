@@ -150,6 +150,8 @@ def test_what_delayed_a_message(tmp_path):
     link.send(110, link.client, size=11, resent_ms=204)
     link.send(400, link.client, size=22)
     link.send(400.05, link.client, size=33, held_ms=40)
+    link.send(450, link.server, size=44)
+    link.send(450.05, link.server, size=50000, held_ms=40)
     link.calls(from_ms=500)
     dump = joined(cluster, tmp_path)
     assert_all_matched(dump, link)
@@ -170,31 +172,38 @@ def test_a_one_way_stream_is_aligned_by_its_acks(tmp_path):
     assert dump.hosts["db"]["error_s"] < 3e-3
 
 
+def test_a_full_send_buffer_does_not_blur_the_clocks(tmp_path):
+    cluster, link = two()
+    for ms in range(-300, 1000, 3):
+        link.send(ms, link.client, size=8192, queued_ms=250.5)
+    assert joined(cluster, tmp_path).hosts["db"]["error_s"] < 5e-3
+
+
 def test_a_one_way_stream_without_acks_cannot_be(tmp_path):
     cluster, link = two(tells_acks=False)
     stream(link, 1000, range(0, 100, 2))
     assert "takes traffic in both directions" in refusal(*cluster.save(tmp_path))
 
 
-@pytest.mark.parametrize("size", [lambda: 2**24, lambda: random.randrange(2**23, 2**24)],
+@pytest.mark.parametrize("size", [lambda: 2**23, lambda: random.randrange(2**22, 2**23)],
                          ids=["even", "uneven"])
 def test_a_stream_of_many_gigabytes(tmp_path, size):
     random.seed(1)
     cluster, link = two(db={"start_ms": 400}, web={"end_ms": 950})
-    stream(link, size, [step + 0.5 * random.random() + 4 * (step // 70) for step in range(940)])
+    stream(link, size, [step / 2 + random.random() / 4 + step // 35 for step in range(1880)])
     assert_all_matched(joined(cluster, tmp_path), link)
 
 
 def test_laps_that_nothing_tells_apart_stay_unmatched(tmp_path):
     cluster, link = two()
-    stream(link, 2**24, range(1, 999))
+    stream(link, 2**23, [step / 2 for step in range(2, 1998)])
     assert "in more than one way" in refusal(*cluster.save(tmp_path))
 
 
 def test_gigabytes_that_pass_in_a_pause(tmp_path):
     random.seed(2)
     cluster, link = two(web={"pauses": [(100, 800)]})
-    stream(link, lambda: random.randrange(2**23, 2**24), range(1, 999))
+    stream(link, lambda: random.randrange(2**23, 15 << 20), range(1, 999))
     dump = joined(cluster, tmp_path)
     assert_all_matched(dump, link)
     assert dump.pairs[0]["connections"] == 1

@@ -174,6 +174,7 @@ def test_sockets_have_their_lengths_ports_and_sequence_numbers(here):
         if "local_port" in server:
             assert run.own("sched_switch", call="recvfrom", object=accepted)
             [sent] = run.own("sock_send_length", socket=client)
+            assert sent["unacked"] in (0, sent["len"])
             assert run.all("whywait_socket", socket=client, remote_port=port)
             assert run.all("sk_data_ready", socket=accepted, received_seq=sent["sent_seq"])
             assert (read["received_seq"] + 30) % (1 << 32) == sent["sent_seq"]

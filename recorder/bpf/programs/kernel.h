@@ -270,7 +270,7 @@ struct socket {
 };
 
 struct tcp_sock {
-	uint32_t rcv_nxt, copied_seq, snd_una, write_seq;
+	uint32_t rcv_nxt, copied_seq, snd_una, snd_nxt, write_seq;
 };
 
 struct sockaddr_un {

@@ -97,14 +97,20 @@ static __always_inline uint64_t sequences(const struct tcp_sock *tcp, uint32_t r
 	return (uint64_t)tcp->write_seq << 32 | received;
 }
 
-/* Where data goes only one way, the ACKs are all that bounds two hosts' clocks from the other side.
+/*
+ * Where data goes only one way, the ACKs are all that bounds two hosts' clocks from the other side.
+ * Where it queues in the socket, a send says little of when it left. There is room for one of the
+ * two figures, so a bit of the time chooses.
  */
-static __always_inline uint16_t pack_unacked(uint32_t bytes)
+static __always_inline uint16_t pack_pending(uint32_t unacked, uint32_t unsent, uint64_t time_ns)
 {
-	if (bytes < UNACKED_IN_KIB - UNACKED_BIAS)
-		return bytes + UNACKED_BIAS;
-	uint32_t kib = bytes / 1024 + 1;
-	return kib < UNACKED_IN_KIB ? UNACKED_IN_KIB | kib : 1;
+	uint32_t unsent_kib = unsent / 1024, unacked_kib = unacked / 1024 + 1;
+	if (unsent_kib && time_ns & 1024)
+		return UNSENT_IN_KIB |
+		       (unsent_kib < MOST_PENDING_KIB ? unsent_kib : MOST_PENDING_KIB);
+	if (unacked < UNACKED_IN_KIB - UNACKED_BIAS)
+		return unacked + UNACKED_BIAS;
+	return unacked_kib <= MOST_PENDING_KIB ? UNACKED_IN_KIB | unacked_kib : 1;
 }
 
 static __always_inline int emit_transfer(enum packed_type type, struct sock *socket, int length)
@@ -120,8 +126,13 @@ static __always_inline int emit_transfer(enum packed_type type, struct sock *soc
 	struct packed_event event = { type, .second = length };
 	if (tcp) {
 		event.wide = sequences(tcp, tcp->copied_seq);
-		event.small =
-			type == PACKED_SOCKET_SEND ? pack_unacked((event.wide >> 32) - acked) : 1;
+		uint32_t written = event.wide >> 32;
+		/* Another thread may have sent more since. */
+		int32_t unsent = written - tcp->snd_nxt;
+		event.small = type == PACKED_SOCKET_SEND
+				      ? pack_pending(written - acked, unsent > 0 ? unsent : 0,
+						     scene.time_ns)
+				      : 1;
 	}
 	emit_for_socket(&scene, socket, event);
 	return 0;
