@@ -141,7 +141,9 @@ struct error *occupant_inspect(int parent_fd, const char *name, enum occupant *o
 	if (faccessat(parent_fd, name, F_OK, AT_SYMLINK_NOFOLLOW) != 0 && errno == ENOENT)
 		return NULL;
 	AUTO(closedir) DIR *entries = NULL;
-	TRY(open_unless_busy(parent_fd, name, &entries));
+	struct error *err = open_unless_busy(parent_fd, name, &entries);
+	if (!entries)
+		return err;
 	AUTO(free) char *list = read_host_list(dirfd(entries));
 	*occupant_out = list ? inspect_hosts(entries, list) : inspect_one(entries);
 	if (*occupant_out == OCCUPANT_NONE)

@@ -73,7 +73,7 @@ static void on_fatal_signal(struct controller *controller, const struct signalfd
 	if (!controller->stopped_ns || controller->must_give_up || !controller->fleet.hosts.count)
 		return;
 	status_erase();
-	say("still gathering; interrupt again to leave the rest on the hosts");
+	say("still gathering; interrupt again to give up on the hosts that are late");
 }
 
 /* A broken pipe is that of a host, which says nothing of the others. */
@@ -204,6 +204,10 @@ static void await_hosts(struct controller *controller, enum host_state first, en
 	VECTOR_EACH(host, &fleet->hosts)
 		if (host->state >= first && host->state <= last)
 			host_fail(host, error_new(ERROR_SYSTEM, "interrupted"));
+	/* The hosts that did answer still get their turn. */
+	if (controller->must_give_up)
+		controller->signalled_ns = monotonic_ns();
+	controller->must_give_up = false;
 }
 
 static void pass_signal_on(struct controller *controller)

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -134,6 +135,18 @@ def test_a_dropped_connection_loses_nothing(hosts, data):
     assert gathered(data) == ["web"] and "saved 1 of 2 hosts" in started.said
     assert list(hosts.tmp.iterdir()) == [left]
     assert {path.stat().st_uid for path in [left, *left.iterdir()]} == {USERS["sudoer"]}
+
+
+def test_a_second_interrupt_gives_up_on_a_host_that_hangs(hosts, data):
+    with recorder("--hosts", "web,db", *QUICK) as started:
+        os.kill(int(hosts.calls()["db"][0]), signal.SIGSTOP)
+        started.process.send_signal(signal.SIGINT)
+        eventually(lambda: any(meta_of(left, END) for left in hosts.tmp.iterdir()))
+        time.sleep(1.1)
+        started.finish(signal.SIGINT, status=1)
+    assert gathered(data) == ["web"] and "db: its recorder ends by itself" in started.said
+    [left] = hosts.tmp.iterdir()
+    eventually(lambda: meta_of(left, END))
 
 
 def test_each_host_that_fails_says_why(hosts, data):
