@@ -78,9 +78,12 @@ static double width_of(const struct drifts *range)
 	return range->high - range->low + 1e-9;
 }
 
+/* Taking 0 wherever it fits would be a bias, which adds up along a chain of hosts. */
 static double wanted_drift(const struct drifts *range)
 {
-	return range->low <= 0 && range->high >= 0 ? 0 : (range->low + range->high) / 2;
+	bool says_little = width_of(range) > MOST_DRIFT / 2;
+	return says_little && range->low <= 0 && range->high >= 0 ? 0
+								  : (range->low + range->high) / 2;
 }
 
 /* Prim's tree of the pairs with the narrowest ranges. Without cycles, that is the answer. */

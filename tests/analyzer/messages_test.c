@@ -60,7 +60,8 @@ static void transfer(struct scene *scene, enum host host, int64_t us, enum event
 			     .size = is_arrival ? script->received - script->copied : size,
 			     .number = script->written,
 			     .address = is_arrival ? script->received : script->copied,
-			     .other = -1 });
+			     .other = -1,
+			     .state = -1 });
 }
 
 static void pass(struct scene *scene, enum host from, int64_t us)

@@ -128,7 +128,7 @@ static __always_inline int emit_transfer(enum packed_type type, struct sock *soc
 		event.wide = sequences(tcp, tcp->copied_seq);
 		uint32_t written = event.wide >> 32;
 		/* Another thread may have sent more since. */
-		int32_t unsent = written - tcp->snd_nxt;
+		int32_t unsent = (int32_t)(written - tcp->snd_nxt);
 		event.small = type == PACKED_SOCKET_SEND
 				      ? pack_pending(written - acked, unsent > 0 ? unsent : 0,
 						     scene.time_ns)
