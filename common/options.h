@@ -46,10 +46,10 @@ struct error *options_parse(const struct usage *usage, const struct option_table
 			    char **argv, struct operands *operands_out) MUST_CHECK;
 
 /* Value parsers, each with the type of its field. */
-struct error *option_switch(const char *text, void *field);   /* bool */
-struct error *option_word(const char *text, void *field);     /* const char * */
-struct error *option_words(const char *text, void *field);    /* word_vector; may repeat */
-struct error *option_pids(const char *text, void *field);     /* pid_vector; may repeat */
+struct error *option_switch(const char *text, void *field); /* bool */
+struct error *option_word(const char *text, void *field);   /* const char * */
+struct error *option_words(const char *text, void *field);  /* word_vector; may repeat */
+struct error *option_pids(const char *text, void *field);   /* pid_vector; may repeat */
 /* struct host_pids, from 7,db:41,42: a host holds for the rest of its list. May repeat. */
 struct error *option_host_pids(const char *text, void *field);
 struct error *option_instant(const char *text, void *field);  /* int64_t ns, from 2, 500ms, 1m30s */

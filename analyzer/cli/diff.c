@@ -15,7 +15,8 @@ static const struct usage usage = {
 	.synopsis = "BEFORE AFTER [OPTION...]",
 	.purpose = "Say what a change did: whether the bottleneck is another, what moved, and the\n"
 		   "change in throughput and in the requests' p50 and p99. Options apply to both.\n"
-		   "For several hosts give two folders, or the recordings before and then those after.",
+		   "For several hosts give two folders, or the recordings before and then those "
+		   "after.",
 	.inputs = SIDES,
 };
 
@@ -40,10 +41,12 @@ struct error *command_diff(int argc, char **argv)
 	SCOPED(analysis_release) struct analysis before = { 0 };
 	SCOPED(analysis_release) struct analysis after = { 0 };
 	int each = operands.count / SIDES;
-	struct error *err = analysis_run_all((struct operands){ operands.words, .count = each }, &shared, &before);
+	struct error *err = analysis_run_all((struct operands){ operands.words, .count = each },
+					     &shared, &before);
 	if (err)
 		return error_wrap(err, "BEFORE");
-	if ((err = analysis_run_all((struct operands){ operands.words + each, .count = each }, &shared, &after)))
+	if ((err = analysis_run_all((struct operands){ operands.words + each, .count = each },
+				    &shared, &after)))
 		return error_wrap(err, "AFTER");
 	AUTO(comparison_free)
 	struct comparison *comparison = comparison_make(before.result, after.result);

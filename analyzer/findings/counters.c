@@ -51,7 +51,8 @@ void counter_add_interval(struct counter_total *total, const struct recorded_rea
 static int64_t time_in_recording(const struct host *host, const struct recorded_reading *reading)
 {
 	const struct input_facts *facts = host->facts;
-	int64_t own_ns = reading->time_ns <= facts->origin_ns ? 0 : reading->time_ns - facts->origin_ns;
+	int64_t own_ns =
+		reading->time_ns <= facts->origin_ns ? 0 : reading->time_ns - facts->origin_ns;
 	return clock_to_shared(&host->clock, LESSER(own_ns, facts->duration_ns));
 }
 
@@ -75,7 +76,9 @@ void counters_sum(const struct graph *graph, uint32_t vertex,
 		  struct counter_total totals[COUNTER_COUNT])
 {
 	memset(totals, 0, COUNTER_COUNT * sizeof(*totals));
-	const struct samples_file *file = samples_of_host(graph->waits->index->samples, graph_vertex(graph, vertex)->host)->file;
+	const struct samples_file *file =
+		samples_of_host(graph->waits->index->samples, graph_vertex(graph, vertex)->host)
+			->file;
 	if (!file)
 		return;
 	SCOPED(vector_release) VECTOR(struct reader) readers = { 0 };
@@ -84,7 +87,8 @@ void counters_sum(const struct graph *graph, uint32_t vertex,
 		const struct thread *thread = &graph->timeline->threads.items[*index];
 		struct reader *reader =
 			MAP_ITEM(&reader_by_tid, &readers, thread->tid,
-				 (struct reader){ graph_host_of(graph, vertex), .from_ns = thread->track.start_ns });
+				 (struct reader){ graph_host_of(graph, vertex),
+						  .from_ns = thread->track.start_ns });
 		reader->to_ns = GREATER(reader->to_ns, thread->track.end_ns);
 	}
 	VECTOR_EACH(reading, &file->readings) {

@@ -113,8 +113,7 @@ static uint32_t process_of(struct counting *counting, uint32_t index)
 		.label = names_keep(&latency->names, span_of(label)),
 		.host = host ? names_keep(&latency->names, span_of(host)) : NULL,
 		.pid = is_known ? timeline_pid_of(timeline, thread) : thread->tid,
-		.name = names_keep(&latency->names,
-				   span_of(name)),
+		.name = names_keep(&latency->names, span_of(name)),
 	};
 	return MAP_ITEM(&counting->process_by_key, &latency->processes,
 			map_pair(is_known, is_known ? thread->process : index), fresh) -

@@ -27,9 +27,9 @@ struct latency_row {
 typedef VECTOR(struct latency_row) latency_row_vector;
 
 struct latency_process {
-	int32_t pid; /* The thread's own id, where its process is unknown. */
+	int32_t pid;             /* The thread's own id, where its process is unknown. */
 	const char *name, *host; /* The host may be NULL. */
-	const char *label; /* The name, with the host if there are several. */
+	const char *label;       /* The name, with the host if there are several. */
 	latency_row_vector rows;
 	struct latency_row overall; /* All its waits but idling; it has no cause and no wakers. */
 };

@@ -209,7 +209,8 @@ limit_vector limits_list(const struct costs *costs, int64_t least_samples)
 			limit.cause = CAUSE_NAME_OF_QUOTA;
 		}
 		if (graph_wire_at(graph, limit.item.on))
-			limit.cause = timeline_saturates(graph->timeline, graph_vertex(graph, limit.item.on)->source)
+			limit.cause = timeline_saturates(graph->timeline,
+							 graph_vertex(graph, limit.item.on)->source)
 					      ? CAUSE_NAME_OF_BANDWIDTH
 					      : CAUSE_NAME_OF_LATENCY;
 		VECTOR_PUSH(&limits, limit);

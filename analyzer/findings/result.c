@@ -43,9 +43,10 @@ double result_stolen_share(const struct timeline *timeline, const struct host *h
 	const struct interval window = { timeline->from_ns, timeline->to_ns };
 	double stolen_ns = 0, busy_ns = 0;
 	VECTOR_EACH(steal, &host->facts->metadata->steals) {
-		double part = RATIO(interval_overlap(window, host_time_of_stamp(host, steal->from_ns),
-						     host_time_of_stamp(host, steal->to_ns)),
-				    steal->to_ns - steal->from_ns);
+		double part =
+			RATIO(interval_overlap(window, host_time_of_stamp(host, steal->from_ns),
+					       host_time_of_stamp(host, steal->to_ns)),
+			      steal->to_ns - steal->from_ns);
 		stolen_ns += part * (double)steal->stolen_ns;
 		busy_ns += part * (double)steal->busy_ns;
 	}

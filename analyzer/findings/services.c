@@ -103,8 +103,12 @@ static void add_services(const struct result *result, struct walker *walker,
 	VECTOR_EACH(endpoint, &graph->timeline->endpoints) {
 		uint32_t vertex = graph->vertex_of_thread[endpoint->reader];
 		if (vertex != NO_INDEX && is_in_scope(graph->timeline, &processes, endpoint))
-			VECTOR_PUSH(&services->all, (struct service){ endpoint, .vertex = vertex,
-				.name = timeline_name_on(graph->timeline, graph_vertex(graph, vertex)->host, endpoint->program) });
+			VECTOR_PUSH(&services->all,
+				    (struct service){ endpoint, .vertex = vertex,
+						      .name = timeline_name_on(
+							      graph->timeline,
+							      graph_vertex(graph, vertex)->host,
+							      endpoint->program) });
 	}
 	VECTOR_SORT(&services->all, busiest_first);
 	VECTOR_EACH(service, &services->all)
@@ -207,7 +211,8 @@ static bool leads(const struct result *result, const struct service *news)
 	const struct tail *tail = &news->tail;
 	if (first->verdict == VERDICT_UNSATURATED || first->verdict == VERDICT_OUTSIDE)
 		return true;
-	if (first->verdict > VERDICT_SERIALISED || !news->endpoint || graph_cpus_are_full(result->graph, news->vertex))
+	if (first->verdict > VERDICT_SERIALISED || !news->endpoint ||
+	    graph_cpus_are_full(result->graph, news->vertex))
 		return false;
 	const struct slow_cause *cause = news->causes.items;
 	if (tail->p99_ns <= tail->slow_ns || cause->is_steady)

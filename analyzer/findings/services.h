@@ -31,8 +31,8 @@ struct slow_cause {
 
 struct service {
 	const struct endpoint *endpoint; /* NULL for the stalls that were found without one. */
-	char *name; /* Its program's, with the host if there are several. NULL likewise. */
-	uint32_t vertex;                 /* Of its readers; or NO_INDEX. */
+	char *name;      /* Its program's, with the host if there are several. NULL likewise. */
+	uint32_t vertex; /* Of its readers; or NO_INDEX. */
 	struct tail tail;
 	bool is_explained;    /* Otherwise it has only its percentiles. */
 	bool hides_slow_ones; /* Among the unmatched. */

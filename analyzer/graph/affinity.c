@@ -30,7 +30,8 @@ static const struct recorded_limit *gather(const struct graph *graph, uint32_t g
 		VECTOR_EACH(cpu, &cpus)
 			map_set(allowed, *cpu, 0);
 	}
-	return allowed->count && allowed->count < graph_host_of(graph, group)->facts->cpus ? latest : NULL;
+	return allowed->count && allowed->count < graph_host_of(graph, group)->facts->cpus ? latest
+											   : NULL;
 }
 
 struct affinity affinity_of(const struct graph *graph, uint32_t group)

@@ -21,7 +21,8 @@ struct sweep {
 static void add_weight(struct sweep *sweep, uint32_t thread, int64_t weight_ns)
 {
 	const struct waiter *waiter = &sweep->waiters[thread];
-	struct weights *weights = &sweep->weights[waits_number(sweep->waits, thread, &waiter->cursor)];
+	struct weights *weights =
+		&sweep->weights[waits_number(sweep->waits, thread, &waiter->cursor)];
 	*(waiter->is_for_wire ? &weights->wire_ns : &weights->waker_ns) += weight_ns;
 }
 

@@ -17,7 +17,8 @@ static void add_source(struct graph *graph, uint32_t source)
 		return;
 	const struct source *waker = &graph->timeline->sources.items[source];
 	graph->vertex_of_source[source] = graph->vertices.count;
-	VECTOR_PUSH(&graph->vertices, (struct vertex){ .kind = waker->kind, .host = waker->host,
+	VECTOR_PUSH(&graph->vertices, (struct vertex){ .kind = waker->kind,
+						       .host = waker->host,
 						       .name = text_copy(waker->name),
 						       .source = waker,
 						       .size = 1 });
@@ -60,7 +61,8 @@ static void add_threads(struct graph *graph, const struct selection *selection)
 		const struct thread *thread = &timeline->threads.items[i];
 		if (graph->vertex_of_thread[i] == graph->vertices.count)
 			VECTOR_PUSH(&graph->vertices,
-				    (struct vertex){ .kind = KIND_THREADS, .host = thread->host,
+				    (struct vertex){ .kind = KIND_THREADS,
+						     .host = thread->host,
 						     .roles = selection->roles[i],
 						     .in_kernel = thread->in_kernel,
 						     .is_recorder = thread->is_recorder,

@@ -10,16 +10,16 @@ struct vertex {
 	enum kind kind;
 	uint32_t host; /* Or NO_INDEX, as for a source. */
 	char *name;
-	char *label;                 /* The name, with its host if there are several, and made distinct. */
-	char *title;                 /* As its user knows it: "train.py (pid 41)". */
+	char *label; /* The name, with its host if there are several, and made distinct. */
+	char *title; /* As its user knows it: "train.py (pid 41)". */
 	const struct source *source; /* NULL for threads. */
 
 	index_vector threads;
 	uint8_t roles;
 	bool in_kernel, is_recorder, is_short_lived;
 	bool has_namesake; /* So its label has its id. */
-	bool is_stream; /* Short-lived, and so many that this is a way of working. */
-	double size;    /* How many threads it has at a time; at least 1. */
+	bool is_stream;    /* Short-lived, and so many that this is a way of working. */
+	double size;       /* How many threads it has at a time; at least 1. */
 	int64_t life_ns, running_ns, runnable_ns, interrupt_ns; /* Summed over its threads. */
 	uint64_t progress_points;
 	const char *command; /* If it is of one process, and that was recorded; or NULL. */
@@ -101,7 +101,8 @@ static inline bool graph_are_namesakes(const struct graph *graph, uint32_t a, ui
 /* NULL unless the vertex is the network between two hosts. Accepts NO_INDEX. */
 static inline const struct wire *graph_wire_at(const struct graph *graph, uint32_t vertex)
 {
-	const struct source *source = vertex == NO_INDEX ? NULL : graph_vertex(graph, vertex)->source;
+	const struct source *source =
+		vertex == NO_INDEX ? NULL : graph_vertex(graph, vertex)->source;
 	return source ? source->wire : NULL;
 }
 

@@ -67,7 +67,8 @@ static uint64_t kin_of(const struct timeline *timeline, const struct thread *thr
 		       struct relatives *relatives)
 {
 	bool is_leader = timeline_pid_of(timeline, thread) == thread->tid;
-	uint32_t family = is_leader ? timeline->processes.items[thread->process].parent : thread->process;
+	uint32_t family =
+		is_leader ? timeline->processes.items[thread->process].parent : thread->process;
 	return map_pair(family, stem_number(&relatives->stems, thread->name) << 1 | is_leader);
 }
 
@@ -102,11 +103,13 @@ static uint64_t origin_of(const struct timeline *timeline, const struct thread *
 		return map_pair(3, 0);
 	if (!groups_is_short_lived(timeline, thread))
 		return family_of(timeline, thread, relatives->threads_in_process);
-	uint32_t creator = thread->creator != NO_INDEX
-				   ? thread->creator
-				   : map_get(&relatives->creators, kin_of(timeline, thread, relatives));
-	return map_pair(4, stem_number(&relatives->stems,
-				       creator != NO_INDEX ? timeline->threads.items[creator].name : NULL));
+	uint32_t creator =
+		thread->creator != NO_INDEX
+			? thread->creator
+			: map_get(&relatives->creators, kin_of(timeline, thread, relatives));
+	return map_pair(
+		4, stem_number(&relatives->stems,
+			       creator != NO_INDEX ? timeline->threads.items[creator].name : NULL));
 }
 
 static int by_key(const void *left, const void *right)
@@ -125,10 +128,11 @@ static void list_members(const struct timeline *timeline, const struct selection
 		if (!thread->track.count && !thread->wakes)
 			continue;
 		uint32_t name = stem_number(&relatives.stems, thread->name);
-		uint32_t program = stem_number(&relatives.stems, timeline_program_of(timeline, thread));
+		uint32_t program =
+			stem_number(&relatives.stems, timeline_program_of(timeline, thread));
 		uint64_t origin = origin_of(timeline, thread, &relatives);
-		uint32_t key = keys_number(
-			keys, KEY(name, program, origin, thread->host, thread->is_recorder, selection->roles[i]));
+		uint32_t key = keys_number(keys, KEY(name, program, origin, thread->host,
+						     thread->is_recorder, selection->roles[i]));
 		VECTOR_PUSH(members, (struct member){ .thread = thread, .index = i, .key = key });
 	}
 }

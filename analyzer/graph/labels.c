@@ -119,7 +119,8 @@ static void add_titles(struct graph *graph)
 	SCOPED(map_release) struct map busiest = { 0 };
 	VECTOR_EACH(vertex, &graph->vertices) {
 		AUTO(free) char *script = vertex->threads.count ? script_of(graph, vertex) : NULL;
-		vertex->title = timeline_name_on(graph->timeline, vertex->host, script ?: vertex->name);
+		vertex->title =
+			timeline_name_on(graph->timeline, vertex->host, script ?: vertex->name);
 		uint32_t index = vertex - graph->vertices.items;
 		struct map_slot *best =
 			map_claim(&busiest, names_number(&titles, span_of(vertex->title)), index);
@@ -128,8 +129,7 @@ static void add_titles(struct graph *graph)
 	}
 	VECTOR_EACH(vertex, &graph->vertices) {
 		uint32_t best = map_get(&busiest, names_number(&titles, span_of(vertex->title)));
-		if (vertex->has_namesake &&
-		    vertex != graph_vertex(graph, best))
+		if (vertex->has_namesake && vertex != graph_vertex(graph, best))
 			tell_apart(graph->timeline, vertex);
 	}
 }

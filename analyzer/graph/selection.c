@@ -7,7 +7,7 @@
 struct marking {
 	const struct timeline *timeline;
 	uint8_t *roles;
-	bool *whole_process; /* For each process: all of it is in the target. */
+	bool *whole_process;       /* For each process: all of it is in the target. */
 	struct map first_with_pid; /* By host and pid. */
 };
 
@@ -15,7 +15,8 @@ struct marking {
 static const struct thread *first_of(const struct timeline *timeline, uint32_t host)
 {
 	const struct thread *threads = timeline->threads.items;
-	size_t first = FIRST_WHERE(i, 0, timeline->threads.count, host == NO_INDEX || threads[i].host >= host);
+	size_t first = FIRST_WHERE(i, 0, timeline->threads.count,
+				   host == NO_INDEX || threads[i].host >= host);
 	return threads ? threads + first : NULL;
 }
 
@@ -38,7 +39,8 @@ static bool mark_named(struct marking *marking, uint32_t host, const char *glob,
 {
 	const struct timeline *timeline = marking->timeline;
 	bool found = false;
-	for (const struct thread *thread = first_of(timeline, host); is_on(timeline, thread, host); thread++) {
+	for (const struct thread *thread = first_of(timeline, host); is_on(timeline, thread, host);
+	     thread++) {
 		const char *program = timeline_program_of(timeline, thread);
 		bool by_program = program && thread_name_matches(glob, program);
 		if (thread->is_recorder ||
@@ -74,7 +76,8 @@ static struct error *mark_pid(struct marking *marking, uint32_t host, int32_t pi
 {
 	const struct timeline *timeline = marking->timeline;
 	const struct thread *found = NULL;
-	for (const struct thread *thread = first_of(timeline, host); is_on(timeline, thread, host); thread++) {
+	for (const struct thread *thread = first_of(timeline, host); is_on(timeline, thread, host);
+	     thread++) {
 		if (thread->tid != pid && timeline_pid_of(timeline, thread) != pid)
 			continue;
 		if (found && found->host != thread->host)

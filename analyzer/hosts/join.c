@@ -150,8 +150,10 @@ struct error *join_hosts(const struct messages *messages, struct join_options op
 				    .saw_sched_waking = true };
 	TRY(read_parts(&joining, joined));
 	join_facts(messages, joined);
-	VECTOR_PUSH(&whole->sources, (struct source){ KIND_UNKNOWN, "unknown", "unknown", .host = NO_INDEX });
-	VECTOR_PUSH(&whole->sources, (struct source){ KIND_TIMER, "timer", "timer", .host = NO_INDEX });
+	VECTOR_PUSH(&whole->sources,
+		    (struct source){ KIND_UNKNOWN, "unknown", "unknown", .host = NO_INDEX });
+	VECTOR_PUSH(&whole->sources,
+		    (struct source){ KIND_TIMER, "timer", "timer", .host = NO_INDEX });
 	join_add_wires(&joining);
 	place_parts(&joining);
 	parallel_for(count, run_rewriting, &joining);

@@ -35,7 +35,8 @@ static void renumber_thread(const struct joining *joining, const struct part *pa
 		share_interval(part, &thread->traffic->active);
 }
 
-static void renumber_cpu(const struct joining *joining, const struct part *part, struct track *track)
+static void renumber_cpu(const struct joining *joining, const struct part *part,
+			 struct track *track)
 {
 	struct track fresh = { 0 };
 	for (struct cursor cursor = { 0 }; track_next(track, &cursor);) {

@@ -37,9 +37,11 @@ static void count_flight(struct timeline *whole, const struct flight *flight)
 	wire->flight_ns[side] += time_ns;
 }
 
-static void add_carrying(struct timeline *whole, uint32_t source, uint32_t host, struct interval time)
+static void add_carrying(struct timeline *whole, uint32_t source, uint32_t host,
+			 struct interval time)
 {
-	struct wire *wire = &whole->wires.items[whole->sources.items[source].wire - whole->wires.items];
+	struct wire *wire =
+		&whole->wires.items[whole->sources.items[source].wire - whole->wires.items];
 	wire->carrying_ns[wire_side_of(wire, host)] += interval_ns(time);
 	VECTOR_PUSH(&whole->sources.items[source].busy, time);
 }
@@ -76,9 +78,13 @@ static void add_sends(struct timeline *whole, uint32_t sender)
 		/* The first piece is taken to have needed as long as the second. */
 		if (goes_on && !went_on)
 			add_carrying(whole, source, host,
-				     (struct interval){ GREATER(2 * before->arrived_ns - flight->arrived_ns, flight->sent_ns), before->arrived_ns });
+				     (struct interval){
+					     GREATER(2 * before->arrived_ns - flight->arrived_ns,
+						     flight->sent_ns),
+					     before->arrived_ns });
 		if (goes_on)
-			add_carrying(whole, source, host, (struct interval){ before->arrived_ns, flight->arrived_ns });
+			add_carrying(whole, source, host,
+				     (struct interval){ before->arrived_ns, flight->arrived_ns });
 		else
 			MAP_ITEM(&work_by_wire, &whole->work, source,
 				 (struct work){ source, .thread = sender })

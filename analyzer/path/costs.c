@@ -70,7 +70,8 @@ struct item costs_item_of(struct costs *costs, const struct step *step)
 	const struct waits *waits = costs->graph->waits;
 	struct item item = { step->vertex, step->on, step->resource, .place = NO_INDEX };
 	/* The clocks cannot tell one way from the other, so all of a wire's time is one item. */
-	if (step->resource < RESOURCE_DISK || !step->within || graph_wire_at(costs->graph, step->on))
+	if (step->resource < RESOURCE_DISK || !step->within ||
+	    graph_wire_at(costs->graph, step->on))
 		return item;
 	item.call = waits_site(waits, step->within)->call;
 	item.scope = step->within->place.scope;

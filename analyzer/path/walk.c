@@ -263,7 +263,8 @@ static void follow_waker(struct walker *walker, const struct segment *wait, uint
 {
 	const struct activity *activity = walker->activity;
 	if (!stays_with_waker(walker)) {
-		struct detour detour = { walker->thread, payer_of(walker), .floor_ns = wait->start_ns };
+		struct detour detour = { walker->thread, payer_of(walker),
+					 .floor_ns = wait->start_ns };
 		VECTOR_PUSH(&walker->detours, detour);
 	}
 	walker->thread = waker;
@@ -271,7 +272,8 @@ static void follow_waker(struct walker *walker, const struct segment *wait, uint
 	walker->came_by_waking = at_its_end && activity->ending == ENDED_BY_WAKER;
 }
 
-static void fly(struct walker *walker, int64_t start_ns, const struct activity *wait, uint32_t caller)
+static void fly(struct walker *walker, int64_t start_ns, const struct activity *wait,
+		uint32_t caller)
 {
 	struct step step = walk_flight_of(walker->graph, wait);
 	step.thread = caller;
@@ -286,11 +288,13 @@ static void follow_flight(struct walker *walker, const struct segment *wait,
 	const struct activity *activity = walker->activity;
 	if (!stays_with_waker(walker)) {
 		const struct wire *wire = activity->wire;
-		int64_t out_ns = wire->least_ns[wire_side_of(wire, walker->threads[walker->thread].host)];
+		int64_t out_ns =
+			wire->least_ns[wire_side_of(wire, walker->threads[walker->thread].host)];
 		struct detour detour = { walker->thread, payer_of(walker), wait->start_ns,
 					 .call = activity };
 		if (flight->asked_ns)
-			detour.reached_ns = LESSER(LESSER(flight->asked_ns + out_ns, flight->sent_ns), walker->now_ns);
+			detour.reached_ns = LESSER(
+				LESSER(flight->asked_ns + out_ns, flight->sent_ns), walker->now_ns);
 		VECTOR_PUSH(&walker->detours, detour);
 	}
 	fly(walker, GREATER(flight->sent_ns, floor_of(walker)), activity,
@@ -327,7 +331,8 @@ static void step_over_wait(struct walker *walker, const struct segment *wait,
 	else if (group->is_recorder)
 		move_back(walker, wait->start_ns);
 	else if (walker->activity->wire)
-		follow_flight(walker, wait, thread_flight(&walker->threads[walker->thread], cursor));
+		follow_flight(walker, wait,
+			      thread_flight(&walker->threads[walker->thread], cursor));
 	else
 		follow_waker(walker, wait, actor_index(waker), at_its_end);
 }

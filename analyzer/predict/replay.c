@@ -226,7 +226,8 @@ static inline void wait_for(struct stage *stage, struct player *player, uint32_t
 /* Its next message to another host, or NULL. */
 static const struct flight *next_flight(const struct stage *stage, const struct player *player)
 {
-	const struct flights *flights = stage->graph->timeline->threads.items[player->thread].flights;
+	const struct flights *flights =
+		stage->graph->timeline->threads.items[player->thread].flights;
 	return flights && player->flights_sent < flights->sent.count
 		       ? flights->sent.items[player->flights_sent]
 		       : NULL;
@@ -238,7 +239,8 @@ static void send_flight(struct stage *stage, struct player *player, const struct
 	const struct waits *waits = stage->graph->waits;
 	uint32_t number = waits->of_wait[waits->first_of[flight->waiter] + flight->wait];
 	player->flights_sent++;
-	if (!stage->player_of[flight->waiter] || !meets_waker(stage, &waits->activities.items[number]))
+	if (!stage->player_of[flight->waiter] ||
+	    !meets_waker(stage, &waits->activities.items[number]))
 		return;
 	advance(player, GREATER(flight->sent_ns, player->now_ns));
 	if (!stage->free_stamps.count) {
@@ -247,7 +249,8 @@ static void send_flight(struct stage *stage, struct player *player, const struct
 	}
 	uint32_t index = stage->free_stamps.items[--stage->free_stamps.count];
 	stage->stamps.items[index] =
-		(struct stamp){ player->clocks, GREATER(flight->sent_ns, stage->replay->judged.start_ns) };
+		(struct stamp){ player->clocks,
+				GREATER(flight->sent_ns, stage->replay->judged.start_ns) };
 	map_set(&stage->stamp_of, map_pair(flight->waiter, flight->wait), index);
 }
 
@@ -386,12 +389,14 @@ void replay_run(const struct path *path, struct cutter cutter, struct replay *re
 {
 	int64_t judged_ns =
 		(int64_t)((1 - path->graph->policy->replay_tail) * (double)interval_ns(path->span));
-	*replay = (struct replay){ .judged = { path->span.start_ns,
-					       path->span.start_ns + judged_ns },
-				   .of_host = NEW_ARRAY(struct cpu_use, path->graph->timeline->hosts.count) };
+	*replay =
+		(struct replay){ .judged = { path->span.start_ns, path->span.start_ns + judged_ns },
+				 .of_host = NEW_ARRAY(struct cpu_use,
+						      path->graph->timeline->hosts.count) };
 	ARRAY_EACH(outcome, replay->outcomes)
 		outcome->slowest = NO_INDEX;
-	SCOPED(stage_release) struct stage stage = {
+	SCOPED(stage_release)
+	struct stage stage = {
 		.path = path,
 		.graph = path->graph,
 		.cutter = cutter,

@@ -29,9 +29,9 @@ struct cutter {
 };
 
 struct outcome {
-	int64_t saved_ns;       /* How much sooner the flow gets as far. */
-	int64_t cut_ns;         /* Summed over all threads. */
-	uint32_t slowest;       /* The group whose own work then takes longest. */
+	int64_t saved_ns; /* How much sooner the flow gets as far. */
+	int64_t cut_ns;   /* Summed over all threads. */
+	uint32_t slowest; /* The group whose own work then takes longest. */
 };
 
 /* The flow's CPU time on one host, within what is judged. */

@@ -106,7 +106,8 @@ static double weigh_own_waits(const struct census *census, const struct relief *
 			     (on == relief->device || cause_is(relief->cause, "cgroup.io")));
 		if (!goes && census_use(census, wait) == USE_OWN_WAIT)
 			threads += census_threads(census, wait);
-		if (wait->wire && RATIO(wait->flight_ns, graph->timeline->observed_ns) >= graph->policy->active_share)
+		if (wait->wire && RATIO(wait->flight_ns, graph->timeline->observed_ns) >=
+					  graph->policy->active_share)
 			on = graph->vertex_of_source[wait->wire->source];
 		if (on == NO_INDEX || on == relief->device ||
 		    census_threads(census, wait) < graph->policy->active_share)
@@ -151,13 +152,15 @@ static double share_of_relief(const struct census *census, const struct relief *
 		if (load->vertex != relief->grown && !is_listed(&relief->eased, load->vertex))
 			continue;
 		all += load->in[USE_RUNNING];
-		here += graph_host_of(census->flows->graph, load->vertex) == host ? load->in[USE_RUNNING] : 0;
+		here += graph_host_of(census->flows->graph, load->vertex) == host
+				? load->in[USE_RUNNING]
+				: 0;
 	}
 	return all > 0 ? here / all : 1;
 }
 
-static void weigh_cpus_of(const struct census *census, const struct relief *relief,
-			  uint32_t member, struct room *room)
+static void weigh_cpus_of(const struct census *census, const struct relief *relief, uint32_t member,
+			  struct room *room)
 {
 	const struct graph *graph = census->flows->graph;
 	const struct host *host = graph_host_of(graph, member);
@@ -174,15 +177,17 @@ static void weigh_cpus_of(const struct census *census, const struct relief *reli
 	/* Other work fills a machine that a quota leaves idle, and gives way again. */
 	double left = host->facts->cpus -
 		      (cause_is(relief->cause, CAUSE_NAME_OF_QUOTA) ? 0 : GREATER(others, 0));
-	narrow_by_use(room, GREATER(left, own), own - relief->cpus * share_of_relief(census, relief, host),
-		      WALL_CPUS, timeline_is_joined(graph->timeline) ? member : NO_INDEX);
+	narrow_by_use(room, GREATER(left, own),
+		      own - relief->cpus * share_of_relief(census, relief, host), WALL_CPUS,
+		      timeline_is_joined(graph->timeline) ? member : NO_INDEX);
 }
 
 static void weigh_cpus(const struct census *census, const struct relief *relief, struct room *room)
 {
 	SCOPED(map_release) struct map first_member = { 0 };
 	VECTOR_EACH(load, &census->loads)
-		if (map_intern(&first_member, graph_vertex(census->flows->graph, load->vertex)->host,
+		if (map_intern(&first_member,
+			       graph_vertex(census->flows->graph, load->vertex)->host,
 			       load->vertex) == load->vertex)
 			weigh_cpus_of(census, relief, load->vertex, room);
 }
@@ -211,9 +216,11 @@ double room_confined_with(const struct census *census, uint32_t group, enum use 
 	double threads = 0;
 	VECTOR_EACH(load, &census->loads) {
 		const struct recorded_limit *other = affinity_of(graph, load->vertex).limit;
-		threads +=
-			own && other && strcmp(own->value, other->value) == 0 &&
-			graph_host_of(graph, group) == graph_host_of(graph, load->vertex) ? load->in[use] : 0;
+		threads += own && other && strcmp(own->value, other->value) == 0 &&
+					   graph_host_of(graph, group) ==
+						   graph_host_of(graph, load->vertex)
+				   ? load->in[use]
+				   : 0;
 	}
 	return threads;
 }
@@ -231,7 +238,8 @@ static void weigh_quota(const struct census *census, const struct relief *relief
 		const struct recorded_limit *other =
 			cgroup_limit_on(graph, load->vertex, CPU_SETTINGS);
 		running += other && strcmp(other->cgroup, quota->cgroup) == 0 &&
-			graph_host_of(graph, group) == graph_host_of(graph, load->vertex)
+					   graph_host_of(graph, group) ==
+						   graph_host_of(graph, load->vertex)
 				   ? load->in[USE_RUNNING]
 				   : 0;
 	}

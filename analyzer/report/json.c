@@ -34,10 +34,10 @@ static json_t *recording_of(const struct timeline *timeline)
 			 json_of_seconds(timeline->observed_ns), "cpus", facts->cpus, "complete",
 			 facts->complete, "trust", trust_names[timeline->trust.level], "kernel",
 			 json_of_text(facts->kernel), "backend", json_of_text(facts->backend),
-			 "facts", told, "dropped", "stacks",
-dropped_stacks, "events", dropped_events, "events", "total",
-			 (json_int_t)facts->events, "switch", (json_int_t)facts->switches, "lost",
-			 (json_int_t)facts->lost, "lost_by_cpu", lost_by_cpu);
+			 "facts", told, "dropped", "stacks", dropped_stacks, "events",
+			 dropped_events, "events", "total", (json_int_t)facts->events, "switch",
+			 (json_int_t)facts->switches, "lost", (json_int_t)facts->lost,
+			 "lost_by_cpu", lost_by_cpu);
 }
 
 static json_t *thread_of(const struct result *result, uint32_t index)
@@ -46,7 +46,8 @@ static json_t *thread_of(const struct result *result, uint32_t index)
 	const struct thread *thread = &timeline->threads.items[index];
 	uint32_t vertex = result->graph->vertex_of_thread[index];
 	int32_t pid = timeline_pid_of(timeline, thread);
-	return json_pack("{si so so so so sb so so so so so so so}", "tid", thread->tid, "host", json_of_host_name(timeline, thread->host), "pid",
+	return json_pack("{si so so so so sb so so so so so so so}", "tid", thread->tid, "host",
+			 json_of_host_name(timeline, thread->host), "pid",
 			 pid < 0 ? json_null() : json_integer(pid), "name",
 			 json_of_text(thread->name), "vertex", json_of_vertex_id(vertex),
 			 "in_scope", result->in_scope[vertex], "from_s",
@@ -76,13 +77,15 @@ static json_t *vertex_of(const struct graph *graph, uint32_t index)
 {
 	const struct vertex *vertex = graph_vertex(graph, index);
 	json_t *object =
-		json_pack("{so so ss so so so}", "id", json_of_vertex_id(index), "host", json_of_host_name(graph->timeline, vertex->host), "kind",
+		json_pack("{so so ss so so so}", "id", json_of_vertex_id(index), "host",
+			  json_of_host_name(graph->timeline, vertex->host), "kind",
 			  kind_name(vertex->kind), "name", json_of_text(vertex->name), "label",
 			  json_of_text(vertex->label), "title", json_of_text(vertex->title));
 	if (vertex->kind == KIND_DISK || vertex->kind == KIND_NETWORK)
 		add_device_figures(object, vertex->source);
 	if (graph_wire_at(graph, index))
-		json_object_update_new(object, json_of_wire(graph->timeline, graph_wire_at(graph, index)));
+		json_object_update_new(object,
+				       json_of_wire(graph->timeline, graph_wire_at(graph, index)));
 	return object;
 }
 

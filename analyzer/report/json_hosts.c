@@ -10,16 +10,18 @@ void json_write_hosts(const struct timeline *timeline, FILE *out)
 {
 	struct json_list list = json_list_begin("hosts", out);
 	VECTOR_EACH(host, &timeline->hosts)
-		json_list_add(
-			&list,
-			json_pack("{so so so sf si so so}", "name", json_of_text(host->name), "offset_s",
-				  json_of_seconds(reading_at_start(host) -
-						  reading_at_start(timeline->hosts.items)),
-				  "error_s", json_of_seconds(host->clock.error_ns), "drift",
-				  host->clock.drift ? -host->clock.drift / (1 + host->clock.drift) : 0,
-				  "cpus", host->facts->cpus, "cpu_busy_s",
-				  json_of_seconds(host->cpu_busy_ns), "kernel",
-				  json_of_text(host->facts->kernel)));
+		json_list_add(&list,
+			      json_pack("{so so so sf si so so}", "name", json_of_text(host->name),
+					"offset_s",
+					json_of_seconds(reading_at_start(host) -
+							reading_at_start(timeline->hosts.items)),
+					"error_s", json_of_seconds(host->clock.error_ns), "drift",
+					host->clock.drift
+						? -host->clock.drift / (1 + host->clock.drift)
+						: 0,
+					"cpus", host->facts->cpus, "cpu_busy_s",
+					json_of_seconds(host->cpu_busy_ns), "kernel",
+					json_of_text(host->facts->kernel)));
 	json_list_end(&list);
 }
 

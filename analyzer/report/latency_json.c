@@ -26,8 +26,8 @@ static json_t *process_of(const struct latency_process *process)
 	json_t *rows = json_array();
 	VECTOR_EACH(row, &process->rows)
 		json_array_append_new(rows, row_of(row));
-	return json_pack("{si so so so}", "pid", process->pid, "host", json_of_text(process->host), "name", json_of_text(process->name),
-			 "causes", rows);
+	return json_pack("{si so so so}", "pid", process->pid, "host", json_of_text(process->host),
+			 "name", json_of_text(process->name), "causes", rows);
 }
 
 static void write_member(const char *key, json_t *value, FILE *out)

@@ -49,9 +49,11 @@ static uint64_t track_of(struct exporter *exporter, uint32_t actor)
 	int32_t apart = (int32_t)thread->host * IDS_OF_HOST;
 	if (is_new(exporter, map_pair(OF_PROCESS, apart + pid))) {
 		AUTO(free)
-		char *name = timeline_name_on(timeline, thread->host,
-					      timeline_program_of(timeline, thread) ?: thread->name);
-		packets_process(&exporter->packets, map_pair(OF_PROCESS, apart + pid), apart + pid, name);
+		char *name =
+			timeline_name_on(timeline, thread->host,
+					 timeline_program_of(timeline, thread) ?: thread->name);
+		packets_process(&exporter->packets, map_pair(OF_PROCESS, apart + pid), apart + pid,
+				name);
 	}
 	packets_thread(&exporter->packets, track, apart + pid, apart + thread->tid, thread->name);
 	return track;
@@ -73,15 +75,16 @@ static uint32_t name_activity(struct exporter *exporter, const struct activity *
 }
 
 /* Returns the arrow from whoever ended the wait, or 0. */
-static uint64_t write_waking(struct exporter *exporter, uint32_t thread, const struct cursor *cursor)
+static uint64_t write_waking(struct exporter *exporter, uint32_t thread,
+			     const struct cursor *cursor)
 {
 	const struct timeline *timeline = exporter->graph->timeline;
 	const struct segment *wait = &cursor->segment;
-	if (wait->state != STATE_BLOCKED ||
-	    timeline_kind_of(timeline, wait->other) > KIND_NETWORK)
+	if (wait->state != STATE_BLOCKED || timeline_kind_of(timeline, wait->other) > KIND_NETWORK)
 		return 0;
 	const struct flight *flight = thread_flight(&timeline->threads.items[thread], cursor);
-	packets_instant(&exporter->packets, track_of(exporter, wait->other), flight ? GREATER(flight->sent_ns, timeline->from_ns) : wait->end_ns,
+	packets_instant(&exporter->packets, track_of(exporter, wait->other),
+			flight ? GREATER(flight->sent_ns, timeline->from_ns) : wait->end_ns,
 			exporter->waking_name, ++exporter->arrows);
 	return exporter->arrows;
 }
@@ -99,7 +102,8 @@ static void write_thread(struct exporter *exporter, uint32_t thread)
 			&exporter->activity_names[activity - graph->waits->activities.items];
 		*name = *name ?: name_activity(exporter, activity);
 		packets_slice(&exporter->packets, track, cursor.segment.start_ns,
-			      cursor.segment.end_ns, *name, write_waking(exporter, thread, &previous));
+			      cursor.segment.end_ns, *name,
+			      write_waking(exporter, thread, &previous));
 	}
 }
 

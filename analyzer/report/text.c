@@ -29,9 +29,12 @@ char *text_of_conditions(const struct timeline *timeline)
 	if (timeline->trust.level == TRUST_UNUSABLE || !facts->switches)
 		return text_format("%s, %u CPU%s", length, facts->cpus, plural(facts->cpus));
 	AUTO(free)
-	char *cpus = timeline_is_joined(timeline) ? words_hosts(timeline) : text_format(
-		"%u CPU%s %.0f%% busy", facts->cpus, plural(facts->cpus),
-		100 * RATIO(timeline->cpu_busy_ns, (double)timeline->observed_ns * facts->cpus));
+	char *cpus =
+		timeline_is_joined(timeline)
+			? words_hosts(timeline)
+			: text_format("%u CPU%s %.0f%% busy", facts->cpus, plural(facts->cpus),
+				      100 * RATIO(timeline->cpu_busy_ns,
+						  (double)timeline->observed_ns * facts->cpus));
 	char *text = text_format("%s, %s", length, cpus);
 	if (facts->lost)
 		text_append(&text, ", %s event%s lost", show_count(facts->lost).text,
@@ -141,10 +144,11 @@ static void write_clocks(const struct timeline *timeline, FILE *out)
 	VECTOR_EACH(host, &timeline->hosts)
 		worst = host->clock.error_ns > worst->clock.error_ns ? host : worst;
 	fputc('\n', out);
-	prose_paragraph(out, "Clocks: ",
-			"set from the traffic. Times on %s may be off by %s against %s%s.", worst->name,
-			show_duration(worst->clock.error_ns).text, timeline->hosts.items[0].name,
-			timeline->hosts.count > 2 ? ", and no others by more" : "");
+	prose_paragraph(
+		out, "Clocks: ", "set from the traffic. Times on %s may be off by %s against %s%s.",
+		worst->name, show_duration(worst->clock.error_ns).text,
+		timeline->hosts.items[0].name,
+		timeline->hosts.count > 2 ? ", and no others by more" : "");
 }
 
 static void write_warnings(const warning_vector *warnings, size_t first, size_t end, FILE *out)

@@ -26,10 +26,9 @@ index_vector stacks_borrow(struct stacks *stacks, struct stacks *lender)
 	uint32_t first = stacks->places.count;
 	VECTOR_EACH(known, &lender->places)
 		VECTOR_PUSH(&stacks->places,
-			    (struct known_place){ known->place,
-						  stacks_keep_frame(stacks, &known->frame),
-						  .lender = lender,
-						  .lent = known - lender->places.items });
+			    (struct known_place){
+				    known->place, stacks_keep_frame(stacks, &known->frame),
+				    .lender = lender, .lent = known - lender->places.items });
 	index_vector numbers = { 0 };
 	VECTOR_EACH(stack, &lender->all) {
 		uint32_t places[MAX_KERNEL_DEPTH + MAX_USER_DEPTH];

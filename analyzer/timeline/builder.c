@@ -6,7 +6,8 @@ uint32_t builder_add_source(struct builder *builder, enum kind kind, struct span
 	const char *kept = names_keep(&timeline->names, name);
 	VECTOR_PUSH(&timeline->sources,
 		    (struct source){ kind, kept, kept,
-				     .host = kind == KIND_UNKNOWN || kind == KIND_TIMER ? NO_INDEX : 0 });
+				     .host = kind == KIND_UNKNOWN || kind == KIND_TIMER ? NO_INDEX
+											: 0 });
 	return timeline->sources.count - 1;
 }
 

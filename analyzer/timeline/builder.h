@@ -38,7 +38,7 @@ struct progress {
 
 	struct wait_facts wait_facts; /* For the open wait. */
 	uint32_t socket; /* The one that the open wait is at, as the events name it; or 0. */
-	uint32_t recent_spots[2];     /* Ordinals, the latest first. */
+	uint32_t recent_spots[2]; /* Ordinals, the latest first. */
 	/* Since its latest wait, as far as its switches tell. */
 	enum user_mode user_mode;
 

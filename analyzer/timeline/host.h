@@ -55,7 +55,7 @@ struct receipt {
 	uint32_t socket; /* As the events name it. */
 	uint32_t thread;
 	uint32_t peer;         /* Or NO_INDEX. */
-	bool is_first_call; /* On its connection. */
+	bool is_first_call;    /* On its connection. */
 	bool is_at_own_socket; /* No arrival was seen, so the socket is the one that it waits at. */
 };
 

@@ -10,9 +10,11 @@ struct lives lives_list(const struct timeline *timeline)
 	struct lives lives = { 0 };
 	VECTOR_EACH(thread, &timeline->threads) {
 		uint32_t *latest =
-			&map_claim(&lives.latest, map_pair(thread->host, thread->tid), NO_INDEX)->value;
+			&map_claim(&lives.latest, map_pair(thread->host, thread->tid), NO_INDEX)
+				 ->value;
 		VECTOR_PUSH(&lives.all,
-			    (struct life_start){ thread->track.count ? thread->track.start_ns : INT64_MAX,
+			    (struct life_start){ thread->track.count ? thread->track.start_ns
+								     : INT64_MAX,
 						 *latest });
 		*latest = lives.all.count - 1;
 	}

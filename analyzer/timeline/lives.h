@@ -4,7 +4,7 @@
 #include "analyzer/timeline/timeline.h"
 
 struct lives {
-	struct map latest;        /* By host and tid. */
+	struct map latest;             /* By host and tid. */
 	VECTOR(struct life_start) all; /* For each thread. */
 };
 

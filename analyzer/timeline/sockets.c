@@ -323,7 +323,8 @@ void sockets_feed(struct sockets *sockets, const struct event *event, uint32_t c
 		return;
 	}
 	struct socket *socket = MAP_ITEM(&sockets->by_id, &sockets->all, event->object,
-					 (struct socket){ .id = event->object, .port = -1,
+					 (struct socket){ .id = event->object,
+							  .port = -1,
 							  .remote_port = -1,
 							  .server = NO_INDEX,
 							  .reader = NO_INDEX,
@@ -376,18 +377,24 @@ static struct socket *socket_behind(struct sockets *sockets, struct delivery *cp
 /* Room to send comes with an ACK, which no event shows: only the wait names its socket. */
 static void note_far_packet(struct sockets *sockets, const struct socket *behind, uint32_t thread)
 {
-	uint32_t waited_at = map_get(&sockets->by_id, builder_progress(sockets->builder, thread)->socket);
-	const struct socket *socket =
-		behind ?: waited_at == NO_INDEX ? NULL : &sockets->all.items[waited_at];
+	uint32_t waited_at =
+		map_get(&sockets->by_id, builder_progress(sockets->builder, thread)->socket);
+	const struct socket *socket = behind
+					      ?: waited_at == NO_INDEX
+						 ? NULL
+						 : &sockets->all.items[waited_at];
 	if (!socket)
 		return;
 	bool is_client = socket->side == SIDE_CLIENT;
-	bool is_here = map_get(&sockets->by_ports, map_pair(socket->remote_port, socket->port)) != NO_INDEX;
-	peers_note(sockets->builder, is_here ? NULL : socket->remote_address, is_client ? socket->remote_port : 0,
+	bool is_here = map_get(&sockets->by_ports, map_pair(socket->remote_port, socket->port)) !=
+		       NO_INDEX;
+	peers_note(sockets->builder, is_here ? NULL : socket->remote_address,
+		   is_client ? socket->remote_port : 0,
 		   (struct receipt){ .asked_ns = is_client ? socket->calling_ns : 0,
 				     .socket = socket->id,
 				     .thread = thread,
-				     .is_first_call = is_client && !socket->calls, .is_at_own_socket = !behind });
+				     .is_first_call = is_client && !socket->calls,
+				     .is_at_own_socket = !behind });
 }
 
 enum trigger sockets_trigger(struct sockets *sockets, const struct event *event, uint32_t thread,

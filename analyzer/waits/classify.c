@@ -50,8 +50,8 @@ static struct activity *activity_of(struct classifier *classifier, const struct 
 			 : 0;
 	flags |= logged == ACTOR_TIMER ? wait->segment.flags & SEGMENT_BY_PACKET : 0;
 	uint64_t key[] = { map_pair(group, place->site), map_pair(logged, waker),
-			   map_pair(flags,
-				    !wait->flight << 6 | wait->trigger << 3 | wait->ending << 1 | wait->is_presumed),
+			   map_pair(flags, !wait->flight << 6 | wait->trigger << 3 |
+						   wait->ending << 1 | wait->is_presumed),
 			   (uintptr_t)place->scope, map_pair(place->stack, place->is_sampled) };
 	size_t index =
 		waits->groups->count * STATE_COUNT + keys_number(&classifier->keys, KEY_OF(key));
@@ -100,8 +100,8 @@ static void count(struct classifier *classifier, const struct wait *wait)
 	activity->open_count += (wait->segment.flags & SEGMENT_OPEN) != 0;
 	activity->wait_ns += segment_ns(&wait->segment);
 	if (wait->flight)
-		activity->flight_ns +=
-			wait->segment.end_ns - GREATER(wait->flight->sent_ns, wait->segment.start_ns);
+		activity->flight_ns += wait->segment.end_ns -
+				       GREATER(wait->flight->sent_ns, wait->segment.start_ns);
 	activity->longest_ns = GREATER(activity->longest_ns, segment_ns(&wait->segment));
 	int slot = (int)(classifier->slots_a_ns *
 			 (double)(wait->segment.end_ns - waits->timeline->from_ns));

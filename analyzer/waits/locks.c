@@ -28,8 +28,8 @@ struct lock_key locks_key(const struct sample_index *index, const struct wait_sa
 	const struct wait_object *object = &waiter->object;
 	const struct thread *thread = &index->timeline->threads.items[waiter->thread];
 	return (struct lock_key){ object->futex, thread->host,
-				  object->futex ? thread->process : NO_INDEX,
-				  object->file, sample_index_cause(index, waiter->stack).name };
+				  object->futex ? thread->process : NO_INDEX, object->file,
+				  sample_index_cause(index, waiter->stack).name };
 }
 
 static struct lock *lock_of(struct locks *locks, const struct wait_sample *waiter)

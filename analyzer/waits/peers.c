@@ -23,7 +23,8 @@ static void add_peer(struct survey *survey, uint32_t group, uint32_t site, const
 	tally_add(&survey->times, number, peer->wait_ns);
 	circle->all_ns += peer->wait_ns;
 	if (tally_sum(&survey->times, number) > circle->best_ns)
-		*circle = (struct circle){ peer, tally_sum(&survey->times, number), circle->all_ns };
+		*circle =
+			(struct circle){ peer, tally_sum(&survey->times, number), circle->all_ns };
 }
 
 static void name_peer(const struct waits *waits, const struct survey *survey, struct activity *wait)
@@ -44,11 +45,13 @@ void waits_name_peers(struct waits *waits)
 	struct survey survey = { 0 };
 	VECTOR_EACH(peer, &waits->timeline->peers) {
 		uint32_t visit = index->visit_of_spot[peer->spot];
-		add_peer(&survey, waits->groups->of[waits->timeline->spots.items[peer->spot].thread],
+		add_peer(&survey,
+			 waits->groups->of[waits->timeline->spots.items[peer->spot].thread],
 			 visit == NO_INDEX ? NO_INDEX : index->visits.items[visit].site, peer);
 	}
 	VECTOR_EACH(wait, &waits->activities)
-		if (wait->kind == WAIT_EXTERNAL && timeline_kind_of(waits->timeline, wait->waker) == KIND_NETWORK)
+		if (wait->kind == WAIT_EXTERNAL &&
+		    timeline_kind_of(waits->timeline, wait->waker) == KIND_NETWORK)
 			name_peer(waits, &survey, wait);
 	keys_release(&survey.circle_keys);
 	keys_release(&survey.peer_keys);

@@ -39,7 +39,9 @@ static void match(struct matcher *matcher, const struct sample *sample)
 {
 	struct sample_index *index = matcher->index;
 	int64_t time_ns = sample->time_ns;
-	uint32_t thread = lives_find(&matcher->lives, sample->host, sample->kind == SAMPLE_WAKER ? sample->wakee : sample->tid, time_ns);
+	uint32_t thread =
+		lives_find(&matcher->lives, sample->host,
+			   sample->kind == SAMPLE_WAKER ? sample->wakee : sample->tid, time_ns);
 	if (thread == NO_INDEX || sample->stack == NO_INDEX)
 		return;
 	const struct track *track = &matcher->timeline->threads.items[thread].track;
@@ -54,7 +56,8 @@ static void match(struct matcher *matcher, const struct sample *sample)
 	} else if (sample->kind == SAMPLE_WAKER) {
 		/* The thread that an interrupt landed on is not the waker. */
 		if (find_wait_at_waking(track, &cursor, time_ns) &&
-		    wait->other == actor_of_thread(lives_find(&matcher->lives, sample->host, sample->tid, time_ns)))
+		    wait->other == actor_of_thread(lives_find(&matcher->lives, sample->host,
+							      sample->tid, time_ns)))
 			VECTOR_PUSH(&index->wakers,
 				    (struct wait_sample){ *wait, thread, sample->stack, NO_INDEX,
 							  .sample = sample });
@@ -62,8 +65,9 @@ static void match(struct matcher *matcher, const struct sample *sample)
 						 : wait->state == STATE_BLOCKED) {
 		struct wait_facts facts =
 			thread_wait_facts(&matcher->timeline->threads.items[thread], &cursor);
-		uint32_t holder =
-			sample->holder ? lives_find(&matcher->lives, sample->host, sample->holder, time_ns) : NO_INDEX;
+		uint32_t holder = sample->holder ? lives_find(&matcher->lives, sample->host,
+							      sample->holder, time_ns)
+						 : NO_INDEX;
 		VECTOR_PUSH(
 			&index->waiters,
 			(struct wait_sample){ *wait, thread, sample->stack, NO_INDEX, sample,
@@ -99,10 +103,12 @@ static void match_last_waits(struct sample_index *index, const struct map *stack
 	}
 }
 
-static uint32_t process_at(const struct matcher *matcher, uint32_t host, int32_t pid, int64_t stamp_ns)
+static uint32_t process_at(const struct matcher *matcher, uint32_t host, int32_t pid,
+			   int64_t stamp_ns)
 {
 	const struct timeline *timeline = matcher->timeline;
-	int64_t time_ns = GREATER(host_time_of_stamp(&timeline->hosts.items[host], stamp_ns), timeline->from_ns);
+	int64_t time_ns = GREATER(host_time_of_stamp(&timeline->hosts.items[host], stamp_ns),
+				  timeline->from_ns);
 	uint32_t thread = lives_find(&matcher->lives, host, pid, time_ns + STAMP_SLACK_NS);
 	return thread == NO_INDEX ? NO_INDEX : timeline->threads.items[thread].process;
 }
@@ -114,14 +120,16 @@ static void match_dumps(const struct matcher *matcher)
 	index->process_of_dump = NEW_ARRAY(uint32_t, samples->dumps.count);
 	index->thread_of_task = NEW_ARRAY(uint32_t, samples->tasks.count);
 	VECTOR_EACH(dump, &samples->dumps) {
-		uint32_t leader = lives_find(&matcher->lives, dump->host, dump->pid, dump->start_ns);
+		uint32_t leader =
+			lives_find(&matcher->lives, dump->host, dump->pid, dump->start_ns);
 		index->process_of_dump[dump - samples->dumps.items] =
 			leader == NO_INDEX ? NO_INDEX
 					   : matcher->timeline->threads.items[leader].process;
 		for (uint32_t i = dump->first; i < dump->end; i++) {
 			int32_t tid = samples->tasks.items[i].tid;
 			index->thread_of_task[i] =
-				tid ? lives_find(&matcher->lives, dump->host, tid, dump->start_ns) : NO_INDEX;
+				tid ? lives_find(&matcher->lives, dump->host, tid, dump->start_ns)
+				    : NO_INDEX;
 		}
 	}
 }
@@ -144,7 +152,8 @@ static void match_processes(const struct matcher *matcher, uint32_t host)
 	}
 	VECTOR_EACH(limit, &file->limits)
 		if (limit == file->limits.items || !were_read_together(limit, limit - 1))
-			map_set(&index->limits_of, process_at(matcher, host, limit->pid, limit->time_ns),
+			map_set(&index->limits_of,
+				process_at(matcher, host, limit->pid, limit->time_ns),
 				limit - file->limits.items);
 }
 

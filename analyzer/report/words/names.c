@@ -78,7 +78,10 @@ char *words_subject(const struct result *result)
 		uint32_t vertex = result->graph->vertex_of_thread[thread - timeline->threads.items];
 		if (vertex == NO_INDEX || !result->in_scope[vertex] || thread->in_kernel)
 			continue;
-		AUTO(free) char *program = timeline_name_on(timeline, thread->host, timeline_program_of(timeline, thread) ?: thread->name);
+		AUTO(free)
+		char *program =
+			timeline_name_on(timeline, thread->host,
+					 timeline_program_of(timeline, thread) ?: thread->name);
 		uint32_t name = names_number(&names, span_of(program));
 		tally_add(&running, name, thread->state_ns[STATE_RUNNING]);
 		tally_add(&lives, name, thread_observed_ns(thread));
@@ -117,7 +120,8 @@ static char *words_for_network(const struct graph *graph, const struct limit *li
 	const struct wire *wire = graph_wire_at(graph, limit->item.on);
 	const char *on = label_of(graph, limit->item.on);
 	if (!wire && !(limit->wait && limit->wait->peer))
-		return text_format("waiting for %s%s", *on ? "network interface " : "the network", on);
+		return text_format("waiting for %s%s", *on ? "network interface " : "the network",
+				   on);
 	AUTO(free) char *name = wire ? words_wire(graph->timeline, wire) : words_peer(limit->wait);
 	return text_format("waiting for %s", name);
 }

@@ -81,7 +81,8 @@ static void warn_of_violations(const struct host *host, warning_vector *warnings
 		advise(warnings, how_to_capture(trust, host->facts));
 }
 
-static void warn_of_missing_events(const struct timeline *timeline, const struct host *host, warning_vector *warnings)
+static void warn_of_missing_events(const struct timeline *timeline, const struct host *host,
+				   warning_vector *warnings)
 {
 	const struct input_facts *facts = host->facts;
 	bool has_timers = input_traces(facts, EVENT_TIMER_ENTRY);
@@ -90,7 +91,9 @@ static void warn_of_missing_events(const struct timeline *timeline, const struct
 		input_traces(facts, EVENT_IRQ_ENTRY) || input_traces(facts, EVENT_SOFTIRQ_ENTRY);
 	uint64_t unexplained = 0;
 	VECTOR_EACH(thread, &timeline->threads)
-		unexplained += thread->in_kernel || timeline_host_of(timeline, thread) != host ? 0 : thread->waits[KIND_INTERRUPT];
+		unexplained += thread->in_kernel || timeline_host_of(timeline, thread) != host
+				       ? 0
+				       : thread->waits[KIND_INTERRUPT];
 	if (!host->saw_sched_waking)
 		warnings_add(warnings, "no_sched_waking",
 			     "the trace has sched_wakeup but not sched_waking, so a wake-up from "
@@ -114,7 +117,8 @@ static void warn_of_missing_events(const struct timeline *timeline, const struct
 	advise(warnings, capture_advice(facts));
 }
 
-static void warn_of_gaps(const struct timeline *timeline, const struct host *host, warning_vector *warnings)
+static void warn_of_gaps(const struct timeline *timeline, const struct host *host,
+			 warning_vector *warnings)
 {
 	const struct trust *trust = &host->trust;
 	if (trust->whole_from_ns)
@@ -152,8 +156,8 @@ static void warn_of_loss(const struct host *host, warning_vector *warnings)
 			       : text_copy("record with a larger buffer");
 	warnings_add(warnings, "lost_events",
 		     "events were lost (%s%s), and %s counts as unknown; %s", where,
-		     cpus > MOST_CPUS_NAMED ? ", and more" : "",
-		     show_duration(host->lost_ns).text, remedy);
+		     cpus > MOST_CPUS_NAMED ? ", and more" : "", show_duration(host->lost_ns).text,
+		     remedy);
 }
 
 static bool is_in_scope(const struct result *result, uint32_t host, int32_t pid)
@@ -161,15 +165,15 @@ static bool is_in_scope(const struct result *result, uint32_t host, int32_t pid)
 	const struct timeline *timeline = result->graph->timeline;
 	VECTOR_EACH(thread, &timeline->threads) {
 		uint32_t vertex = result->graph->vertex_of_thread[thread - timeline->threads.items];
-		if (thread->host == host && timeline_pid_of(timeline, thread) == pid && vertex != NO_INDEX &&
-		    result->in_scope[vertex])
+		if (thread->host == host && timeline_pid_of(timeline, thread) == pid &&
+		    vertex != NO_INDEX && result->in_scope[vertex])
 			return true;
 	}
 	return false;
 }
 
-static void warn_of_runtimes(const struct result *result, uint32_t host, const struct samples_file *file,
-			     warning_vector *warnings)
+static void warn_of_runtimes(const struct result *result, uint32_t host,
+			     const struct samples_file *file, warning_vector *warnings)
 {
 	static const char *const names[LANGUAGE_COUNT] = { NULL, "Go", "Java", "Python",
 							   "Node.js" };
@@ -205,7 +209,8 @@ static void warn_of_host(const struct result *result, uint32_t number, warning_v
 {
 	const struct timeline *timeline = result->graph->timeline;
 	const struct host *host = &timeline->hosts.items[number];
-	const struct samples *samples = samples_of_host(result->graph->waits->index->samples, number);
+	const struct samples *samples =
+		samples_of_host(result->graph->waits->index->samples, number);
 	VECTOR_EACH(warning, &samples->warnings)
 		warnings_add(warnings, warning->code, "%s", warning->message);
 	VECTOR_EACH(warning, &host->facts->warnings)
@@ -262,7 +267,8 @@ static void warn_of_each(const struct result *result,
 		VECTOR_EACH(warning, &own) {
 			uint32_t number = names_number(&messages, span_of(warning->message));
 			if (number == shared.count)
-				VECTOR_PUSH(&shared, (struct shared_warning){ TAKE(warning->code), .first = host });
+				VECTOR_PUSH(&shared, (struct shared_warning){ TAKE(warning->code),
+									      .first = host });
 			else if (shared.items)
 				shared.items[number].others++;
 		}

@@ -17,7 +17,8 @@ static const char *noun_for(const struct graph *graph, uint32_t group, double co
 const char *workers_program(const struct graph *graph, uint32_t group)
 {
 	const struct vertex *vertex = graph_vertex(graph, group);
-	return strchr(vertex->title, '(') && !timeline_is_joined(graph->timeline) ? vertex->name : vertex->title;
+	return strchr(vertex->title, '(') && !timeline_is_joined(graph->timeline) ? vertex->name
+										  : vertex->title;
 }
 
 /* "waiting for postgres" */
@@ -35,7 +36,9 @@ static char *name_job(const struct graph *graph, const struct finding *finding)
 		return text_copy("waiting for name lookups");
 	if (wait->wire && graph_wire_at(graph, top->item.on) == wait->wire)
 		return text_format("on round trips over the network (%s each) to %s",
-				   show_duration(wire_round_trip_ns(wait->wire) ?: wait->wire->least_round_trip_ns).text,
+				   show_duration(wire_round_trip_ns(wait->wire)
+							 ?: wait->wire->least_round_trip_ns)
+					   .text,
 				   label_of(graph, callee));
 	if (wait->peer && wait->peer->port) {
 		AUTO(free) char *peer = words_peer(wait);
@@ -336,8 +339,10 @@ char *workers_wall(const struct graph *graph, const struct fix *fix)
 	case WALL_NONE:
 		return NULL;
 	case WALL_CPUS:
-		text = room->vertex == NO_INDEX ? text_copy("the CPUs fill")
-			: text_format("the CPUs of %s fill", graph_host_of(graph, room->vertex)->name);
+		text = room->vertex == NO_INDEX
+			       ? text_copy("the CPUs fill")
+			       : text_format("the CPUs of %s fill",
+					     graph_host_of(graph, room->vertex)->name);
 		break;
 	case WALL_ONE_CPU:
 		text = text_format("%s fills a CPU", name);
