@@ -82,7 +82,9 @@ static struct error *read_several(const struct analysis_options *options, struct
 	meter_show_stage(meter, "reading the hosts' recordings");
 	struct timeline_options window = options->timeline;
 	window.policy = &options->policy;
-	TRY(join_hosts(messages, (struct join_options){ &window, &analysis->symbol_options },
+	TRY(join_hosts(messages,
+		       (struct join_options){ &window, &analysis->symbol_options,
+					      options->grouping == GROUPING_NONE },
 		       &analysis->joined, &analysis->timeline, &analysis->samples));
 	look_causes_up(analysis);
 	return NULL;

@@ -17,7 +17,7 @@ static const char *keep(struct comparison *comparison, const char *text)
 static const char *full_name(struct comparison *comparison, const struct graph *graph,
 			     const struct vertex *vertex, const char *name)
 {
-	AUTO(free) char *full = timeline_name_on(graph->timeline, vertex->host, name);
+	AUTO(free) char *full = graph_name_at(graph, vertex, name);
 	return keep(comparison, full);
 }
 

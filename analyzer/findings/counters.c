@@ -72,22 +72,21 @@ static void add_reading(const struct timeline *timeline, struct reader *reader,
 		counter_add_interval(total, earlier, reading, RATIO(within_ns, end_ns - start_ns));
 }
 
-void counters_sum(const struct graph *graph, uint32_t vertex,
-		  struct counter_total totals[COUNTER_COUNT])
+static void sum_on_host(const struct graph *graph, uint32_t vertex, uint32_t host,
+			struct counter_total totals[COUNTER_COUNT])
 {
-	memset(totals, 0, COUNTER_COUNT * sizeof(*totals));
-	const struct samples_file *file =
-		samples_of_host(graph->waits->index->samples, graph_vertex(graph, vertex)->host)
-			->file;
-	if (!file)
+	const struct samples_file *file = samples_of_host(graph->waits->index->samples, host)->file;
+	if (!file || !file->readings.count)
 		return;
 	SCOPED(vector_release) VECTOR(struct reader) readers = { 0 };
 	SCOPED(map_release) struct map reader_by_tid = { 0 };
 	VECTOR_EACH(index, &graph_vertex(graph, vertex)->threads) {
 		const struct thread *thread = &graph->timeline->threads.items[*index];
+		if (thread->host != host)
+			continue;
 		struct reader *reader =
 			MAP_ITEM(&reader_by_tid, &readers, thread->tid,
-				 (struct reader){ graph_host_of(graph, vertex),
+				 (struct reader){ &graph->timeline->hosts.items[host],
 						  .from_ns = thread->track.start_ns });
 		reader->to_ns = GREATER(reader->to_ns, thread->track.end_ns);
 	}
@@ -97,4 +96,12 @@ void counters_sum(const struct graph *graph, uint32_t vertex,
 			add_reading(graph->timeline, &readers.items[reader], reading,
 				    &totals[reading->counter]);
 	}
+}
+
+void counters_sum(const struct graph *graph, uint32_t vertex,
+		  struct counter_total totals[COUNTER_COUNT])
+{
+	memset(totals, 0, COUNTER_COUNT * sizeof(*totals));
+	VECTOR_EACH(host, &graph_tier_of(graph, vertex)->hosts)
+		sum_on_host(graph, vertex, *host, totals);
 }

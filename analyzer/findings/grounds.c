@@ -23,6 +23,7 @@ static struct io_limit io_limit_behind(const struct graph *graph, struct interva
 	else
 		VECTOR_EACH(source, &graph->timeline->sources)
 			if (source->kind == KIND_DISK &&
+			    source->host == graph_vertex(graph, fix->vertex)->host &&
 			    (!busiest || source->bytes > busiest->bytes))
 				busiest = source;
 	return busiest ? grounds_io_limit(graph, span, fix->vertex, busiest)

@@ -17,12 +17,33 @@ struct candidate {
 	bool is_ticker;
 };
 
+static bool has_lost_most(const struct host *host)
+{
+	return host->lost_ns > host->observed_ns || host->facts->lost > host->facts->events;
+}
+
+/* A bystander's losses are no reason to refuse an answer about the rest. */
+static bool have_targets_lost_most(const struct timeline *timeline,
+				   const struct selection *selection)
+{
+	bool has_loser = false;
+	VECTOR_EACH(thread, &timeline->threads) {
+		const struct host *host = timeline_host_of(timeline, thread);
+		if (!(selection->roles[thread - timeline->threads.items] & ROLE_TARGET))
+			continue;
+		if (!has_lost_most(host))
+			return false;
+		has_loser = true;
+	}
+	return has_loser || has_lost_most(timeline->hosts.items);
+}
+
 static enum refusal refusal_of(const struct timeline *timeline, const struct selection *selection)
 {
 	const struct input_facts *facts = timeline->facts;
 	if (timeline->trust.level == TRUST_UNUSABLE)
 		return REFUSAL_UNUSABLE;
-	if (timeline->lost_ns > timeline->observed_ns || facts->lost > facts->events)
+	if (have_targets_lost_most(timeline, selection))
 		return REFUSAL_LOST;
 	if ((double)timeline->observed_ns < timeline->policy->least_observed_ns ||
 	    !facts->switches ||

@@ -104,11 +104,13 @@ static void add_services(const struct result *result, struct walker *walker,
 		uint32_t vertex = graph->vertex_of_thread[endpoint->reader];
 		if (vertex != NO_INDEX && is_in_scope(graph->timeline, &processes, endpoint))
 			VECTOR_PUSH(&services->all,
-				    (struct service){ endpoint, .vertex = vertex,
-						      .name = timeline_name_on(
-							      graph->timeline,
-							      graph_vertex(graph, vertex)->host,
-							      endpoint->program) });
+				    (struct service){
+					    endpoint, .vertex = vertex,
+					    .name = timeline_name_on(
+						    graph->timeline,
+						    graph->timeline->threads.items[endpoint->reader]
+							    .host,
+						    endpoint->program) });
 	}
 	VECTOR_SORT(&services->all, busiest_first);
 	VECTOR_EACH(service, &services->all)

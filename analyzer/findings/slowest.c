@@ -32,8 +32,9 @@ static int earliest_first(const void *left, const void *right)
 	return COMPARE(b->is_unread, a->is_unread) ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(b->limit.time_ns, a->limit.time_ns);
 }
 
-static int64_t first_time_of(struct costs *costs, const struct cost *cost,
-			     const struct journey *journey, bool is_unread)
+/* NULL if the cost has only parts of other steps. */
+static const struct step *first_step_of(struct costs *costs, const struct cost *cost,
+					const struct journey *journey, bool is_unread)
 {
 	for (size_t i = journey->steps.count; i--;) {
 		const struct step *step = &journey->steps.items[i];
@@ -41,9 +42,9 @@ static int64_t first_time_of(struct costs *costs, const struct cost *cost,
 		item.is_interrupts = cost->item.is_interrupts;
 		if (journey_is_unread(journey, step) == is_unread &&
 		    items_are_equal(&item, &cost->item))
-			return step->time.start_ns;
+			return step;
 	}
-	return journey->request->arrived_ns;
+	return NULL;
 }
 
 static void add_legs(const struct graph *graph, struct example *example, bool is_unread)
@@ -67,10 +68,13 @@ static void add_legs(const struct graph *graph, struct example *example, bool is
 		if (graph_wire_at(graph, limit->item.on) && waiting.wait &&
 		    waiting.wait->group == limit->item.vertex)
 			waiting = (struct waiting){ 0 };
-		VECTOR_PUSH(
-			&example->legs,
-			(struct leg){ *limit, waiting, is_unread,
-				      first_time_of(&costs, cost, &example->journey, is_unread) });
+		const struct step *first =
+			first_step_of(&costs, cost, &example->journey, is_unread);
+		VECTOR_PUSH(&example->legs,
+			    (struct leg){ *limit, waiting, is_unread,
+					  first ? first->time.start_ns : request->arrived_ns,
+					  first ? graph->timeline->threads.items[first->thread].host
+						: graph_vertex(graph, limit->item.vertex)->host });
 		limit->hot.items = NULL;
 	}
 }

@@ -16,6 +16,7 @@ struct leg {
 	struct waiting waiting;
 	bool is_unread;
 	int64_t start_ns; /* Of the first. */
+	uint32_t host;    /* Likewise. */
 };
 
 struct example {

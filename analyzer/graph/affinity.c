@@ -38,7 +38,7 @@ struct affinity affinity_of(const struct graph *graph, uint32_t group)
 {
 	SCOPED(map_release) struct map allowed = { 0 };
 	const struct recorded_limit *limit = gather(graph, group, &allowed);
-	return (struct affinity){ limit, (double)allowed.count };
+	return (struct affinity){ limit, (double)allowed.count * graph_count_hosts(graph, group) };
 }
 
 double affinity_idle_beyond(const struct graph *graph, uint32_t group, struct interval span)

@@ -16,12 +16,23 @@ static void add_source(struct graph *graph, uint32_t source)
 	if (graph->vertex_of_source[source] != NO_INDEX)
 		return;
 	const struct source *waker = &graph->timeline->sources.items[source];
+	uint32_t like = waker->like_ordinal - 1;
+	if (like != NO_INDEX && like != source) {
+		add_source(graph, like);
+		graph->vertex_of_source[source] = graph->vertex_of_source[like];
+		return;
+	}
 	graph->vertex_of_source[source] = graph->vertices.count;
-	VECTOR_PUSH(&graph->vertices, (struct vertex){ .kind = waker->kind,
-						       .host = waker->host,
-						       .name = text_copy(waker->name),
-						       .source = waker,
-						       .size = 1 });
+	VECTOR_PUSH(&graph->vertices,
+		    (struct vertex){
+			    .kind = waker->kind,
+			    .host = waker->host,
+			    .spans_hosts =
+				    waker->host != NO_INDEX &&
+				    timeline_tier_of(graph->timeline, waker->host)->hosts.count > 1,
+			    .name = text_copy(waker->name),
+			    .source = waker,
+			    .size = 1 });
 }
 
 /* Only those that ended a wait, or were given work. */
@@ -70,6 +81,7 @@ static void add_threads(struct graph *graph, const struct selection *selection)
 							     timeline, thread) });
 		struct vertex *vertex = &graph->vertices.items[graph->vertex_of_thread[i]];
 		VECTOR_PUSH(&vertex->threads, i);
+		vertex->spans_hosts |= thread->host != vertex->host;
 		vertex->life_ns += thread_observed_ns(thread);
 		vertex->running_ns += thread->state_ns[STATE_RUNNING];
 		vertex->runnable_ns += thread->state_ns[STATE_RUNNABLE];

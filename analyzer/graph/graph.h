@@ -8,7 +8,8 @@
 
 struct vertex {
 	enum kind kind;
-	uint32_t host; /* Or NO_INDEX, as for a source. */
+	uint32_t host;    /* Or NO_INDEX, as for a source. */
+	bool spans_hosts; /* Of that one's tier. */
 	char *name;
 	char *label; /* The name, with its host if there are several, and made distinct. */
 	char *title; /* As its user knows it: "train.py (pid 41)". */
@@ -84,17 +85,38 @@ static inline const struct host *graph_host_of(const struct graph *graph, uint32
 	return &graph->timeline->hosts.items[graph_vertex(graph, group)->host];
 }
 
-/* Those of the group's host. */
-static inline bool graph_cpus_are_full(const struct graph *graph, uint32_t group)
+static inline const struct tier *graph_tier_of(const struct graph *graph, uint32_t group)
 {
-	const struct host *host = graph_host_of(graph, group);
-	return host->facts->cpus > 1 && RATIO(host->cpu_busy_ns, host->observed_ns) >=
-						graph->policy->saturated_share * host->facts->cpus;
+	return timeline_tier_of(graph->timeline, graph_vertex(graph, group)->host);
 }
 
+/* How many hosts it is on, as far as their limits go. */
+static inline double graph_count_hosts(const struct graph *graph, uint32_t group)
+{
+	return graph_vertex(graph, group)->spans_hosts
+		       ? (double)graph_tier_of(graph, group)->hosts.count
+		       : 1;
+}
+
+/* The name, with the vertex's host or tier if there are several hosts. The caller frees it. */
+static inline char *graph_name_at(const struct graph *graph, const struct vertex *vertex,
+				  const char *name)
+{
+	return (vertex->spans_hosts ? timeline_name_in_tier : timeline_name_on)(graph->timeline,
+										vertex->host, name);
+}
+
+static inline bool graph_cpus_are_full(const struct graph *graph, uint32_t group)
+{
+	const struct tier *tier = graph_tier_of(graph, group);
+	return tier->cpus > tier->hosts.count &&
+	       tier->busy_cpus >= graph->policy->saturated_share * tier->cpus;
+}
+
+/* For groups. */
 static inline bool graph_are_namesakes(const struct graph *graph, uint32_t a, uint32_t b)
 {
-	return graph_vertex(graph, a)->host == graph_vertex(graph, b)->host &&
+	return graph_tier_of(graph, a) == graph_tier_of(graph, b) &&
 	       strcmp(graph_vertex(graph, a)->name, graph_vertex(graph, b)->name) == 0;
 }
 

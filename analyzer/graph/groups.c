@@ -60,16 +60,12 @@ static uint64_t family_of(const struct timeline *timeline, const struct thread *
 struct relatives {
 	struct keys stems;
 	uint32_t *threads_in_process;
-	struct map creators; /* By family and name: one that was seen to start a short life. */
+	struct map creators; /* By process and name: one that was seen to start a short life. */
 };
 
-static uint64_t kin_of(const struct timeline *timeline, const struct thread *thread,
-		       struct relatives *relatives)
+static uint64_t kin_of(const struct thread *thread, struct relatives *relatives)
 {
-	bool is_leader = timeline_pid_of(timeline, thread) == thread->tid;
-	uint32_t family =
-		is_leader ? timeline->processes.items[thread->process].parent : thread->process;
-	return map_pair(family, stem_number(&relatives->stems, thread->name) << 1 | is_leader);
+	return map_pair(thread->process, stem_number(&relatives->stems, thread->name));
 }
 
 static void find_relatives(const struct timeline *timeline, struct relatives *relatives)
@@ -80,7 +76,7 @@ static void find_relatives(const struct timeline *timeline, struct relatives *re
 			continue;
 		relatives->threads_in_process[thread->process]++;
 		if (thread->creator != NO_INDEX && groups_is_short_lived(timeline, thread))
-			map_intern(&relatives->creators, kin_of(timeline, thread, relatives),
+			map_intern(&relatives->creators, kin_of(thread, relatives),
 				   thread->creator);
 	}
 }
@@ -93,8 +89,8 @@ static void relatives_release(struct relatives *relatives)
 }
 
 /*
- * What namesakes must share: a family, or for short lives the name of their creator. One that began
- * before the recording was started as its like are.
+ * What namesakes must share: a family, or for short lives the name of their creator. A thread that
+ * began before the recording was started as its like in that process are.
  */
 static uint64_t origin_of(const struct timeline *timeline, const struct thread *thread,
 			  struct relatives *relatives)
@@ -103,10 +99,9 @@ static uint64_t origin_of(const struct timeline *timeline, const struct thread *
 		return map_pair(3, 0);
 	if (!groups_is_short_lived(timeline, thread))
 		return family_of(timeline, thread, relatives->threads_in_process);
-	uint32_t creator =
-		thread->creator != NO_INDEX
-			? thread->creator
-			: map_get(&relatives->creators, kin_of(timeline, thread, relatives));
+	uint32_t creator = thread->creator != NO_INDEX
+				   ? thread->creator
+				   : map_get(&relatives->creators, kin_of(thread, relatives));
 	return map_pair(
 		4, stem_number(&relatives->stems,
 			       creator != NO_INDEX ? timeline->threads.items[creator].name : NULL));
@@ -131,7 +126,12 @@ static void list_members(const struct timeline *timeline, const struct selection
 		uint32_t program =
 			stem_number(&relatives.stems, timeline_program_of(timeline, thread));
 		uint64_t origin = origin_of(timeline, thread, &relatives);
-		uint32_t key = keys_number(keys, KEY(name, program, origin, thread->host,
+		/* Like hosts have like families, but under other numbers. */
+		if (timeline_tier_of(timeline, thread->host)->hosts.count > 1 &&
+		    !groups_is_short_lived(timeline, thread))
+			origin >>= 32;
+		uint32_t key = keys_number(keys, KEY(name, program, origin,
+						     timeline_host_of(timeline, thread)->tier,
 						     thread->is_recorder, selection->roles[i]));
 		VECTOR_PUSH(members, (struct member){ .thread = thread, .index = i, .key = key });
 	}

@@ -23,7 +23,7 @@ static bool claims_its_name(const struct graph *graph, const struct vertex *vert
 static uint32_t number_of(struct names *names, const struct graph *graph,
 			  const struct vertex *vertex, const char *name)
 {
-	AUTO(free) char *full = timeline_name_on(graph->timeline, vertex->host, name);
+	AUTO(free) char *full = graph_name_at(graph, vertex, name);
 	return names_number(names, span_of(full));
 }
 
@@ -35,7 +35,7 @@ static void add_labels(struct graph *graph)
 		claims[number_of(&names, graph, vertex, vertex->name)] +=
 			claims_its_name(graph, vertex);
 	VECTOR_EACH(vertex, &graph->vertices) {
-		vertex->label = timeline_name_on(graph->timeline, vertex->host, vertex->name);
+		vertex->label = graph_name_at(graph, vertex, vertex->name);
 		vertex->has_namesake = vertex->threads.count &&
 				       claims[number_of(&names, graph, vertex, vertex->name)] !=
 					       claims_its_name(graph, vertex);
@@ -119,8 +119,7 @@ static void add_titles(struct graph *graph)
 	SCOPED(map_release) struct map busiest = { 0 };
 	VECTOR_EACH(vertex, &graph->vertices) {
 		AUTO(free) char *script = vertex->threads.count ? script_of(graph, vertex) : NULL;
-		vertex->title =
-			timeline_name_on(graph->timeline, vertex->host, script ?: vertex->name);
+		vertex->title = graph_name_at(graph, vertex, script ?: vertex->name);
 		uint32_t index = vertex - graph->vertices.items;
 		struct map_slot *best =
 			map_claim(&busiest, names_number(&titles, span_of(vertex->title)), index);

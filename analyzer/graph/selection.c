@@ -26,15 +26,6 @@ static bool is_on(const struct timeline *timeline, const struct thread *thread, 
 	       (host == NO_INDEX || thread->host == host);
 }
 
-/* The host that a word begins with, or NO_INDEX. *rest_out is what follows its colon. */
-static uint32_t host_in(const struct timeline *timeline, const char *word, const char **rest_out)
-{
-	VECTOR_EACH(host, &timeline->hosts)
-		if ((*rest_out = host_takes_word(host, word)))
-			return host - timeline->hosts.items;
-	return NO_INDEX;
-}
-
 static bool mark_named(struct marking *marking, uint32_t host, const char *glob, uint8_t role)
 {
 	const struct timeline *timeline = marking->timeline;
@@ -55,14 +46,23 @@ static bool mark_named(struct marking *marking, uint32_t host, const char *glob,
 }
 
 /* Threads have colons in their names too, so with one host a glob is first taken as it stands. */
+static bool mark_glob(struct marking *marking, const char *glob, uint8_t role)
+{
+	const struct timeline *timeline = marking->timeline;
+	bool is_joined = timeline_is_joined(timeline), found = false;
+	if (!is_joined && mark_named(marking, NO_INDEX, glob, role))
+		return true;
+	for (uint32_t host = 0; host < timeline->hosts.count; host++) {
+		const char *rest = timeline_word_for(timeline, host, glob);
+		found |= rest && mark_named(marking, host, rest, role);
+	}
+	return found || (is_joined && mark_named(marking, NO_INDEX, glob, role));
+}
+
 static struct error *mark_all_named(struct marking *marking, const word_vector *globs, uint8_t role)
 {
 	VECTOR_EACH(glob, globs) {
-		const char *rest = NULL;
-		uint32_t host = host_in(marking->timeline, *glob, &rest);
-		bool is_for_host = host != NO_INDEX && timeline_is_joined(marking->timeline);
-		if ((is_for_host || !mark_named(marking, NO_INDEX, *glob, role)) &&
-		    (host == NO_INDEX || !mark_named(marking, host, rest, role)))
+		if (!mark_glob(marking, *glob, role))
 			return error_hint(error_new(ERROR_BAD_TRACE,
 						    "no recorded thread or process is named '%s'",
 						    *glob),
@@ -99,8 +99,11 @@ static struct error *mark_pid(struct marking *marking, uint32_t host, int32_t pi
 static struct error *mark_pid_of_host(struct marking *marking, const char *word)
 {
 	const char *number = NULL;
-	uint32_t host = host_in(marking->timeline, word, &number);
-	if (host == NO_INDEX)
+	uint32_t host = 0;
+	while (host < marking->timeline->hosts.count &&
+	       !(number = timeline_word_for(marking->timeline, host, word)))
+		host++;
+	if (!number)
 		return error_hint(error_new(ERROR_USAGE, "no recorded host is named '%.*s'",
 					    (int)strcspn(word, ":"), word),
 				  "'whywait report --format json' lists the hosts");

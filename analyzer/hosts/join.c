@@ -8,7 +8,12 @@ static struct error *read_part(const struct joining *joining, struct part *part)
 	options.from_ns = part->own_from_ns =
 		GREATER(clock_to_own(part->clock, joining->whole->from_ns), 0);
 	options.to_ns = clock_to_own(part->clock, joining->whole->to_ns);
-	options.is_for_joining = true;
+	options.host = joining->messages->hosts.items[part->host].input->name;
+	SCOPED(vector_release) interval_vector gaps = { 0 };
+	VECTOR_EACH(gap, &joining->gaps)
+		VECTOR_PUSH(&gaps, (struct interval){ clock_to_own(part->clock, gap->start_ns),
+						      clock_to_own(part->clock, gap->end_ns) });
+	options.gaps = gaps.count ? &gaps : NULL;
 	options.on_progress = NULL;
 	TRY(timeline_build(part->input, &options, &part->timeline));
 	TRY(samples_load(part->input, joining->options.symbols, &part->samples));
@@ -38,7 +43,8 @@ static struct error *read_parts(struct joining *joining, struct joined *joined)
 	const struct messages *messages = joining->messages;
 	for (uint32_t i = 0; i < messages->hosts.count; i++) {
 		struct part *part = &joining->parts[i];
-		*part = (struct part){ i, .clock = &messages->hosts.items[i].clock };
+		*part = (struct part){ i, &messages->hosts.items[i].clock,
+				       .blindness = part->blindness };
 		TRY(input_open(messages->hosts.items[i].input->path,
 			       joining->options.symbols->salvage, &part->input));
 		VECTOR_PUSH(&joined->inputs, part->input);
@@ -49,6 +55,30 @@ static struct error *read_parts(struct joining *joining, struct joined *joined)
 			return error_wrap(TAKE(joining->parts[i].error), "%s",
 					  messages->hosts.items[i].input->name);
 	return NULL;
+}
+
+static void part_release(struct part *part)
+{
+	timeline_free(part->timeline);
+	samples_free(part->samples);
+	error_free(part->error);
+	lives_release(&part->lives);
+	map_release(&part->connection_by_socket);
+	*part = (struct part){ .blindness = part->blindness };
+}
+
+/* Gaps are rare, and are known only once all is read. Then all is read again. */
+static struct error *read_parts_alike(struct joining *joining, struct joined *joined)
+{
+	TRY(read_parts(joining, joined));
+	if (!join_find_gaps(joining))
+		return NULL;
+	for (size_t i = 0; i < joining->messages->hosts.count; i++) {
+		part_release(&joining->parts[i]);
+		input_close(joined->inputs.items[i]);
+	}
+	joined->inputs.count = 0;
+	return read_parts(joining, joined);
 }
 
 static void place_parts(struct joining *joining)
@@ -121,14 +151,9 @@ static void list_calls(struct timeline *whole)
 
 static void joining_release(struct joining *joining)
 {
-	for (size_t i = 0; i < joining->messages->hosts.count; i++) {
-		struct part *part = &joining->parts[i];
-		timeline_free(part->timeline);
-		samples_free(part->samples);
-		error_free(part->error);
-		lives_release(&part->lives);
-		map_release(&part->connection_by_socket);
-	}
+	for (size_t i = 0; i < joining->messages->hosts.count; i++)
+		part_release(&joining->parts[i]);
+	free(joining->gaps.items);
 	free(joining->parts);
 	timeline_free(joining->whole);
 	keys_release(&joining->stack_keys);
@@ -148,7 +173,8 @@ struct error *join_hosts(const struct messages *messages, struct join_options op
 				    .from_ns = options.timeline->from_ns,
 				    .to_ns = LESSER(options.timeline->to_ns, messages->duration_ns),
 				    .saw_sched_waking = true };
-	TRY(read_parts(&joining, joined));
+	TRY(read_parts_alike(&joining, joined));
+	join_find_tiers(&joining);
 	join_facts(messages, joined);
 	VECTOR_PUSH(&whole->sources,
 		    (struct source){ KIND_UNKNOWN, "unknown", "unknown", .host = NO_INDEX });
@@ -161,6 +187,7 @@ struct error *join_hosts(const struct messages *messages, struct join_options op
 		join_merge(&joining, &joining.parts[i]);
 	timeline_add_up(whole);
 	join_measure_wires(whole);
+	join_liken_sources(whole);
 	list_calls(whole);
 	*samples_out = join_samples(&joining);
 	*timeline_out = TAKE(joining.whole);

@@ -14,6 +14,7 @@ struct joined {
 struct join_options {
 	const struct timeline_options *timeline; /* Its window is in shared time. */
 	const struct symbol_options *symbols;
+	bool keeps_hosts_apart; /* However alike they are. */
 };
 
 /* The roster and the options must outlive the results. Release joined last, even on failure. */

@@ -44,9 +44,13 @@ static void add_host(struct joining *joining, const struct part *part)
 	host.end_cpu += part->first.cpu;
 	host.names = own->names;
 	own->names = (struct names){ 0 };
+	host.tier = part->tier;
+	host.withheld_ns = part->blindness.shared_ns;
+	host.lost_ns = GREATER(host.lost_ns, part->blindness.lost_ns);
 	VECTOR_PUSH(&whole->hosts, host);
+	timeline_add_to_tier(whole, part->host);
 	whole->cpu_busy_ns += own->cpu_busy_ns;
-	whole->lost_ns = GREATER(whole->lost_ns, own->lost_ns);
+	whole->lost_ns = GREATER(whole->lost_ns, host.lost_ns);
 	if (own->trust.level > whole->trust.level)
 		whole->trust = own->trust;
 	if (own->observed_ns <= whole->observed_ns)
@@ -56,12 +60,46 @@ static void add_host(struct joining *joining, const struct part *part)
 	MOVE_ITEMS(&whole->observed, &own->observed, 0);
 }
 
+/* Within a tier, equal names are equal pointers. */
+static void share_names(struct timeline *whole, const struct part *part)
+{
+	uint32_t first = whole->tiers.items[part->tier].hosts.items[0];
+	struct names *names = &whole->hosts.items[first].names;
+	VECTOR_EACH(thread, &part->timeline->threads) {
+		thread->name = names_keep(names, span_of(thread->name));
+		VECTOR_EACH(scope, &thread->scopes)
+			scope->name = names_keep(names, span_of(scope->name));
+	}
+}
+
+/* A source's label names its tier, or its two. The busiest of each label stands for all. */
+void join_liken_sources(struct timeline *whole)
+{
+	SCOPED(names_release) struct names labels = { 0 };
+	SCOPED(map_release) struct map busiest = { 0 };
+	AUTO(free) uint64_t *keys = NEW_ARRAY(uint64_t, whole->sources.count);
+	for (uint32_t i = 0; i < whole->sources.count; i++) {
+		const struct source *source = &whole->sources.items[i];
+		keys[i] = map_pair(source->kind, names_number(&labels, span_of(source->label)));
+		if (source->wire) {
+			uint32_t a = whole->hosts.items[source->wire->hosts[0]].tier,
+				 b = whole->hosts.items[source->wire->hosts[1]].tier;
+			keys[i] = map_pair(KIND_COUNT + LESSER(a, b), GREATER(a, b));
+		}
+		uint32_t *best = &map_claim(&busiest, keys[i], i)->value;
+		*best = source->operations > whole->sources.items[*best].operations ? i : *best;
+	}
+	for (uint32_t i = 0; i < whole->sources.count; i++)
+		whole->sources.items[i].like_ordinal = map_get(&busiest, keys[i]) + 1;
+}
+
 void join_merge(struct joining *joining, struct part *part)
 {
 	struct timeline *whole = joining->whole, *own = part->timeline;
 	share_spots(joining, part);
 	share_marks(whole, own);
 	add_host(joining, part);
+	share_names(whole, part);
 	MOVE_ITEMS(&whole->threads, &own->threads, 0);
 	MOVE_ITEMS(&whole->processes, &own->processes, 0);
 	MOVE_ITEMS(&whole->sources, &own->sources, SHARED_SOURCES);
@@ -84,7 +122,10 @@ static uint32_t borrowed(const index_vector *numbers, uint32_t stack)
 static void add_samples(struct joining *joining, const struct part *part, struct samples *all)
 {
 	struct samples *own = part->samples;
-	SCOPED(vector_release) index_vector numbers = stacks_borrow(all->stacks, own->stacks);
+	SCOPED(vector_release)
+	index_vector numbers = stacks_borrow(
+		all->stacks, own->stacks,
+		joining->whole->tiers.items[part->tier].hosts.count > 1 ? part->tier : NO_INDEX);
 	VECTOR_EACH(sample, &own->all) {
 		sample->time_ns = clock_to_shared(part->clock, sample->time_ns);
 		sample->host = part->host;

@@ -14,6 +14,11 @@ struct firsts {
 	uint32_t thread, process, source, cpu, spot, cgroup, connection;
 };
 
+/* What a host did not see, as the first reading of it showed. Zeroed unless the gaps are shared. */
+struct blindness {
+	int64_t shared_ns, lost_ns;
+};
+
 /* One host. Its timeline has the host's own times and numbers until it is renumbered. */
 struct part {
 	uint32_t host;
@@ -23,6 +28,8 @@ struct part {
 	struct samples *samples;
 	struct error *error;
 
+	uint32_t tier;
+	struct blindness blindness;
 	struct firsts first;
 	int64_t own_from_ns;
 	struct lives lives; /* These two keep its own times and numbers. */
@@ -34,6 +41,7 @@ struct joining {
 	struct join_options options;
 	struct part *parts; /* For each host. */
 	struct timeline *whole;
+	interval_vector gaps;          /* That all leave out, in shared time. */
 	struct keys stack_keys, files; /* By host, and the number that it gave. */
 };
 
@@ -67,6 +75,11 @@ static inline uint32_t joining_number(struct keys *keys, uint32_t host, uint64_t
 	return own ? keys_number(keys, KEY(host, own)) + 1 : 0;
 }
 
+/* Lists the gaps that all hosts should have. Returns false if they hardly differ in theirs. */
+bool join_find_gaps(struct joining *joining);
+/* Gives the whole its tiers, without their hosts, and each part its own. */
+void join_find_tiers(struct joining *joining);
+
 /* These two change only the part, so all can be done at once. */
 
 /* Rewrites the threads' tracks, and gives the waits that other hosts ended their wakers. */
@@ -76,6 +89,8 @@ void join_renumber(const struct joining *joining, struct part *part);
 
 /* Moves all that the part's timeline has into the whole. */
 void join_merge(struct joining *joining, struct part *part);
+/* Once all is merged: says which source stands for the like ones of a tier. */
+void join_liken_sources(struct timeline *whole);
 /* Takes each part's samples. */
 struct samples *join_samples(struct joining *joining);
 /* Gives the whole a wire for each pair of hosts, before any part has its sources there. */

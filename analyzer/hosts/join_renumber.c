@@ -84,7 +84,7 @@ static void renumber_endpoint(const struct joining *joining, const struct part *
 
 static void renumber_devices(const struct joining *joining, const struct part *part)
 {
-	const char *host = joining->messages->hosts.items[part->host].input->name;
+	const char *host = joining->whole->tiers.items[part->tier].name;
 	VECTOR_EACH(source, &part->timeline->sources) {
 		AUTO(free) char *label = text_format("%s:%s", host, source->name);
 		source->label = names_keep(&part->timeline->names, span_of(label));

@@ -5,7 +5,7 @@
 void join_add_wires(const struct joining *joining)
 {
 	struct timeline *whole = joining->whole;
-	const struct joined_host *hosts = joining->messages->hosts.items;
+	const struct tier *tiers = whole->tiers.items;
 	VECTOR_RESERVE(&whole->wires, joining->messages->pairs.count);
 	VECTOR_EACH(pair, &joining->messages->pairs) {
 		map_set(&whole->wire_by_hosts, map_pair(pair->hosts[0], pair->hosts[1]),
@@ -15,8 +15,8 @@ void join_add_wires(const struct joining *joining)
 					   { pair->hosts[0], pair->hosts[1] },
 					   .least_round_trip_ns = pair->least_round_trip_ns });
 		AUTO(free)
-		char *name = text_format("%s<->%s", hosts[pair->hosts[0]].input->name,
-					 hosts[pair->hosts[1]].input->name);
+		char *name = text_format("%s<->%s", tiers[joining->parts[pair->hosts[0]].tier].name,
+					 tiers[joining->parts[pair->hosts[1]].tier].name);
 		const char *kept = names_keep(&whole->names, span_of(name));
 		VECTOR_PUSH(&whole->sources, (struct source){ KIND_NETWORK, kept, kept, NO_INDEX,
 							      VECTOR_LAST(&whole->wires),
@@ -94,26 +94,10 @@ static void add_sends(struct timeline *whole, uint32_t sender)
 	}
 }
 
-static int by_start(const void *left, const void *right)
+static void sum_busy_times(const struct timeline *whole, struct source *source)
 {
-	return COMPARE(((const struct interval *)left)->start_ns,
-		       ((const struct interval *)right)->start_ns);
-}
-
-static void unite_busy_times(const struct timeline *whole, struct source *source)
-{
-	interval_vector *busy = &source->busy;
-	VECTOR_SORT(busy, by_start);
-	size_t kept = 0;
-	VECTOR_EACH(next, busy) {
-		struct interval *last = kept ? &busy->items[kept - 1] : NULL;
-		if (last && next->start_ns <= last->end_ns)
-			last->end_ns = GREATER(last->end_ns, next->end_ns);
-		else
-			busy->items[kept++] = *next;
-	}
-	busy->count = kept;
-	VECTOR_EACH(interval, busy)
+	intervals_unite(&source->busy);
+	VECTOR_EACH(interval, &source->busy)
 		source->busy_ns += interval_overlap(*interval, whole->from_ns, whole->to_ns);
 }
 
@@ -140,5 +124,5 @@ void join_measure_wires(struct timeline *whole)
 		add_sends(whole, thread - whole->threads.items);
 	}
 	VECTOR_EACH(wire, &whole->wires)
-		unite_busy_times(whole, &whole->sources.items[wire->source]);
+		sum_busy_times(whole, &whole->sources.items[wire->source]);
 }

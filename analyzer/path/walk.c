@@ -287,7 +287,7 @@ static void follow_flight(struct walker *walker, const struct segment *wait,
 {
 	const struct activity *activity = walker->activity;
 	if (!stays_with_waker(walker)) {
-		const struct wire *wire = activity->wire;
+		const struct wire *wire = &walker->graph->timeline->wires.items[flight->wire];
 		int64_t out_ns =
 			wire->least_ns[wire_side_of(wire, walker->threads[walker->thread].host)];
 		struct detour detour = { walker->thread, payer_of(walker), wait->start_ns,

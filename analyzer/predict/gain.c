@@ -47,18 +47,23 @@ static void find_flight_cuts(const struct activity *wait, float *cuts, void *con
 	cuts[ASKED] = (float)changes_cut(question->changes, costs->graph, &own);
 }
 
+/* Nothing can be saved in a pause or a loss, so those do not count. */
+static int64_t seen_within(const struct timeline *timeline, const struct replay *replay)
+{
+	return timeline_observed_within(timeline, replay->judged.start_ns, replay->judged.end_ns);
+}
+
 /* The share of its time that the flow could save before any host ran out of CPUs. */
 static double saving_that_cpus_allow(const struct timeline *timeline, const struct replay *replay,
 				     size_t scenario)
 {
-	int64_t judged_ns = interval_ns(replay->judged);
+	int64_t judged_ns = seen_within(timeline, replay);
 	double saving = 1;
-	VECTOR_EACH(host, &timeline->hosts) {
-		const struct cpu_use *use = &replay->of_host[host - timeline->hosts.items];
+	VECTOR_EACH(tier, &timeline->tiers) {
+		const struct cpu_use *use = &replay->of_tier[tier - timeline->tiers.items];
 		double own = RATIO(use->running_ns, judged_ns);
-		double others = RATIO(host->cpu_busy_ns, host->observed_ns) - own -
-				RATIO(use->spinning_ns, judged_ns);
-		double available = GREATER(host->facts->cpus - GREATER(others, 0), own);
+		double others = tier->busy_cpus - own - RATIO(use->spinning_ns, judged_ns);
+		double available = GREATER(tier->cpus - GREATER(others, 0), own);
 		double left = RATIO(use->running_ns - use->cut_ns[scenario], judged_ns);
 		saving = LESSER(saving, 1 - RATIO(left, available));
 	}
@@ -83,7 +88,7 @@ static struct prediction predict(const struct graph *graph, const struct replay 
 				 size_t scenario, double path_saving)
 {
 	const struct outcome *outcome = &replay->outcomes[scenario];
-	double replayed = RATIO(outcome->saved_ns, interval_ns(replay->judged));
+	double replayed = RATIO(outcome->saved_ns, seen_within(graph->timeline, replay));
 	double by_cpus = saving_that_cpus_allow(graph->timeline, replay, scenario);
 	double saving = LESSER(LESSER(replayed, by_cpus), path_saving);
 	struct prediction prediction = {
@@ -134,9 +139,11 @@ static bool has_busy_partner(const struct flows *flows, const struct flow *flow)
 
 static enum withheld reason_against(const struct path *path)
 {
-	const struct timeline *timeline = path->graph->timeline;
-	if (RATIO(timeline->lost_ns, timeline->observed_ns) > timeline->policy->lost_share)
-		return WITHHELD_LOST;
+	VECTOR_EACH(member, &path->flow->members) {
+		const struct host *host = graph_host_of(path->graph, *member);
+		if (RATIO(host->lost_ns, host->observed_ns) > path->graph->policy->lost_share)
+			return WITHHELD_LOST;
+	}
 	return has_busy_partner(path->flows, path->flow) ? WITHHELD_BUSY_PARTNER : WITHHELD_NOT;
 }
 
@@ -160,7 +167,8 @@ void gains_predict(struct path *path, const change_vector *changes, struct gains
 		if (!halved->is_cut_short)
 			name_longest_left(costs, i, halved);
 		gains_out->threads_in[i] =
-			RATIO(replay.outcomes[i].cut_ns, HALF * (double)interval_ns(replay.judged));
+			RATIO(replay.outcomes[i].cut_ns,
+			      HALF * (double)seen_within(costs->graph->timeline, &replay));
 	}
-	free(replay.of_host);
+	free(replay.of_tier);
 }

@@ -11,7 +11,7 @@ struct treatment {
 	double gains[MOST_SCENARIOS]; /* The lead that each nanosecond of it gives. */
 	float cuts[MOST_SCENARIOS];
 	float flight_cuts[MOST_SCENARIOS];
-	uint32_t host;
+	uint32_t tier;
 	bool crosses_wire;
 	bool is_elastic; /* A wait that lasts only as long as its cause makes it. */
 	bool meets_waker, is_running;
@@ -97,7 +97,7 @@ static struct treatment treat(const struct stage *stage, const struct activity *
 	struct treatment treatment = { .is_elastic = is_wait && is_elastic(stage, activity),
 				       .meets_waker = is_wait && meets_waker(stage, activity),
 				       .is_running = activity->state == STATE_RUNNING,
-				       .host = graph_vertex(stage->graph, activity->group)->host,
+				       .tier = graph_host_of(stage->graph, activity->group)->tier,
 				       .crosses_wire = activity->wire };
 	if (!treatment.is_elastic)
 		stage->cutter.of_time(activity, treatment.cuts, stage->cutter.context);
@@ -147,7 +147,7 @@ static void read_beats(struct stage *stage, struct player *player)
 		now_ns += length_ns;
 		beat->treatment->time_ns += length_ns;
 		if (cursor.segment.flags & SEGMENT_SPIN)
-			stage->replay->of_host[beat->treatment->host].spinning_ns += length_ns;
+			stage->replay->of_tier[beat->treatment->tier].spinning_ns += length_ns;
 		has_more = now_ns < last_ns && track_next(&track, &cursor);
 	}
 	script->end = beat;
@@ -363,7 +363,7 @@ static void judge(struct stage *stage)
 
 static void add_up(const struct treatment *treatment, struct replay *replay)
 {
-	struct cpu_use *use = &replay->of_host[treatment->host];
+	struct cpu_use *use = &replay->of_tier[treatment->tier];
 	use->running_ns += treatment->is_running ? treatment->time_ns : 0;
 	for (size_t i = 0; i < MOST_SCENARIOS; i++) {
 		int64_t cut_ns = (int64_t)(treatment->cuts[i] * (double)treatment->time_ns);
@@ -391,8 +391,8 @@ void replay_run(const struct path *path, struct cutter cutter, struct replay *re
 		(int64_t)((1 - path->graph->policy->replay_tail) * (double)interval_ns(path->span));
 	*replay =
 		(struct replay){ .judged = { path->span.start_ns, path->span.start_ns + judged_ns },
-				 .of_host = NEW_ARRAY(struct cpu_use,
-						      path->graph->timeline->hosts.count) };
+				 .of_tier = NEW_ARRAY(struct cpu_use,
+						      path->graph->timeline->tiers.count) };
 	ARRAY_EACH(outcome, replay->outcomes)
 		outcome->slowest = NO_INDEX;
 	SCOPED(stage_release)

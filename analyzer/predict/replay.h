@@ -34,14 +34,14 @@ struct outcome {
 	uint32_t slowest; /* The group whose own work then takes longest. */
 };
 
-/* The flow's CPU time on one host, within what is judged. */
+/* The flow's CPU time on one tier of hosts, within what is judged. */
 struct cpu_use {
 	int64_t spinning_ns, running_ns, cut_ns[MOST_SCENARIOS];
 };
 
 struct replay {
 	struct interval judged;
-	struct cpu_use *of_host; /* The caller frees it. */
+	struct cpu_use *of_tier; /* The caller frees it. */
 	struct outcome outcomes[MOST_SCENARIOS];
 };
 

@@ -145,14 +145,14 @@ static void weigh_lock(const struct census *census, const struct load *load, str
 
 /* The work that goes is taken to be spread as that of the groups which the change is to. */
 static double share_of_relief(const struct census *census, const struct relief *relief,
-			      const struct host *host)
+			      const struct tier *tier)
 {
 	double all = 0, here = 0;
 	VECTOR_EACH(load, &census->loads) {
 		if (load->vertex != relief->grown && !is_listed(&relief->eased, load->vertex))
 			continue;
 		all += load->in[USE_RUNNING];
-		here += graph_host_of(census->flows->graph, load->vertex) == host
+		here += graph_tier_of(census->flows->graph, load->vertex) == tier
 				? load->in[USE_RUNNING]
 				: 0;
 	}
@@ -163,22 +163,23 @@ static void weigh_cpus_of(const struct census *census, const struct relief *reli
 			  struct room *room)
 {
 	const struct graph *graph = census->flows->graph;
-	const struct host *host = graph_host_of(graph, member);
-	double own = 0, others = RATIO(host->cpu_busy_ns, host->observed_ns);
+	const struct tier *tier = graph_tier_of(graph, member);
+	double own = 0, others = tier->busy_cpus;
 	VECTOR_EACH(load, &census->loads) {
-		if (graph_host_of(graph, load->vertex) != host)
+		if (graph_tier_of(graph, load->vertex) != tier)
 			continue;
 		own += load->in[USE_RUNNING];
-		others -= RATIO(graph_vertex(graph, load->vertex)->running_ns, host->observed_ns);
+		others -= RATIO(graph_vertex(graph, load->vertex)->running_ns,
+				graph->timeline->observed_ns);
 	}
 	VECTOR_EACH(vertex, &graph->vertices)
-		if (vertex->is_recorder && vertex->host == graph_vertex(graph, member)->host)
-			others -= RATIO(vertex->running_ns, host->observed_ns);
+		if (vertex->is_recorder && timeline_tier_of(graph->timeline, vertex->host) == tier)
+			others -= RATIO(vertex->running_ns, graph->timeline->observed_ns);
 	/* Other work fills a machine that a quota leaves idle, and gives way again. */
-	double left = host->facts->cpus -
+	double left = tier->cpus -
 		      (cause_is(relief->cause, CAUSE_NAME_OF_QUOTA) ? 0 : GREATER(others, 0));
 	narrow_by_use(room, GREATER(left, own),
-		      own - relief->cpus * share_of_relief(census, relief, host), WALL_CPUS,
+		      own - relief->cpus * share_of_relief(census, relief, tier), WALL_CPUS,
 		      timeline_is_joined(graph->timeline) ? member : NO_INDEX);
 }
 
@@ -187,7 +188,7 @@ static void weigh_cpus(const struct census *census, const struct relief *relief,
 	SCOPED(map_release) struct map first_member = { 0 };
 	VECTOR_EACH(load, &census->loads)
 		if (map_intern(&first_member,
-			       graph_vertex(census->flows->graph, load->vertex)->host,
+			       graph_host_of(census->flows->graph, load->vertex)->tier,
 			       load->vertex) == load->vertex)
 			weigh_cpus_of(census, relief, load->vertex, room);
 }
@@ -217,8 +218,8 @@ double room_confined_with(const struct census *census, uint32_t group, enum use 
 	VECTOR_EACH(load, &census->loads) {
 		const struct recorded_limit *other = affinity_of(graph, load->vertex).limit;
 		threads += own && other && strcmp(own->value, other->value) == 0 &&
-					   graph_host_of(graph, group) ==
-						   graph_host_of(graph, load->vertex)
+					   graph_tier_of(graph, group) ==
+						   graph_tier_of(graph, load->vertex)
 				   ? load->in[use]
 				   : 0;
 	}
@@ -238,12 +239,13 @@ static void weigh_quota(const struct census *census, const struct relief *relief
 		const struct recorded_limit *other =
 			cgroup_limit_on(graph, load->vertex, CPU_SETTINGS);
 		running += other && strcmp(other->cgroup, quota->cgroup) == 0 &&
-					   graph_host_of(graph, group) ==
-						   graph_host_of(graph, load->vertex)
+					   graph_tier_of(graph, group) ==
+						   graph_tier_of(graph, load->vertex)
 				   ? load->in[USE_RUNNING]
 				   : 0;
 	}
-	narrow_by_use(room, cgroup_limit_cpus(quota), running, WALL_QUOTA, group);
+	narrow_by_use(room, cgroup_limit_cpus(quota) * graph_count_hosts(graph, group), running,
+		      WALL_QUOTA, group);
 }
 
 static void weigh_affinity(const struct census *census, const struct relief *relief, uint32_t group,

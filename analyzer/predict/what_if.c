@@ -6,7 +6,12 @@ bool glob_names_group(const struct graph *graph, const char *glob, const struct 
 {
 	if (vertex->kind != KIND_THREADS)
 		return false;
-	const char *own = host_takes_word(&graph->timeline->hosts.items[vertex->host], glob);
+	/* A change is to all of a group, so one of its hosts does not name it. */
+	const char *own = timeline_word_for(graph->timeline, vertex->host, glob);
+	for (size_t i = 0; own && vertex->spans_hosts && i < vertex->threads.count; i++)
+		own = timeline_word_for(
+			graph->timeline,
+			graph->timeline->threads.items[vertex->threads.items[i]].host, glob);
 	return strcmp(glob, vertex->label) == 0 || strcmp(glob, vertex->title) == 0 ||
 	       thread_name_matches(glob, vertex->name) ||
 	       (own && thread_name_matches(own, vertex->name));

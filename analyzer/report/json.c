@@ -83,6 +83,9 @@ static json_t *vertex_of(const struct graph *graph, uint32_t index)
 			  json_of_text(vertex->label), "title", json_of_text(vertex->title));
 	if (vertex->kind == KIND_DISK || vertex->kind == KIND_NETWORK)
 		add_device_figures(object, vertex->source);
+	json_object_set_new(
+		object, "tier",
+		json_of_text(vertex->spans_hosts ? graph_tier_of(graph, index)->name : NULL));
 	if (graph_wire_at(graph, index))
 		json_object_update_new(object,
 				       json_of_wire(graph->timeline, graph_wire_at(graph, index)));

@@ -11,8 +11,9 @@ void json_write_hosts(const struct timeline *timeline, FILE *out)
 	struct json_list list = json_list_begin("hosts", out);
 	VECTOR_EACH(host, &timeline->hosts)
 		json_list_add(&list,
-			      json_pack("{so so so sf si so so}", "name", json_of_text(host->name),
-					"offset_s",
+			      json_pack("{so so so so sf si so so}", "tier",
+					json_of_text(timeline->tiers.items[host->tier].name),
+					"name", json_of_text(host->name), "offset_s",
 					json_of_seconds(reading_at_start(host) -
 							reading_at_start(timeline->hosts.items)),
 					"error_s", json_of_seconds(host->clock.error_ns), "drift",

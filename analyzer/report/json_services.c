@@ -12,10 +12,11 @@ json_t *json_of_service_figures(const struct service *service)
 {
 	const struct endpoint *endpoint = service->endpoint;
 	const struct tail *tail = &service->tail;
+	const struct timeline *timeline = tail->graph->timeline;
 	return json_pack(
 		"{so so so so sb so sI sI so so so}", "name", json_of_text(endpoint->program),
-		"host", json_of_text(graph_host_of(tail->graph, service->vertex)->name), "port",
-		endpoint->port < 0 ? json_null() : json_integer(endpoint->port), "path",
+		"host", json_of_host_name(timeline, timeline->threads.items[endpoint->reader].host),
+		"port", endpoint->port < 0 ? json_null() : json_integer(endpoint->port), "path",
 		json_of_text(endpoint->path), "marked", endpoint_is_marked(endpoint), "vertex",
 		json_of_vertex_id(service->vertex), "count", (json_int_t)tail->count, "unmatched",
 		(json_int_t)endpoint->unmatched, "p50_s", latency_of(service, tail->p50_ns),

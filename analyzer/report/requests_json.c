@@ -12,13 +12,13 @@ static json_t *step_of(const struct graph *graph, const struct leg *leg)
 	const struct item *item = &leg->limit.item;
 	json_t *object = json_of_step(graph, &leg->limit, &leg->waiting);
 	json_object_update_new(
-		object, json_pack("{so so sb so so}", "from_s", json_of_seconds(leg->start_ns),
-				  "host", json_of_text(graph_host_of(graph, item->vertex)->name),
-				  "unread", leg->is_unread, "group",
-				  json_of_text(graph_vertex(graph, item->vertex)->name), "on_name",
-				  json_of_text(item->on == NO_INDEX
-						       ? NULL
-						       : graph_vertex(graph, item->on)->name)));
+		object,
+		json_pack("{so so sb so so}", "from_s", json_of_seconds(leg->start_ns), "host",
+			  json_of_host_name(graph->timeline, leg->host), "unread", leg->is_unread,
+			  "group", json_of_text(graph_vertex(graph, item->vertex)->name), "on_name",
+			  json_of_text(item->on == NO_INDEX
+					       ? NULL
+					       : graph_vertex(graph, item->on)->name)));
 	return object;
 }
 

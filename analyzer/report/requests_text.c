@@ -1,5 +1,6 @@
 #include "analyzer/report/prose.h"
 #include "analyzer/report/requests.h"
+#include "analyzer/report/text.h"
 #include "analyzer/report/text_tails.h"
 
 static void write_place(const char *lead, char *place, FILE *out)
@@ -21,9 +22,13 @@ static void write_leg(const struct graph *graph, const struct leg *leg, FILE *ou
 	const struct activity *wait = leg->waiting.wait;
 	AUTO(free)
 	char *waiter = wait ? text_format("%s waits for ", label_of(graph, wait->group)) : NULL;
+	const struct vertex *group = graph_vertex(graph, limit->item.vertex);
+	AUTO(free)
+	char *holder = group->spans_hosts
+			       ? timeline_name_on(graph->timeline, leg->host, group->name)
+			       : text_copy(group->title);
 	prose_paragraph(out, time, "%s%s%s%s %s", leg->is_unread ? "unread: " : "", waiter ?: "",
-			label_of(graph, leg->limit.item.vertex), wait ? ", which is" : " is",
-			doing);
+			holder, wait ? ", which is" : " is", doing);
 	if (wait)
 		write_place("waiting: ", words_location(&leg->waiting.where), out);
 	if (!is_idle)
@@ -99,4 +104,5 @@ void write_requests_text(const struct slowest *slowest, FILE *out)
 		prose_paragraph(out, "", "These are the slowest %zu of %s. For more, add --top N.",
 				slowest->examples.count, show_count(slowest->matching).text);
 	}
+	text_write_clocks(slowest->result->graph->timeline, out);
 }

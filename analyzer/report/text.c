@@ -136,19 +136,13 @@ static void write_set_aside(const struct result *result, FILE *out)
 			show_duration(result->idle_wait_ns).text);
 }
 
-static void write_clocks(const struct timeline *timeline, FILE *out)
+void text_write_clocks(const struct timeline *timeline, FILE *out)
 {
-	if (!timeline_is_joined(timeline))
+	AUTO(free) char *clocks = words_clocks(timeline);
+	if (!clocks)
 		return;
-	const struct host *worst = timeline->hosts.items;
-	VECTOR_EACH(host, &timeline->hosts)
-		worst = host->clock.error_ns > worst->clock.error_ns ? host : worst;
 	fputc('\n', out);
-	prose_paragraph(
-		out, "Clocks: ", "set from the traffic. Times on %s may be off by %s against %s%s.",
-		worst->name, show_duration(worst->clock.error_ns).text,
-		timeline->hosts.items[0].name,
-		timeline->hosts.count > 2 ? ", and no others by more" : "");
+	prose_paragraph(out, "", "%s", clocks);
 }
 
 static void write_warnings(const warning_vector *warnings, size_t first, size_t end, FILE *out)
@@ -212,7 +206,7 @@ struct error *write_text(const struct report *report, FILE *out)
 	write_answers(result, out);
 	write_details(result, &result->findings.items[0], out);
 	write_set_aside(result, out);
-	write_clocks(result->graph->timeline, out);
+	text_write_clocks(result->graph->timeline, out);
 	write_warnings(&warnings, grave, warnings.count, out);
 	write_stacks(result->graph, &result->findings.items[0], out);
 	write_idlers(result, out);

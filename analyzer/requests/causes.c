@@ -82,6 +82,8 @@ static void file_stall(struct tail *tail, const struct journey *journey, struct 
 		if (!holder_has_step(stall->holder, step))
 			continue;
 		costs_add(&cause->costs, step);
+		tally_add(&cause->hosts, tail->graph->timeline->threads.items[step->thread].host,
+			  interval_ns(step->time));
 		cause->unread_ns += journey_is_unread(journey, step) ? interval_ns(step->time) : 0;
 	}
 }
@@ -145,6 +147,7 @@ void cause_release(struct tail_cause *cause)
 	costs_release(&cause->costs);
 	tally_release(&cause->stacks);
 	tally_release(&cause->functions);
+	tally_release(&cause->hosts);
 	tally_release(&cause->origins);
 	tally_release(&cause->neighbour.stacks);
 }

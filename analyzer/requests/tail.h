@@ -35,7 +35,7 @@ struct tail_cause {
 	int64_t excess_ns;
 	/* These are of the holder's steps, in the worst request of each stall. */
 	struct costs costs;
-	struct tally stacks, functions; /* Nanoseconds in each. */
+	struct tally stacks, functions, hosts; /* Nanoseconds in each. */
 	int64_t unread_ns;
 	struct tally origins; /* What all its requests were doing meanwhile, as in a cost. */
 	int64_t brought_ns;   /* The excess of the causes that only follow it. */

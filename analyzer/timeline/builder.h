@@ -82,6 +82,7 @@ struct builder {
 	bool loss_is_open; /* It lasts until the next event. */
 	int64_t blind_from_ns, loss_until_ns, sighted_ns;
 	uint32_t stretch;
+	size_t gaps_passed; /* Of the options'. */
 };
 
 static inline struct thread *builder_thread(struct builder *builder, uint32_t thread)

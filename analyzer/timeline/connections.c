@@ -84,7 +84,7 @@ static struct connection *add_connection(struct connections *connections, uint32
 								      .established_ns = NEVER,
 								      .previous = NO_INDEX });
 	index_vector *ids = &connections->builder->timeline->socket_of_connection;
-	if (connections->builder->options->is_for_joining && ids->count < connections->all.count)
+	if (connections->builder->options->host && ids->count < connections->all.count)
 		VECTOR_PUSH(ids, id);
 	return connection;
 }

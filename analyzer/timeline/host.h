@@ -9,13 +9,24 @@ struct host {
 	const char *name; /* NULL only for a lone input that does not say. */
 	const struct input_facts *facts;
 	struct clock clock;
+	uint32_t tier;
 	uint32_t first_cpu, end_cpu; /* Among the timeline's tracks. */
 
 	/* Its own part of the timeline's figures. */
 	struct trust trust;
 	int64_t observed_ns, lost_ns, cpu_busy_ns;
+	int64_t withheld_ns; /* Of the window: what it did not see, and the others left out too. */
 	bool saw_sched_waking;
-	struct names names; /* Of a joined host. So no two hosts have a program in common. */
+	struct names
+		names; /* Of a joined host. So only the hosts of a tier have a program in common. */
+};
+
+/* Hosts that do the same work, and do it alike. Most tiers have one. */
+struct tier {
+	const char *name; /* "app*", or that of its one host. */
+	index_vector hosts;
+	uint32_t cpus;
+	double busy_cpus;
 };
 
 /* The network between two hosts. Each figure for one way is by the host that sends. */
@@ -83,13 +94,4 @@ static inline int64_t wire_round_trip_ns(const struct wire *wire)
 static inline int64_t host_time_of_stamp(const struct host *host, int64_t stamp_ns)
 {
 	return clock_to_shared(&host->clock, stamp_ns - host->facts->origin_ns);
-}
-
-/* What follows "HOST:" in a word of the user's; NULL unless it begins so, with this host. */
-static inline const char *host_takes_word(const struct host *host, const char *word)
-{
-	size_t length = host->name ? strlen(host->name) : 0;
-	return length && strncmp(word, host->name, length) == 0 && word[length] == ':'
-		       ? word + length + 1
-		       : NULL;
 }

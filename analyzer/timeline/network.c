@@ -1,5 +1,7 @@
 #include "analyzer/timeline/network.h"
 
+#include <fnmatch.h>
+
 #include "common/units.h"
 
 enum {
@@ -237,6 +239,12 @@ void network_forget(struct network *network)
 	memset(network->packets, 0, sizeof(network->packets));
 }
 
+static bool names_link_of(const char *word, const char *host, const char *link)
+{
+	AUTO(free) char *label = host ? text_format("%s:%s", host, link) : NULL;
+	return label && fnmatch(word, label, 0) == 0;
+}
+
 static double capacity_of(const struct builder *builder, const struct source *link)
 {
 	const char *name = link->name;
@@ -249,7 +257,8 @@ static double capacity_of(const struct builder *builder, const struct source *li
 	    BEYOND_ITS_SPEED * bits_per_second)
 		bits_per_second = 0;
 	VECTOR_EACH(given, &builder->options->link_speeds)
-		if (strcmp(given->interface, name) == 0)
+		if (strcmp(given->interface, name) == 0 ||
+		    names_link_of(given->interface, builder->options->host, name))
 			bits_per_second = given->bits_per_second;
 	return bits_per_second;
 }

@@ -16,6 +16,6 @@ void peers_note(struct builder *builder, const char *address, int32_t port, stru
 		peer->wait_ns += builder_clip(builder, progress->since_ns, builder->now_ns);
 		receipt.peer = peer - timeline->peers.items;
 	}
-	if (builder->options->is_for_joining)
+	if (builder->options->host)
 		VECTOR_PUSH(&timeline->receipts, receipt);
 }

@@ -293,7 +293,7 @@ static void note_arrival(struct sockets *sockets, struct socket *socket, const s
 	if (event->type == EVENT_SOCKET_QUEUE && socket->port > 0)
 		note_queue(listener_of(sockets, socket), socket, event);
 	if (event->type == EVENT_SOCKET_ESTABLISHED && socket->side == SIDE_SERVER &&
-	    sockets->builder->options->is_for_joining)
+	    sockets->builder->options->host)
 		note_crowding(sockets, socket);
 	socket->has_heard |= event->type == EVENT_SOCKET_ARRIVAL && event->size;
 	if (event->type == EVENT_SOCKET_ARRIVAL && event->size && !socket->arrived_ns)
@@ -311,7 +311,7 @@ static void split_requests(struct sockets *sockets, const struct socket *socket,
 		 builder_in_window(sockets->builder))
 		traffic_of(sockets->builder, current)->interleavings++;
 	else if (socket->side == SIDE_CLIENT && event->type == EVENT_SOCKET_READ &&
-		 sockets->builder->options->is_for_joining && is_real_thread(current))
+		 sockets->builder->options->host && is_real_thread(current))
 		connections_note_far_call(sockets->connections, socket - sockets->all.items,
 					  socket->id, current);
 }

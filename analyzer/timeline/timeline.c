@@ -247,8 +247,32 @@ static bool trails_switch(const struct builder *builder, const struct event *eve
 	return event->type == EVENT_OTHER && event->tid == builder->cpus.items[event->cpu].left_tid;
 }
 
+static void regain_sight_if_due(struct builder *builder, int64_t time_ns)
+{
+	if (builder->is_blind && !builder->is_paused && !builder->loss_is_open &&
+	    time_ns >= builder->loss_until_ns)
+		regain_sight(builder, builder->loss_until_ns);
+}
+
+/* What another host did not see is a gap here too, though nothing is lost. */
+static void pass_gaps(struct builder *builder, int64_t time_ns)
+{
+	const interval_vector *gaps = builder->options->gaps;
+	for (; builder->gaps_passed < gaps->count; builder->gaps_passed++) {
+		struct interval gap = gaps->items[builder->gaps_passed];
+		if (gap.start_ns > time_ns)
+			return;
+		regain_sight_if_due(builder, gap.start_ns);
+		builder->now_ns = GREATER(builder->now_ns, gap.start_ns);
+		builder->loss_until_ns = GREATER(builder->loss_until_ns, gap.end_ns);
+		lose_sight(builder, gap.start_ns);
+	}
+}
+
 static void feed(struct builder *builder, const struct event *event)
 {
+	if (builder->options->gaps)
+		pass_gaps(builder, event->time_ns);
 	builder->now_ns = event->time_ns;
 	while (builder->cpus.count <= event->cpu) {
 		VECTOR_PUSH(&builder->cpus, (struct cpu_progress){ .current = NO_INDEX,
@@ -262,9 +286,7 @@ static void feed(struct builder *builder, const struct event *event)
 		builder->loss_until_ns = event->time_ns;
 		builder->loss_is_open = false;
 	}
-	if (builder->is_blind && !builder->is_paused && !builder->loss_is_open &&
-	    event->time_ns >= builder->loss_until_ns)
-		regain_sight(builder, builder->loss_until_ns);
+	regain_sight_if_due(builder, event->time_ns);
 
 	if (event->type >= EVENT_LOSS) {
 		feed_note(builder, event);
@@ -341,9 +363,20 @@ void timeline_add_up(struct timeline *timeline)
 		add_up(timeline, thread);
 }
 
+void timeline_add_to_tier(struct timeline *timeline, uint32_t number)
+{
+	const struct host *host = &timeline->hosts.items[number];
+	struct tier *tier = &timeline->tiers.items[host->tier];
+	VECTOR_PUSH(&tier->hosts, number);
+	tier->cpus += host->facts->cpus;
+	tier->busy_cpus += RATIO(host->cpu_busy_ns, host->observed_ns);
+}
+
 static void finish(struct builder *builder)
 {
 	struct timeline *timeline = builder->timeline;
+	if (builder->options->gaps)
+		pass_gaps(builder, timeline->facts->duration_ns);
 	builder->now_ns = timeline->facts->duration_ns;
 	lose_sight(builder, builder->now_ns);
 	identity_finish(builder);
@@ -361,6 +394,8 @@ static void finish(struct builder *builder)
 				   .lost_ns = timeline->lost_ns,
 				   .cpu_busy_ns = timeline->cpu_busy_ns,
 				   .saw_sched_waking = timeline->saw_sched_waking });
+	VECTOR_PUSH(&timeline->tiers, (struct tier){ .name = builder->metadata->host });
+	timeline_add_to_tier(timeline, 0);
 }
 
 struct error *timeline_build(struct input *input, const struct timeline_options *options,
@@ -397,6 +432,9 @@ void timeline_free(struct timeline *timeline)
 	VECTOR_EACH(host, &timeline->hosts)
 		names_release(&host->names);
 	free(timeline->hosts.items);
+	VECTOR_EACH(tier, &timeline->tiers)
+		free(tier->hosts.items);
+	free(timeline->tiers.items);
 	free(timeline->wires.items);
 	map_release(&timeline->wire_by_hosts);
 	free(timeline->peers.items);
@@ -431,6 +469,26 @@ void timeline_free(struct timeline *timeline)
 	free(timeline);
 }
 
+static int by_start(const void *left, const void *right)
+{
+	return COMPARE(((const struct interval *)left)->start_ns,
+		       ((const struct interval *)right)->start_ns);
+}
+
+void intervals_unite(interval_vector *intervals)
+{
+	VECTOR_SORT(intervals, by_start);
+	size_t kept = 0;
+	VECTOR_EACH(next, intervals) {
+		struct interval *last = kept ? &intervals->items[kept - 1] : NULL;
+		if (last && next->start_ns <= last->end_ns)
+			last->end_ns = GREATER(last->end_ns, next->end_ns);
+		else
+			intervals->items[kept++] = *next;
+	}
+	intervals->count = kept;
+}
+
 int64_t timeline_observed_within(const struct timeline *timeline, int64_t from_ns, int64_t to_ns)
 {
 	int64_t sum_ns = 0;
@@ -438,13 +496,6 @@ int64_t timeline_observed_within(const struct timeline *timeline, int64_t from_n
 		sum_ns +=
 			GREATER(LESSER(seen->end_ns, to_ns) - GREATER(seen->start_ns, from_ns), 0);
 	return sum_ns;
-}
-
-char *timeline_name_on(const struct timeline *timeline, uint32_t host, const char *name)
-{
-	return timeline_is_joined(timeline) && host != NO_INDEX
-		       ? text_format("%s:%s", timeline->hosts.items[host].name, name)
-		       : text_copy(name);
 }
 
 const char *thread_scope_at(const struct thread *thread, int64_t time_ns)

@@ -82,6 +82,9 @@ static inline int64_t interval_overlap(struct interval interval, int64_t start_n
 	return GREATER(LESSER(end_ns, interval.end_ns) - GREATER(start_ns, interval.start_ns), 0);
 }
 
+/* Sorts them, and makes one of any that meet. */
+void intervals_unite(interval_vector *intervals);
+
 /* Where one thread waits, as the kernel told it: only with FACT_CALLS. */
 struct spot {
 	uint32_t thread;
@@ -223,9 +226,10 @@ struct thread {
 /* A waker that is no thread. The figures are for disks and interfaces. */
 struct source {
 	enum kind kind;
-	const char *name, *label;   /* The label has the host too, if there are several. */
-	uint32_t host;              /* NO_INDEX for a wire, and for what all hosts have alike. */
-	const struct wire *wire;    /* Or NULL. */
+	const char *name, *label; /* The label has the host too, if there are several. */
+	uint32_t host;            /* NO_INDEX for a wire, and for what all hosts have alike. */
+	const struct wire *wire;  /* Or NULL. */
+	uint32_t like_ordinal; /* Plus 1: the source that stands for those of a whole tier; or 0. */
 	uint64_t operations, bytes; /* Requests completed, or packets sent. */
 	int64_t busy_ns;
 	int64_t in_flight_ns;   /* Summed over requests. */
@@ -259,7 +263,10 @@ struct timeline_options {
 	const struct policy *policy;
 	int64_t from_ns, to_ns;
 	VECTOR(struct link_speed) link_speeds;
-	bool is_for_joining; /* Keeps the receipts, and which socket each connection is. */
+	/* Its name, if it is to be joined: then the receipts are kept, and which socket each
+	 * connection is. */
+	const char *host;
+	const interval_vector *gaps; /* To leave out as if unseen, in time order; or NULL. */
 	void (*on_progress)(void *observer, int64_t reached_ns); /* Or NULL. */
 	void *observer;
 };
@@ -276,6 +283,7 @@ struct timeline {
 				*/
 
 	VECTOR(struct host) hosts;
+	VECTOR(struct tier) tiers;
 	VECTOR(struct wire) wires;
 	struct map wire_by_hosts;      /* The lower comes first. */
 	VECTOR(struct thread) threads; /* In order of first sight. */
@@ -308,6 +316,8 @@ DEFINE_AUTO(struct timeline, timeline_free)
 
 /* Works out the sums of each thread and spot from the tracks. */
 void timeline_add_up(struct timeline *timeline);
+/* Lists the host in the tier that it names, with its CPUs. */
+void timeline_add_to_tier(struct timeline *timeline, uint32_t number);
 /* Sorts the calls, once all are listed. */
 void timeline_sort_calls(struct timeline *timeline);
 
@@ -358,6 +368,15 @@ static inline const struct host *timeline_host_of(const struct timeline *timelin
 
 /* "db:postgres" where there are several hosts, and otherwise the name. The caller frees it. */
 char *timeline_name_on(const struct timeline *timeline, uint32_t host, const char *name);
+/* The same with the host's tier: "app*:gunicorn". */
+char *timeline_name_in_tier(const struct timeline *timeline, uint32_t host, const char *name);
+/* What follows "HOST:" in a word of the user's; NULL unless that names the host, or its tier. */
+const char *timeline_word_for(const struct timeline *timeline, uint32_t host, const char *word);
+
+static inline const struct tier *timeline_tier_of(const struct timeline *timeline, uint32_t host)
+{
+	return &timeline->tiers.items[timeline->hosts.items[host].tier];
+}
 
 /* NULL if they exchanged nothing. */
 static inline const struct wire *timeline_wire_between(const struct timeline *timeline, uint32_t a,

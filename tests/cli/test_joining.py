@@ -3,11 +3,12 @@ import gzip
 import json
 
 import pytest
-from forge_hosts import ESTABLISHED, QUEUE, RETRANSMIT, Cluster
+from forge_hosts import ESTABLISHED, RETRANSMIT, Cluster
 from forge_sockets import SERVER, SOCKET, requests_of
 from product import Report, whywait
 
 YEAR_MS = 365 * 86400e3
+QUEUE = 43
 WIRE = "api", "network", "web<->db"
 
 
@@ -177,6 +178,64 @@ def test_a_full_queue_on_the_far_host_is_no_packet_loss(tmp_path, queued, cause)
     first = Report(tmp_path, "--comm", "api").first
     assert first["limits"][0]["cause"] == cause
     assert ("port 80 of db" if queued > 8 else "between web and db") in first["summary"]
+
+
+def balanced(folder, *serve_ms):
+    """The balancer keeps one call open to each app."""
+    cluster = Cluster()
+    front = cluster.machine("lb", *(f"proxy#{i}" for i in range(len(serve_ms))))
+    for i, each_ms in enumerate(serve_ms):
+        app = cluster.machine(f"app{i}", "api", offset_ms=1e5 * i)
+        cluster.link(front, app, threads=(f"proxy#{i}", None)).calls(serve_ms=each_ms)
+    cluster.save(folder)
+    return folder
+
+
+def test_like_hosts_are_one_tier(tmp_path):
+    report = Report(balanced(tmp_path, 6, 6.1, 5.9))
+    limit = report.first["limits"][0]
+    vertex = report.vertices[limit["vertex"]]
+    assert (vertex["label"], vertex["tier"]) == ("app*:api", "app*")
+    assert limit["gain"] == pytest.approx(7.2 / 4.2, rel=0.04) and len(report.findings) == 1
+    assert "app* stands for 3 hosts" in report.text
+    assert {thread["host"] for thread in report.threads("api")} == {"app0", "app1", "app2"}
+    assert {service["host"] for service in report.json["services"]} == {"app0", "app1", "app2"}
+    assert requests_of(tmp_path, "--top", 1)["requests"][0]["steps"][0]["host"] == "app1"
+    assert Report(tmp_path, "--what-if", "app*:api=0").first["what_if"]["gain"] > 4
+    assert "no group" in whywait("report", tmp_path, "--what-if", "app1:api=0", status=1).stderr
+    assert [host["tier"] for host in Report(tmp_path, "--group", "none").json["hosts"]] == [
+        "lb", "app0", "app1", "app2"]
+
+
+def test_a_host_that_stands_out_is_not_in_the_tier(tmp_path):
+    hosts = Report(balanced(tmp_path, 12, 6, 6, 6)).json["hosts"]
+    assert [host["tier"] for host in hosts] == ["lb", "app0", "app1+2", "app1+2", "app1+2"]
+
+
+@pytest.mark.parametrize("paused", ["web", "db"])
+def test_a_pause_on_one_host_is_a_pause_on_all(tmp_path, paused):
+    cluster = Cluster()
+    cluster.link(*(cluster.machine(name, thread, pauses=[(200, 800)] * (name == paused))
+                   for name, thread in (("web", "api"), ("db", "store")))).calls(serve_ms=6)
+    cluster.save(tmp_path)
+    report = Report(tmp_path)
+    assert report.top == ("store", "cpu", None) and len(report.findings) == 1
+    assert report.recording["observed_s"] == pytest.approx(0.4, abs=0.01)
+    assert report.first["limits"][0]["gain"] == pytest.approx(7.2 / 4.2, rel=0.05)
+    assert report.warnings == ["shared_gap"]
+
+
+def test_the_order_of_the_hosts_changes_nothing(tmp_path):
+    three_tiers(tmp_path, slow_at=(10, 30, 50, 70))
+
+    def answer(*hosts):
+        report = Report(*(tmp_path / host for host in hosts), with_text=False)
+        return ([(report.vertices[limit["vertex"]]["label"], round(limit["share"], 2))
+                 for limit in report.first["limits"][:1]],
+                sorted((s["host"], s["count"], [c["times"] for c in s["slow"]])
+                       for s in report.json["services"]),
+                sorted((t["host"], round(t["running_s"], 3)) for t in report.json["threads"]))
+    assert answer("web", "app", "db") == answer("db", "web", "app")
 
 
 def test_a_host_may_precede_a_pid_or_a_glob(tmp_path):

@@ -4,32 +4,59 @@ enum {
 	MOST_HOSTS_NAMED = 3
 };
 
-static double busy_percent(const struct host *host)
+static double busy_percent(const struct tier *tier)
 {
-	return 100 * RATIO(host->cpu_busy_ns, (double)host->observed_ns * host->facts->cpus);
+	return 100 * RATIO(tier->busy_cpus, tier->cpus);
 }
 
 char *words_hosts(const struct timeline *timeline)
 {
 	char *text = text_format("%zu hosts (CPUs busy: ", timeline->hosts.count);
-	const struct host *first = timeline->hosts.items, *busiest = first;
-	VECTOR_EACH(host, &timeline->hosts) {
-		busiest = busy_percent(host) > busy_percent(busiest) ? host : busiest;
-		if (timeline->hosts.count <= MOST_HOSTS_NAMED)
-			text_append(&text, "%s%s %.0f%%", host == first ? "" : ", ", host->name,
-				    busy_percent(host));
+	const struct tier *first = timeline->tiers.items, *busiest = first;
+	VECTOR_EACH(tier, &timeline->tiers) {
+		busiest = busy_percent(tier) > busy_percent(busiest) ? tier : busiest;
+		if (timeline->tiers.count <= MOST_HOSTS_NAMED)
+			text_append(&text, "%s%s %.0f%%", tier == first ? "" : ", ", tier->name,
+				    busy_percent(tier));
 	}
-	if (timeline->hosts.count > MOST_HOSTS_NAMED)
+	if (timeline->tiers.count > MOST_HOSTS_NAMED)
 		text_append(&text, "at most %.0f%%, on %s", busy_percent(busiest), busiest->name);
 	text_append(&text, ")");
 	return text;
 }
 
+char *words_tier_note(const struct timeline *timeline, const struct tier *tier)
+{
+	char *text = text_format("%s stands for %zu hosts that work alike (", tier->name,
+				 tier->hosts.count);
+	for (size_t i = 0; i < LESSER(tier->hosts.count, MOST_HOSTS_NAMED); i++)
+		text_append(&text, "%s%s", i ? ", " : "",
+			    timeline->hosts.items[tier->hosts.items[i]].name);
+	text_append(&text, "%s). Counts are of all together, and a change is to each.",
+		    tier->hosts.count > MOST_HOSTS_NAMED ? " and more" : "");
+	return text;
+}
+
+char *words_clocks(const struct timeline *timeline)
+{
+	if (!timeline_is_joined(timeline))
+		return NULL;
+	const struct host *worst = timeline->hosts.items;
+	VECTOR_EACH(host, &timeline->hosts)
+		worst = host->clock.error_ns > worst->clock.error_ns ? host : worst;
+	return text_format(
+		"The clocks were set from the traffic. An instant on %s may be off by %s "
+		"against %s%s. Lengths of time on one host, and round trips, are exact.",
+		worst->name, show_duration(worst->clock.error_ns).text,
+		timeline->hosts.items[0].name,
+		timeline->hosts.count > 2 ? ", and none by more" : "");
+}
+
 char *words_wire(const struct timeline *timeline, const struct wire *wire)
 {
 	return text_format("the network between %s and %s",
-			   timeline->hosts.items[wire->hosts[0]].name,
-			   timeline->hosts.items[wire->hosts[1]].name);
+			   timeline_tier_of(timeline, wire->hosts[0])->name,
+			   timeline_tier_of(timeline, wire->hosts[1])->name);
 }
 
 char *words_wire_note(const struct timeline *timeline, const struct wire *wire)
@@ -53,8 +80,8 @@ char *words_wire_change(const struct timeline *timeline, const struct wire *wire
 		return text_format(
 			"Have %s send half as much to %s, as by compressing it, or double "
 			"the link's speed, its rate limit or TCP's buffers",
-			timeline->hosts.items[wire->hosts[side]].name,
-			timeline->hosts.items[wire->hosts[!side]].name);
+			timeline_tier_of(timeline, wire->hosts[side])->name,
+			timeline_tier_of(timeline, wire->hosts[!side])->name);
 	return text_format(
 		"Make half as many round trips over %s, or halve the %s that each takes: "
 		"bring the hosts closer, or find the queue on the way",

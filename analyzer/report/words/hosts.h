@@ -5,6 +5,10 @@
 
 /* "2 hosts (web 12% busy, db 80%)" */
 char *words_hosts(const struct timeline *timeline);
+/* Which hosts the tier has, in a sentence or two. */
+char *words_tier_note(const struct timeline *timeline, const struct tier *tier);
+/* How well the hosts' clocks agree; NULL for one host. */
+char *words_clocks(const struct timeline *timeline);
 /* "the network between web and db" */
 char *words_wire(const struct timeline *timeline, const struct wire *wire);
 /* What the wire's messages take, in a sentence or two. */

@@ -79,9 +79,9 @@ char *words_subject(const struct result *result)
 		if (vertex == NO_INDEX || !result->in_scope[vertex] || thread->in_kernel)
 			continue;
 		AUTO(free)
-		char *program =
-			timeline_name_on(timeline, thread->host,
-					 timeline_program_of(timeline, thread) ?: thread->name);
+		char *program = timeline_name_in_tier(timeline, thread->host,
+						      timeline_program_of(timeline, thread)
+							      ?: thread->name);
 		uint32_t name = names_number(&names, span_of(program));
 		tally_add(&running, name, thread->state_ns[STATE_RUNNING]);
 		tally_add(&lives, name, thread_observed_ns(thread));

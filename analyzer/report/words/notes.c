@@ -248,7 +248,10 @@ static void note_context(const struct result *result, const struct finding *find
 	if (graph_cpus_are_full(graph, top->item.vertex))
 		NOTE("Every CPU%s%s is busy, so more threads or workers will not help.",
 		     is_joined ? " of " : "",
-		     is_joined ? graph_host_of(graph, top->item.vertex)->name : "");
+		     is_joined ? graph_tier_of(graph, top->item.vertex)->name : "");
+	if (group->spans_hosts)
+		VECTOR_PUSH(notes, words_tier_note(graph->timeline,
+						   graph_tier_of(graph, top->item.vertex)));
 	if (finding->lead || finding->verdict != VERDICT_LIMITED)
 		return;
 	if (top->where.own_frame && top->where.own_frame->language && finding->service.per_second &&

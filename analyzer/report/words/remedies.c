@@ -50,13 +50,13 @@ static char *name_port(const struct graph *graph, const struct fix *fix)
 		     : NULL;
 	if (!wire)
 		return text;
-	int side = wire_side_of(wire, graph_vertex(graph, wait->group)->host);
-	const struct host *hosts = graph->timeline->hosts.items;
+	const struct tier *ends[] = { timeline_tier_of(graph->timeline, wire->hosts[0]),
+				      timeline_tier_of(graph->timeline, wire->hosts[1]) };
 	if (stall->trigger == TRIGGER_ACCEPT_QUEUE)
-		text_append(&text, " of %s", hosts[wire->hosts[!side]].name);
+		text_append(&text, " of %s",
+			    ends[ends[0] == graph_tier_of(graph, wait->group)]->name);
 	else
-		text_append(&text, " between %s and %s", hosts[wire->hosts[0]].name,
-			    hosts[wire->hosts[1]].name);
+		text_append(&text, " between %s and %s", ends[0]->name, ends[1]->name);
 	return text;
 }
 

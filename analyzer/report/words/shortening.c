@@ -144,8 +144,8 @@ char *shortening_change(const struct result *result, const struct finding *findi
 	if (limit != finding->limits.items || service->calls_each < graph->policy->dominant_share)
 		return text;
 	AUTO(free)
-	char *server = timeline_name_on(graph->timeline, graph_vertex(graph, service->vertex)->host,
-					graph_program_of(graph, service->vertex) ?: "the server");
+	char *server = graph_name_at(graph, graph_vertex(graph, service->vertex),
+				     graph_program_of(graph, service->vertex) ?: "the server");
 	text_append(&text,
 		    ". Or call it less: each request to %s makes %.1f calls to it, so cache "
 		    "the answers, or find why a cache misses",

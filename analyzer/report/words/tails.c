@@ -231,6 +231,11 @@ static char *summarise(const struct service *service, const struct slow_cause *c
 		AUTO(free) char *trouble = remedy_story(graph, &cause->setting);
 		text_append(&text, " %s.", trouble);
 	}
+	const struct tally_entry *most = tally_heaviest(&facts->hosts);
+	if (most && timeline_tier_of(graph->timeline, most->key)->hosts.count > 1 &&
+	    RATIO(most->sum, facts->hosts.total) >= graph->policy->saturated_share)
+		text_append(&text, " That happens on %s.",
+			    graph->timeline->hosts.items[most->key].name);
 	if (facts->neighbour.vertex != NO_INDEX)
 		text_append(&text, " At those times %s gives the disk %.0f%% of its load.",
 			    label_of(graph, facts->neighbour.vertex), 100 * facts->neighbour.share);

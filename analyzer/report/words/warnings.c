@@ -217,6 +217,10 @@ static void warn_of_host(const struct result *result, uint32_t number, warning_v
 		warnings_add(warnings, warning->code, "%s", warning->message);
 	if (host->facts->lost)
 		warn_of_loss(host, warnings);
+	if (host->withheld_ns > host->lost_ns + timeline->observed_ns / 100)
+		warnings_add(warnings, "shared_gap",
+			     "%s was not recorded, and is left out on all hosts",
+			     show_duration(host->withheld_ns).text);
 	double stolen = result_stolen_share(timeline, host);
 	if (stolen)
 		warnings_add(warnings, "stolen_time",

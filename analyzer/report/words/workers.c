@@ -34,7 +34,7 @@ static char *name_job(const struct graph *graph, const struct finding *finding)
 				 "or a slow transfer");
 	if (cause_is(wait->cause.name, "net.name_lookup"))
 		return text_copy("waiting for name lookups");
-	if (wait->wire && graph_wire_at(graph, top->item.on) == wait->wire)
+	if (wait->wire && top->item.on == graph->vertex_of_source[wait->wire->source])
 		return text_format("on round trips over the network (%s each) to %s",
 				   show_duration(wire_round_trip_ns(wait->wire)
 							 ?: wait->wire->least_round_trip_ns)
@@ -342,7 +342,7 @@ char *workers_wall(const struct graph *graph, const struct fix *fix)
 		text = room->vertex == NO_INDEX
 			       ? text_copy("the CPUs fill")
 			       : text_format("the CPUs of %s fill",
-					     graph_host_of(graph, room->vertex)->name);
+					     graph_tier_of(graph, room->vertex)->name);
 		break;
 	case WALL_ONE_CPU:
 		text = text_format("%s fills a CPU", name);
