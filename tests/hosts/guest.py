@@ -8,6 +8,7 @@ import time
 from hosts.image import output_of
 
 BOOT_S = 240
+LOGIN_S = 60
 COMMAND_S = 240
 FAST_IOPS = 5000
 SSH_HOST = """Host {alias}
@@ -91,8 +92,13 @@ class Guest:
     def connect(self):
         """All commands share one connection, since each new one takes long under emulation."""
         await_true(self.is_ready, "a guest to boot", BOOT_S)
-        self.master = subprocess.Popen([*self.ssh, "-M", "-N"], stdin=subprocess.DEVNULL)
-        await_true((self.folder / "master").exists, "sshd")
+        await_true(self.try_to_connect, f"the sshd of {self.folder.name}", LOGIN_S)
+
+    def try_to_connect(self):
+        """sshd goes into the background before it listens, so the first try may be too early."""
+        if not self.master or self.master.poll() is not None:
+            self.master = subprocess.Popen([*self.ssh, "-q", "-M", "-N"], stdin=subprocess.DEVNULL)
+        return (self.folder / "master").exists()
 
     def close(self):
         for process in filter(None, (self.master, self.qemu)):
