@@ -9,6 +9,7 @@ from hosts.guest import COMMAND_S
 TRUTH = "truth.json"
 WARM_UP_S = 2
 FOR_EVER_S = 3600
+MOST_DRIFT = 0.01
 
 
 @contextlib.contextmanager
@@ -66,6 +67,16 @@ def read_clocks(case, rig):
     return {host: guest.read_clock() for host, guest in zip(case.hosts, rig.guests)}
 
 
+def require_true_clocks(before, after):
+    """A guest that boots on a busy machine may misjudge its clock's speed, even tenfold."""
+    for host, last in after.items():
+        first = before[host]
+        speed = (last["own_s"] - first["own_s"]) / (last["true_s"] - first["true_s"])
+        if abs(speed - 1) > MOST_DRIFT:
+            raise RuntimeError(f"the clock of {host} runs at {speed:.2f} times the true speed; "
+                               "run this again on a quiet machine")
+
+
 def perform(case, rig, kept, pairs, seconds=None):
     """With no pairs, the measurements that were kept before stay."""
     measured = read_truth(kept)["measured"] if (kept / TRUTH).exists() else None
@@ -77,6 +88,7 @@ def perform(case, rig, kept, pairs, seconds=None):
         clocks = [read_clocks(case, rig)]
         record(case, rig, fresh, seconds or case.recording_s)
         clocks.append(read_clocks(case, rig))
+    require_true_clocks(*clocks)
     truth = case.truth._asdict() | {
         "measured": measured, "clocks": clocks, "nat": bool(case.translated),
         "netem": {"plain": case.netem(False), "eased": case.netem(True)}}
