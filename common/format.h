@@ -10,6 +10,8 @@
 #define FORMAT_SAMPLES_FILE "samples"
 #define FORMAT_MARKS_FILE "marks"
 #define FORMAT_HOSTS_FILE "hosts" /* Beside the recordings of several hosts, which it lists. */
+/* A report keeps each host's files open, and weighs each pair when it sets the clocks. */
+#define MOST_HOSTS 256
 /* Plain copies of other files. */
 #define FORMAT_OBJECT_FILE "object-%u"
 #define FORMAT_DEBUG_FILE "debug-%u"

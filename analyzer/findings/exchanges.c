@@ -204,7 +204,8 @@ void exchanges_find(struct parts *parts)
 		return;
 	const struct load *caller = NULL;
 	VECTOR_EACH(load, &parts->census->loads)
-		if (is_chatty(parts->graph, load) && (!caller || load->calls > caller->calls))
+		if (is_chatty(parts->graph, load) && !crew_pipelines(parts->census, load) &&
+		    (!caller || load->calls > caller->calls))
 			caller = load;
 	if (caller)
 		add_round_trips(parts, caller);

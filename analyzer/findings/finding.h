@@ -29,6 +29,8 @@ struct tasks tasks_find(const struct graph *graph, uint32_t group, const struct 
 			size_t count);
 /* Sets the tasks and the caller. Work that always queues in a runtime overrules the verdict. */
 void tasks_judge(const struct census *census, struct finding *finding);
+/* Sets the holding, once the crew is known. Without a lock, its limit is the first. */
+void holding_find(const struct path *path, struct finding *finding);
 /* Lists all the fixes, once the limits have their gains. */
 void fixes_list(const struct path *path, const struct census *census,
 		const struct staffing *staffing, struct finding *finding);

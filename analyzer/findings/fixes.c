@@ -42,7 +42,7 @@ static void add_shortenings(const struct policy *policy, struct finding *finding
 static struct location location_of_job(const struct graph *graph, const struct finding *finding)
 {
 	const struct crew *crew = &finding->crew;
-	const struct limit *top = finding->limits.items;
+	const struct limit *top = finding->holding.limit;
 	if (crew->is_of_tasks)
 		return finding->tasks.serving.own_frame ? finding->tasks.serving
 							: finding->tasks.waiting;
@@ -50,7 +50,10 @@ static struct location location_of_job(const struct graph *graph, const struct f
 		return location_of(graph, NULL, crew->spin_stack);
 	if (crew->queue && cause_is(crew->queue->cause.name, "lock.kernel"))
 		return location_of_wait(graph, crew->queue);
-	bool is_held_by_another = crew->queue && waker_group(crew->queue) != crew->vertex;
+	if (top != finding->limits.items && top->item.vertex != crew->vertex &&
+	    (!crew->wait || waker_group(crew->wait) != top->item.vertex))
+		return top->where;
+	bool is_held_by_another = finding->holding.holder != crew->vertex;
 	/* A holder that waits for its client seems idle, so its own longest wait is another. */
 	bool waits_elsewhere = crew->queue && crew->wait && crew->wait->kind == WAIT_DEVICE &&
 			       top->item.resource != RESOURCE_DISK;
@@ -68,11 +71,12 @@ static struct fix fix_for_crew(const struct census *census, const struct finding
 	const struct crew *crew = &finding->crew;
 	struct fix fix = { isinf(workers) ? FIX_NARROW_LOCK : FIX_MORE_WORKERS,
 			   crew->vertex,
-			   finding->limits.items,
+			   finding->holding.limit,
 			   .share = crew->path_share,
 			   .where = location_of_job(graph, finding),
 			   .workers_before = crew->workers,
 			   .workers = workers,
+			   .deepens_pipeline = crew->shortage == SHORTAGE_SERIAL && crew->pipelines,
 			   .estimate = crew_estimate(census, crew, workers) };
 	if (crew->shortage == SHORTAGE_LOCK && crew->is_of_tasks)
 		fix.cause = "lock.user";
@@ -185,6 +189,7 @@ void fixes_list(const struct path *path, const struct census *census,
 		const struct tasks *tasks = &finding->tasks;
 		finding->crew = tasks->is_limit ? crew_of_tasks(&tasks->backlog, tasks->vertex)
 						: crew_find(path, census, finding->queue.wait);
+		holding_find(path, finding);
 		add_crew_fix(census, finding);
 	}
 	if (finding->verdict <= VERDICT_SERIALISED)

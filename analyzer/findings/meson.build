@@ -1,5 +1,6 @@
 stage_sources += files(
   'chain.c', 'comparison.c', 'counters.c', 'edges.c', 'exchanges.c', 'finding.c', 'fixes.c',
+  'holding.c',
   'grounds.c', 'knot.c', 'latency.c', 'latency_order.c', 'limits.c', 'overheads.c', 'pacing.c',
   'parts.c', 'progress.c', 'restarts.c', 'result.c', 'services.c', 'settings.c', 'slow_cause.c', 'slowest.c',
   'stopped.c', 'tasks.c', 'verdict.c',

@@ -116,6 +116,12 @@ struct queue {
 	struct location where;
 };
 
+/* What goes on while threads wait for a lock. */
+struct holding {
+	const struct limit *limit;
+	uint32_t holder; /* The group that has the lock then. */
+};
+
 /* Where a runtime's tasks wait, and where those are that they wait for. */
 struct tasks {
 	struct backlog backlog;
@@ -178,6 +184,7 @@ struct fix {
 	struct location where;
 	struct grounds grounds;
 	double workers_before, workers; /* For FIX_MORE_WORKERS. */
+	bool deepens_pipeline;          /* Only their ratio then counts calls. */
 
 	enum withheld withheld;
 	struct estimate estimate; /* Within the phase. */
@@ -203,7 +210,8 @@ struct finding {
 	const struct fix
 		*lead; /* The one that says more of the cause than the first limit; or NULL. */
 	struct crew crew;
-	index_vector chain; /* Each of these vertices waits for the next. */
+	struct holding holding; /* For a crew with a shortage. */
+	index_vector chain;     /* Each of these vertices waits for the next. */
 	struct service_rate service;
 	struct queue queue;
 	struct tasks tasks;

@@ -25,7 +25,18 @@ static bool *find_reach(const struct matches *matches, const bool *is_barred)
 	return reaches;
 }
 
-/* The largest set in which each clock is bounded from both sides. Of equals, the first. */
+static bool has_target(const struct matches *matches, const index_vector *set)
+{
+	VECTOR_EACH(host, set)
+		if (matches->roster->hosts.items[*host].has_target)
+			return true;
+	return false;
+}
+
+/*
+ * The largest set in which each clock is bounded from both sides. One with a target goes before
+ * any without. Of equals, the first.
+ */
 static index_vector largest_set(const struct matches *matches, const bool *is_barred)
 {
 	size_t hosts = matches->host_count;
@@ -36,7 +47,8 @@ static index_vector largest_set(const struct matches *matches, const bool *is_ba
 		for (uint32_t host = 0; host < hosts; host++)
 			if (reaches[first * hosts + host] && reaches[host * hosts + first])
 				VECTOR_PUSH(&set, host);
-		if (set.count > largest.count) {
+		if ((COMPARE(has_target(matches, &set), has_target(matches, &largest))
+			     ?: COMPARE(set.count, largest.count)) > 0) {
 			index_vector smaller = largest;
 			largest = set;
 			set = smaller;
@@ -93,15 +105,24 @@ static struct window window_of(const struct matches *matches, const struct align
 	return (struct window){ clock->offset_ns, clock_to_shared(clock, duration_ns) };
 }
 
-static struct window shared_window(const struct matches *matches, const struct alignment *alignment)
+/* Of all joined hosts but one, or of all for NO_INDEX. */
+static struct window window_without(const struct matches *matches,
+				    const struct alignment *alignment, size_t left_out)
 {
 	struct window shared = { INT64_MIN, INT64_MAX };
 	for (size_t joined = 0; joined < alignment->hosts; joined++) {
+		if (joined == left_out)
+			continue;
 		struct window own = window_of(matches, alignment, joined);
 		shared.from_ns = GREATER(shared.from_ns, own.from_ns);
 		shared.to_ns = LESSER(shared.to_ns, own.to_ns);
 	}
 	return shared;
+}
+
+static struct window shared_window(const struct matches *matches, const struct alignment *alignment)
+{
+	return window_without(matches, alignment, NO_INDEX);
 }
 
 static int by_size(const void *a, const void *b)
@@ -167,12 +188,8 @@ static void drop_brief_hosts(struct matches *matches, struct alignment *alignmen
 	if (shared_ns >= least_ns)
 		return;
 	index_vector set = largest_lasting_set(matches, alignment, least_ns);
-	if (set.count < 2) {
+	if (set.count < 2 || has_target(matches, &set) < has_target(matches, &matches->by_joined)) {
 		free(set.items);
-		if (shared_ns > 0)
-			warnings_add(warnings, "short_overlap",
-				     "the recordings overlap for only %s; start them together",
-				     show_duration(shared_ns).text);
 		return;
 	}
 	SCOPED(vector_release) index_vector before = matches->by_joined;
@@ -185,6 +202,38 @@ static void drop_brief_hosts(struct matches *matches, struct alignment *alignmen
 				     given(matches, *host),
 				     shared_ns > 0 ? "overlap for only " : "not overlap in time",
 				     shared_ns > 0 ? show_duration(shared_ns).text : "");
+}
+
+/* Several hosts may cut the window alike, so that leaving out any one would not help. */
+static void warn_of_short_window(const struct matches *matches, const struct alignment *alignment,
+				 warning_vector *warnings)
+{
+	struct window shared = shared_window(matches, alignment);
+	int64_t shared_ns = shared.to_ns - shared.from_ns, longest_ns = 0, most_ns = 0,
+		least_ns = INT64_MAX;
+	uint32_t cutter = 0, briefest = 0;
+	VECTOR_EACH(host, &matches->by_joined) {
+		struct window rest =
+			window_without(matches, alignment, matches->hosts[*host].joined);
+		int64_t own_ns = matches->hosts[*host].ends.duration_ns;
+		cutter = rest.to_ns - rest.from_ns > most_ns ? *host : cutter;
+		most_ns = GREATER(most_ns, rest.to_ns - rest.from_ns);
+		briefest = own_ns < least_ns ? *host : briefest;
+		least_ns = LESSER(least_ns, own_ns);
+		longest_ns = GREATER(longest_ns, own_ns);
+	}
+	if (shared_ns < most_ns / 2)
+		warnings_add(warnings, "short_overlap",
+			     "'%s' cuts the time that the recordings share from %s to %s; record "
+			     "them together",
+			     given(matches, cutter), show_duration(most_ns).text,
+			     show_duration(shared_ns).text);
+	else if (shared_ns < longest_ns / 2)
+		warnings_add(warnings, "short_overlap",
+			     "the recordings overlap for only %s of %s, and '%s' is the shortest; "
+			     "record them together",
+			     show_duration(shared_ns).text, show_duration(longest_ns).text,
+			     given(matches, briefest));
 }
 
 static void warn_of_misfits(const struct alignment *alignment, struct messages *messages)
@@ -236,6 +285,20 @@ static struct error *explain_failure(const struct matches *matches)
 	return matches_explain(matches, host < matches->host_count ? host : 0);
 }
 
+/* Without any host that has a target, the answer would be about strangers. */
+static struct error *refuse_strangers(const struct matches *matches)
+{
+	uint32_t host = 0;
+	while (host < matches->host_count && !matches->roster->hosts.items[host].has_target)
+		host++;
+	if (host == matches->host_count || has_target(matches, &matches->by_joined))
+		return NULL;
+	AUTO(error_free) struct error *why = matches_explain(matches, host);
+	return error_hint(error_new(ERROR_BAD_TRACE,
+				    "the host with the target cannot be joined: %s", why->message),
+			  "give '%s' alone, or only the others", given(matches, host));
+}
+
 struct error *matches_choose(struct matches *matches, struct messages *messages)
 {
 	AUTO(free) bool *none = NEW_ARRAY(bool, matches->host_count);
@@ -246,6 +309,7 @@ struct error *matches_choose(struct matches *matches, struct messages *messages)
 	}
 	SCOPED(alignment_release) struct alignment alignment = { 0 };
 	join(matches, set, &alignment);
+	TRY(refuse_strangers(matches));
 	for (uint32_t host = 0; host < matches->host_count; host++) {
 		if (matches->hosts[host].joined != NO_INDEX)
 			continue;
@@ -260,6 +324,7 @@ struct error *matches_choose(struct matches *matches, struct messages *messages)
 					    "at no time were '%s' and the others all recording",
 					    given(matches, matches->by_joined.items[0])),
 				  RECORD_TOGETHER_HINT);
+	warn_of_short_window(matches, &alignment, &messages->warnings);
 	for (size_t joined = 0; joined < alignment.hosts; joined++)
 		alignment.clocks[joined].offset_ns -= shared.from_ns;
 	messages->duration_ns = shared.to_ns - shared.from_ns;

@@ -189,6 +189,7 @@ struct error *join_hosts(const struct messages *messages, struct join_options op
 	join_measure_wires(whole);
 	join_liken_sources(whole);
 	list_calls(whole);
+	timeline_sort_pickups(whole);
 	*samples_out = join_samples(&joining);
 	*timeline_out = TAKE(joining.whole);
 	return NULL;

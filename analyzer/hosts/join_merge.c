@@ -109,6 +109,7 @@ void join_merge(struct joining *joining, struct part *part)
 	MOVE_ITEMS(&whole->peers, &own->peers, 0);
 	MOVE_ITEMS(&whole->tcp_stalls, &own->tcp_stalls, 0);
 	MOVE_ITEMS(&whole->endpoints, &own->endpoints, 0);
+	MOVE_ITEMS(&whole->pickups, &own->pickups, 0);
 	MOVE_ITEMS(&whole->cgroups, &own->cgroups, 0);
 	MOVE_ITEMS(&whole->progress, &own->progress, 0);
 	timeline_free(TAKE(part->timeline));

@@ -155,6 +155,26 @@ static void rewrite_track(struct rewriter *rewriter, uint32_t thread)
 	*track = fresh;
 }
 
+/* Returns false if its sender stays unknown. */
+static bool rewrite_pickup(const struct joining *joining, const struct part *part,
+			   struct pickup *pickup)
+{
+	struct message message = { .host = part->host, .sent_ns = pickup->sent_ns };
+	if (pickup->sender != NO_INDEX)
+		pickup->sender += part->first.thread;
+	else if (messages_arrived(joining->messages, part->host, pickup->socket, pickup->arrived_ns,
+				  &message))
+		pickup->sender = sender_of(joining, &message);
+	pickup->far_host = message.host;
+	pickup->reader += part->first.thread;
+	pickup->arrived_ns = part_time(joining, part, pickup->arrived_ns);
+	pickup->read_ns = part_time(joining, part, pickup->read_ns);
+	pickup->sent_ns =
+		LESSER(clock_to_shared(joining->parts[message.host].clock, message.sent_ns),
+		       pickup->arrived_ns);
+	return pickup->sender != NO_INDEX;
+}
+
 void join_tracks(const struct joining *joining, struct part *part)
 {
 	struct timeline *own = part->timeline;
@@ -169,4 +189,9 @@ void join_tracks(const struct joining *joining, struct part *part)
 	for (uint32_t i = 0; i < own->threads.count; i++)
 		rewrite_track(&rewriter, i);
 	map_release(&rewriter.stalls);
+	size_t kept = 0;
+	VECTOR_EACH(pickup, &own->pickups)
+		if (rewrite_pickup(joining, part, pickup))
+			own->pickups.items[kept++] = *pickup;
+	own->pickups.count = kept;
 }

@@ -37,6 +37,33 @@ static void count_flight(struct timeline *whole, const struct flight *flight)
 	wire->flight_ns[side] += time_ns;
 }
 
+/* In a pipeline, an answer need not be to the latest call. */
+static bool takes_turns(const struct timeline *whole, const struct flight *flight)
+{
+	const struct traffic *caller = whole->threads.items[flight->waiter].traffic,
+			     *callee = whole->threads.items[flight->sender].traffic;
+	return caller && callee &&
+	       RATIO(caller->piled_calls, caller->calls) < whole->policy->negligible_share &&
+	       RATIO(callee->piled_requests, callee->requests) < whole->policy->negligible_share;
+}
+
+/*
+ * A call that queues at its callee ends no wait there, so nothing else ties the answer to it.
+ * However fast the callee, the answer comes no sooner than a round trip later.
+ */
+static void add_round_trip(struct timeline *whole, const struct flight *flight)
+{
+	int64_t trip_ns = whole->wires.items[flight->wire].least_round_trip_ns,
+		call_ns = flight->arrived_ns - flight->asked_ns;
+	if (flight->asked_ns && trip_ns < call_ns &&
+	    RATIO(trip_ns, call_ns) >= whole->policy->core_share && takes_turns(whole, flight))
+		VECTOR_PUSH(
+			&whole->pickups,
+			(struct pickup){ flight->asked_ns, flight->asked_ns + trip_ns,
+					 flight->arrived_ns, flight->waiter, flight->waiter,
+					 .far_host = whole->threads.items[flight->sender].host });
+}
+
 static void add_carrying(struct timeline *whole, uint32_t source, uint32_t host,
 			 struct interval time)
 {
@@ -114,8 +141,10 @@ void join_measure_wires(struct timeline *whole)
 	VECTOR_EACH(thread, &whole->threads) {
 		add_writers_waits(whole, thread);
 		if (thread->flights)
-			VECTOR_EACH(flight, &thread->flights->received)
+			VECTOR_EACH(flight, &thread->flights->received) {
 				count_flight(whole, flight);
+				add_round_trip(whole, flight);
+			}
 	}
 	VECTOR_EACH(thread, &whole->threads) {
 		if (!thread->flights)

@@ -109,6 +109,7 @@ static struct error *add_input(struct listing *listing, const struct input *inpu
 			    .is_recording = input->facts.recording,
 			    .is_bpf = metadata->backend == BACKEND_BPF,
 			    .has_sockets = input_tells(&input->facts, FACT_SOCKET_DATA),
+			    .has_target = metadata->target_kind != TARGET_EVERYTHING,
 			    .boot_id = metadata->boot_id ? text_copy(metadata->boot_id) : NULL,
 			    .from_ns = input->facts.origin_ns,
 			    .to_ns = metadata->complete ? metadata->end_ns : INT64_MAX,

@@ -2,18 +2,14 @@
 #pragma once
 
 #include "analyzer/input/input.h"
-
-/* Each host's files stay open, and each pair of hosts is weighed when the clocks are set. */
-enum {
-	MOST_HOSTS = 256
-};
+#include "common/format.h"
 
 struct roster_entry {
 	char *given; /* As the user would write it, for messages. */
 	char *path;  /* For input_open, as often as needed. */
 	char *name;  /* No two are alike, and none has a colon. */
 
-	bool is_recording, is_bpf, has_sockets;
+	bool is_recording, is_bpf, has_sockets, has_target;
 	char *boot_id;          /* Or NULL. */
 	int64_t from_ns, to_ns; /* On the clock of that boot. */
 };

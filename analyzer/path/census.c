@@ -57,6 +57,8 @@ static void add_traffic(const struct graph *graph, struct load *load)
 					sum.unread_ns + own->unread_ns,
 					sum.serving_ns + own->serving_ns,
 					sum.calling_ns + own->calling_ns,
+					.piled_requests = sum.piled_requests + own->piled_requests,
+					.piled_calls = sum.piled_calls + own->piled_calls,
 					.active = {
 						LESSER(sum.active.start_ns, own->active.start_ns),
 						GREATER(sum.active.end_ns, own->active.end_ns) } };
@@ -67,6 +69,8 @@ static void add_traffic(const struct graph *graph, struct load *load)
 		timeline_observed_within(graph->timeline, sum.active.start_ns, sum.active.end_ns);
 	load->requests = sum.requests;
 	load->calls = sum.calls;
+	load->piled_requests = sum.piled_requests;
+	load->piled_calls = sum.piled_calls;
 	load->connections = sum.connections;
 	load->kept_connections = sum.kept_connections;
 	load->call_rate = RATIO(sum.calls, to_seconds(seen_ns));

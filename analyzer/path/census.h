@@ -25,6 +25,7 @@ struct load {
 
 	/* From sockets; 0 where the input does not tell. */
 	uint64_t requests, calls, connections, kept_connections;
+	uint64_t piled_requests, piled_calls; /* With another under way on the same connection. */
 	double request_rate, call_rate, unread, serving, calling;
 	bool multiplexes;    /* Each thread takes turns among connections: an event loop. */
 	bool is_tied;        /* Each stays with one client, however slow, while others queue. */

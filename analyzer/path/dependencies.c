@@ -217,6 +217,24 @@ static void add_callees(struct survey *survey)
 	}
 }
 
+/* Of several callees that work side by side, only the slowest is ever waited for. */
+static void add_unawaited(struct survey *survey)
+{
+	const struct graph *graph = survey->graph;
+	SCOPED(tally_release) struct tally counts = { 0 };
+	VECTOR_EACH(pickup, &graph->timeline->pickups) {
+		uint32_t reader = graph->vertex_of_thread[pickup->reader],
+			 sender = graph->vertex_of_thread[pickup->sender];
+		if (pickup->is_request || reader == NO_INDEX || sender == NO_INDEX ||
+		    !depends_on(survey->dependencies, sender, reader))
+			continue;
+		tally_add(&counts, map_pair(reader, sender), 1);
+		if (tally_sum(&counts, map_pair(reader, sender)) ==
+		    (int64_t)survey->policy->least_repeats)
+			VECTOR_PUSH(&survey->dependencies->of[reader].partners, sender);
+	}
+}
+
 struct dependencies *dependencies_find(const struct graph *graph, bool any_wait)
 {
 	struct dependencies *dependencies = NEW(struct dependencies);
@@ -248,6 +266,7 @@ struct dependencies *dependencies_find(const struct graph *graph, bool any_wait)
 	}
 	weigh_single_waits(&survey);
 	add_callees(&survey);
+	add_unawaited(&survey);
 	free(survey.pairs.items);
 	free(survey.most_frequent);
 	map_release(&survey.pair_by_ends);

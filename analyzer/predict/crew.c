@@ -30,6 +30,16 @@ static double path_share_with_callees(const struct path *path, const struct cens
 	return share;
 }
 
+/* Calls that are on the wire show at the caller, and those that queue show at the callee. */
+bool crew_pipelines(const struct census *census, const struct load *caller)
+{
+	const struct activity *call = caller->longest[USE_CALL];
+	const struct load *callee = call ? census_load(census, waker_group(call)) : NULL;
+	double least = census->flows->graph->policy->dominant_share;
+	return RATIO(caller->piled_calls, caller->calls) >= least ||
+	       (callee && RATIO(callee->piled_requests, callee->requests) >= least);
+}
+
 static struct crew crew_of(const struct path *path, const struct census *census,
 			   const struct load *load)
 {
@@ -45,6 +55,7 @@ static struct crew crew_of(const struct path *path, const struct census *census,
 		.path_share = path_share_with_callees(path, census, load->vertex),
 		.starved = NO_INDEX,
 		.is_tied = load->is_tied,
+		.pipelines = crew_pipelines(census, load),
 		.spin_stack = NO_INDEX,
 	};
 }
@@ -213,6 +224,20 @@ static enum shortage shortage_of_self_driven(const struct census *census, const 
 		       : SHORTAGE_NONE;
 }
 
+/* How many of its callers' jobs are between hosts. No number of workers shortens their way. */
+static double jobs_on_wires(const struct census *census, const struct load *load)
+{
+	double answers = 0, trips_ns = 0;
+	VECTOR_EACH(wait, &census->flows->graph->waits->activities) {
+		if (!wait->wire || wait->trigger != TRIGGER_REPLY ||
+		    waker_group(wait) != load->vertex)
+			continue;
+		answers += (double)wait->count;
+		trips_ns += (double)wait->count * (double)wait->wire->least_round_trip_ns;
+	}
+	return load->request_rate * trips_ns / 1e9 / GREATER(answers, (double)load->requests);
+}
+
 static enum shortage shortage_of_taken(const struct census *census, const struct load *load,
 				       struct crew *crew)
 {
@@ -221,7 +246,8 @@ static enum shortage shortage_of_taken(const struct census *census, const struct
 	if (load->requests) {
 		/* An event loop reads all that has come, and then answers one after another. */
 		crew->queued = load->unread + GREATER(load->serving - load_taken(load), 0);
-		crew->most_gain = (crew->queued + load_taken(load)) / load_taken(load);
+		double moving = load_taken(load) + jobs_on_wires(census, load);
+		crew->most_gain = (crew->queued + moving) / moving;
 		if (crew->queued < policy->queued_requests)
 			return SHORTAGE_NONE;
 	} else if (crew->starved == NO_INDEX) {
@@ -255,7 +281,8 @@ static enum shortage shortage_of_calls(const struct census *census, const struct
 	bool is_at_peak = RATIO(calling, most) >= graph->policy->dominant_share &&
 			  (RATIO(serving, most) >= 2 || is_self_driven) &&
 			  load->in[USE_RUNNING] < graph->policy->dominant_share * load->size;
-	if (!is_at_peak && !load->holds_for_pool)
+	/* A connection that carries many calls at once is no place in a pool. */
+	if ((!is_at_peak && !load->holds_for_pool) || (crew->pipelines && !is_self_driven))
 		return SHORTAGE_NONE;
 	crew->workers = is_at_peak ? most : kept;
 	crew->waiting_share = is_at_peak ? RATIO(calling, most) : 1;

@@ -29,8 +29,9 @@ struct crew {
 	const struct activity *queue; /* At a pool or a lock: the wait for it, or NULL. */
 	const char *interpreter;      /* The one whose own lock it is, as "Python"; or NULL. */
 	bool is_tied;                 /* The wait is for each worker's own client. */
-	bool is_of_tasks;             /* It is a runtime's tasks that queue, and not threads. */
-	uint32_t spin_stack;          /* Or NO_INDEX. */
+	bool pipelines;   /* Each worker has several calls in flight, and no trace says how many. */
+	bool is_of_tasks; /* It is a runtime's tasks that queue, and not threads. */
+	uint32_t spin_stack; /* Or NO_INDEX. */
 };
 
 /* One call at a time is more often a lock than a pool of one, and both are mended alike. */
@@ -46,6 +47,8 @@ struct estimate {
 	struct room room;
 };
 
+/* Whether it mostly makes a call before it has the answer to the last on that connection. */
+bool crew_pipelines(const struct census *census, const struct load *caller);
 /* queue is the wait of a group that is known to take turns, or NULL. */
 struct crew crew_find(const struct path *path, const struct census *census,
 		      const struct activity *queue);

@@ -76,6 +76,7 @@ static enum resource main_resource_of(const struct graph *graph, uint32_t group)
 	VECTOR_EACH(index, &graph->waits->of_group[group]) {
 		const struct activity *wait = &graph->waits->activities.items[*index];
 		times_ns[walk_step_of(graph, wait, wait->waker).resource] += wait->wait_ns;
+		times_ns[RESOURCE_NETWORK] += wait->trigger == TRIGGER_REPLY ? wait->flight_ns : 0;
 	}
 	enum resource most = RESOURCE_CPU;
 	for (enum resource resource = RESOURCE_DISK; resource < RESOURCE_UNKNOWN; resource++)

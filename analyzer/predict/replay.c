@@ -36,6 +36,7 @@ struct clocks {
 struct stamp {
 	struct clocks clocks;
 	int64_t sent_ns;
+	uint32_t reader; /* The player, for a pickup. */
 };
 
 struct player {
@@ -68,6 +69,10 @@ struct stage {
 	VECTOR(struct stamp) stamps;
 	index_vector free_stamps;
 	struct map stamp_of; /* By waiter and wait. */
+	size_t pickups_sent; /* Those that have been stamped or passed over. */
+	heap unread;         /* The stamps of pickups, by when they are read. */
+	struct map
+		crossings; /* Among the treatments: of pickups from other hosts, by both groups. */
 };
 
 /* A poller only finds what others did, so its own clock holds nobody up. */
@@ -233,6 +238,20 @@ static const struct flight *next_flight(const struct stage *stage, const struct 
 		       : NULL;
 }
 
+static uint32_t add_stamp(struct stage *stage, struct player *sender, int64_t sent_ns)
+{
+	advance(sender, GREATER(sent_ns, sender->now_ns));
+	if (!stage->free_stamps.count) {
+		VECTOR_PUSH(&stage->free_stamps, stage->stamps.count);
+		VECTOR_PUSH(&stage->stamps, (struct stamp){ 0 });
+	}
+	uint32_t index = stage->free_stamps.items[--stage->free_stamps.count];
+	stage->stamps.items[index] =
+		(struct stamp){ sender->clocks,
+				.sent_ns = GREATER(sent_ns, stage->replay->judged.start_ns) };
+	return index;
+}
+
 /* One that was sent before its sender began to play has gained nothing yet. */
 static void send_flight(struct stage *stage, struct player *player, const struct flight *flight)
 {
@@ -242,15 +261,7 @@ static void send_flight(struct stage *stage, struct player *player, const struct
 	if (!stage->player_of[flight->waiter] ||
 	    !meets_waker(stage, &waits->activities.items[number]))
 		return;
-	advance(player, GREATER(flight->sent_ns, player->now_ns));
-	if (!stage->free_stamps.count) {
-		VECTOR_PUSH(&stage->free_stamps, stage->stamps.count);
-		VECTOR_PUSH(&stage->stamps, (struct stamp){ 0 });
-	}
-	uint32_t index = stage->free_stamps.items[--stage->free_stamps.count];
-	stage->stamps.items[index] =
-		(struct stamp){ player->clocks,
-				GREATER(flight->sent_ns, stage->replay->judged.start_ns) };
+	uint32_t index = add_stamp(stage, player, flight->sent_ns);
 	map_set(&stage->stamp_of, map_pair(flight->waiter, flight->wait), index);
 }
 
@@ -268,6 +279,85 @@ static void receive_flight(struct stage *stage, struct player *player, const str
 	keep_behind(player, &stamp->clocks);
 	map_remove(&stage->stamp_of, map_pair(player->thread, wait->wait));
 	VECTOR_PUSH(&stage->free_stamps, index);
+}
+
+/* The cuts in the time that the pickup is on the wire; or NULL if it is on none. */
+static const float *cuts_in_flight(struct stage *stage, const struct pickup *pickup)
+{
+	const struct graph *graph = stage->graph;
+	const struct thread *threads = graph->timeline->threads.items;
+	const struct wire *wire = timeline_wire_between(
+		graph->timeline, threads[pickup->reader].host, pickup->far_host);
+	if (!wire)
+		return NULL;
+	uint32_t reader = graph->vertex_of_thread[pickup->reader],
+		 sender = graph->vertex_of_thread[pickup->sender];
+	uint32_t caller = pickup->is_request ? sender : reader, fresh = stage->treatments.count;
+	uint32_t index = map_intern(&stage->crossings, map_pair(caller, wire->source), fresh);
+	if (index == fresh) {
+		VECTOR_PUSH(&stage->treatments, NEW(struct treatment));
+		stage->cutter.of_flights(
+			&(struct activity){
+				.group = caller, .trigger = TRIGGER_REPLY, .wire = wire },
+			stage->treatments.items[index]->flight_cuts, stage->cutter.context);
+	}
+	return stage->treatments.items[index]->flight_cuts;
+}
+
+/* Its reader may get ahead of its sender by as long as it lay unread. */
+static void send_pickup(struct stage *stage, const struct pickup *pickup)
+{
+	uint32_t from = stage->player_of[pickup->sender], to = stage->player_of[pickup->reader];
+	struct player *sender = from ? &stage->players.items[from - 1] : NULL;
+	if (!sender || !to || !sender->has_started || stage->graph->waits->is_poller[sender->group])
+		return;
+	const float *cuts = cuts_in_flight(stage, pickup);
+	uint32_t index = add_stamp(stage, sender, pickup->sent_ns);
+	struct stamp *stamp = &stage->stamps.items[index];
+	stamp->reader = to - 1;
+	for (size_t i = 0; i < MOST_SCENARIOS; i++) {
+		stamp->clocks.slowest[i] = sender->group;
+		stamp->clocks.leads[i] +=
+			(double)(pickup->read_ns - pickup->arrived_ns) +
+			(cuts ? cuts[i] * (double)(pickup->arrived_ns - pickup->sent_ns) : 0);
+	}
+	heap_push(&stage->unread, pickup->read_ns, index);
+}
+
+static void read_pickup(struct stage *stage)
+{
+	struct heap_entry due = stage->unread.items[0];
+	const struct stamp *stamp = &stage->stamps.items[due.index];
+	struct player *reader = &stage->players.items[stamp->reader];
+	if (reader->script) {
+		advance(reader, GREATER(due.key, reader->now_ns));
+		for (size_t i = 0; i < MOST_SCENARIOS; i++) {
+			if (stamp->clocks.leads[i] >= reader->clocks.leads[i])
+				continue;
+			reader->clocks.leads[i] = stamp->clocks.leads[i];
+			reader->clocks.slowest[i] = stamp->clocks.slowest[i];
+		}
+	}
+	heap_pop(&stage->unread);
+	VECTOR_PUSH(&stage->free_stamps, due.index);
+}
+
+/* Those that are sent or read before any player's next turn. */
+static inline void pass_pickups(struct stage *stage, int64_t turn_ns)
+{
+	const struct timeline *timeline = stage->graph->timeline;
+	for (;;) {
+		int64_t sent_ns = stage->pickups_sent < timeline->pickups.count
+					  ? timeline->pickups.items[stage->pickups_sent].sent_ns
+					  : INT64_MAX;
+		int64_t read_ns = stage->unread.count ? stage->unread.items[0].key : INT64_MAX;
+		if (LESSER(sent_ns, read_ns) >= turn_ns)
+			return;
+		if (sent_ns < read_ns)
+			send_pickup(stage, &timeline->pickups.items[stage->pickups_sent++]);
+		else
+			read_pickup(stage);
+	}
 }
 
 static void start(struct stage *stage, struct player *player)
@@ -383,6 +473,8 @@ static void stage_release(struct stage *stage)
 	free(stage->stamps.items);
 	free(stage->free_stamps.items);
 	map_release(&stage->stamp_of);
+	free(stage->unread.items);
+	map_release(&stage->crossings);
 }
 
 void replay_run(const struct path *path, struct cutter cutter, struct replay *replay)
@@ -407,6 +499,7 @@ void replay_run(const struct path *path, struct cutter cutter, struct replay *re
 	SCOPED(vector_release) heap meetings = { 0 };
 	cast(&stage, &meetings);
 	while (meetings.count && meetings.items[0].key < replay->judged.end_ns) {
+		pass_pickups(&stage, meetings.items[0].key);
 		struct player *player = &stage.players.items[meetings.items[0].index];
 		int64_t turn_ns = take_turn(&stage, player);
 		if (turn_ns != INT64_MAX)
@@ -414,6 +507,7 @@ void replay_run(const struct path *path, struct cutter cutter, struct replay *re
 		else
 			heap_pop(&meetings);
 	}
+	pass_pickups(&stage, replay->judged.end_ns);
 	judge(&stage);
 	VECTOR_EACH(treatment, &stage.treatments)
 		add_up(*treatment, replay);

@@ -1,6 +1,7 @@
 /*
  * Runs a flow again with some of its time cut, with one clock a thread. A wait that is a dependency
- * ends at the later of the thread's own clock and its waker's.
+ * ends at the later of the thread's own clock and its waker's, and a pickup is read no sooner than
+ * it arrives.
  */
 #pragma once
 

@@ -2,6 +2,7 @@
 
 #include "analyzer/timeline/connections.h"
 #include "analyzer/timeline/peers.h"
+#include "analyzer/timeline/pickups.h"
 #include "common/units.h"
 
 /* A waking follows the arrival that causes it well within this. */
@@ -61,6 +62,7 @@ struct delivery {
 struct sockets {
 	struct builder *builder;
 	struct connections *connections;
+	struct pickups *pickups;
 	struct map by_id, by_ports, listener_by_port, stalls;
 	VECTOR(struct socket) all;
 	VECTOR(struct listener) listeners;
@@ -75,6 +77,7 @@ struct sockets *sockets_new(struct builder *builder)
 	struct sockets *sockets = NEW(struct sockets);
 	sockets->builder = builder;
 	sockets->connections = connections_new(builder);
+	sockets->pickups = pickups_new(builder);
 	return sockets;
 }
 
@@ -87,6 +90,7 @@ void sockets_free(struct sockets *sockets)
 	ARRAY_EACH(map, maps)
 		map_release(*map);
 	connections_free(sockets->connections);
+	pickups_free(sockets->pickups);
 	free(sockets->all.items);
 	free(sockets->listeners.items);
 	free(sockets->cpus.items);
@@ -217,9 +221,24 @@ static void begin_request(struct sockets *sockets, struct socket *socket, const 
 	socket->serving_ns = socket->serving_ns ?: event->time_ns;
 }
 
+/* The latest thread to send from the other end, if that is on this machine; or NO_INDEX. */
+static uint32_t sender_to(const struct sockets *sockets, const struct socket *socket)
+{
+	uint32_t peer =
+		socket->server != NO_INDEX
+			? socket->server
+			: map_get(&sockets->by_ports, map_pair(socket->remote_port, socket->port));
+	return peer == NO_INDEX ? NO_INDEX : sockets->all.items[peer].sender;
+}
+
 static void note_read(struct sockets *sockets, struct socket *socket, const struct event *event,
 		      uint32_t thread)
 {
+	pickups_note_read(sockets->pickups, socket - sockets->all.items, event,
+			  (struct pickup){ .reader = thread,
+					   .sender = sender_to(sockets, socket),
+					   .socket = socket->id,
+					   .is_request = socket->side == SIDE_SERVER });
 	if (socket->side == SIDE_SERVER) {
 		begin_request(sockets, socket, event, thread);
 	} else if (socket->calling_ns) {
@@ -236,7 +255,14 @@ static void note_send(struct sockets *sockets, struct socket *socket, const stru
 		      uint32_t thread)
 {
 	bool is_news = event->number < 0 || event->number != socket->sent_sequence;
+	if (socket->side &&
+	    pickups_note_send(sockets->pickups, socket - sockets->all.items, event)) {
+		struct traffic *traffic = traffic_of(sockets->builder, thread);
+		traffic->piled_requests += socket->side == SIDE_SERVER;
+		traffic->piled_calls += socket->side == SIDE_CLIENT;
+	}
 	if (socket->side == SIDE_CLIENT && !socket->calling_ns) {
+		pickups_note_call(sockets->pickups, socket - sockets->all.items, thread);
 		socket->calling_ns = event->time_ns;
 		socket->caller = thread;
 	} else if (socket->serving_ns && is_news) {
@@ -295,9 +321,17 @@ static void note_arrival(struct sockets *sockets, struct socket *socket, const s
 	if (event->type == EVENT_SOCKET_ESTABLISHED && socket->side == SIDE_SERVER &&
 	    sockets->builder->options->host)
 		note_crowding(sockets, socket);
+	if (event->type == EVENT_SOCKET_ARRIVAL && event->size)
+		pickups_note_arrival(sockets->pickups, socket - sockets->all.items, event);
 	socket->has_heard |= event->type == EVENT_SOCKET_ARRIVAL && event->size;
 	if (event->type == EVENT_SOCKET_ARRIVAL && event->size && !socket->arrived_ns)
 		socket->arrived_ns = event->time_ns;
+}
+
+static void note_interleaving(struct sockets *sockets, uint32_t thread)
+{
+	traffic_of(sockets->builder, thread)->interleavings++;
+	pickups_note_interleaving(sockets->pickups, thread);
 }
 
 static void split_requests(struct sockets *sockets, const struct socket *socket,
@@ -309,7 +343,7 @@ static void split_requests(struct sockets *sockets, const struct socket *socket,
 		 connections_feed(sockets->connections, socket - sockets->all.items, event,
 				  current) &&
 		 builder_in_window(sockets->builder))
-		traffic_of(sockets->builder, current)->interleavings++;
+		note_interleaving(sockets, current);
 	else if (socket->side == SIDE_CLIENT && event->type == EVENT_SOCKET_READ &&
 		 sockets->builder->options->host && is_real_thread(current))
 		connections_note_far_call(sockets->connections, socket - sockets->all.items,
@@ -404,6 +438,8 @@ enum trigger sockets_trigger(struct sockets *sockets, const struct event *event,
 	const struct socket *socket = socket_behind(sockets, cpu, event);
 	if (timeline_kind_of(sockets->builder->timeline, waker) == KIND_NETWORK)
 		note_far_packet(sockets, socket, thread);
+	if (socket)
+		pickups_note_waking(sockets->pickups, socket - sockets->all.items);
 	bool by_timer = by_packet && waker == ACTOR_TIMER;
 	enum trigger trigger = by_timer ? cpu->timer : TRIGGER_UNKNOWN;
 	/* Of a peer on another machine, only its answer to the second attempt is seen. */
@@ -426,6 +462,7 @@ void sockets_forget(struct sockets *sockets)
 	sockets->sighted_ns = sockets->builder->now_ns;
 	sockets->cpus.count = 0;
 	connections_forget(sockets->connections);
+	pickups_forget(sockets->pickups);
 }
 
 static int ends_in_order(const void *left, const void *right)
@@ -437,6 +474,7 @@ static int ends_in_order(const void *left, const void *right)
 void sockets_finish(struct sockets *sockets)
 {
 	connections_finish(sockets->connections);
+	timeline_sort_pickups(sockets->builder->timeline);
 	VECTOR_SORT(&sockets->call_ends, ends_in_order);
 	int64_t open = 0;
 	VECTOR_EACH(end, &sockets->call_ends) {

@@ -450,6 +450,7 @@ void timeline_free(struct timeline *timeline)
 		free(endpoint->requests.items);
 	free(timeline->endpoints.items);
 	free(timeline->calls.items);
+	free(timeline->pickups.items);
 	free(timeline->progress.items);
 	free(timeline->observed.items);
 	VECTOR_EACH(track, &timeline->cpus)

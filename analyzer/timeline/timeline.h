@@ -119,6 +119,20 @@ struct traffic {
 	int64_t calling_ns;            /* From a send to the read of its answer. */
 	struct interval active;
 	uint64_t interleavings; /* Requests that it read before answering the one before. */
+	uint64_t piled_requests, piled_calls; /* With another under way on the same connection. */
+};
+
+/*
+ * A message that its reader needed next, and did not wait for only because it came late itself.
+ * A call to another host is also one from the caller to itself, which takes a round trip.
+ */
+struct pickup {
+	int64_t sent_ns, arrived_ns, read_ns;
+	uint32_t reader;
+	uint32_t sender;   /* Until hosts are joined, NO_INDEX for one on another. */
+	uint32_t socket;   /* The reader's, as the events name it. */
+	uint16_t far_host; /* At the other end of the connection. */
+	bool is_request;
 };
 
 /* From the arrival of its first byte to the sending of its last; or between two marks. */
@@ -295,6 +309,7 @@ struct timeline {
 	VECTOR(struct tcp_stall) tcp_stalls;
 	VECTOR(struct endpoint) endpoints;
 	VECTOR(const struct request *) calls; /* Long ones to callees, by connection and time. */
+	VECTOR(struct pickup) pickups;        /* In the order of their sending. */
 	VECTOR(struct cgroup) cgroups;
 	struct map path_by_file; /* Numbers within names. */
 	VECTOR(struct progress_point) progress;
@@ -320,6 +335,7 @@ void timeline_add_up(struct timeline *timeline);
 void timeline_add_to_tier(struct timeline *timeline, uint32_t number);
 /* Sorts the calls, once all are listed. */
 void timeline_sort_calls(struct timeline *timeline);
+void timeline_sort_pickups(struct timeline *timeline);
 
 int64_t timeline_observed_within(const struct timeline *timeline, int64_t from_ns, int64_t to_ns);
 /* The name of the scope that the thread was in, or NULL. */

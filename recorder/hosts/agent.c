@@ -1,5 +1,6 @@
 #include "recorder/hosts/agent.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -83,6 +84,9 @@ static void tell_place(struct agent *agent)
 	}
 	fields_put_text(&agent->fields, agent->folder);
 	fields_put_text(&agent->fields, err ? err->message : "");
+	VECTOR_EACH(pid, &config->pids)
+		if (kill(*pid, 0) == 0 || errno == EPERM)
+			fields_put_number(&agent->fields, *pid);
 	channel_send(&agent->channel, MESSAGE_PLACE, &agent->fields);
 }
 

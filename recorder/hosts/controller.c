@@ -171,6 +171,7 @@ static struct error *record(struct controller *controller)
 	int64_t duration_ns = config->duration_ns ?: INT64_MAX;
 	for (int64_t left_ns;
 	     must_go_on(controller) && (left_ns = duration_ns - elapsed_ns(controller)) > 0;) {
+		fleet_tell_early_stops(&controller->fleet);
 		await_event(controller, left_ns);
 		if (paused != controller->wants_pause) {
 			paused = controller->wants_pause;

@@ -1,5 +1,8 @@
 #include "recorder/hosts/fleet.h"
 
+#include "common/map.h"
+#include "recorder/status.h"
+
 static struct error *write_list(const struct fleet *fleet, enum host_state state)
 {
 	AUTO(free) char *list = text_copy("");
@@ -75,8 +78,29 @@ static bool is_found_anywhere(const struct fleet *fleet, const struct planned_ta
 	return false;
 }
 
+/* One number is unrelated processes on two hosts. */
+static struct error *refuse_shared_pid(const struct fleet *fleet)
+{
+	SCOPED(map_release) struct map host_by_pid = { 0 };
+	VECTOR_EACH(host, &fleet->hosts) {
+		if (host->state != HOST_RUNNING || host->target != &fleet->plan.target)
+			continue;
+		VECTOR_EACH(pid, &host->pids) {
+			const struct host *first = &fleet->hosts.items[map_intern(
+				&host_by_pid, *pid, host - fleet->hosts.items)];
+			if (first != host)
+				return error_hint(
+					error_new(ERROR_USAGE, "both %s and %s have a pid %u",
+						  first->planned->name, host->planned->name, *pid),
+					"say which, as in -p %s:%u", first->planned->name, *pid);
+		}
+	}
+	return NULL;
+}
+
 struct error *fleet_check(const struct fleet *fleet)
 {
+	TRY(refuse_shared_pid(fleet));
 	VECTOR_EACH(host, &fleet->hosts)
 		if (host->state == HOST_RUNNING && !is_found_anywhere(fleet, host->target))
 			return error_hint(
@@ -111,6 +135,20 @@ bool fleet_targets_have_exited(const struct fleet *fleet)
 		any_has |= host->progress.target_has_exited;
 	}
 	return any_has;
+}
+
+void fleet_tell_early_stops(struct fleet *fleet)
+{
+	VECTOR_EACH(host, &fleet->hosts) {
+		if (host->state != HOST_FINISHED || host->was_stopped)
+			continue;
+		host->was_stopped = true;
+		status_erase();
+		say("warning: %s has stopped recording%s; the others go on, but a report on all "
+		    "covers only the time up to now",
+		    host->planned->name,
+		    host->progress.target_has_exited ? ", since its target has exited" : "");
+	}
 }
 
 struct error *fleet_publish(struct fleet *fleet)

@@ -35,6 +35,7 @@ void host_release(struct host *host)
 	receiver_close(&host->receiver);
 	free(host->place);
 	free(host->missing_target);
+	free(host->pids.items);
 }
 
 static void tell_where_data_lies(const struct host *host, bool was_running)
@@ -129,6 +130,9 @@ static struct error *on_place(struct host *host, struct fields *fields)
 	host->place = span_copy(fields_bytes(fields));
 	struct span reason = fields_bytes(fields);
 	host->missing_target = reason.length ? span_copy(reason) : NULL;
+	host->pids.count = 0;
+	while (fields_remain(fields) && !fields->overrun)
+		VECTOR_PUSH(&host->pids, (uint32_t)fields_number(fields) & INT32_MAX);
 	return NULL;
 }
 

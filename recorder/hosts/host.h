@@ -37,6 +37,7 @@ struct host {
 
 	char *place;          /* The folder on the host; or NULL. */
 	char *missing_target; /* Why it has none, though one was given; or NULL. */
+	index_vector pids;    /* Those of its target that it has. */
 	struct progress progress;
 	bool was_started, was_stopped;
 	bool has_failed;

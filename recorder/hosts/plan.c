@@ -7,8 +7,7 @@
 #define LOCAL_HOST "localhost"
 
 enum {
-	MOST_HOSTS = 256, /* That a report can join. */
-	NAME_BYTES = 64,
+	NAME_BYTES = 64
 };
 
 static const char *without_scheme(const char *destination)

@@ -38,7 +38,8 @@ enum message_type {
 	MESSAGE_REMOVE = 8, /* The recording is safe with the controller. */
 
 	/* From the agent. */
-	MESSAGE_PLACE = 9, /* Its folder; why the target was not found, or nothing. */
+	/* Its folder; why the target was not found, or nothing; each given pid that it has. */
+	MESSAGE_PLACE = 9,
 	/* Paused, has sockets, the target has exited (each 1 or 0); events, lost events, bytes. */
 	MESSAGE_PROGRESS = 10,
 	MESSAGE_FINISHED = 11, /* 1 if the recorder failed. Only if there is a recording. */

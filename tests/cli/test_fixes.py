@@ -8,7 +8,7 @@ from lab.case import fixes_of, leading_fix
 from product import FIXTURES, Report, whywait
 from simulated import housekeeping, start_pool
 from simulator import Machine, Semaphore
-from story import pipeline
+from story import Story, pipeline
 
 MS = 400
 
@@ -128,3 +128,19 @@ def test_diff_leads_with_hand_offs_where_nothing_better_is_known(tmp_path):
     assert diff["throughput_by"] == "handoffs" and diff["throughput_ratio"] is None
     assert diff["throughput_estimate"] == approx(measured_gain({}, workers=4), rel=0.05)
     assert whywait("diff", *inputs).stdout.startswith("Throughput: about x")
+
+
+def test_a_lock_is_held_across_what_goes_on_while_it_is_waited_for():
+    """The workers' own sleeps are longest, but outside the lock, which they pass on in a moment."""
+    workers = [f"worker#{number}" for number in range(10)]
+    story = Story(*workers, "saver", pid=100)
+    for start in range(0, 3000, 100):
+        story.sleep(start + 0.1, start + 51.8, "saver")
+        story.request(start + 52, start + 99, "saver")
+        for turn, (name, before) in enumerate(zip(workers, ["saver", *workers])):
+            story.sleep(start + 0.1, start + 52, name)
+            story.wait(start + 52.1, start + 99.1 + turn / 20, name, before)
+    report = Report(story.end(3000))
+    assert report.top[:2] == ("worker", "timer")
+    assert leading_fix(report)["kind"] == "narrow_lock"
+    assert "saver, waiting for disk" in report.first["summary"]

@@ -3,12 +3,14 @@ import gzip
 import json
 
 import pytest
+from forge import fields
 from forge_hosts import ESTABLISHED, RETRANSMIT, Cluster
 from forge_sockets import SERVER, SOCKET, requests_of
 from product import Report, whywait
 
 YEAR_MS = 365 * 86400e3
 QUEUE = 43
+TARGET, BY_NAME = 5, 3
 WIRE = "api", "network", "web<->db"
 
 
@@ -298,3 +300,31 @@ def test_no_recording_of_a_host_is_overwritten(tmp_path):
     two(tmp_path)
     for output in tmp_path / "hosts", tmp_path / "db/meta":
         assert "is the input" in whywait("report", tmp_path, "-o", output, status=2).stderr
+
+
+@pytest.mark.parametrize("start_ms, cut", [(400, None), (800, "from 1.0 s to 200 ms")])
+def test_a_host_that_cuts_the_shared_time_is_named(tmp_path, start_ms, cut):
+    cluster = Cluster()
+    web = cluster.machine("web", "api", "agent")
+    cluster.link(web, cluster.machine("db", "store")).calls()
+    cluster.link(web, cluster.machine("mon", "collector", start_ms=start_ms),
+                 threads=("agent", None)).calls()
+    cluster.save(tmp_path)
+    said = [w["message"] for w in Report(tmp_path).json["warnings"] if w["code"] == "short_overlap"]
+    assert [cut in message and "mon' cuts" in message for message in said] == [True] * bool(cut)
+
+
+@pytest.mark.parametrize("has_partner", [True, False])
+def test_strangers_do_not_take_the_place_of_the_target(tmp_path, has_partner):
+    cluster = Cluster()
+    hub, front = cluster.machine("hub", "one", "two"), cluster.machine("front", "app")
+    for name in hub.tids:
+        cluster.link(hub, cluster.machine(name, "store"), threads=(name, None)).calls()
+    front.meta.append((TARGET, fields(BY_NAME, "app")))
+    if has_partner:
+        cluster.link(front, cluster.machine("back", "store")).calls()
+    cluster.save(tmp_path)
+    if has_partner:
+        assert [host["name"] for host in Report(tmp_path).json["hosts"]] == ["front", "back"]
+    else:
+        assert "with the target cannot be joined" in whywait("report", tmp_path, status=1).stderr

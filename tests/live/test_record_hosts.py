@@ -230,6 +230,24 @@ def test_all_stop_when_the_given_processes_have_exited(hosts, data):
     assert target_of(data / "db") == (2, f"{first.pid},{second.pid}")
 
 
+def test_a_pid_that_several_hosts_have_needs_its_host(hosts, here):
+    before = contents(here)
+    said = record("--hosts", "web,db", "-p", os.getpid(), *QUICK, status=2)
+    assert f"both web and db have a pid {os.getpid()}" in said and f"-p web:{os.getpid()}" in said
+    assert contents(here) == before and not os.listdir(hosts.tmp)
+
+
+def test_a_host_that_stops_alone_says_so_at_once(hosts, data):
+    with running("sleep", 120) as first, running("sleep", 120) as second:
+        with recorder("-p", f"web:{first.pid},db:{second.pid}", "--hosts", "web,db",
+                      *QUICK) as started:
+            first.kill()
+            first.wait()
+            started.expect("whywait: warning: web has stopped recording, since its target has")
+            started.finish(signal.SIGINT)
+    assert gathered(data) == ["web", "db"]
+
+
 def test_the_folder_is_replaced_like_any_recording(hosts, here, data):
     under_sudo = {**os.environ, "SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
     record("--hosts", "localhost", "-d", 0.01, *QUICK, env=under_sudo)

@@ -25,7 +25,7 @@ const char *workers_program(const struct graph *graph, uint32_t group)
 static char *name_job(const struct graph *graph, const struct finding *finding)
 {
 	const struct activity *wait = finding->crew.wait;
-	const struct limit *top = finding->limits.items;
+	const struct limit *top = finding->holding.limit ?: finding->limits.items;
 	if (!wait || finding->crew.waiting_share < graph->policy->leading_share)
 		return words_limit(graph, top);
 	uint32_t callee = waker_group(wait);
@@ -129,8 +129,8 @@ static struct lock_words words_for_lock(const struct fix *fix, const struct find
 static char *name_holding(const struct graph *graph, const struct finding *finding)
 {
 	const struct crew *crew = &finding->crew;
-	const struct limit *top = finding->limits.items;
-	uint32_t holder = crew->queue ? waker_group(crew->queue) : crew->vertex;
+	const struct limit *top = finding->holding.limit;
+	uint32_t holder = finding->holding.holder;
 	bool is_call = crew->wait && waker_group(crew->wait) != NO_INDEX &&
 		       top->item.vertex != crew->vertex;
 	if (holder == crew->vertex && is_call &&
@@ -174,6 +174,11 @@ static char *trouble_with_few_jobs(const struct graph *graph, const struct findi
 {
 	const struct limit *top = finding->limits.items;
 	AUTO(free) char *words = words_limit(graph, top);
+	if (finding->crew.pipelines)
+		return text_format("%s has several calls in flight on a connection, and still "
+				   "mostly waits: %s is %s (%.0f%% of the time).",
+				   label_of(graph, finding->crew.vertex),
+				   label_of(graph, top->item.vertex), words, 100 * top->share);
 	return text_format("%s keeps only %.0f job%s or call%s going at a time, and mostly waits: "
 			   "%s is %s (%.0f%% of the time).",
 			   label_of(graph, finding->crew.vertex), finding->crew.workers,
@@ -246,7 +251,7 @@ static char *change_for_lock(const struct graph *graph, const struct finding *fi
 	const struct frame *own = finding->queue.where.own_frame;
 	AUTO(free)
 	char *place = own && own->is_named ? words_trail(&finding->queue.where, 1) : NULL;
-	bool waits = finding->limits.items[0].wait ||
+	bool waits = finding->holding.limit->wait ||
 		     finding->crew.waiting_share >= graph->policy->dominant_share;
 	bool may_be_pool =
 		waits && finding->crew.queue && finding->crew.queue->cause.kind != WAIT_LOCK;
@@ -316,6 +321,10 @@ char *workers_change(const struct graph *graph, const struct finding *finding,
 				   "at a time in place of %.0f",
 				   fix->workers, crew->workers);
 	case SHORTAGE_SERIAL:
+		if (fix->deepens_pipeline)
+			return text_format("Have %s keep %.3g times as many calls in flight, if "
+					   "they are independent",
+					   group, fix->workers / crew->workers);
 		return text_format("Have %s keep %.0f jobs or calls going at a time in place of "
 				   "%.0f, or batch them, if they are independent",
 				   group, fix->workers, crew->workers);
@@ -365,6 +374,8 @@ char *workers_wall(const struct graph *graph, const struct fix *fix)
 	case WALL_CALLERS:
 		text = text_copy("no request is left waiting");
 	}
+	if (fix->kind == FIX_MORE_WORKERS && fix->deepens_pipeline)
+		return text_format("%s at x%.*f", text, room->gain < 9.95, room->gain);
 	if (fix->kind == FIX_MORE_WORKERS)
 		return mention_number(text, room->gain * fix->workers_before, room->gain);
 	bool is_own_size = room->wall == WALL_GROUP && room->vertex == fix->vertex &&
