@@ -72,6 +72,22 @@ static struct error *read_one(const char *path, const struct analysis_options *o
 	return NULL;
 }
 
+/* With such an error, what one host waited for cannot be found on the other. */
+static struct error *check_clocks(const struct messages *messages, const struct policy *policy)
+{
+	VECTOR_EACH(host, &messages->hosts)
+		if (RATIO(host->clock.error_ns, messages->duration_ns) >= policy->leading_share)
+			return error_hint(
+				error_new(ERROR_BAD_TRACE,
+					  "the clock of %s can be set only to within %s of %s's, and "
+					  "they recorded together for %s",
+					  host->input->name, show_duration(host->clock.error_ns).text,
+					  messages->hosts.items[0].input->name,
+					  show_duration(messages->duration_ns).text),
+				"record again for longer, or report on each host by itself");
+	return NULL;
+}
+
 static struct error *read_several(const struct analysis_options *options, struct meter *meter,
 				  struct analysis *analysis)
 {
@@ -79,6 +95,7 @@ static struct error *read_several(const struct analysis_options *options, struct
 	AUTO(messages_free) struct messages *messages = NULL;
 	TRY(messages_find(&analysis->roster, options->salvage, &messages));
 	TRY(check_start(options, messages->duration_ns));
+	TRY(check_clocks(messages, &options->policy));
 	meter_show_stage(meter, "reading the hosts' recordings");
 	struct timeline_options window = options->timeline;
 	window.policy = &options->policy;

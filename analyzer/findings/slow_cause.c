@@ -217,11 +217,21 @@ static struct location find_caller(const struct tail *tail, const struct tail_ca
 				   : NO_INDEX);
 }
 
+/* That a request waits for another host says little, if there it waits for a lock. */
+static struct waiting waiting_of(const struct graph *graph, const struct tail_cause *facts)
+{
+	struct waiting near = waiting_behind(graph, &facts->origins);
+	if (!near.wait || !near.wait->wire)
+		return near;
+	struct waiting far = waiting_behind(graph, &facts->behind);
+	return far.wait && far.wait->kind == WAIT_LOCK ? far : near;
+}
+
 struct slow_cause slow_cause_make(const struct tail *tail, const struct tail_cause *facts)
 {
 	const struct graph *graph = tail->graph;
 	struct slow_cause cause = { facts, limits_list(&facts->costs, LEAST_STALL_SAMPLES),
-				    waiting_behind(graph, &facts->origins),
+waiting_of(graph, facts),
 				    .is_unread = RATIO(facts->unread_ns, facts->costs.total_ns) >=
 						 graph->policy->dominant_share,
 				    .share = RATIO(facts->excess_ns, tail->excess_ns) };

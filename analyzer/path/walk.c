@@ -99,6 +99,7 @@ void walker_take_step(struct walker *walker, int64_t start_ns, struct step step)
 {
 	step.time = (struct interval){ start_ns, walker->now_ns };
 	step.origin = walker->origin;
+	step.behind = walker->detours.count ? VECTOR_LAST(&walker->detours)->payer : NULL;
 	walker->visitor.visit(walker->visitor.context, &step);
 	move_back(walker, start_ns);
 }

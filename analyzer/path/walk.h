@@ -22,6 +22,7 @@ struct step {
 	uint32_t thread; /* The one that ran or waited; but in a request, any rival. */
 	const struct activity *within; /* The wait whose call it is in, or NULL. */
 	const struct activity *origin; /* What the flow's own thread did meanwhile. */
+	const struct activity *behind; /* The innermost wait that led here, or NULL. */
 };
 
 struct visitor {

@@ -82,6 +82,7 @@ static void file_stall(struct tail *tail, const struct journey *journey, struct 
 		if (!holder_has_step(stall->holder, step))
 			continue;
 		costs_add(&cause->costs, step);
+		tally_add(&cause->behind, (step->behind ?: step->origin)->first_alike, interval_ns(step->time));
 		tally_add(&cause->hosts, tail->graph->timeline->threads.items[step->thread].host,
 			  interval_ns(step->time));
 		cause->unread_ns += journey_is_unread(journey, step) ? interval_ns(step->time) : 0;
@@ -148,6 +149,7 @@ void cause_release(struct tail_cause *cause)
 	tally_release(&cause->stacks);
 	tally_release(&cause->functions);
 	tally_release(&cause->hosts);
+	tally_release(&cause->behind);
 	tally_release(&cause->origins);
 	tally_release(&cause->neighbour.stacks);
 }

@@ -227,6 +227,13 @@ def test_a_pause_on_one_host_is_a_pause_on_all(tmp_path, paused):
     assert report.warnings == ["shared_gap"]
 
 
+def test_a_clock_that_runs_wild_gives_no_answer(tmp_path):
+    cluster = Cluster()
+    cluster.link(cluster.machine("web"), cluster.machine("db", drift_ppm=3e6)).calls()
+    cluster.save(tmp_path)
+    assert "can be set only to within" in whywait("report", tmp_path, status=1).stderr
+
+
 def test_the_order_of_the_hosts_changes_nothing(tmp_path):
     three_tiers(tmp_path, slow_at=(10, 30, 50, 70))
 
