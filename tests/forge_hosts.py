@@ -191,6 +191,7 @@ class Link:
                         text=b"eth0")
         end.next += pieces * size
         for piece in range(1, pieces + 1):
+            end.steps.append((ms + piece * every_ms, "leave", size))
             arrived_ms = self.travel(ms + piece * every_ms, end)
             other.receive(arrived_ms, ARRIVAL, size, wakes=True)
             other.steps.append((arrived_ms + 0.01, READ, size))
