@@ -112,7 +112,7 @@ static bool calls(const struct survey *survey, uint32_t caller, uint32_t callee)
 {
 	uint32_t count = survey->calls[caller * survey->count + callee];
 	return RATIO(count, LESSER(survey->waits[caller], survey->waits[callee])) >=
-	       survey->joining->whole->policy->core_share;
+	       survey->joining->whole->policy->negligible_share;
 }
 
 static void measure_depths(struct survey *survey)
@@ -149,22 +149,33 @@ static void measure_distance(const struct messages *messages, uint32_t host,
 	profile->traits[TRAIT_DISTANCE] = RATIO(sum_ns, count);
 }
 
+static bool do_same_work(const struct profile *a, const struct profile *b)
+{
+	return a->programs && a->programs == b->programs && a->depth == b->depth;
+}
+
 /* The members of a cluster that call each other have roles, however alike they look. */
+static bool works_with_its_like(const struct survey *survey, uint32_t host)
+{
+	uint64_t count = 0;
+	for (uint32_t other = 0; other < survey->count; other++)
+		if (do_same_work(&survey->profiles[host], &survey->profiles[other]))
+			count += survey->calls[host * survey->count + other] +
+				 survey->calls[other * survey->count + host];
+	return RATIO(count, survey->waits[host]) >= survey->joining->whole->policy->core_share;
+}
+
 static index_vector list_candidates(const struct survey *survey, uint32_t first)
 {
-	const struct profile *own = &survey->profiles[first];
 	index_vector candidates = { 0 };
 	VECTOR_PUSH(&candidates, first);
-	for (uint32_t host = first + 1; own->programs && host < survey->count; host++) {
-		const struct profile *other = &survey->profiles[host];
-		bool fits = !other->is_placed && other->programs == own->programs &&
-			    other->depth == own->depth;
-		VECTOR_EACH(candidate, &candidates)
-			fits = fits && !calls(survey, host, *candidate) &&
-			       !calls(survey, *candidate, host);
-		if (fits)
+	if (works_with_its_like(survey, first))
+		return candidates;
+	for (uint32_t host = first + 1; host < survey->count; host++)
+		if (!survey->profiles[host].is_placed &&
+		    do_same_work(&survey->profiles[first], &survey->profiles[host]) &&
+		    !works_with_its_like(survey, host))
 			VECTOR_PUSH(&candidates, host);
-	}
 	return candidates;
 }
 

@@ -25,7 +25,7 @@ struct socket {
 	uint32_t id; /* As the events name it. */
 	enum side side;
 	int32_t port, remote_port;
-	const char *remote_address; /* Or NULL. */
+	const char *address, *remote_address; /* Or NULL. */
 	uint32_t server; /* For a client: its peer, if that is on this machine; or NO_INDEX. */
 	uint32_t reader, sender, caller; /* The latest threads to do so, or NO_INDEX. */
 	int64_t arrived_ns, serving_ns, calling_ns;
@@ -119,6 +119,34 @@ static void pair_up(struct sockets *sockets, struct socket *socket, uint32_t ind
 	}
 }
 
+/* A socket for IPv6 shows an IPv4 address within one of its own. */
+static const char *keep_address(const struct sockets *sockets, struct span text)
+{
+	static const char mapped[] = "::ffff:";
+	size_t length = strlen(mapped);
+	if (text.length > length && memcmp(text.data, mapped, length) == 0 &&
+	    memchr(text.data, '.', text.length))
+		text = (struct span){ text.data + length, text.length - length };
+	return names_keep(&sockets->builder->timeline->names, text);
+}
+
+/*
+ * The other end, if that is on this machine; or NO_INDEX. A NAT between containers changes the
+ * addresses, so the ports decide. But a server that calls another on the same port sooner or later
+ * does so from the port of one of its own clients.
+ */
+static uint32_t peer_here(const struct sockets *sockets, const struct socket *socket)
+{
+	uint32_t index = map_get(&sockets->by_ports, map_pair(socket->remote_port, socket->port));
+	if (index == NO_INDEX)
+		return NO_INDEX;
+	const struct socket *peer = &sockets->all.items[index];
+	bool both_lead_away = peer->address == socket->address &&
+			      socket->remote_address != socket->address &&
+			      peer->remote_address != peer->address;
+	return both_lead_away ? NO_INDEX : index;
+}
+
 static void describe(struct sockets *sockets, struct socket *socket, const struct event *event)
 {
 	if (event->state & SOCKET_IS_SERVER) {
@@ -132,13 +160,13 @@ static void describe(struct sockets *sockets, struct socket *socket, const struc
 	socket->side = socket->side ?: SIDE_CLIENT;
 	socket->port = (int32_t)event->number;
 	socket->remote_port = (int32_t)event->address;
-	if (socket->remote_port > 0)
-		socket->remote_address =
-			names_keep(&sockets->builder->timeline->names, event->other_name);
+	if (socket->remote_port > 0) {
+		socket->address = keep_address(sockets, event->label);
+		socket->remote_address = keep_address(sockets, event->other_name);
+	}
 	map_set(&sockets->by_ports, map_pair(socket->port, socket->remote_port),
 		socket - sockets->all.items);
-	pair_up(sockets, socket,
-		map_get(&sockets->by_ports, map_pair(socket->remote_port, socket->port)));
+	pair_up(sockets, socket, peer_here(sockets, socket));
 }
 
 static int32_t server_port(const struct socket *socket)
@@ -224,10 +252,7 @@ static void begin_request(struct sockets *sockets, struct socket *socket, const 
 /* The latest thread to send from the other end, if that is on this machine; or NO_INDEX. */
 static uint32_t sender_to(const struct sockets *sockets, const struct socket *socket)
 {
-	uint32_t peer =
-		socket->server != NO_INDEX
-			? socket->server
-			: map_get(&sockets->by_ports, map_pair(socket->remote_port, socket->port));
+	uint32_t peer = socket->server != NO_INDEX ? socket->server : peer_here(sockets, socket);
 	return peer == NO_INDEX ? NO_INDEX : sockets->all.items[peer].sender;
 }
 
@@ -391,7 +416,7 @@ static void keep_stall(struct sockets *sockets, uint32_t thread, enum trigger tr
 		return;
 	stall->port = server_port(socket);
 	stall->backlog = listener_of(sockets, socket)->backlog;
-	uint32_t peer = map_get(&sockets->by_ports, map_pair(socket->remote_port, socket->port));
+	uint32_t peer = peer_here(sockets, socket);
 	if (peer != NO_INDEX && sockets->all.items[peer].sender != NO_INDEX)
 		stall->sender = sockets->all.items[peer].sender;
 }
@@ -420,8 +445,7 @@ static void note_far_packet(struct sockets *sockets, const struct socket *behind
 	if (!socket)
 		return;
 	bool is_client = socket->side == SIDE_CLIENT;
-	bool is_here = map_get(&sockets->by_ports, map_pair(socket->remote_port, socket->port)) !=
-		       NO_INDEX;
+	bool is_here = peer_here(sockets, socket) != NO_INDEX;
 	peers_note(sockets->builder, is_here ? NULL : socket->remote_address,
 		   is_client ? socket->remote_port : 0,
 		   (struct receipt){ .asked_ns = is_client ? socket->calling_ns : 0,
@@ -445,7 +469,7 @@ enum trigger sockets_trigger(struct sockets *sockets, const struct event *event,
 	/* Of a peer on another machine, only its answer to the second attempt is seen. */
 	if (!by_timer && socket &&
 	    socket->resent_ns > builder_progress(sockets->builder, thread)->since_ns &&
-	    map_get(&sockets->by_ports, map_pair(socket->remote_port, socket->port)) == NO_INDEX)
+	    peer_here(sockets, socket) == NO_INDEX)
 		trigger = socket->resent_for;
 	if (trigger)
 		keep_stall(sockets, thread, trigger,

@@ -86,7 +86,8 @@ static enum wait_kind kind_for_thread(const struct waits *waits, const struct ac
 		wait->place.stack != NO_INDEX &&
 		stacks_language(waits->stacks, wait->place.stack) == LANGUAGE_JAVA &&
 		!places_reach_own_code(stacks_outline(waits->stacks, wait->place.stack));
-	bool by_peer = wait->waker == actor_of_thread(wait->group) && !is_idle_in_java;
+	bool by_peer =
+		wait->waker == actor_of_thread(wait->group) && !is_idle_in_java && !wait->wire;
 	if (wait->cause.kind == WAIT_LOCK || (by_peer && wait->cause.kind == WAIT_ANY))
 		return WAIT_LOCK;
 	return WAIT_HANDOFF;

@@ -214,6 +214,15 @@ def test_a_host_that_stands_out_is_not_in_the_tier(tmp_path):
     assert [host["tier"] for host in hosts] == ["lb", "app0", "app1+2", "app1+2", "app1+2"]
 
 
+def test_like_hosts_that_call_each_other_stay_apart(tmp_path):
+    cluster = Cluster()
+    nodes = [cluster.machine(f"node{i}", "store#in", "store#out") for i in range(4)]
+    for node, following in zip(nodes, nodes[1:] + nodes):
+        cluster.link(node, following, threads=("store#out", "store#in"), client_port=4000).calls()
+    cluster.save(tmp_path)
+    assert all(host["tier"] == host["name"] for host in Report(tmp_path).json["hosts"])
+
+
 @pytest.mark.parametrize("paused", ["web", "db"])
 def test_a_pause_on_one_host_is_a_pause_on_all(tmp_path, paused):
     cluster = Cluster()

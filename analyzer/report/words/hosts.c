@@ -88,18 +88,9 @@ char *words_wire_change(const struct timeline *timeline, const struct wire *wire
 		name, show_duration(wire_round_trip_ns(wire) ?: wire->least_round_trip_ns).text);
 }
 
-/* A socket for IPv6 shows a peer's IPv4 address within one of its own. */
-static const char *plain_address(const struct peer *peer)
-{
-	static const char mapped[] = "::ffff:";
-	return text_starts_with(peer->address, mapped) && strchr(peer->address, '.')
-		       ? peer->address + strlen(mapped)
-		       : peer->address;
-}
-
 char *words_peer(const struct activity *wait)
 {
-	const char *address = plain_address(wait->peer);
+	const char *address = wait->peer->address;
 	if (!wait->peer->port)
 		return text_format(wait->has_other_peers ? "its clients, such as %s"
 							 : "its clients at %s",
@@ -119,7 +110,7 @@ char *words_command_with_peer(const struct timeline *timeline, const struct peer
 	AUTO(free) char *hosts = NULL;
 	VECTOR_EACH(host, &timeline->hosts)
 		text_append(&hosts, "%s,", host->name ?: "localhost");
-	text_append(&hosts, "%s", plain_address(peer));
+	text_append(&hosts, "%s", peer->address);
 	AUTO(free) char *word = text_for_shell(hosts);
 	return text_format("whywait record --hosts %s -d 5", word);
 }

@@ -66,7 +66,11 @@ static void mention_queue(const struct graph *graph, const struct crew *crew, ch
 static char *trouble_with_workers(const struct graph *graph, const struct crew *crew,
 				  const char *job)
 {
-	char *text = text_format("%s has too few workers. ", label_of(graph, crew->vertex));
+	bool is_outside = crew->wait && crew->wait->kind == WAIT_EXTERNAL && !crew->is_tied;
+	char *text = text_format(is_outside ? "Either %s has too few workers, or the machine that "
+					      "it calls is the limit. "
+					    : "%s has too few workers. ",
+				 label_of(graph, crew->vertex));
 	if (crew->workers == 1)
 		text_append(&text, "Its one %s is always taken, and spends",
 			    noun_for(graph, crew->vertex, 1));
