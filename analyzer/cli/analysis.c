@@ -78,12 +78,13 @@ static struct error *check_clocks(const struct messages *messages, const struct 
 	VECTOR_EACH(host, &messages->hosts)
 		if (RATIO(host->clock.error_ns, messages->duration_ns) >= policy->leading_share)
 			return error_hint(
-				error_new(ERROR_BAD_TRACE,
-					  "the clock of %s can be set only to within %s of %s's, and "
-					  "they recorded together for %s",
-					  host->input->name, show_duration(host->clock.error_ns).text,
-					  messages->hosts.items[0].input->name,
-					  show_duration(messages->duration_ns).text),
+				error_new(
+					ERROR_BAD_TRACE,
+					"the clock of %s can be set only to within %s of %s's, and "
+					"they recorded together for %s",
+					host->input->name, show_duration(host->clock.error_ns).text,
+					messages->hosts.items[0].input->name,
+					show_duration(messages->duration_ns).text),
 				"record again for longer, or report on each host by itself");
 	return NULL;
 }

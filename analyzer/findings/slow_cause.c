@@ -231,7 +231,7 @@ struct slow_cause slow_cause_make(const struct tail *tail, const struct tail_cau
 {
 	const struct graph *graph = tail->graph;
 	struct slow_cause cause = { facts, limits_list(&facts->costs, LEAST_STALL_SAMPLES),
-waiting_of(graph, facts),
+				    waiting_of(graph, facts),
 				    .is_unread = RATIO(facts->unread_ns, facts->costs.total_ns) >=
 						 graph->policy->dominant_share,
 				    .share = RATIO(facts->excess_ns, tail->excess_ns) };

@@ -11,18 +11,8 @@ static uint32_t *new_index_table(size_t count)
 	return memset(NEW_ARRAY(uint32_t, count), 0xff, count * sizeof(uint32_t));
 }
 
-static void add_source(struct graph *graph, uint32_t source)
+static void add_vertex_for(struct graph *graph, const struct source *waker)
 {
-	if (graph->vertex_of_source[source] != NO_INDEX)
-		return;
-	const struct source *waker = &graph->timeline->sources.items[source];
-	uint32_t like = waker->like_ordinal - 1;
-	if (like != NO_INDEX && like != source) {
-		add_source(graph, like);
-		graph->vertex_of_source[source] = graph->vertex_of_source[like];
-		return;
-	}
-	graph->vertex_of_source[source] = graph->vertices.count;
 	VECTOR_PUSH(&graph->vertices,
 		    (struct vertex){
 			    .kind = waker->kind,
@@ -33,6 +23,17 @@ static void add_source(struct graph *graph, uint32_t source)
 			    .name = text_copy(waker->name),
 			    .source = waker,
 			    .size = 1 });
+}
+
+static void add_source(struct graph *graph, uint32_t source)
+{
+	const struct source *sources = graph->timeline->sources.items;
+	uint32_t like = sources[source].like_ordinal ? sources[source].like_ordinal - 1 : source;
+	if (graph->vertex_of_source[like] == NO_INDEX) {
+		graph->vertex_of_source[like] = graph->vertices.count;
+		add_vertex_for(graph, &sources[like]);
+	}
+	graph->vertex_of_source[source] = graph->vertex_of_source[like];
 }
 
 /* Only those that ended a wait, or were given work. */

@@ -82,7 +82,8 @@ static void file_stall(struct tail *tail, const struct journey *journey, struct 
 		if (!holder_has_step(stall->holder, step))
 			continue;
 		costs_add(&cause->costs, step);
-		tally_add(&cause->behind, (step->behind ?: step->origin)->first_alike, interval_ns(step->time));
+		tally_add(&cause->behind, (step->behind ?: step->origin)->first_alike,
+			  interval_ns(step->time));
 		tally_add(&cause->hosts, tail->graph->timeline->threads.items[step->thread].host,
 			  interval_ns(step->time));
 		cause->unread_ns += journey_is_unread(journey, step) ? interval_ns(step->time) : 0;

@@ -36,7 +36,7 @@ struct tail_cause {
 	/* These are of the holder's steps, in the worst request of each stall. */
 	struct costs costs;
 	struct tally stacks, functions, hosts; /* Nanoseconds in each. */
-	struct tally behind; /* By activity: the waits that led straight to it. */
+	struct tally behind;                   /* By activity: the waits that led straight to it. */
 	int64_t unread_ns;
 	struct tally origins; /* What all its requests were doing meanwhile, as in a cost. */
 	int64_t brought_ns;   /* The excess of the causes that only follow it. */

@@ -189,10 +189,8 @@ struct error *samples_load(const struct input *input, const struct symbol_option
 	return NULL;
 }
 
-void samples_free(struct samples *samples)
+static void free_own(struct samples *samples)
 {
-	if (!samples)
-		return;
 	free(samples->all.items);
 	free(samples->dumps.items);
 	free(samples->tasks.items);
@@ -200,8 +198,15 @@ void samples_free(struct samples *samples)
 	if (samples->file)
 		samples_file_close(samples->file);
 	warnings_release(&samples->warnings);
-	VECTOR_EACH(part, &samples->of_host)
-		samples_free(*part);
 	free(samples->of_host.items);
 	free(samples);
+}
+
+void samples_free(struct samples *samples)
+{
+	if (!samples)
+		return;
+	VECTOR_EACH(part, &samples->of_host)
+		free_own(*part);
+	free_own(samples);
 }

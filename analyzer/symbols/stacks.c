@@ -41,16 +41,13 @@ static struct frame jit_place_frame(struct stacks *stacks, struct place place)
 			       .is_named = name != NULL };
 }
 
-const struct frame *stacks_place_frame(struct stacks *stacks, uint32_t number)
+static const struct frame *own_frame_of(struct stacks *stacks, uint32_t number)
 {
 	struct known_place *known = &stacks->places.items[number];
 	struct place place = known->place;
 	if (known->frame.function)
 		return &known->frame;
-	if (known->lender)
-		known->frame =
-			stacks_keep_frame(stacks, stacks_place_frame(known->lender, known->lent));
-	else if (place.kind == PLACE_OBJECT)
+	if (place.kind == PLACE_OBJECT)
 		known->frame = object_place_frame(stacks, &stacks->objects.all.items[place.owner],
 						  place.offset);
 	else if (place.kind == PLACE_JIT)
@@ -60,18 +57,20 @@ const struct frame *stacks_place_frame(struct stacks *stacks, uint32_t number)
 	return &known->frame;
 }
 
-static const frame_vector *place_detail(struct stacks *stacks, uint32_t number)
+const struct frame *stacks_place_frame(struct stacks *stacks, uint32_t number)
+{
+	struct known_place *known = &stacks->places.items[number];
+	if (known->lender && !known->frame.function)
+		known->frame = stacks_keep_frame(stacks, own_frame_of(known->lender, known->lent));
+	return own_frame_of(stacks, number);
+}
+
+static const frame_vector *own_detail_of(struct stacks *stacks, uint32_t number)
 {
 	struct known_place *known = &stacks->places.items[number];
 	if (known->detail.count)
 		return &known->detail;
-	const struct frame *frame = stacks_place_frame(stacks, number);
-	if (known->lender) {
-		const frame_vector *lent = place_detail(known->lender, known->lent);
-		VECTOR_EACH(part, lent)
-			VECTOR_PUSH(&known->detail, stacks_keep_frame(stacks, part));
-		return &known->detail;
-	}
+	const struct frame *frame = own_frame_of(stacks, number);
 	Dwarf *dwarf = NULL;
 	uint64_t address = 0;
 	/* Unpacking the C library's debug information can take longer than the rest of a report. */
@@ -81,6 +80,17 @@ static const frame_vector *place_detail(struct stacks *stacks, uint32_t number)
 			dwarf = object_dwarf(object);
 	}
 	source_add_frames(dwarf, address, *frame, &stacks->names, &known->detail);
+	return &known->detail;
+}
+
+static const frame_vector *place_detail(struct stacks *stacks, uint32_t number)
+{
+	struct known_place *known = &stacks->places.items[number];
+	if (!known->lender || known->detail.count)
+		return own_detail_of(stacks, number);
+	const frame_vector *lent = own_detail_of(known->lender, known->lent);
+	VECTOR_EACH(part, lent)
+		VECTOR_PUSH(&known->detail, stacks_keep_frame(stacks, part));
 	return &known->detail;
 }
 
