@@ -79,8 +79,8 @@ static void add_writers_waits(struct timeline *whole, const struct thread *threa
 	for (struct cursor cursor = { 0 };
 	     thread->waits[KIND_NETWORK] && track_next_wait(&thread->track, &cursor);) {
 		const struct segment *wait = &cursor.segment;
-		if (actor_is_thread(wait->other) ||
-		    thread_wait_facts(thread, &cursor).trigger != TRIGGER_UNKNOWN)
+		enum trigger trigger = thread_wait_facts(thread, &cursor).trigger;
+		if (actor_is_thread(wait->other) || trigger)
 			continue;
 		if (whole->sources.items[actor_index(wait->other)].wire)
 			add_carrying(whole, actor_index(wait->other), thread->host,
