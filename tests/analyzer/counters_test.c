@@ -55,9 +55,14 @@ static void a_sum_keeps_to_the_group_and_the_window(void)
 	struct sample_index index = { .samples = &samples };
 	struct input_facts facts = { .origin_ns = 1000, .duration_ns = 300 };
 	struct thread thread = { .tid = 7, .track = { .start_ns = 50, .end_ns = 200 } };
-	struct timeline timeline = {
-		.facts = &facts, .from_ns = 50, .to_ns = 200, .threads = { &thread, 1, 1 }
-	};
+	struct host host = { .facts = &facts };
+	struct tier tier = { .hosts = { &(uint32_t){ 0 }, 1, 1 } };
+	struct timeline timeline = { .facts = &facts,
+				     .from_ns = 50,
+				     .to_ns = 200,
+				     .hosts = { &host, 1, 1 },
+				     .tiers = { &tier, 1, 1 },
+				     .threads = { &thread, 1, 1 } };
 	struct vertex vertex = { .threads = { &(uint32_t){ 0 }, 1, 1 } };
 	struct graph graph = { .timeline = &timeline,
 			       .waits = &(struct waits){ .index = &index },
