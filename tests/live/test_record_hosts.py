@@ -16,7 +16,7 @@ from product import ROOT, WHYWAIT, whywait
 from recorder import NOBODY, STRETCH, contents, eventually, recorder, running
 from sshd import PASSWORD, USERS, free_port, sshd
 
-TARGET, RESUME, PAUSE, END = 5, 7, 9, 11
+MACHINE, TARGET, RESUME, PAUSE, END = 1, 5, 7, 9, 11
 QUICK = "--no-stacks", "--buffer-size", "1M"
 SERVED = """#include <unistd.h>
 __attribute__((noinline)) void doze_off(void) { for (;;) usleep(10000); }
@@ -137,11 +137,18 @@ def test_a_dropped_connection_loses_nothing(hosts, data):
     assert {path.stat().st_uid for path in [left, *left.iterdir()]} == {USERS["sudoer"]}
 
 
+def has_exited(folder):
+    """A recorder still has work to do after it has written its last section."""
+    [machine] = meta_of(folder, MACHINE)
+    *_, pid = [machine.text() for _ in range(3)] + [machine.number() for _ in range(5)]
+    return not Path(f"/proc/{pid}").exists()
+
+
 def test_a_second_interrupt_gives_up_on_a_host_that_hangs(hosts, data):
     with recorder("--hosts", "web,db", *QUICK) as started:
         os.kill(int(hosts.calls()["db"][0]), signal.SIGSTOP)
         started.process.send_signal(signal.SIGINT)
-        eventually(lambda: any(meta_of(left, END) for left in hosts.tmp.iterdir()))
+        eventually(lambda: any(has_exited(left) for left in hosts.tmp.iterdir()))
         time.sleep(1.1)
         started.finish(signal.SIGINT, status=1)
     assert gathered(data) == ["web"] and "db: its recorder ends by itself" in started.said
