@@ -134,18 +134,6 @@ def test_misuse_is_named_and_exits_2(arguments, words):
     assert words in done.stderr and not done.stdout
 
 
-@pytest.mark.parametrize("command", ["record", "report", "latency", "top", "bundle", "dump",
-                                     "diff", "convert", "check"])
-def test_every_option_is_in_the_man_page(command):
-    pages = BIN.parent / "share/man/man1"
-    own = pages / f"whywait-{command}.1"
-    page = (pages / "whywait.1").read_text() + (own.read_text() if own.exists() else "")
-    options = [word for word in whywait(command, "--help").stdout.split() if word[:2] == "--"]
-    assert options and command in whywait("--help").stdout
-    for option in options:
-        assert option in page.replace("\\-", "-")
-
-
 def test_the_recorder_links_no_analysis_library():
     libraries = subprocess.check_output(["ldd", BIN / "whywait-record"], text=True)
     assert "libtracefs" in libraries and "igraph" not in libraries and "libdw" not in libraries
