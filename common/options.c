@@ -227,6 +227,14 @@ struct error *option_host_pids(const char *text, void *field)
 	return NULL;
 }
 
+void host_pids_release(struct host_pids *pids)
+{
+	free(pids->plain.items);
+	VECTOR_EACH(word, &pids->of_hosts)
+		free(*word);
+	free(pids->of_hosts.items);
+}
+
 /* In nanoseconds, or 0 for no unit of time. */
 static int64_t time_unit(struct span word)
 {

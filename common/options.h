@@ -9,8 +9,10 @@ typedef VECTOR(const char *) word_vector;
 /* Process ids, some of which may be those of one host. */
 struct host_pids {
 	pid_vector plain;
-	VECTOR(char *) of_hosts; /* Each as "db:41". The owner frees them. */
+	VECTOR(char *) of_hosts; /* Each as "db:41". */
 };
+
+void host_pids_release(struct host_pids *pids);
 
 struct option_spec {
 	const char *name;  /* NULL ends a table. */

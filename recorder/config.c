@@ -146,10 +146,7 @@ struct error *config_parse(int argc, char **argv, struct config *config)
 void config_release(struct config *config)
 {
 	free(config->hosts.items);
-	free(config->given.pids.plain.items);
-	VECTOR_EACH(pid, &config->given.pids.of_hosts)
-		free(*pid);
-	free(config->given.pids.of_hosts.items);
+	host_pids_release(&config->given.pids);
 	free(config->given.globs.items);
 	free(config->given.cgroups.items);
 	free(config->comm);

@@ -69,10 +69,7 @@ const struct option_spec graph_specs[] = {
 
 void analysis_options_release(struct analysis_options *options)
 {
-	free(options->scope.pids.plain.items);
-	VECTOR_EACH(word, &options->scope.pids.of_hosts)
-		free(*word);
-	free(options->scope.pids.of_hosts.items);
+	host_pids_release(&options->scope.pids);
 	free(options->scope.comms.items);
 	free(options->scope.focus.items);
 	free(options->scope.exclude.items);
