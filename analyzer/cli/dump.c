@@ -110,8 +110,8 @@ struct error *command_dump(int argc, char **argv)
 		return NULL;
 	if (options.pids.count && !options.stacks)
 		return error_new(ERROR_USAGE, "-p goes only with --stacks");
-	char *const *paths = operands.count ? operands.words : (char *[]){ FORMAT_DEFAULT_PATH };
-	size_t count = GREATER(operands.count, 1);
-	return roster_is_needed(paths, count) ? dump_hosts(paths, count, &options)
-					      : dump_one(paths[0], &options);
+	struct operands inputs = analysis_inputs(operands);
+	if (roster_is_needed(inputs.words, inputs.count))
+		return dump_hosts(inputs.words, inputs.count, &options);
+	return dump_one(inputs.words[0], &options);
 }

@@ -34,29 +34,17 @@ static void add_device_edges(struct graph *graph)
 	}
 }
 
-struct life {
-	int64_t start_ns, end_ns;
-};
-
-static int by_start(const void *left, const void *right)
-{
-	return COMPARE(((const struct life *)left)->start_ns,
-		       ((const struct life *)right)->start_ns);
-}
-
 static int64_t time_with_any_alive(const struct timeline *timeline, const struct vertex *group)
 {
-	SCOPED(vector_release) VECTOR(struct life) lives = { 0 };
+	SCOPED(vector_release) interval_vector lives = { 0 };
 	VECTOR_EACH(thread, &group->threads) {
 		const struct track *track = &timeline->threads.items[*thread].track;
-		VECTOR_PUSH(&lives, (struct life){ track->start_ns, track->end_ns });
+		VECTOR_PUSH(&lives, (struct interval){ track->start_ns, track->end_ns });
 	}
-	VECTOR_SORT(&lives, by_start);
-	int64_t alive_ns = 0, reached_ns = 0;
-	VECTOR_EACH(life, &lives) {
-		alive_ns += GREATER(life->end_ns - GREATER(life->start_ns, reached_ns), 0);
-		reached_ns = GREATER(reached_ns, life->end_ns);
-	}
+	intervals_unite(&lives);
+	int64_t alive_ns = 0;
+	VECTOR_EACH(life, &lives)
+		alive_ns += life->end_ns - life->start_ns;
 	return alive_ns;
 }
 

@@ -405,6 +405,11 @@ void sockets_feed(struct sockets *sockets, const struct event *event, uint32_t c
 		note_arrival(sockets, socket, event);
 }
 
+static const struct socket *socket_at(const struct sockets *sockets, uint32_t index)
+{
+	return index == NO_INDEX ? NULL : &sockets->all.items[index];
+}
+
 /* socket may be NULL. */
 static void keep_stall(struct sockets *sockets, uint32_t thread, enum trigger trigger,
 		       const struct socket *socket)
@@ -438,10 +443,7 @@ static void note_far_packet(struct sockets *sockets, const struct socket *behind
 {
 	uint32_t waited_at =
 		map_get(&sockets->by_id, builder_progress(sockets->builder, thread)->socket);
-	const struct socket *socket = behind
-					      ?: waited_at == NO_INDEX
-						 ? NULL
-						 : &sockets->all.items[waited_at];
+	const struct socket *socket = behind ?: socket_at(sockets, waited_at);
 	if (!socket)
 		return;
 	bool is_client = socket->side == SIDE_CLIENT;
@@ -472,10 +474,7 @@ enum trigger sockets_trigger(struct sockets *sockets, const struct event *event,
 	    peer_here(sockets, socket) == NO_INDEX)
 		trigger = socket->resent_for;
 	if (trigger)
-		keep_stall(sockets, thread, trigger,
-			   socket
-				   ?: cpu->resent == NO_INDEX ? NULL
-							      : &sockets->all.items[cpu->resent]);
+		keep_stall(sockets, thread, trigger, socket ?: socket_at(sockets, cpu->resent));
 	if (trigger || by_timer || !socket || !socket->side)
 		return trigger;
 	return socket->side == SIDE_SERVER ? TRIGGER_REQUEST : TRIGGER_REPLY;
