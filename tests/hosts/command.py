@@ -13,17 +13,9 @@ from pathlib import Path
 from hosts import dropped, experiment, real, synthetic, table
 from hosts.rig import booted
 from hosts.score import Score
+from lab.case import select
 
 GROUPS = {"synthetic": synthetic.CASES, "real": real.CASES}
-
-
-def select(parser, names):
-    known = GROUPS | {case.name: [case] for cases in GROUPS.values() for case in cases}
-    known[dropped.NAME] = []
-    for name in names:
-        if name not in known:
-            parser.error(f"unknown case '{name}'; choose from {', '.join(known)}")
-    return list(dict.fromkeys(case for name in names or GROUPS for case in known[name]))
 
 
 def parse():
@@ -44,7 +36,7 @@ def parse():
     if options.pairs < 0:
         parser.error("--pairs is at least 0")
     options.drops = not options.rescore and (not options.names or dropped.NAME in options.names)
-    options.cases = select(parser, options.names)
+    options.cases = select(parser, options.names, GROUPS | {dropped.NAME: []})
     return options
 
 

@@ -89,3 +89,12 @@ def fixes_of(report, kind):
 def record_command(output, *command, flags=(), **options):
     """options go to subprocess.run."""
     whywait("record", "-o", output, *flags, "--", *command, **options)
+
+
+def select(parser, names, groups):
+    """The cases that the names of cases and of groups stand for, each once; all, for no names."""
+    known = groups | {case.name: [case] for cases in groups.values() for case in cases}
+    for name in names:
+        if name not in known:
+            parser.error(f"unknown case '{name}'; choose from {', '.join(known)}")
+    return list(dict.fromkeys(case for name in names or groups for case in known[name]))

@@ -11,7 +11,7 @@ import traceback
 from pathlib import Path
 
 from lab import experiment, sensitivity, table, tail_table
-from lab.case import Unavailable
+from lab.case import Unavailable, select
 from lab.score import Score
 from lab.tail import Tail
 from lab.tail_score import TailScore
@@ -23,15 +23,6 @@ def cases_of(group):
     modules = sorted(Path(__file__).parent.glob(f"{group}*.py"))
     return [case for module in modules
             for case in getattr(importlib.import_module(f"lab.{module.stem}"), "CASES", ())]
-
-
-def select(parser, names):
-    groups = {group: cases_of(group) for group in GROUPS}
-    known = groups | {case.name: [case] for cases in groups.values() for case in cases}
-    for name in names:
-        if name not in known:
-            parser.error(f"unknown case '{name}'; choose from {', '.join(known)}")
-    return list(dict.fromkeys(case for name in names or GROUPS for case in known[name]))
 
 
 def parse():
@@ -56,7 +47,7 @@ def parse():
         parser.error("--runs is at least 1, and --pairs at least 0")
     if options.sensitivity and not options.rescore:
         parser.error("--sensitivity needs kept recordings: add --rescore DIR")
-    options.cases = select(parser, options.names)
+    options.cases = select(parser, options.names, {group: cases_of(group) for group in GROUPS})
     return options
 
 
