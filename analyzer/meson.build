@@ -15,7 +15,7 @@ subdir('report')
 subdir('convert')
 subdir('cli')
 
-protoc = find_program('protoc-c')
+protoc = find_program('protoc-c', 'protoc')
 generated = []
 foreach folder, names : {'formats/perf': ['perf_data'], 'report': ['pprof', 'perfetto']}
   foreach name : names
@@ -44,6 +44,7 @@ generated += custom_target(
 stage_needs = [
   common, zstd, traceevent,
   dependency('igraph', version: '>= 0.10', include_type: 'system'),
+  dependency('iconv'),
   dependency('jansson'),
   dependency('libprotobuf-c'),
   dependency('libarchive'),

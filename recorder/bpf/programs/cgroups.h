@@ -14,7 +14,7 @@ static __always_inline uint32_t cgroup_id(const struct task_group *group)
 	return BPF_CORE_READ(group, css.cgroup, kn, id);
 }
 
-static __noinline void describe_cgroups(const struct scene *scene, const struct task_group *group)
+static __noinline void describe_cgroups(const struct scene *scene, struct task_group *group)
 {
 	for (int depth = 0; depth < MOST_CGROUP_DEPTH && group; depth++) {
 		struct packed_event event = { PACKED_CGROUP, .first = cgroup_id(group) };

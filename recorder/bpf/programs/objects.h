@@ -29,8 +29,7 @@ static __always_inline bool is_root(struct task_struct *task, struct mount *moun
  * Sends the names from the file up to the thread's root, each ended by a zero. The recorder turns
  * them round. small says whether the root was reached.
  */
-static __noinline bool describe_file(const struct scene *scene, const struct file *file,
-				     uint32_t number)
+static __noinline bool describe_file(const struct scene *scene, struct file *file, uint32_t number)
 {
 	struct packed_event event = { PACKED_FILE, .first = number };
 	struct dentry *entry = BPF_CORE_READ(file, f_path.dentry);
@@ -66,8 +65,8 @@ static __noinline bool describe_file(const struct scene *scene, const struct fil
 	return emit_with_text(scene, &event, cpu->path, *length);
 }
 
-static __noinline uint32_t number_file(const struct scene *scene, const struct file *file,
-				       const struct inode *inode)
+static __noinline uint32_t number_file(const struct scene *scene, struct file *file,
+				       struct inode *inode)
 {
 	/* A file may be renamed, and overlayfs gives a new file the numbers of a deleted one. */
 	struct key key = { (uint64_t)BPF_CORE_READ(inode, i_sb), BPF_CORE_READ(inode, i_ino),
@@ -86,11 +85,10 @@ static __noinline uint32_t number_file(const struct scene *scene, const struct f
 static __always_inline struct object object_of_descriptor(const struct scene *scene, uint32_t fd)
 {
 	struct fdtable *table = scene->task->files->fdt;
-	const void *file =
-		fd < table->max_fds ? READ(struct list_head, table->fd + fd, next) : NULL;
+	void *file = fd < table->max_fds ? READ(struct list_head, table->fd + fd, next) : NULL;
 	if (!file)
 		return (struct object){ OBJECT_NONE };
-	const struct inode *inode = READ(struct file, file, f_inode);
+	struct inode *inode = READ(struct file, file, f_inode);
 	switch (READ(struct inode, inode, i_mode) >> FILE_TYPE_SHIFT) {
 	case TYPE_PIPE:
 		return (struct object){ OBJECT_PIPE, fd };

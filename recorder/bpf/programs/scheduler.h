@@ -58,7 +58,7 @@ static __always_inline uint64_t call_mark_of(struct task_struct *task, const str
 
 static __noinline bool describe_thread(const struct scene *scene, struct task_struct *task)
 {
-	const struct task_group *group = BPF_CORE_READ(task, sched_task_group);
+	struct task_group *group = BPF_CORE_READ(task, sched_task_group);
 	struct packed_event event = { PACKED_THREAD, .first = task->pid, .second = task->tgid,
 				      .wide = cgroup_id(group) };
 	return emit_with_string(scene, &event, task->comm);

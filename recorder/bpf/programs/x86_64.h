@@ -17,7 +17,7 @@ static __always_inline uint32_t preempt_count(struct cpu *cpu, uint32_t cpu_numb
 					      struct task_struct *task)
 {
 	if (!cpu->preempt_count) {
-		const struct rq *queue = BPF_CORE_READ(task, se.cfs_rq, rq);
+		struct rq *queue = BPF_CORE_READ(task, se.cfs_rq, rq);
 		if (queue && BPF_CORE_READ(queue, cpu) == (int)cpu_number)
 			cpu->preempt_count = (void *)queue + settings.preempt_count_offset;
 	}
