@@ -18,6 +18,8 @@ static const struct option_spec specs[] = {
 	{ "cgroup", 0, "PATH", option_words, FIELD(given.cgroups), "the target is this cgroup" },
 	{ "hosts", 0, "HOST,...", option_words, FIELD(hosts),
 	  "record these through ssh; HOST: may precede a target" },
+	{ "copy-recorder", 0, NULL, option_switch, FIELD(copy_recorder),
+	  "lend a static recorder to the hosts that lack this one" },
 	{ "backend", 0, "auto|bpf|tracefs", option_backend, FIELD(backend),
 	  "the source of events (default: BPF where it loads)" },
 	{ "paused", 0, NULL, option_switch, FIELD(paused),
@@ -90,6 +92,8 @@ static struct error *check_combination(const struct config *config)
 		return error_hint(
 			error_new(ERROR_USAGE, "-p, --comm and --cgroup exclude each other"),
 			"give one; 'whywait report' can choose other threads later");
+	if (config->copy_recorder && !config->hosts.count)
+		return error_new(ERROR_USAGE, "--copy-recorder needs --hosts");
 	if (config->counters && config->no_stacks)
 		return error_hint(
 			error_new(ERROR_USAGE, "--counters and --no-stacks exclude each other"),

@@ -13,6 +13,7 @@ struct config {
 		struct host_pids pids;
 		word_vector globs, cgroups;
 	} given;
+	bool copy_recorder;
 	/* The target, if there are no hosts. The pids are borrowed from those given. */
 	pid_vector pids;
 	char *comm;

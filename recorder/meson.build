@@ -2,7 +2,7 @@ recorder_sources = files(
   'budget.c', 'capture.c', 'check.c', 'command.c', 'config.c', 'cpus.c', 'devices.c', 'drain.c',
   'escort.c', 'folder.c', 'meta.c', 'occupant.c', 'owner.c', 'packer.c', 'session.c', 'signals.c',
   'source.c', 'status.c', 'steal.c', 'supervisor.c', 'target.c', 'tasks.c', 'volume.c',
-  'hosts/agent.c', 'hosts/channel.c', 'hosts/controller.c', 'hosts/fleet.c', 'hosts/host.c',
+  'hosts/agent.c', 'hosts/channel.c', 'hosts/controller.c', 'hosts/copy.c', 'hosts/fleet.c', 'hosts/host.c',
   'hosts/plan.c', 'hosts/receiver.c', 'hosts/relay.c', 'hosts/sender.c', 'hosts/ssh.c',
   'marks/finder.c', 'marks/log.c', 'marks/marks.c', 'marks/ring.c',
   'ring/history.c', 'ring/save.c', 'ring/shelf.c',

@@ -7,12 +7,14 @@ import shlex
 import shutil
 import socket
 import subprocess
+from pathlib import Path
 
 from product import BIN
 from recorder import eventually, running
 
 PASSWORD = "open sesame"
-USERS = {"root": 0, "chief": 0, "sshd": 60000, "sudoer": 60001, "plain": 60002}
+USERS = {"root": 0, "chief": 0, "sshd": 60000, "sudoer": 60001, "plain": 60002,
+         "admin": 60003}
 ENTER = """
 mount --bind passwd /etc/passwd && mount --bind sudoers /etc/sudoers || exit
 mount -t tmpfs -o mode=755 none /run && mkdir /run/sshd || exit
@@ -83,6 +85,7 @@ class Server:
         self.write("environment", f"TMPDIR={self.tmp}\n")
         self.write("sudoers", 'Defaults !fqdn, !syslog, env_keep="*SAN_OPTIONS"\n'
                    f"Defaults env_file={folder}/environment\n"
+                   "admin ALL=(root) NOPASSWD: ALL\n"
                    f"sudoer ALL=(root) NOPASSWD: {recorder} --remote\n", 0o440)
         options = [f"{name}={shlex.quote(value)}" for name, value in os.environ.items()
                    if name.endswith("SAN_OPTIONS")]
@@ -116,6 +119,7 @@ class Server:
 @contextlib.contextmanager
 def sshd(folder):
     server, log = Server(folder), folder / "log"
-    with running("unshare", "-m", "sh", "-c", ENTER, cwd=folder):
+    with running("unshare", "-m", "sh", "-c", ENTER, cwd=folder) as process:
+        server.root = Path(f"/proc/{process.pid}/root")
         eventually(lambda: log.exists() and "listening" in log.read_text())
         yield server

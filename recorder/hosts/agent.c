@@ -208,7 +208,7 @@ static struct error *serve(struct agent *agent)
 	sigset_t earlier_mask;
 	TRY(signals_capture(&agent->signal_fd, &earlier_mask));
 	channel_open(&agent->channel, STDIN_FILENO, STDOUT_FILENO);
-	channel_greet(&agent->channel);
+	channel_put(&agent->channel, AGENT_GREETING, strlen(AGENT_GREETING));
 	fields_put_number(&agent->fields, PROTOCOL_VERSION);
 	fields_put_number(&agent->fields, FORMAT_VERSION);
 	fields_put_text(&agent->fields, WHYWAIT_VERSION);

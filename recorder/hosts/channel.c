@@ -6,6 +6,7 @@
 
 enum {
 	HEADER_BYTES = 5,
+	LONGEST_LINE_BYTES = 64,
 	READ_BYTES = 64 << 10,
 };
 
@@ -49,18 +50,21 @@ static void drop_start(byte_vector *bytes, size_t length)
 }
 
 /* A reader that has gone shows itself by ending its own output, or by silence. */
-static void flush(struct channel *channel)
+void channel_flush(struct channel *channel)
 {
 	if (!channel->out.count)
 		return;
-	ssize_t written = write(channel->out_fd, channel->out.items, channel->out.count);
+	size_t left = channel->out.count - channel->sent;
+	ssize_t written = write(channel->out_fd, channel->out.items + channel->sent, left);
 	if (written >= 0 || errno != EAGAIN)
-		drop_start(&channel->out, written < 0 ? channel->out.count : (size_t)written);
+		channel->sent += written < 0 ? left : (size_t)written;
+	if (channel->sent == channel->out.count)
+		channel->sent = channel->out.count = 0;
 }
 
-void channel_greet(struct channel *channel)
+void channel_put(struct channel *channel, const void *data, size_t length)
 {
-	append(&channel->out, AGENT_GREETING, strlen(AGENT_GREETING));
+	append(&channel->out, data, length);
 }
 
 void channel_send(struct channel *channel, enum message_type type, byte_vector *fields)
@@ -73,12 +77,12 @@ void channel_send(struct channel *channel, enum message_type type, byte_vector *
 		fields->count = 0;
 	}
 	channel->pinged_ns = monotonic_ns();
-	flush(channel);
+	channel_flush(channel);
 }
 
 void channel_tend(struct channel *channel)
 {
-	flush(channel);
+	channel_flush(channel);
 	if (!channel->out.count && monotonic_ns() - channel->pinged_ns >= PING_NS)
 		channel_send(channel, MESSAGE_PING, NULL);
 }
@@ -97,13 +101,14 @@ bool channel_read(struct channel *channel)
 	return true;
 }
 
-bool channel_find_greeting(struct channel *channel)
+bool channel_find_line(struct channel *channel, const char *line)
 {
-	size_t length = strlen(AGENT_GREETING), count = channel->in.count;
-	if (count < length)
-		return false;
-	const uint8_t *found = memmem(channel->in.items, count, AGENT_GREETING, length);
-	channel->taken = found ? (size_t)(found - channel->in.items) + length : count - length;
+	size_t length = strlen(line), count = channel->in.count;
+	const uint8_t *found = count ? memmem(channel->in.items, count, line, length) : NULL;
+	if (found)
+		channel->taken = (size_t)(found - channel->in.items) + length;
+	else if (count > LONGEST_LINE_BYTES)
+		channel->taken = GREATER(channel->taken, count - LONGEST_LINE_BYTES);
 	return found != NULL;
 }
 

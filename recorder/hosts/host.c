@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "recorder/hosts/copy.h"
 #include "recorder/status.h"
 
 /* As long as sshd gives someone to type a password. */
@@ -115,7 +116,7 @@ static struct error *on_hello(struct host *host, struct fields *fields)
 					    "its whywait-record %.32s does not work with "
 					    "this one, " WHYWAIT_VERSION,
 					    version),
-				  "install the same version on both");
+				  "install the same version on both, or add --copy-recorder");
 	SCOPED(vector_release) byte_vector arguments = { 0 };
 	plan_put_arguments(host->config, host->target, &arguments);
 	channel_send(&host->channel, MESSAGE_PREPARE, &arguments);
@@ -208,10 +209,26 @@ static struct error *dispatch(struct host *host, struct message *message)
 			 message->type);
 }
 
+static struct error *offer_copy(struct host *host)
+{
+	static const char *const machines[] = { "x86_64", "aarch64" };
+	ARRAY_EACH(machine, machines) {
+		AUTO(free) char *request = text_format("\n" COPY_REQUEST " %s\n", *machine);
+		if (!channel_find_line(&host->channel, request))
+			continue;
+		host->has_copy = true;
+		host->connected_ns = monotonic_ns();
+		return copy_send(&host->channel, *machine);
+	}
+	return NULL;
+}
+
 static struct error *take_messages(struct host *host)
 {
-	if (host->state == HOST_CONNECTING && channel_find_greeting(&host->channel))
+	if (host->state == HOST_CONNECTING && channel_find_line(&host->channel, AGENT_GREETING))
 		host->state = HOST_GREETED;
+	if (host->state == HOST_CONNECTING && host->planned->may_get_copy && !host->has_copy)
+		return offer_copy(host);
 	while (host->state != HOST_CONNECTING && host->state != HOST_CLOSED) {
 		struct message message;
 		TRY(channel_next(&host->channel, &message));
@@ -270,8 +287,11 @@ void host_tend(struct host *host, const struct pollfd *watched)
 	if (!is_connected(host))
 		return;
 	if (host->state == HOST_CONNECTING) {
+		/* A ping would end up in the copy, or be lost to the program that writes it. */
+		channel_flush(&host->channel);
 		if (monotonic_ns() - host->connected_ns > LOGIN_NS)
-			host_fail(host, error_new(ERROR_SYSTEM, "no login within %" PRId64 " s",
+			host_fail(host, error_new(ERROR_SYSTEM, "no %s within %" PRId64 " s",
+						  host->has_copy ? "answer from the copy" : "login",
 						  LOGIN_NS / SECOND));
 	} else if (channel_is_silent(&host->channel)) {
 		lose(host, error_new(ERROR_SYSTEM, "it has not answered for %" PRId64 " s",

@@ -31,6 +31,7 @@ struct host {
 	enum host_state state;
 	pid_t ssh; /* 0 unless it is running. */
 	int64_t connected_ns;
+	bool has_copy; /* The static recorder has been sent to it, or is on its way. */
 	struct channel channel;
 	struct relay relay;
 	struct receiver receiver;

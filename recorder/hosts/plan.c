@@ -151,6 +151,8 @@ struct error *plan_make(const struct config *config, struct plan *plan)
 {
 	VECTOR_EACH(list, &config->hosts)
 		TRY(add_hosts(plan, *list));
+	VECTOR_EACH(host, &plan->hosts)
+		host->may_get_copy = config->copy_recorder && !host->is_local;
 	TRY(add_pids(plan, &config->given.pids));
 	VECTOR_EACH(glob, &config->given.globs)
 		TRY(add_text(plan, "--comm", *glob));

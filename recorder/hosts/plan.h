@@ -13,6 +13,7 @@ struct planned_host {
 	char *destination;            /* As typed, for ssh. No shell would read more into it. */
 	char *name;                   /* Of its folder, and in messages. */
 	bool is_local;                /* It is reached without ssh. */
+	bool may_get_copy;            /* Of the static recorder. */
 	struct planned_target target; /* What was given for this host alone. */
 };
 

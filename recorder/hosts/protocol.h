@@ -11,6 +11,8 @@
 #define AGENT_OPTION "--remote"
 /* Whatever comes before this was printed by a login script. */
 #define AGENT_GREETING "\nWHYWAIT AGENT\n"
+/* With --copy-recorder, a host may first print a line of this and its machine's name. */
+#define COPY_REQUEST "WHYWAIT WANTS"
 
 /* Each side takes the other for gone when it has heard nothing for this long. */
 #define SILENCE_NS (30 * SECOND)

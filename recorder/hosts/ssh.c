@@ -4,25 +4,16 @@
 #include <fcntl.h>
 #include <sys/wait.h>
 
+#include "recorder/hosts/script.h"
+
 enum {
 	STATUS_MISUSE = 2,
-	STATUS_NO_RECORDER = 69,
 	STATUS_NO_SSH = 71,
-	STATUS_NO_ROOT = 77,
 	STATUS_SSH_FAILED = 255,
 };
 
-/*
- * All that a host's shell ever reads. It has no single quote, backslash, '!' or newline, so that
- * any login shell hands it to sh unchanged. $1 is set only on this machine, to this program.
- */
-#define SCRIPT                                                          \
-	"PATH=$PATH:/usr/local/bin:/usr/bin; "                          \
-	"recorder=${1:-$(command -v whywait-record)} || exit 69; "      \
-	"[ \"$(id -u)\" = 0 ] && exec \"$recorder\" " AGENT_OPTION "; " \
-	"sudo -n \"$recorder\" " AGENT_OPTION "; status=$?; "           \
-	"case $status in 1|127) exit 77;; esac; exit $status"
-#define REMOTE_COMMAND "sh -c '" SCRIPT "'"
+#define PLAIN_COMMAND "sh -c '" PLAIN_SCRIPT "'"
+#define COPYING_COMMAND "sh -c '" COPYING_SCRIPT "' sh '' '" RECEIVING_SCRIPT "'"
 
 /*
  * To prompt, ssh must stay in the terminal's process group. What is sent to that group must not
@@ -46,7 +37,8 @@ static void run_ssh(const struct planned_host *host, const struct owner *owner)
 {
 	if (owner_become(owner))
 		execlp("ssh", "ssh", "-T", "-x", "-oClearAllForwardings=yes", "-oControlMaster=no",
-		       "-oRemoteCommand=none", "--", host->destination, REMOTE_COMMAND, NULL);
+		       "-oRemoteCommand=none", "--", host->destination,
+		       host->may_get_copy ? COPYING_COMMAND : PLAIN_COMMAND, NULL);
 	say("%s", strerror(errno));
 	_exit(STATUS_NO_SSH);
 }
@@ -54,7 +46,7 @@ static void run_ssh(const struct planned_host *host, const struct owner *owner)
 static void run_shell(void)
 {
 	char *self = realpath("/proc/self/exe", NULL);
-	execl("/bin/sh", "sh", "-c", SCRIPT, "sh", self ?: "", NULL);
+	execl("/bin/sh", "sh", "-c", PLAIN_SCRIPT, "sh", self ?: "", NULL);
 	say("cannot run /bin/sh: %s", strerror(errno));
 	_exit(EXIT_FAILURE);
 }
@@ -131,13 +123,35 @@ struct error *ssh_explain(const struct planned_host *host, int status)
 				  "'ssh %s true' must work", host->destination);
 	case STATUS_NO_RECORDER:
 		return error_hint(error_new(ERROR_SYSTEM, "whywait-record is not installed there"),
+				  "add --copy-recorder to lend it one for this recording, or "
 				  "install it in /usr/bin, /usr/local/bin or the login's PATH");
+	case STATUS_NO_MACHINE:
+		return error_hint(error_new(ERROR_SYSTEM,
+					    "--copy-recorder is for x86-64 and arm64 hosts only"),
+				  "build the recorder there, with './run install --recorder-only'");
+	case STATUS_NO_PLACE:
+		return error_hint(
+			error_new(ERROR_SYSTEM,
+				  "no folder there can hold a copy of the recorder and run it"),
+			"one of /run, /var/lib, /root, /var/tmp and /tmp must be writable and not "
+			"noexec; or install whywait-record there");
+	case STATUS_COPY_FAILED:
+		return error_hint(
+			error_new(ERROR_SYSTEM,
+				  "the copy of the recorder could not be written or run there"),
+			"install whywait-record there");
+	case STATUS_NO_ROOT_TO_COPY:
+		return error_hint(error_new(ERROR_SYSTEM,
+					    "copying the recorder needs a root login, or sudo "
+					    "for any command without a password"),
+				  "log in as root, or have whywait-record " WHYWAIT_VERSION
+				  " installed there");
 	case STATUS_NO_ROOT:
 		return explain_lack_of_root(host);
 	case STATUS_MISUSE:
 		return error_hint(
 			error_new(ERROR_SYSTEM, "its whywait-record is too old for --hosts"),
-			"install version " WHYWAIT_VERSION " there");
+			"install version " WHYWAIT_VERSION " there, or add --copy-recorder");
 	default:
 		return error_hint(error_new(ERROR_SYSTEM,
 					    "whywait-record did not start there (exit status %d)",

@@ -167,9 +167,69 @@ def test_each_host_that_fails_says_why(hosts, data):
                   "-d", 0.1, *QUICK, status=1)
     assert gathered(data) == ["good"]
     for words in ("down: ssh could not log in", "bare: whywait-record is not installed",
-                  "user: the login is not root", "old: its whywait-record is too old",
+                  "hint: add --copy-recorder", "user: the login is not root",
+                  "old: its whywait-record is too old",
                   "homeless: error: cannot make a folder", "good: sockets are not recorded"):
         assert words in said
+
+
+@pytest.fixture
+def lending(hosts):
+    """A recorder that has a static one only for this machine. It stands in for that itself."""
+    (hosts.folder / "lib/whywait").mkdir(parents=True, exist_ok=True)
+    lent = hosts.folder / f"lib/whywait/whywait-record-{os.uname().machine}"
+    if not lent.exists():
+        lent.symlink_to(hosts.folder / "remote/whywait-record")
+    return [hosts.folder / "remote/whywait-record", "--copy-recorder", *QUICK]
+
+
+def with_mounts(**options):
+    """A login script for a host without a recorder, where these folders are mounted anew."""
+    mounts = "".join(f"mount -t tmpfs -o {option} none /{folder.replace('_', '/')} && "
+                     for folder, option in options.items())
+    return f"PATH=/bin exec unshare -m sh -c '{mounts} sh -c \"$SSH_ORIGINAL_COMMAND\"'"
+
+
+def with_program(hosts, name, script):
+    folder = Path(tempfile.mkdtemp(dir=hosts.folder))
+    hosts.write(folder / name, f"#!/bin/sh\n{script}\n", 0o755)
+    return f"PATH={folder}:/bin"
+
+
+def test_a_host_that_lacks_this_recorder_is_lent_one(hosts, lending, data):
+    hosts.on_login("bare", "PATH=/bin; printf 'no newline'")
+    hosts.on_login("old", with_program(hosts, "whywait-record", "exit 2"))
+    hosts.on_login("strict", with_mounts(run="noexec", var_lib="ro", root="mode=700"))
+    said = subprocess.run(
+        [*lending, "--hosts", "admin@bare,old,strict,sudoer@has", "--", "sh", "-c",
+         f"stat -c 'copy %a %u' {hosts.root}/run/whywait-copy-* "
+         f"{hosts.root}/run/whywait-copy-*/*"],
+        capture_output=True, text=True, start_new_session=True, timeout=120)
+    assert said.returncode == 0, said.stderr
+    assert gathered(data) == ["bare", "old", "strict", "has"]
+    assert said.stdout == "copy 700 0\n" * 4
+    assert dict(re.findall(r"(\w+): using a copy of whywait-record in /(\w+)/", said.stderr)) == \
+        {"bare": "run", "old": "run", "strict": "root"}
+    eventually(lambda: not list(hosts.root.glob("run/whywait*")))
+
+
+def test_a_copy_that_cannot_be_made_says_why(hosts, lending, here):
+    other = {"x86_64": "aarch64", "aarch64": "x86_64"}[os.uname().machine]
+    hosts.on_login("narrow", "PATH=/bin")
+    hosts.on_login("other", with_program(hosts, "uname", f"echo {other}"))
+    hosts.on_login("odd", with_program(hosts, "uname", "echo ../../remote/whywait-record"))
+    hosts.on_login("full", with_mounts(run="size=4k"))
+    hosts.on_login("open", with_mounts(run="noexec", var_lib="noexec", root="noexec",
+                                       tmp="mode=777", var_tmp="uid=60002"))
+    said = subprocess.run([*lending, "--hosts", "sudoer@narrow,other,odd,full,open", "-d", "0.01"],
+                          capture_output=True, text=True, start_new_session=True, timeout=120)
+    assert said.returncode == 1 and not os.listdir(here)
+    for words in ("narrow: copying the recorder needs a root login",
+                  f"other: there is no static recorder to copy at {hosts.folder}/lib/whywait/"
+                  f"whywait-record-{other}", "odd: --copy-recorder is for x86-64 and arm64",
+                  "full: the copy of the recorder could not be", "open: no folder there can hold"):
+        assert words in said.stderr
+    eventually(lambda: not list(hosts.root.glob("run/whywait*")))
 
 
 def test_what_a_host_sends_is_checked(hosts, here):
@@ -193,7 +253,7 @@ def test_what_a_host_sends_is_checked(hosts, here):
         ",".join(f"h{i}" for i in range(257))]),
     ["--hosts", "a", "-p", "b:1"], ["--hosts", "a", "-p", "a:"], ["-p", "a:1"],
     ["--hosts", "a", "-p", "a:1", "--comm", "a:x"], ["--hosts", "a", "-p", "1", "--comm", "a:x"],
-    ["--hosts", "a", "--ring", "8M"], ["--hosts", "a", "--rotate", "1"],
+    ["--hosts", "a", "--ring", "8M"], ["--hosts", "a", "--rotate", "1"], ["--copy-recorder"],
 ], ids=lambda arguments: " ".join(arguments)[:40])
 def test_misuse_never_reaches_ssh(hosts, here, arguments):
     assert "whywait: error: " in record(*arguments, status=2)
