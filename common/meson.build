@@ -5,7 +5,7 @@ common_sources = files(
   'thread_name.c', 'units.c',
 )
 
-common_needs = [dependency('zlib'), dependency('threads'), cc.find_library('m')]
+common_needs = [dependency('zlib', static: static), dependency('threads'), cc.find_library('m')]
 common = declare_dependency(
   link_with: static_library('common', common_sources,
     include_directories: root, dependencies: common_needs),

@@ -63,6 +63,10 @@ static void run_child(char **words, const struct owner *owner,
 struct error *command_start(char **words, const struct owner *owner,
 			    const struct inheritance *inheritance, pid_t *pid_out)
 {
+	if (owner->lacks_account)
+		say("warning: no account is found for user %u, so the command gets root's HOME and "
+		    "only group %u",
+		    owner->uid, owner->gid);
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC) != 0)
 		return error_from_errno("cannot start '%s'", words[0]);

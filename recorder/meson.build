@@ -2,8 +2,9 @@ recorder_sources = files(
   'budget.c', 'capture.c', 'check.c', 'command.c', 'config.c', 'cpus.c', 'devices.c', 'drain.c',
   'escort.c', 'folder.c', 'meta.c', 'occupant.c', 'owner.c', 'packer.c', 'session.c', 'signals.c',
   'source.c', 'status.c', 'steal.c', 'supervisor.c', 'target.c', 'tasks.c', 'volume.c',
-  'hosts/agent.c', 'hosts/channel.c', 'hosts/controller.c', 'hosts/copy.c', 'hosts/fleet.c', 'hosts/host.c',
-  'hosts/plan.c', 'hosts/receiver.c', 'hosts/relay.c', 'hosts/sender.c', 'hosts/ssh.c',
+  'hosts/agent.c', 'hosts/channel.c', 'hosts/controller.c', 'hosts/copy.c', 'hosts/fleet.c',
+  'hosts/host.c', 'hosts/plan.c', 'hosts/receiver.c', 'hosts/relay.c', 'hosts/sender.c',
+  'hosts/ssh.c',
   'marks/finder.c', 'marks/log.c', 'marks/marks.c', 'marks/ring.c',
   'ring/history.c', 'ring/save.c', 'ring/shelf.c',
   'sampler/build_id.c', 'sampler/bundle.c', 'sampler/cgroups.c', 'sampler/collector.c',
@@ -20,8 +21,8 @@ recorder_sources = files(
 # No analysis library, so that the recorder can go alone onto a production host.
 recorder_needs = [
   common, zstd, traceevent,
-  dependency('libtracefs', include_type: 'system'),
-  dependency('libelf'),
+  dependency('libtracefs', include_type: 'system', static: static),
+  dependency('libelf', static: static),
   dependency('threads'),
 ]
 subdir('bpf')

@@ -3,6 +3,23 @@
 #include <grp.h>
 #include <pwd.h>
 
+#if defined(WHYWAIT_STATIC) && defined(__GLIBC__)
+#include <nss.h>
+
+/* A static glibc would load the host's modules for LDAP or systemd, which fit only its own glibc.
+ */
+static void choose_databases(void)
+{
+	__nss_configure_lookup("passwd", "files");
+	__nss_configure_lookup("group", "files");
+	__nss_configure_lookup("initgroups", "files");
+}
+#else
+static void choose_databases(void)
+{
+}
+#endif
+
 static struct error *read_id(const char *variable, unsigned *id_out)
 {
 	const char *text = getenv(variable) ?: "";
@@ -34,12 +51,14 @@ struct error *owner_find(struct owner *owner)
 	if (owner->uid != 0 || !getenv("SUDO_UID"))
 		return NULL;
 	TRY(read_id("SUDO_UID", &owner->uid));
+	choose_databases();
 	const struct passwd *account = getpwuid(owner->uid);
 	if (account && !getenv("SUDO_GID"))
 		owner->gid = account->pw_gid;
 	else
 		TRY(read_id("SUDO_GID", &owner->gid));
 	owner->is_other = owner->uid != 0;
+	owner->lacks_account = owner->is_other && !account;
 	VECTOR_PUSH(&owner->groups, owner->gid);
 	if (account && owner->is_other)
 		adopt_account(owner, account);

@@ -8,7 +8,8 @@
 struct owner {
 	uid_t uid;
 	gid_t gid;
-	bool is_other; /* Not the user that the recorder runs as. */
+	bool is_other;      /* Not the user that the recorder runs as. */
+	bool lacks_account; /* So its home and its other groups are unknown. */
 	VECTOR(gid_t) groups;
 };
 

@@ -1,9 +1,22 @@
-if host_machine.cpu_family() not in ['x86_64', 'aarch64'] or host_machine.endian() != 'little'
-  recorder_sources += files('absent.c')
+has_programs = host_machine.cpu_family() in ['x86_64', 'aarch64'] and host_machine.endian() == 'little'
+if not has_programs or not get_option('bpf')
+  recorder_sources += files(has_programs ? 'left_out.c' : 'absent.c')
   subdir_done()
 endif
 
-libbpf = dependency('libbpf', version: '>= 1.1', include_type: 'system')
+# Nobody is to get the poorer recorder without asking for it.
+without_bpf = '\nTo record with tracefs alone: ./run build --no-bpf, or meson setup -Dbpf=false'
+libbpf = dependency('libbpf', version: '>= 1.1', include_type: 'system', static: static,
+  required: false)
+if not libbpf.found()
+  error('BPF needs libbpf 1.1 or later.' + without_bpf)
+endif
+clang = find_program('clang', required: false)
+if not clang.found() or run_command(clang, '-target', 'bpf', '-mcpu=v3', '-S', '-xc', '/dev/null',
+    '-o', '-', check: false).returncode() != 0
+  error('BPF needs a clang that has the bpf target.' + without_bpf)
+endif
+
 # For BPF, clang does not look where Debian keeps <asm/types.h>.
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
 includes = meson.get_external_property('sys_root', '') + '/usr/include'
@@ -12,7 +25,7 @@ bpf_object = custom_target(
   output: 'programs.o',
   depfile: 'programs.d',
   command: [
-    find_program('clang'), '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-ffreestanding',
+    clang, '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-ffreestanding',
     '-Wall', '-Wextra', '-Wno-missing-field-initializers', get_option('werror') ? ['-Werror'] : [],
     host_machine.cpu_family() == 'aarch64' ? ['-DFOR_ARM64'] : [],
     '-I', meson.project_source_root(),
