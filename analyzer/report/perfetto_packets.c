@@ -31,27 +31,32 @@ void packets_start(struct packets *packets, FILE *out)
 
 void packets_release(struct packets *packets)
 {
-	names_release(&packets->names);
+	names_release(&packets->event_names);
+	names_release(&packets->detail_names);
+	names_release(&packets->detail_values);
 	free(packets->buffer.items);
 }
 
-static void emit_track(struct packets *packets, uint64_t id, Perfetto__Track *track)
+static uint32_t emit_track(struct packets *packets, Perfetto__Track *track)
 {
-	SET(*track, id, id);
+	SET(*track, id, ++packets->tracks);
 	Perfetto__Packet packet = PERFETTO__PACKET__INIT;
 	packet.track = track;
 	emit(packets, &packet, 0);
+	return packets->tracks;
 }
 
-void packets_track(struct packets *packets, uint64_t track, const char *name)
+uint32_t packets_track(struct packets *packets, uint32_t parent_or_0, const char *name)
 {
 	AUTO(free) char *printable = text_printable(name);
 	Perfetto__Track plain = PERFETTO__TRACK__INIT;
 	plain.name = printable;
-	emit_track(packets, track, &plain);
+	if (parent_or_0)
+		SET(plain, parent, parent_or_0);
+	return emit_track(packets, &plain);
 }
 
-void packets_process(struct packets *packets, uint64_t track, int32_t pid, const char *name)
+void packets_process(struct packets *packets, int32_t pid, const char *name)
 {
 	AUTO(free) char *printable = text_printable(name);
 	Perfetto__Process process = PERFETTO__PROCESS__INIT;
@@ -59,11 +64,10 @@ void packets_process(struct packets *packets, uint64_t track, int32_t pid, const
 	process.name = printable;
 	Perfetto__Track of_process = PERFETTO__TRACK__INIT;
 	of_process.process = &process;
-	emit_track(packets, track, &of_process);
+	emit_track(packets, &of_process);
 }
 
-void packets_thread(struct packets *packets, uint64_t track, int32_t pid, int32_t tid,
-		    const char *name)
+uint32_t packets_thread(struct packets *packets, int32_t pid, int32_t tid, const char *name)
 {
 	AUTO(free) char *printable = text_printable(name);
 	Perfetto__Thread thread = PERFETTO__THREAD__INIT;
@@ -72,55 +76,74 @@ void packets_thread(struct packets *packets, uint64_t track, int32_t pid, int32_
 	thread.name = printable;
 	Perfetto__Track of_thread = PERFETTO__TRACK__INIT;
 	of_thread.thread = &thread;
-	emit_track(packets, track, &of_thread);
+	return emit_track(packets, &of_thread);
 }
 
-uint32_t packets_name(struct packets *packets, const char *format, ...)
+/* Each kind of text has its own numbers, and its own field in the glossary. */
+static uint32_t intern(struct packets *packets, struct names *kind, const char *raw)
 {
-	AUTO(free) char *raw = TEXT_FORMAT_ARGUMENTS(format);
 	AUTO(free) char *text = text_printable(raw);
-	size_t known = packets->names.texts.count;
-	uint32_t id = names_number(&packets->names, span_of(text)) + 1;
+	size_t known = kind->texts.count;
+	uint32_t id = names_number(kind, span_of(text)) + 1;
 	if (id <= known)
 		return id;
 	Perfetto__Entry entry = PERFETTO__ENTRY__INIT;
 	SET(entry, id, id);
 	entry.text = text;
 	Perfetto__Glossary glossary = PERFETTO__GLOSSARY__INIT;
-	glossary.event_name = &entry;
+	glossary.event_name = kind == &packets->event_names ? &entry : NULL;
+	glossary.detail_name = kind == &packets->detail_names ? &entry : NULL;
+	glossary.detail_value = kind == &packets->detail_values ? &entry : NULL;
 	Perfetto__Packet packet = PERFETTO__PACKET__INIT;
 	packet.glossary = &glossary;
 	emit(packets, &packet, USES_GLOSSARY);
 	return id;
 }
 
-static void emit_event(struct packets *packets, uint64_t track, int64_t time_ns,
-		       Perfetto__Event__Type type, uint32_t name, uint64_t arrow)
+uint32_t packets_name(struct packets *packets, const char *format, ...)
 {
-	Perfetto__Event event = PERFETTO__EVENT__INIT;
-	SET(event, type, type);
-	SET(event, track, track);
-	if (name)
-		SET(event, name, name);
-	if (arrow && type == PERFETTO__EVENT__TYPE__INSTANT)
-		SET(event, starts_arrow, arrow);
-	else if (arrow)
-		SET(event, ends_arrow, arrow);
+	AUTO(free) char *text = TEXT_FORMAT_ARGUMENTS(format);
+	return intern(packets, &packets->event_names, text);
+}
+
+struct detail packets_detail(struct packets *packets, const char *name, const char *value)
+{
+	struct detail detail = { .name = intern(packets, &packets->detail_names, name) };
+	detail.value = intern(packets, &packets->detail_values, value);
+	return detail;
+}
+
+static void emit_event(struct packets *packets, uint32_t track, int64_t time_ns,
+		       Perfetto__Event__Type type, Perfetto__Event *event)
+{
+	SET(*event, type, type);
+	SET(*event, track, track);
 	Perfetto__Packet packet = PERFETTO__PACKET__INIT;
 	SET(packet, time_ns, GREATER(time_ns, 0));
-	packet.event = &event;
+	packet.event = event;
 	emit(packets, &packet, USES_GLOSSARY);
 }
 
-void packets_instant(struct packets *packets, uint64_t track, int64_t time_ns, uint32_t name,
+void packets_instant(struct packets *packets, uint32_t track, int64_t time_ns, uint32_t name,
 		     uint64_t arrow)
 {
-	emit_event(packets, track, time_ns, PERFETTO__EVENT__TYPE__INSTANT, name, arrow);
+	Perfetto__Event event = PERFETTO__EVENT__INIT;
+	SET(event, name, name);
+	if (arrow)
+		SET(event, starts_arrow, arrow);
+	emit_event(packets, track, time_ns, PERFETTO__EVENT__TYPE__INSTANT, &event);
 }
 
-void packets_slice(struct packets *packets, uint64_t track, int64_t start_ns, int64_t end_ns,
-		   uint32_t name, uint64_t arrow)
+void packets_slice(struct packets *packets, uint32_t track, struct slice slice)
 {
-	emit_event(packets, track, start_ns, PERFETTO__EVENT__TYPE__BEGIN, name, arrow);
-	emit_event(packets, track, end_ns, PERFETTO__EVENT__TYPE__END, 0, 0);
+	Perfetto__Detail detail = PERFETTO__DETAIL__INIT;
+	SET(detail, name, slice.detail.name);
+	SET(detail, value, slice.detail.value);
+	Perfetto__Event begin = PERFETTO__EVENT__INIT, end = PERFETTO__EVENT__INIT;
+	SET(begin, name, slice.name);
+	begin.detail = slice.detail.name ? &detail : NULL;
+	if (slice.arrow)
+		SET(begin, ends_arrow, slice.arrow);
+	emit_event(packets, track, slice.start_ns, PERFETTO__EVENT__TYPE__BEGIN, &begin);
+	emit_event(packets, track, slice.end_ns, PERFETTO__EVENT__TYPE__END, &end);
 }

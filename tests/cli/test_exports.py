@@ -1,6 +1,7 @@
 """The formats for other viewers, each read by something that is not ours."""
 import collections
 import gzip
+import itertools
 import os
 import re
 import shutil
@@ -52,12 +53,14 @@ class Perfetto:
     def __init__(self, path):
         self.names, self.tracks, self.starts, self.arrows = {}, {}, {}, []
         self.slices, self.latest = collections.defaultdict(list), {}
+        self.details, self.stacks = {}, collections.defaultdict(set)
         for packet in decode(path.read_bytes())[1]:
             assert packet[10] == [1]
             for track in packet[60]:
                 self.tracks[track[1][0]] = (track[2] or (track[4] and track[4][0][5]) or [None])[0]
             for data in packet[12]:
-                self.names[data[2][0][1][0]] = data[2][0][2][0]
+                self.names.update({entry[1][0]: entry[2][0] for entry in data[2]})
+                self.details.update({entry[1][0]: entry[2][0] for entry in data[29]})
             for event in packet[11]:
                 assert packet[8][0] >= self.latest.get(event[11][0], 0) or event[9] == [3]
                 if event[9] != [3]:
@@ -70,6 +73,7 @@ class Perfetto:
             slices.append([self.names[event[10][0]], ns])
         elif event[9] == [2]:
             slices[-1].append(ns)
+        self.stacks[track].update(self.details[detail[17][0]] for detail in event[4])
         self.starts.update({arrow: (track, ns) for arrow in event[47]})
         self.arrows += [(self.starts.pop(arrow), (track, ns)) for arrow in event[48]]
 
@@ -103,6 +107,43 @@ def test_the_paths_stacks_add_up_to_the_reports_shares():
     assert f";{limit['stack'][0]}_[k];" in max(asleep, key=asleep.get)
 
 
+def test_folded_stacks_that_share_frames_stand_together():
+    stacks = list(folded(FIXTURES / "hosts/tail"))
+    groups = [group for group, _ in itertools.groupby(stack.split(";")[0] for stack in stacks)]
+    assert len(stacks) > len(groups) == len(set(groups)) > 2
+
+
+def flame_graph(*arguments, **options):
+    """The microseconds of each name in flamegraph.pl's picture."""
+    program = shutil.which("flamegraph.pl") or \
+        shutil.which("flamegraph.pl", path="/usr/share/perl5/Devel/NYTProf")
+    if not program:
+        pytest.skip("needs flamegraph.pl, which Debian has in libdevel-nytprof-perl")
+    stacks = whywait("report", *arguments, "--format", "folded", **options).stdout
+    done = subprocess.run([program, "--countname", "us"], input=stacks, capture_output=True,
+                          text=True, check=True)
+    assert not done.stderr
+    widths = collections.Counter()
+    for title in ElementTree.fromstring(done.stdout).iterfind(".//{*}title"):
+        name, time = re.fullmatch(r"(.*) \(([\d,]+) us, [\d.]+%\)", title.text).groups()
+        widths[name] += int(time.replace(",", ""))
+    return widths
+
+
+def test_a_flame_graph_is_as_wide_as_the_report_says():
+    widths, report = flame_graph(FIXTURES / "hosts/tail"), Report(FIXTURES / "hosts/tail")
+    assert widths["find_row"] / widths["all"] == \
+        pytest.approx(report.first["limits"][0]["share"], abs=0.02)
+    assert widths["db:db-*"] > widths["db:checkpointer"] > widths["web:web-*"] > 0
+
+
+@pytest.mark.parametrize("name, shown", [("a;b", r"a\x3bb"), ("worker 12", "worker 12"),
+                                         ("\x1b&\udcff", r"\x1b&\xff")])
+def test_a_name_is_one_frame_of_a_flame_graph(name, shown):
+    assert flame_graph("-", input=str(pipeline(slow=name))) == \
+        {"all": 200000, shown: 200000, "[on the CPU]": 200000}
+
+
 def test_pprof_has_both_profiles(tmp_path):
     path = tmp_path / "profile.pb.gz"
     whywait("report", "-", "-o", path, input=str(pipeline()))
@@ -127,6 +168,28 @@ def test_perfettos_slices_never_overlap(name, tmp_path):
     whywait("report", FIXTURES / name, "-o", tmp_path / "t.perfetto")
     trace = Perfetto(tmp_path / "t.perfetto")
     assert trace.slices["Critical path"] and trace.arrows and not trace.starts
+
+
+def test_perfetto_has_every_finding_on_the_reports_clock(tmp_path):
+    whywait("report", FIXTURES / "lab/deadlock", "-o", tmp_path / "t.pftrace")
+    slices = Perfetto(tmp_path / "t.pftrace").slices
+    (stopped, since_ns, _), (limited, _, _) = slices["Findings"]
+    assert stopped.startswith("1. debit and credit stopped") and limited.startswith("2. The limit")
+    assert f"from {since_ns / 1e9:.2f} s to the end" in stopped
+    assert slices["Analysed"][0][1] == 0
+
+
+def test_perfetto_keeps_threads_of_one_id_apart(tmp_path):
+    whywait("report", FIXTURES / "hosts/slow-link", "-o", tmp_path / "t.pftrace")
+    tracks = Perfetto(tmp_path / "t.pftrace").slices.keys()
+    assert tracks >= {"web-1", "db-1 (tid 244)"} or tracks >= {"db-1", "web-1 (tid 244)"}
+
+
+def test_perfetto_has_the_stacks_of_waits(tmp_path):
+    whywait("report", FIXTURES / "hosts/tail", "-o", tmp_path / "t.pftrace")
+    stacks = Perfetto(tmp_path / "t.pftrace").stacks["checkpointer"]
+    assert any(stack.startswith("clock_nanosleep < nanosleep < write_checkpoint < ")
+               for stack in stacks)
 
 
 @pytest.mark.parametrize("name", HOSTILE_NAMES)
