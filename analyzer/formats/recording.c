@@ -39,7 +39,7 @@ static bool read_machine(struct recording *recording, struct fields *fields)
 		VECTOR_PUSH(&recording->cpus, (struct recorded_cpu){ .number = number });
 	}
 	uint64_t online = fields_remain(fields) ? fields_number(fields) : 0;
-	recording->online_cpus = LESSER(online ?: UINT64_MAX, recording->cpus.count);
+	recording->online_cpus = LESSER(online ?: recording->cpus.count, recording->cpus.count);
 	return recording->cpus.count && (layout->long_size == 4 || layout->long_size == 8) &&
 	       layout->page_size >= 64 && layout->page_size <= FORMAT_MAX_PAGE_SIZE;
 }

@@ -18,7 +18,7 @@ if not clang.found() or run_command(clang, '-target', 'bpf', '-mcpu=v3', '-S', '
 endif
 
 # For BPF, clang does not look where Debian keeps <asm/types.h>.
-multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+multiarch = host_machine.cpu_family() + '-linux-gnu'
 includes = meson.get_external_property('sys_root', '') + '/usr/include'
 bpf_object = custom_target(
   input: 'programs/programs.c',
