@@ -272,7 +272,7 @@ struct error *findings_of_flow(const struct flows *flows, const struct flow *flo
 	walk(&whole, walker, (struct interval){ timeline->from_ns, timeline->to_ns });
 	SCOPED(vector_release) interval_vector phases = { 0 };
 	if (!flows->is_idle)
-		phases_find(&whole.path.costs, whole.path.span, &phases);
+		phases = phases_find(&whole.path.costs, walker, flow, whole.path.span);
 	if (!phases.count)
 		return conclude(&whole, 1, 1, findings);
 	VECTOR_EACH(period, &phases) {

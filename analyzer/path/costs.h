@@ -59,7 +59,8 @@ void costs_release(struct costs *costs);
 struct item costs_item_of(struct costs *costs, const struct step *step);
 
 /* Finds where the leading item changes for a sustained stretch. None, or at least two. */
-void phases_find(const struct costs *costs, struct interval span, interval_vector *phases);
+interval_vector phases_find(struct costs *costs, struct walker *walker, const struct flow *flow,
+			    struct interval span);
 
 static inline bool items_are_equal(const struct item *a, const struct item *b)
 {

@@ -81,14 +81,45 @@ static void append_run(const struct search *search, run_vector *runs, struct run
 		VECTOR_PUSH(runs, run);
 }
 
-void phases_find(const struct costs *costs, struct interval span, interval_vector *phases)
+/* Looks for the instant with most of one item before it, and most of another after it. */
+struct change_search {
+	struct costs *costs;
+	const struct item *before, *after;
+	int64_t lead_ns, best_lead_ns; /* Of the later item, from some instant on. */
+	int64_t best_ns;
+};
+
+static void weigh_step(void *context, const struct step *step)
 {
-	const struct search *search = &(struct search){ costs, costs->graph->policy, span };
+	struct change_search *search = context;
+	struct item item = costs_item_of(search->costs, step);
+	search->lead_ns +=
+		(items_are_equal(&item, search->after) - items_are_equal(&item, search->before)) *
+		interval_ns(step->time);
+	if (search->lead_ns > search->best_lead_ns) {
+		search->best_lead_ns = search->lead_ns;
+		search->best_ns = step->time.start_ns;
+	}
+}
+
+/* The bins place a change only to within one of them, which may hold thousands of waits. */
+static int64_t time_change(struct costs *costs, struct walker *walker, const struct flow *flow,
+			   const struct run *later, int64_t rough_ns)
+{
+	struct change_search search = { costs, &costs->items.items[later[-1].leader].item,
+					&costs->items.items[later->leader].item,
+					.best_ns = rough_ns };
+	walk_flow(walker, flow,
+		  (struct interval){ rough_ns - costs->bin_ns, rough_ns + costs->bin_ns },
+		  (struct visitor){ weigh_step, &search });
+	return search.best_ns;
+}
+
+static run_vector find_runs(const struct search *search)
+{
 	size_t leaders[COST_BINS];
-	if (search->costs->items.count < 2)
-		return;
 	choose_leaders(search, LESSER(search->costs->items.count, CANDIDATES), leaders);
-	SCOPED(vector_release) run_vector runs = { 0 };
+	run_vector runs = { 0 };
 	size_t changes = 0;
 	for (size_t first = 0, end = 1; end <= COST_BINS; end++) {
 		if (end < COST_BINS && leaders[end] == leaders[first])
@@ -97,7 +128,26 @@ void phases_find(const struct costs *costs, struct interval span, interval_vecto
 		first = end;
 		changes++;
 	}
-	if (runs.count >= 2 && changes <= MOST_PHASES)
-		VECTOR_EACH(run, &runs)
-			VECTOR_PUSH(phases, period_of(search, run));
+	if (runs.count < 2 || changes > MOST_PHASES)
+		runs.count = 0;
+	return runs;
+}
+
+interval_vector phases_find(struct costs *costs, struct walker *walker, const struct flow *flow,
+			    struct interval span)
+{
+	const struct search *search = &(struct search){ costs, costs->graph->policy, span };
+	interval_vector phases = { 0 };
+	if (costs->items.count < 2)
+		return phases;
+	SCOPED(vector_release) run_vector runs = find_runs(search);
+	VECTOR_EACH(run, &runs) {
+		struct interval period = period_of(search, run);
+		struct interval *earlier = phases.count ? VECTOR_LAST(&phases) : NULL;
+		if (earlier && LESSER(interval_ns(*earlier), interval_ns(period)) > costs->bin_ns)
+			earlier->end_ns = period.start_ns =
+				time_change(costs, walker, flow, run, period.start_ns);
+		VECTOR_PUSH(&phases, period);
+	}
+	return phases;
 }
