@@ -30,8 +30,11 @@ endforeach
 install_data('formats/perf/perf_data.proto', install_dir: get_option('datadir') / 'whywait')
 
 page_files = []
-foreach name : ['head.html', 'style.css', 'body.html', 'data.js', 'elements.js', 'findings.js',
-    'details.js', 'viewport.js', 'graph.js', 'timeline.js', 'flame.js', 'main.js']
+foreach name : ['head.html', 'style.css', 'body.html', '../d3/zoom.min.js', 'data.js',
+    'quantities.js', 'elements.js', 'address.js', 'steering.js', 'findings.js', 'evidence.js', 'causes.js',
+    'latencies.js', 'waterfall.js', 'details.js', 'graph.js', 'lanes.js', 'timeline_layout.js',
+    'timeline_picture.js', 'timeline_words.js', 'timeline.js', 'timeline_controls.js', 'flame.js',
+    'main.js']
   page_files += files('report/page' / name)
 endforeach
 generated += custom_target(

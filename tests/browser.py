@@ -2,6 +2,8 @@
 import json
 import os
 import shutil
+import time
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
@@ -12,6 +14,9 @@ from product import whywait
 FLAGS = ("headless", "no-sandbox", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
          "disable-background-networking", "disable-component-update", "disable-dev-shm-usage",
          "window-size=1240,900")
+# WebDriver's codes for keys.
+TAB, ENTER, ESCAPE, PAGE_DOWN = "\ue004", "\ue007", "\ue00c", "\ue00f"
+LEFT, RIGHT, DOWN = "\ue012", "\ue014", "\ue015"
 
 
 def start_browser():
@@ -37,8 +42,52 @@ class Page:
         done = whywait("report", source if text is None else "-", *options, "-o", self.path,
                        input=text, **run)
         self.browser.get_log("performance")
-        self.browser.get(self.path.as_uri())
+        self.follow("")
         return done.stderr
+
+    def follow(self, fragment):
+        """As someone would who was sent the link."""
+        self.browser.get("about:blank")
+        self.browser.get(self.path.as_uri() + (f"#{fragment}" if fragment else ""))
+
+    def link(self):
+        return urlsplit(self.browser.current_url).fragment
+
+    def settled(self, key, before=None):
+        """The key's value in the address, once that is no longer what it was."""
+        def value():
+            return dict(parse_qsl(self.link())).get(key)
+        self.until(lambda: value() != before)
+        return value()
+
+    @staticmethod
+    def until(condition):
+        deadline = time.monotonic() + 30
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    def script(self, source, *arguments):
+        return self.browser.execute_script(source, *arguments)
+
+    def data(self):
+        return json.loads(self.one("#data").get_attribute("textContent"))
+
+    def choose(self, selector, start):
+        next(option for option in self.all(f"{selector} option")
+             if option.get_attribute("textContent").startswith(start)).click()
+
+    def click(self, label, within="body"):
+        next(each for each in self.all(f"{within} button") if each.text == label).click()
+
+    def be_phone(self):
+        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+            "width": 375, "height": 800, "deviceScaleFactor": 2, "mobile": True})
+        self.browser.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": True})
+
+    def be_desktop(self):
+        self.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+        self.browser.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": False})
 
     def all(self, selector):
         return self.browser.find_elements("css selector", selector)
@@ -47,7 +96,7 @@ class Page:
         return self.browser.find_element("css selector", selector)
 
     def text(self, selector):
-        return self.one(selector).text
+        return self.one(selector).text.replace("\u00a0", " ")
 
     def labelled(self, start, within="body"):
         return self.one(f'{within} [aria-label^="{start}"]')
@@ -60,4 +109,20 @@ class Page:
                   for entry in self.browser.get_log("performance")]
         return {event["params"]["request"]["url"] for event in events
                 if event["method"] == "Network.requestWillBeSent"
-                and event["params"]["documentURL"] == self.path.as_uri()}
+                and event["params"]["documentURL"].partition("#")[0] == self.path.as_uri()}
+
+
+@pytest.fixture(name="browser", scope="session")
+def started_browser():
+    with start_browser() as started:
+        yield started
+
+
+@pytest.fixture(name="page")
+def quiet_page(browser, tmp_path):
+    """Whatever a test does, the console stays empty and nothing else is loaded."""
+    opened = Page(browser, tmp_path / "report.html")
+    yield opened
+    opened.be_desktop()
+    assert browser.get_log("browser") == []
+    assert opened.requests() - {"data:,"} == {opened.path.as_uri()}

@@ -3,10 +3,6 @@
 #include "analyzer/cli/report_formats.h"
 #include "analyzer/convert/destination.h"
 
-enum {
-	EXPORTED_REQUESTS = 20
-};
-
 struct report_options {
 	const struct report_format *format;
 	const char *output; /* NULL for standard output. */
@@ -107,9 +103,8 @@ static struct error *present(const struct report_options *options, const struct 
 	if (options->format->lists_causes)
 		latency = latency_make(result->graph, result->in_scope);
 	AUTO(slowest_free) struct slowest *slowest = NULL;
-	if (options->format->lists_requests)
-		slowest = slowest_list(result, (struct request_filter){ .most = EXPORTED_REQUESTS,
-									.keeps_steps = true });
+	if (options->format->list_requests)
+		slowest = options->format->list_requests(result);
 	SCOPED(next_step_release) struct next_step next_step = words_next_step(result, same);
 	TRY(write_report(options, &(struct report){ result, next_step, options->profile, latency,
 						    slowest }));

@@ -1,5 +1,15 @@
 #include "analyzer/cli/report_formats.h"
 
+enum {
+	EXPORTED_REQUESTS = 20
+};
+
+static struct slowest *list_exported_requests(const struct result *result)
+{
+	return slowest_list(
+		result, (struct request_filter){ .most = EXPORTED_REQUESTS, .keeps_steps = true });
+}
+
 static const struct report_format formats[] = {
 	{ "text", { ".txt" }, .write = write_text },
 	{ "json", { ".json" }, .write = write_json },
@@ -7,20 +17,29 @@ static const struct report_format formats[] = {
 	{ "svg", { ".svg" }, .write = write_svg },
 	{ "png", { ".png" }, .write = write_png, .is_binary = true },
 	{ "pdf", { ".pdf" }, .write = write_pdf, .is_binary = true },
-	{ "html", { ".html", ".htm" }, write_html, ROUTE_SUMS, .lists_causes = true },
-	{ "folded", { ".folded", ".collapsed" }, write_folded, ROUTE_SUMS, .hides_warnings = true },
+	{ "html",
+	  { ".html", ".htm" },
+	  write_html,
+	  slowest_sample,
+	  ROUTE_THREADS,
+	  .lists_causes = true },
+	{ "folded",
+	  { ".folded", ".collapsed" },
+	  write_folded,
+	  .route = ROUTE_SUMS,
+	  .hides_warnings = true },
 	{ "pprof",
 	  { ".pprof", ".pb.gz", ".prof" },
 	  write_pprof,
-	  ROUTE_SUMS,
+	  .route = ROUTE_SUMS,
 	  .is_binary = true,
 	  .hides_warnings = true },
 	{ "perfetto",
 	  { ".perfetto", ".pftrace", ".perfetto-trace" },
 	  write_perfetto,
+	  list_exported_requests,
 	  ROUTE_STEPS,
-	  .is_binary = true,
-	  .lists_requests = true },
+	  .is_binary = true },
 };
 
 struct error *option_report_format(const char *text, void *field)

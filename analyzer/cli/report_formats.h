@@ -9,8 +9,9 @@ struct report_format {
 	const char *name;
 	const char *extensions[3];
 	struct error *(*write)(const struct report *report, FILE *out);
+	struct slowest *(*list_requests)(const struct result *result); /* Or NULL. */
 	enum route_detail route;
-	bool is_binary, lists_causes, lists_requests;
+	bool is_binary, lists_causes;
 	bool hides_warnings; /* Its viewers may not show them. */
 };
 

@@ -202,7 +202,7 @@ static struct error *conclude(struct inquiry *inquiry, uint32_t phase, uint32_t 
 	edges_divide(path->graph, finding);
 	add_measurements(path, finding);
 	if (inquiry->options->route)
-		route_add_strands(&finding->route, &path->costs);
+		route_finish(&finding->route, &path->costs);
 	VECTOR_PUSH(findings, *finding);
 	*finding = (struct finding){ 0 };
 	return NULL;
@@ -303,4 +303,5 @@ void finding_release(struct finding *finding)
 	free(finding->edges.items);
 	free(finding->waits.items);
 	free(finding->counts.items);
+	free(finding->stop.stuck.items);
 }

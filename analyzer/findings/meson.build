@@ -1,7 +1,7 @@
 stage_sources += files(
   'chain.c', 'comparison.c', 'counters.c', 'edges.c', 'exchanges.c', 'finding.c', 'fixes.c',
   'holding.c',
-  'grounds.c', 'knot.c', 'latency.c', 'latency_order.c', 'limits.c', 'overheads.c', 'pacing.c',
+  'grounds.c', 'knot.c', 'latency.c', 'latency_order.c', 'legs.c', 'limits.c', 'overheads.c', 'pacing.c',
   'parts.c', 'progress.c', 'restarts.c', 'result.c', 'services.c', 'settings.c', 'slow_cause.c', 'slowest.c',
-  'stopped.c', 'tasks.c', 'verdict.c',
+  'slow_sample.c', 'stopped.c', 'tasks.c', 'verdict.c',
 )

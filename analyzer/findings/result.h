@@ -137,9 +137,19 @@ struct pacing {
 	bool is_unprompted; /* Its thread hardly waits for anyone, as a ticker. */
 };
 
-/* Threads whose waits never ended. */
+/* A thread whose last wait never ended. */
+struct stuck {
+	uint32_t thread;
+	uint32_t holder; /* The thread that has its lock, or NO_INDEX. */
+	struct interval time;
+	bool began_unseen, is_at_lock;
+	const struct activity *wait;
+	struct site site; /* With the very lock or file of this wait. */
+};
+
 struct stop {
-	size_t threads, locked, locks;
+	VECTOR(struct stuck) stuck; /* Those at locks first, and then in order of time. */
+	size_t locked, locks;
 };
 
 /* A group and its share of something; the group is NO_INDEX if there is none. */
@@ -282,3 +292,4 @@ double result_stolen_share(const struct timeline *timeline, const struct host *h
 /* The site may be NULL, and the stack NO_INDEX. */
 struct location location_of(const struct graph *graph, const struct site *site, uint32_t stack);
 struct location location_of_wait(const struct graph *graph, const struct activity *wait);
+struct location location_of_stuck(const struct graph *graph, const struct stuck *stuck);

@@ -10,14 +10,30 @@ struct request_filter {
 	bool keeps_steps; /* In each journey. They can be many. */
 };
 
+/* Steps of one leg that follow each other closely. */
+struct burst {
+	struct interval time;
+	int64_t busy_ns;
+};
+
 /* All of a request's steps that are alike. */
 struct leg {
 	struct limit limit; /* Its share is of the whole request. */
 	struct waiting waiting;
+	struct waiting between; /* Another group, by way of which it waits for the holder. */
 	bool is_unread;
-	int64_t start_ns; /* Of the first. */
-	uint32_t host;    /* Likewise. */
+	int64_t start_ns;            /* Of the first. */
+	uint32_t host;               /* Likewise. */
+	uint32_t thread;             /* NO_INDEX unless all are of one. */
+	VECTOR(struct burst) bursts; /* In time order. */
 };
+
+static inline bool leg_is_idle(const struct leg *leg)
+{
+	const struct limit *limit = &leg->limit;
+	return limit->item.resource == RESOURCE_UNKNOWN && limit->wait &&
+	       (limit->wait->cause.is_idle || limit->wait->trigger);
+}
 
 struct example {
 	const struct service *service;
@@ -35,5 +51,26 @@ struct slowest {
 
 /* The result must outlive the list. */
 struct slowest *slowest_list(const struct result *result, struct request_filter filter);
+/*
+ * As many of the slow requests and stalled turns as a page has room for: the
+ * slowest of each service, the worst of each stall, and then the rest.
+ */
+struct slowest *slowest_sample(const struct result *result);
 void slowest_free(struct slowest *slowest);
 DEFINE_AUTO(struct slowest, slowest_free)
+
+static inline size_t slowest_service_index(const struct slowest *slowest,
+					   const struct example *example)
+{
+	size_t index = 0;
+	while (slowest->services.items[index] != example->service)
+		index++;
+	return index;
+}
+
+/* For this folder. */
+
+/* Walks the request. Legs with less than that share of it are left out. */
+void example_explain(struct example *example, struct walker *walker, double least_share);
+void example_release(struct example *example);
+void slowest_sort(struct slowest *slowest);

@@ -25,6 +25,29 @@ static bool find_stop(const struct search *search, uint32_t index, struct cursor
 	       waits_activity(search->graph->waits, index, cursor)->cause.kind != WAIT_KERNEL_TIMER;
 }
 
+static struct site site_of(const struct waits *waits, const struct activity *wait,
+			   const struct wait_sample *seen)
+{
+	struct site site = *waits_site(waits, wait);
+	if (seen) {
+		site.futex = seen->object.futex;
+		site.symbol = seen->object.symbol;
+		site.file = seen->object.file;
+	}
+	return site;
+}
+
+struct location location_of_stuck(const struct graph *graph, const struct stuck *stuck)
+{
+	return location_of(graph, &stuck->site, stuck->wait->place.stack);
+}
+
+static int most_telling_first(const void *left, const void *right)
+{
+	const struct stuck *a = left, *b = right;
+	return COMPARE(b->is_at_lock, a->is_at_lock) ?: COMPARE(a->time.start_ns, b->time.start_ns) ?: COMPARE(a->thread, b->thread);
+}
+
 static void examine(struct search *search, uint32_t thread, bool flow_stopped)
 {
 	struct cursor cursor = { 0 };
@@ -43,8 +66,16 @@ static void examine(struct search *search, uint32_t thread, bool flow_stopped)
 		struct lock_key lock = locks_key(search->graph->waits->index, seen);
 		keys_number(&search->locks, KEY_OF(lock));
 	}
-	finding->stop = (struct stop){ finding->stop.threads + 1, finding->stop.locked + is_stuck,
-				       keys_count(&search->locks) };
+	VECTOR_PUSH(&finding->stop.stuck,
+		    (struct stuck){ thread,
+				    seen && seen->has_holder ? seen->holder : NO_INDEX,
+				    { cursor.segment.start_ns, cursor.segment.end_ns },
+				    cursor.segment.flags & SEGMENT_OPEN_START,
+				    is_stuck,
+				    wait,
+				    site_of(search->graph->waits, wait, seen) });
+	finding->stop.locked += is_stuck;
+	finding->stop.locks = keys_count(&search->locks);
 	finding->span.start_ns = GREATER(finding->span.start_ns, cursor.segment.start_ns);
 	search->any_listens |= wait->kind == WAIT_EXTERNAL;
 }
@@ -100,9 +131,12 @@ void stopped_add_finding(const struct flows *flows, struct result *result)
 	struct finding *finding = &search.finding;
 	/* Threads that wait behind one of TCP's long timers go on when it runs out. */
 	const struct fix *lead = result->findings.count ? result->findings.items[0].lead : NULL;
-	if (!finding->stop.threads ||
-	    (!finding->stop.locked && lead && cause_is(lead->cause, "tcp.")))
+	if (!finding->stop.stuck.count ||
+	    (!finding->stop.locked && lead && cause_is(lead->cause, "tcp."))) {
+		finding_release(finding);
 		return;
+	}
+	VECTOR_SORT(&finding->stop.stuck, most_telling_first);
 	graph_await_edges(graph);
 	VECTOR_EACH(vertex, &finding->members)
 		VECTOR_PUSH(&finding->edges,
@@ -111,7 +145,7 @@ void stopped_add_finding(const struct flows *flows, struct result *result)
 	edges_divide(graph, finding);
 	/* One thread parked on a lock, beside others that work, is often how it is meant to be. */
 	bool leads = finding->stop.locked > 1 || flows->is_idle ||
-		     (finding->stop.threads > finding->stop.locked && !search.any_listens &&
+		     (finding->stop.stuck.count > finding->stop.locked && !search.any_listens &&
 		      share_a_member(finding, result->findings.items));
 	while (flows->is_idle && result->findings.count)
 		finding_release(&result->findings.items[--result->findings.count]);

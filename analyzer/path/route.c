@@ -1,7 +1,7 @@
 #include "analyzer/path/route.h"
 
-void route_add(struct route *route, const struct timeline *timeline, enum route_detail detail,
-	       const struct step *step)
+static void add_to_columns(struct route *route, const struct timeline *timeline,
+			   const struct step *step)
 {
 	bool is_device = step->resource == RESOURCE_DISK || step->resource == RESOURCE_NETWORK;
 	int64_t width_ns = chart_column_ns(timeline),
@@ -10,8 +10,10 @@ void route_add(struct route *route, const struct timeline *timeline, enum route_
 	for (int64_t column = at_ns / width_ns; at_ns < end_ns; at_ns = ++column * width_ns)
 		tally_add(&route->columns, map_pair(is_device ? step->on : step->vertex, column),
 			  LESSER((column + 1) * width_ns, end_ns) - at_ns);
-	if (detail != ROUTE_STEPS || !interval_ns(step->time))
-		return;
+}
+
+static void add_to_steps(struct route *route, const struct step *step)
+{
 	struct step *later = route->steps.count ? VECTOR_LAST(&route->steps) : NULL;
 	if (later && later->time.start_ns == step->time.end_ns && later->vertex == step->vertex &&
 	    later->on == step->on && later->resource == step->resource)
@@ -20,9 +22,57 @@ void route_add(struct route *route, const struct timeline *timeline, enum route_
 		VECTOR_PUSH(&route->steps, *step);
 }
 
-/* A call's own CPU time has been given to its waits, and goes with their stacks. */
-void route_add_strands(struct route *route, const struct costs *costs)
+static void end_stay(struct route *route)
 {
+	struct track *stays = &route->stays;
+	struct segment *stay = &route->staying;
+	if (!segment_ns(stay))
+		return;
+	if (stays->count && stays->end_ns != stay->start_ns)
+		track_append(stays, &(struct segment){ stays->end_ns, stay->start_ns,
+						       .state = STATE_UNKNOWN });
+	track_append(stays, stay);
+	stay->start_ns = stay->end_ns;
+}
+
+static void add_to_stays(struct route *route, const struct step *step)
+{
+	struct segment *stay = &route->staying;
+	if (stay->other != step->thread || stay->end_ns != -step->time.end_ns) {
+		end_stay(route);
+		stay->start_ns = -step->time.end_ns;
+		stay->other = step->thread;
+	}
+	stay->end_ns = -step->time.start_ns;
+}
+
+void route_add(struct route *route, const struct timeline *timeline, enum route_detail detail,
+	       const struct step *step)
+{
+	if (!interval_ns(step->time))
+		return;
+	add_to_columns(route, timeline, step);
+	if (detail == ROUTE_THREADS)
+		add_to_stays(route, step);
+	else if (detail == ROUTE_STEPS)
+		add_to_steps(route, step);
+}
+
+bool route_next_stay(const struct route *route, struct cursor *cursor, struct stay *stay_out)
+{
+	const struct segment *stay = &cursor->segment;
+	while (track_next(&route->stays, cursor)) {
+		*stay_out = (struct stay){ { -stay->end_ns, -stay->start_ns }, stay->other };
+		if (stay->state != STATE_UNKNOWN)
+			return true;
+	}
+	return false;
+}
+
+/* A call's own CPU time has been given to its waits, and goes with their stacks. */
+void route_finish(struct route *route, const struct costs *costs)
+{
+	end_stay(route);
 	VECTOR_EACH(cost, &costs->items) {
 		bool is_cpu = cost->item.resource == RESOURCE_CPU;
 		const struct tally *parts = is_cpu ? &cost->cpu_samples : &cost->waits;
@@ -44,6 +94,7 @@ void route_add_strands(struct route *route, const struct costs *costs)
 void route_release(struct route *route)
 {
 	tally_release(&route->columns);
+	track_release(&route->stays);
 	free(route->steps.items);
 	free(route->strands.items);
 }

@@ -4,13 +4,15 @@
 #include "analyzer/path/costs.h"
 
 enum {
-	CHART_COLUMNS = 400
+	CHART_COLUMNS = 1000
 };
 
 enum route_detail {
 	ROUTE_NONE,
 	ROUTE_SUMS,
-	ROUTE_STEPS, /* As well. This takes memory in proportion to the events. */
+	/* Each of these has the sums as well, and takes memory in proportion to the events. */
+	ROUTE_THREADS,
+	ROUTE_STEPS,
 };
 
 /* The time that one group spent on one thing with one stack. */
@@ -25,6 +27,14 @@ struct route {
 	struct tally columns;      /* Nanoseconds, by the pair of vertex and column. */
 	VECTOR(struct step) steps; /* Latest first. */
 	VECTOR(struct strand) strands;
+	struct track stays;     /* With time negated, since a walk goes backwards. */
+	struct segment staying; /* The one that is yet to be added. */
+};
+
+/* A stretch in which the path is with one thread. */
+struct stay {
+	struct interval time;
+	uint32_t thread;
 };
 
 static inline int64_t chart_column_ns(const struct timeline *timeline)
@@ -35,6 +45,8 @@ static inline int64_t chart_column_ns(const struct timeline *timeline)
 
 void route_add(struct route *route, const struct timeline *timeline, enum route_detail detail,
 	       const struct step *step);
+/* Latest first. The cursor starts zeroed. */
+bool route_next_stay(const struct route *route, struct cursor *cursor, struct stay *stay_out);
 /* Takes settled costs, so that the strands add up to the shares of the report. */
-void route_add_strands(struct route *route, const struct costs *costs);
+void route_finish(struct route *route, const struct costs *costs);
 void route_release(struct route *route);

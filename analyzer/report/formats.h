@@ -11,7 +11,7 @@ struct report {
 	struct next_step next_step;
 	enum profile_kind profile;
 	const struct latency *latency; /* Only for html. */
-	const struct slowest *slowest; /* Only for perfetto. */
+	const struct slowest *slowest; /* Only for html and perfetto. */
 };
 
 /* A failure to write is not returned: it shows in the stream's error flag. */

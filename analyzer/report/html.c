@@ -1,6 +1,6 @@
 #include "analyzer/report/page/data.h"
 #include "analyzer/report/text.h"
-#include "common/units.h"
+#include "analyzer/report/words/hosts.h"
 #include <analyzer/page_files.h>
 
 static json_t *warnings_of(const struct report *report)
@@ -16,22 +16,36 @@ static json_t *warnings_of(const struct report *report)
 	return list;
 }
 
-static json_t *data_of(const struct report *report)
+/* The tables fill up in this order, so what matters most is sure of its stacks. */
+static void add_pictures(const struct report *report, json_t *data)
 {
 	const struct result *result = report->result;
 	SCOPED(drawing_release) struct drawing drawing = drawing_choose(result);
-	AUTO(free) char *conditions = text_of_conditions(result->graph->timeline);
-	json_t *warnings = warnings_of(report);
-	return json_pack(
-		"{ss so ss so so so sI sI sI so so s[oo] so so}", "version", WHYWAIT_VERSION,
-		"subject", page_words(words_subject(result)), "conditions", conditions, "kernel",
-		page_name(result->graph->timeline->facts->kernel), "warnings", warnings, "findings",
-		page_findings(result), "finding_count", (json_int_t)result->findings.count,
-		"flow_count", (json_int_t)result->flow_count, "idle_threads",
-		(json_int_t)result->idle_threads, "graph", page_graph(&drawing), "chart",
-		page_chart(&drawing), "flames", page_flame(result, PROFILE_PATH),
-		page_flame(result, PROFILE_WAITS), "causes", page_causes(report->latency),
-		"services", page_services(result->services));
+	SCOPED(tables_release) struct tables tables = { 0 };
+	json_object_set_new(data, "findings", page_findings(&tables, result));
+	json_object_set_new(data, "services", page_services(&tables, report->slowest));
+	json_object_set_new(data, "graph", page_graph(&tables, &drawing));
+	json_object_set_new(data, "requests", page_requests(&tables, report->slowest));
+	json_object_set_new(data, "chart", page_chart(&tables, &drawing, report->slowest));
+	json_object_set_new(data, "tables", tables_to_json(&tables));
+}
+
+static json_t *data_of(const struct report *report)
+{
+	const struct result *result = report->result;
+	const struct timeline *timeline = result->graph->timeline;
+	json_t *data = memory_require(json_pack(
+		"{ss so so so so so so sI sI sI s[oo] so}", "version", WHYWAIT_VERSION, "subject",
+		page_words(words_subject(result)), "conditions",
+		page_words(text_of_conditions(timeline)), "throughput",
+		page_words(words_throughput(result->findings.items)), "kernel",
+		page_name(timeline->facts->kernel), "clocks", page_words(words_clocks(timeline)),
+		"warnings", warnings_of(report), "finding_count", WIDE(result->findings.count),
+		"flow_count", WIDE(result->flow_count), "idle_threads", WIDE(result->idle_threads),
+		"flames", page_flame(result, PROFILE_PATH), page_flame(result, PROFILE_WAITS),
+		"causes", page_causes(report->latency)));
+	add_pictures(report, data);
+	return data;
 }
 
 /* Only a '<' can end a script element early, and in JSON it stands only within strings. */

@@ -66,17 +66,14 @@ static void write_stalls(struct packets *packets, const struct result *result)
 	SCOPED(vector_release) VECTOR(struct lane) lanes = { 0 };
 	VECTOR_EACH(listed, &result->services->stalls) {
 		const struct stall *stall = listed->stall;
-		const struct limit *limit = listed->cause->limits.items;
 		struct lane *lane = MAP_ITEM(&lane_by_holder, &lanes, holder_key(stall->holder),
 					     (struct lane){ 0 });
 		lane->track = lane->track ?: packets_track(packets, 0, "Stalls");
 		if (stall->time.start_ns < lane->end_ns)
 			continue;
 		lane->end_ns = stall->time.end_ns;
-		AUTO(free) char *words = words_limit(graph, limit);
-		write_span(packets, lane->track, stall->time,
-			   packets_name(packets, "%s %s",
-					graph_vertex(graph, limit->item.vertex)->label, words));
+		AUTO(free) char *words = words_stall(graph, listed);
+		write_span(packets, lane->track, stall->time, packets_name(packets, "%s", words));
 	}
 }
 

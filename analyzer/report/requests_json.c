@@ -31,9 +31,7 @@ static json_t *request_of(const struct slowest *slowest, const struct example *e
 	json_t *steps = json_array();
 	VECTOR_EACH(leg, &example->legs)
 		json_array_append_new(steps, step_of(graph, leg));
-	json_int_t service = 0;
-	while (slowest->services.items[service] != example->service)
-		service++;
+	json_int_t service = (json_int_t)slowest_service_index(slowest, example);
 	return json_pack(
 		"{sI so so so so si si so so}", "service", service, "id",
 		endpoint_is_marked(endpoint) ? json_sprintf("%llu", (unsigned long long)request->id)

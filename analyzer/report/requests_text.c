@@ -12,27 +12,13 @@ static void write_place(const char *lead, char *place, FILE *out)
 
 static void write_leg(const struct graph *graph, const struct leg *leg, FILE *out)
 {
-	const struct limit *limit = &leg->limit;
-	bool is_idle = limit->item.resource == RESOURCE_UNKNOWN && limit->wait &&
-		       (limit->wait->cause.is_idle || limit->wait->trigger);
-	AUTO(free)
-	char *doing = is_idle ? text_copy("idle; the trace cannot tell what the request waits for")
-			      : words_limit(graph, limit);
 	AUTO(free) char *time = text_format("%10s  ", show_duration(leg->limit.time_ns).text);
-	const struct activity *wait = leg->waiting.wait;
-	AUTO(free)
-	char *waiter = wait ? text_format("%s waits for ", label_of(graph, wait->group)) : NULL;
-	const struct vertex *group = graph_vertex(graph, limit->item.vertex);
-	AUTO(free)
-	char *holder = group->spans_hosts
-			       ? timeline_name_on(graph->timeline, leg->host, group->name)
-			       : text_copy(group->title);
-	prose_paragraph(out, time, "%s%s%s%s %s", leg->is_unread ? "unread: " : "", waiter ?: "",
-			holder, wait ? ", which is" : " is", doing);
-	if (wait)
+	AUTO(free) char *words = words_leg(graph, leg);
+	prose_paragraph(out, time, "%s%s", leg->is_unread ? "unread: " : "", words);
+	if (leg->waiting.wait)
 		write_place("waiting: ", words_location(&leg->waiting.where), out);
-	if (!is_idle)
-		write_place(wait ? "holder: " : "", words_place_of(&leg->limit), out);
+	if (!leg_is_idle(leg))
+		write_place(leg->waiting.wait ? "holder: " : "", words_place_of(&leg->limit), out);
 }
 
 /* Returns its number, counted from 1; or 0. */

@@ -3,36 +3,20 @@ import os
 
 import pytest
 
-from browser import Page, start_browser
+from browser import DOWN, ENTER, ESCAPE, RIGHT, TAB
 from forge_sockets import Host, event_loop
 from product import FIXTURES, Report
 from story import HOSTILE_NAMES, Story, pipeline
-
-# WebDriver's codes for keys.
-TAB, ENTER, ESCAPE, RIGHT, DOWN = "\ue004", "\ue007", "\ue00c", "\ue014", "\ue015"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with start_browser() as started:
-        yield started
-
-
-@pytest.fixture
-def page(browser, tmp_path):
-    opened = Page(browser, tmp_path / "report.html")
-    yield opened
-    assert browser.get_log("browser") == []
-    assert opened.requests() - {"data:,"} == {opened.path.as_uri()}
 
 
 def test_the_answer_comes_first(page):
     page.open(FIXTURES / "paper")
     first = Report(FIXTURES / "paper").first
     assert first["summary"] in page.text(".finding summary")
-    assert first["fixes"][0]["text"] in page.text(".finding tbody tr")
+    assert [fix.text for fix in page.all("#finding-1 .fixes li span")] == \
+        [fix["text"] for fix in first["fixes"]]
     top = first["limits"][0]
-    assert page.all(".finding tbody tr")[len(first["fixes"])].text.split()[-2:] == \
+    assert page.text(".limits tbody tr").split()[-2:] == \
         [f"{top['share']:.0%}", f"\u00d7{top['gain']:.2f}"]
     assert {node.get_attribute("aria-label") for node in page.all(".node.knot")} == \
         {"B, in the knot", "nvme1n1, in the knot"}
@@ -60,7 +44,7 @@ def test_an_edge_shows_its_stacks_count_and_histogram(page):
             assert f"in {edge['count']:,} wait" in page.text("#details p")
             bars = [bar.text.splitlines() for bar in page.all(".histogram li")]
             assert sum(int(bar[0].replace(",", "")) for bar in bars if bar[1:]) == edge["count"]
-            waits_at, wakes_from = (side.text for side in page.all("details[open] .stack"))
+            waits_at, wakes_from = (side.text for side in page.all("#details [open] .stack"))
             assert "pipe_read" in waits_at or "futex" in waits_at or "sock" in waits_at
             assert "wake" in wakes_from
             return
@@ -79,16 +63,16 @@ def test_the_graph_pans_zooms_and_filters(page):
     from selenium.webdriver import ActionChains
     page.open(FIXTURES / "paper")
 
-    def view():
-        return [float(word) for word in page.one("#graph svg").get_dom_attribute("viewBox").split()]
-    whole = view()
-    page.one("#zoom-in").click()
-    zoomed = view()
-    assert zoomed[2] < whole[2]
+    def node():
+        return page.script("return document.querySelector('.node').getBoundingClientRect()")
+    whole = node()
+    page.labelled("Zoom in", "#graph-tools").click()
+    zoomed = node()
+    assert zoomed["width"] > whole["width"]
     ActionChains(page.browser).drag_and_drop_by_offset(page.one("#graph svg"), 50, 0).perform()
-    assert view()[0] < zoomed[0]
+    assert node()["x"] == pytest.approx(zoomed["x"] + 50, abs=1)
     page.one("#graph").send_keys("0")
-    assert view() == pytest.approx(whole, abs=0.01)
+    assert (node()["x"], node()["width"]) == (whole["x"], whole["width"])
     page.one("#weight").send_keys(RIGHT)
     assert sum(not edge.is_displayed() for edge in page.all(".edge")) == 1
 
@@ -114,7 +98,7 @@ def test_it_works_by_keyboard(page):
     assert page.text("#details h3").split()[0] == name.split(",")[0]
     page.one("#timeline").send_keys(RIGHT)
     assert page.text("#moment").endswith("slow: running 100%; 100% of the critical path")
-    page.one("#timeline").send_keys(DOWN + RIGHT * 8)
+    page.one("#timeline").send_keys(DOWN + RIGHT * 2)
     assert page.text("#moment").endswith("fast: blocked 100%; 0% of the critical path")
     page.labelled("all:", "#path-flame").send_keys(DOWN)
     assert page.text("#path-flame .readout").startswith("slow: 200")
@@ -122,10 +106,10 @@ def test_it_works_by_keyboard(page):
 
 def test_the_timeline_has_devices_and_phases(page):
     page.open(FIXTURES / "slow-disk")
-    page.one("#timeline").send_keys(RIGHT * 100)
+    page.one("#timeline").send_keys(RIGHT)
     assert "nvme0n1: busy 100%" in page.text("#moment")
     page.open(FIXTURES / "lab/phases")
-    assert len(page.all(".phase")) == 2 and "Phase 2" in page.text("#timeline")
+    assert len(page.all("#timeline .phase")) == 1 and "Phase 2" in page.text("#timeline")
 
 
 def test_light_and_dark(page):
@@ -140,6 +124,8 @@ def test_names_stay_text(name, page):
     page.open(pipeline(slow=name))
     for place in ".finding summary", "#graph svg", "#timeline", "#details h3", "#path-flame":
         assert HOSTILE_NAMES[name] in page.text(place)
+    page.follow("time=0_20000000&at=1_0_5000000")
+    assert f"woken by {HOSTILE_NAMES[name]} [101]" in page.text("#wait")
     assert len(page.all("script")) == 2 and not page.all("img")
 
 
@@ -162,3 +148,42 @@ def test_it_stays_small_with_2000_threads(page):
             story.wait(ms + 1, ms + 10, name, "hub")
     page.open(story, "--group", "none")
     assert page.path.stat().st_size < 1 << 20 and "1,977 more groups" in page.text("#timeline")
+
+
+def test_a_deadlock_shows_who_is_stuck_on_what_and_since_when(page):
+    story = Story("debit", "credit")
+    for ms in range(0, 100, 10):
+        story.wait(ms + 1, ms + 5, "debit", "credit")
+        story.wait(ms + 6, ms + 10, "credit", "debit")
+    story.block(103, "debit")
+    story.block(107, "credit")
+    page.open(story.end(1000))
+    rows = [row.text.replace("\u00a0", " ").splitlines() for row in page.all(".stuck tbody tr")]
+    assert [(row[0], *row[-2:]) for row in rows] == \
+        [("debit [100]", "0.103 s", "for 897 ms"), ("credit [101]", "0.107 s", "for 893 ms")]
+    page.click("Show on the timeline", "#finding-1")
+    start, end = map(int, page.settled("time").split("_"))
+    assert start < 103e6 and 107e6 < end < 500e6
+    assert "Every wait is shown" in page.text("#detail")
+
+
+@pytest.mark.parametrize("source, verdict, evidence", [
+    ("lab/convoy", "SERIALISED", "of the 16 threads of worker-* wait their turn"),
+    ("lab/paced", "UNSATURATED", "Each thread of"),
+    ("hosts/sleep/web", "OUTSIDE", "which was not recorded"),
+    (None, "UNDECIDED", "Context switches 1\nWake-ups 0"),
+])
+def test_each_verdict_has_its_evidence(page, source, verdict, evidence):
+    page.open(FIXTURES / source if source else Story("alone").end(1))
+    assert page.text("#finding-1 .verdict") == verdict
+    assert evidence in page.text("#finding-1 .evidence")
+
+
+def test_a_phone_can_read_all_text_and_the_page_does_not_scroll_sideways(page):
+    page.be_phone()
+    page.open(FIXTURES / "hosts/tail")
+    page.choose("#landmarks", "A request")
+    assert page.script("return document.documentElement.scrollWidth") == 375
+    sizes = page.script("""return [...document.querySelectorAll('svg text')].map(
+        text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a)""")
+    assert len(sizes) > 50 and min(sizes) >= 11

@@ -12,42 +12,34 @@ function histogramOf(counts) {
 }
 
 /**
- * @param {string} title
- * @param {Stack} frames
- */
-function stackOf(title, frames) {
-  const items = frames.map(([name, place]) => element('li', {}, name, element('span', {}, place)));
-  return element('div', {}, element('h4', {}, title),
-    items.length ? element('ol', {class: 'stack'}, ...items) : aside('No stack was sampled.'));
-}
-
-/**
+ * @param {Report} report
  * @param {Site} site
  * @param {Vertex} from
  * @param {Vertex} to
  */
-function siteOf(site, from, to) {
+function siteOf(report, site, from, to) {
   return element('details', {},
     element('summary', {}, element('b', {}, site.call ? `In ${site.call}` : 'At one place'),
       `: ${showTime(site.wait)} in ${counted(site.count, 'wait')} `,
       element('span', {class: 'quiet'},
         `(${showShare(site.sampled)} sampled${site.sampled < 0.995 ? ', the rest inferred' : ''})`),
       site.trail && element('code', {}, site.trail)),
-    element('div', {class: 'sides'}, stackOf(`${from.name} waits at`, site.waiter),
-      to.kind === 'threads' && stackOf(`${to.name} wakes it from`, site.waker)));
+    element('div', {class: 'sides'}, report.stack(`${from.name} waits at`, site.waiter),
+      to.kind === 'threads' && report.stack(`${to.name} wakes it from`, site.waker)));
 }
 
 /**
+ * @param {Report} report
  * @param {Edge} edge
  * @param {Vertex} from
  * @param {Vertex} to
  */
-function edgeDetails(edge, from, to) {
+function edgeDetails(report, edge, from, to) {
   const title = element('h3', {}, `${from.name} \u2192 ${to.name}`, edge.knot && ' (bottleneck)');
   if (edge.idle)
     return [title, element('p', {},
       `${from.name} was idle for ${showTime(edge.wait)}, waiting for ${to.name} to give it work.`)];
-  const sites = edge.sites.map(site => siteOf(site, from, to));
+  const sites = edge.sites.map(site => siteOf(report, site, from, to));
   if (sites.length)
     sites[0].open = true;
   const open = edge.open > 0 && ` The start or end of ${showCount(edge.open)} was not seen.`;

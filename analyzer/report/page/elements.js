@@ -3,6 +3,8 @@
 /** @typedef {Node|string|false|null} Child Empty ones are left out. */
 /** @typedef {Record<string, string|number>} Attributes */
 
+const NARROW = 640;
+
 /** @param {string} id */
 function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
@@ -81,4 +83,48 @@ function onKeys(node, actions) {
  */
 function clamp(value, least, most) {
   return Math.max(Math.min(value, most), least);
+}
+
+/**
+ * @param {string} label
+ * @param {() => void} act
+ * @param {Attributes} [attributes]
+ */
+function button(label, act, attributes) {
+  const made = element('button', {type: 'button', class: 'plain', ...attributes}, label);
+  made.addEventListener('click', act);
+  return made;
+}
+
+/**
+ * Pictures are drawn at their true size, so that their text is as large on a phone as anywhere.
+ * @param {HTMLElement} node
+ * @param {() => void} redraw
+ */
+function onWidthChange(node, redraw) {
+  let width = node.clientWidth;
+  addEventListener('resize', () => {
+    if (node.clientWidth === width)
+      return;
+    width = node.clientWidth;
+    redraw();
+  });
+}
+
+/**
+ * @param {string} text
+ * @param {number} width In pixels, at the size of the pictures' text.
+ */
+function cutToWidth(text, width) {
+  const letters = [...text], most = Math.floor(width / 6.6);
+  return letters.length <= most ? text
+    : `${letters.slice(0, Math.max(most - 1, 0)).join('')}\u2026`;
+}
+
+/**
+ * A window that is hidden or being printed may have no width at all.
+ * @param {HTMLElement} node
+ */
+function widthOf(node) {
+  return Math.max(node.clientWidth, 240);
 }

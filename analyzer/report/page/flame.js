@@ -9,7 +9,7 @@ const FRAME_HEIGHT = 20;
 const LEAST_FRAME_SHARE = 0.002;
 
 /** @param {Flame} flame */
-function flameTree(flame) {
+function flameNodes(flame) {
   /** @type {FlameNode[]} */
   const nodes = [];
   for (const [above, name, kind, total] of flame.nodes) {
@@ -21,7 +21,7 @@ function flameTree(flame) {
       parent.children.push(node);
   }
   nodes.forEach(node => node.children.sort((a, b) => b.total - a.total));
-  return nodes[0];
+  return nodes;
 }
 
 /**
@@ -36,24 +36,39 @@ function matchedTime(node, matches) {
 }
 
 class FlameView {
-  /** @param {FlameNode} root */
-  constructor(root) {
-    this.root = this.zoomed = this.current = root;
+  /**
+   * @param {Address} address
+   * @param {string} id Of its section. It is also the key of its zoom.
+   * @param {FlameNode[]} nodes
+   */
+  constructor(address, id, nodes) {
+    this.address = address;
+    this.id = id;
+    this.nodes = nodes;
+    this.root = this.zoomed = this.current = nodes[0];
     /** @type {Map<FlameNode, HTMLElement>} */
     this.buttons = new Map();
     this.frames = element('div', {});
     this.readout = element('p', {class: 'readout'});
     this.found = element('output', {class: 'quiet'});
     this.search = element('input', {type: 'search', placeholder: 'Search', 'aria-label': 'Search'});
-    this.search.addEventListener('input', () => this.markMatches());
+    this.search.addEventListener('input', () =>
+      address.drift(id, {[`${id}-search`]: this.search.value || null}));
     onKeys(this.frames, {
       ArrowUp: () => this.moveTo(this.current.parent),
       ArrowDown: () => this.moveTo(this.current.children.find(child => this.buttons.has(child))),
       ArrowLeft: () => this.moveAlong(-1),
       ArrowRight: () => this.moveAlong(1),
-      Escape: () => this.zoomTo(root),
+      Escape: () => this.zoomTo(this.root),
     });
-    this.draw();
+    address.watch([id], () => {
+      this.zoomed = nodes[Number(address.get(id))] || this.root;
+      this.draw();
+    });
+    address.watch([`${id}-search`], () => {
+      this.search.value = address.get(`${id}-search`) || '';
+      this.markMatches();
+    });
   }
 
   /** @param {FlameNode} node */
@@ -68,18 +83,18 @@ class FlameView {
    * @param {number} width
    */
   addButton(node, left, width) {
-    const button = element('button', {
+    const frame = element('button', {
       type: 'button', 'aria-label': this.describe(node), title: this.describe(node),
       class: `${node.kind} ${node.depth < this.zoomed.depth ? 'above' : ''}`,
       tabindex: node === this.zoomed ? 0 : -1,
       style: `left: ${100 * left}%; width: ${100 * width}%; top: ${node.depth * FRAME_HEIGHT}px`,
     }, width > 0.02 && node.name);
-    button.addEventListener('click', () => this.zoomTo(
+    frame.addEventListener('click', () => this.zoomTo(
       node.parent && !node.parent.children.includes(node) ? node.parent : node));
-    button.addEventListener('focus', () => { this.current = node; });
+    frame.addEventListener('focus', () => { this.current = node; });
     for (const event of ['focus', 'pointerenter'])
-      button.addEventListener(event, () => { this.readout.textContent = this.describe(node); });
-    this.buttons.set(node, button);
+      frame.addEventListener(event, () => { this.readout.textContent = this.describe(node); });
+    this.buttons.set(node, frame);
   }
 
   /**
@@ -117,23 +132,22 @@ class FlameView {
     const wanted = this.search.value.toLowerCase();
     /** @param {FlameNode} node */
     const matches = node => wanted !== '' && node.name.toLowerCase().includes(wanted);
-    this.buttons.forEach((button, node) => button.classList.toggle('match', matches(node)));
+    this.buttons.forEach((frame, node) => frame.classList.toggle('match', matches(node)));
     this.found.textContent =
       wanted && `Matches ${showShare(matchedTime(this.root, matches) / this.root.total)} of all`;
   }
 
   /** @param {FlameNode} node */
   zoomTo(node) {
-    this.zoomed = node;
-    this.draw();
+    this.address.go(this.id, {[this.id]: this.nodes.indexOf(node) || null});
     this.moveTo(node);
   }
 
   /** @param {?FlameNode|undefined} node */
   moveTo(node) {
-    const button = node && this.buttons.get(node);
-    if (button)
-      button.focus();
+    const frame = node && this.buttons.get(node);
+    if (frame)
+      frame.focus();
   }
 
   /** @param {number} step */
@@ -144,12 +158,13 @@ class FlameView {
 }
 
 /**
+ * @param {Address} address
  * @param {string} id
  * @param {string} title
  * @param {string} meaning
  * @param {Flame} flame
  */
-function showFlame(id, title, meaning, flame) {
+function showFlame(address, id, title, meaning, flame) {
   const cut = flame.cutoff ? ` Frames of ${showTime(flame.cutoff)} or less are left out.` : '';
   const section = byId('flames').appendChild(
     element('section', {id}, element('h2', {}, title), aside(meaning + cut)));
@@ -157,9 +172,8 @@ function showFlame(id, title, meaning, flame) {
     section.append(element('div', {class: 'panel'}, aside('This recording has none.')));
     return;
   }
-  const view = new FlameView(flameTree(flame));
-  const reset = element('button', {type: 'button'}, 'Show all');
-  reset.addEventListener('click', () => view.zoomTo(view.root));
+  const view = new FlameView(address, id, flameNodes(flame));
+  const reset = button('Show all', () => view.zoomTo(view.root));
   section.append(element('div', {class: 'tools'}, view.search, reset, view.found),
     element('div', {class: 'flame panel', role: 'group',
       'aria-label': `${title}. Arrow keys move, Enter zooms, Escape shows all.`}, view.frames),

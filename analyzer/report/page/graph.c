@@ -1,13 +1,11 @@
 #include "analyzer/report/page/data.h"
 #include "analyzer/report/pictures/histogram.h"
 #include "analyzer/report/svg.h"
-#include "analyzer/report/text_stacks.h"
 #include "common/units.h"
 
 enum {
 	MOST_THREADS = 200,
 	MOST_SITES = 3,
-	MOST_FRAMES = 32
 };
 
 static json_t *thread_of(const struct timeline *timeline, const struct thread *thread)
@@ -15,8 +13,8 @@ static json_t *thread_of(const struct timeline *timeline, const struct thread *t
 	const int64_t *ns = thread->state_ns;
 	return json_pack("{so si si s[IIII]}", "name", page_name(thread->name), "tid", thread->tid,
 			 "pid", timeline_pid_of(timeline, thread), "states",
-			 (json_int_t)ns[STATE_RUNNING], (json_int_t)ns[STATE_RUNNABLE],
-			 (json_int_t)ns[STATE_BLOCKED], (json_int_t)ns[STATE_UNKNOWN]);
+			 WIDE(ns[STATE_RUNNING]), WIDE(ns[STATE_RUNNABLE]), WIDE(ns[STATE_BLOCKED]),
+			 WIDE(ns[STATE_UNKNOWN]));
 }
 
 static json_t *busiest_threads_of(const struct timeline *timeline, const struct vertex *vertex)
@@ -42,43 +40,28 @@ static json_t *vertex_of(const struct drawing *drawing, uint32_t index)
 	return json_pack("{si so ss sb so sI so sI sI sI}", "id", index + 1, "name",
 			 page_name(vertex->label), "kind", kind_name(vertex->kind), "knot",
 			 drawing->vertex_marks[index] & MARK_KNOT, "command",
-			 page_sentence(vertex->command), "size", (json_int_t)vertex->threads.count,
+			 page_sentence(vertex->command), "size", WIDE(vertex->threads.count),
 			 "threads", busiest_threads_of(graph->timeline, vertex), "busy",
-			 (json_int_t)source->busy_ns, "operations", (json_int_t)source->operations,
-			 "bytes", (json_int_t)source->bytes);
+			 WIDE(source->busy_ns), "operations", WIDE(source->operations), "bytes",
+			 WIDE(source->bytes));
 }
 
-static json_t *frame_of(const struct frame *frame)
-{
-	AUTO(free) char *place = text_of_place(frame);
-	return json_pack("[oo]", page_name(frame->function), page_name(place));
-}
-
-static json_t *frames_of(const frame_vector *frames)
-{
-	json_t *list = json_array();
-	for (size_t i = 0; frames && i < LESSER(frames->count, MOST_FRAMES); i++)
-		json_array_append_new(list, frame_of(&frames->items[i]));
-	if (frames && frames->count > MOST_FRAMES)
-		json_array_append_new(list, json_pack("[ss]", "...", ""));
-	return list;
-}
-
-static json_t *site_of(const struct graph *graph, const struct edge_part *part)
+static json_t *site_of(struct tables *tables, const struct graph *graph,
+		       const struct edge_part *part)
 {
 	const struct tally_entry *waker_stack = tally_heaviest(&part->waker_stacks);
 	struct location waiter = location_of(graph, &graph->waits->index->sites.items[part->site],
 					     tally_heaviest(&part->stacks)->key);
 	struct location waker = location_of(graph, NULL, waker_stack ? waker_stack->key : NO_INDEX);
 	AUTO(free) char *call = words_call(&waiter);
-	return json_pack("{so so sI sI sf so so}", "call", page_name(call), "trail",
-			 page_words(words_trail(&waiter, TRAIL_FRAMES)), "count",
-			 (json_int_t)part->count, "wait", (json_int_t)part->wait_ns, "sampled",
-			 RATIO(part->sampled_ns, part->wait_ns), "waiter", frames_of(waiter.frames),
-			 "waker", frames_of(waker.frames));
+	return json_pack(
+		"{so so sI sI sf si si}", "call", page_name(call), "trail",
+		page_words(words_trail(&waiter, TRAIL_FRAMES)), "count", WIDE(part->count), "wait",
+		WIDE(part->wait_ns), "sampled", RATIO(part->sampled_ns, part->wait_ns), "waiter",
+		tables_stack(tables, waiter.frames), "waker", tables_stack(tables, waker.frames));
 }
 
-static json_t *sites_of(const struct graph *graph, const struct edge *edge)
+static json_t *sites_of(struct tables *tables, const struct graph *graph, const struct edge *edge)
 {
 	SCOPED(tally_release) struct tally parts = { 0 };
 	VECTOR_EACH(part, &edge->parts)
@@ -87,36 +70,37 @@ static json_t *sites_of(const struct graph *graph, const struct edge *edge)
 	json_t *sites = json_array();
 	for (size_t i = 0; i < LESSER(parts.entries.count, MOST_SITES); i++)
 		json_array_append_new(
-			sites, site_of(graph, &graph->parts.items[parts.entries.items[i].key]));
+			sites,
+			site_of(tables, graph, &graph->parts.items[parts.entries.items[i].key]));
 	return sites;
 }
 
-static json_t *edge_of(const struct drawing *drawing, uint32_t index,
+static json_t *edge_of(struct tables *tables, const struct drawing *drawing, uint32_t index,
 		       const struct histogram *histogram)
 {
 	const struct graph *graph = drawing->result->graph;
 	const struct edge *edge = &graph->edges.items[index];
 	json_t *counts = json_array();
 	ARRAY_EACH(count, histogram->counts)
-		json_array_append_new(counts, json_integer((json_int_t)*count));
+		json_array_append_new(counts, json_integer(WIDE(*count)));
 	return json_pack("{si si si sb sb sI sI sI sI sI so so}", "id", index, "from",
 			 edge->from + 1, "to", edge->to + 1, "knot",
 			 drawing->edge_marks[index] & MARK_KNOT, "idle",
-			 edge->idle_ns == edge->wait_ns, "count", (json_int_t)edge->count, "open",
-			 (json_int_t)edge->open_count, "wait", (json_int_t)edge->wait_ns, "weight",
-			 (json_int_t)edge->weight_ns, "longest", (json_int_t)histogram->longest_ns,
-			 "histogram", counts, "sites", sites_of(graph, edge));
+			 edge->idle_ns == edge->wait_ns, "count", WIDE(edge->count), "open",
+			 WIDE(edge->open_count), "wait", WIDE(edge->wait_ns), "weight",
+			 WIDE(edge->weight_ns), "longest", WIDE(histogram->longest_ns), "histogram",
+			 counts, "sites", sites_of(tables, graph, edge));
 }
 
-json_t *page_graph(const struct drawing *drawing)
+json_t *page_graph(struct tables *tables, const struct drawing *drawing)
 {
 	json_t *vertices = json_array(), *edges = json_array();
 	VECTOR_EACH(vertex, &drawing->vertices)
 		json_array_append_new(vertices, vertex_of(drawing, *vertex));
 	AUTO(free) struct histogram *histograms = histograms_make(drawing->result->graph, drawing);
 	for (size_t i = 0; i < drawing->edges.count; i++)
-		json_array_append_new(edges,
-				      edge_of(drawing, drawing->edges.items[i], &histograms[i]));
+		json_array_append_new(
+			edges, edge_of(tables, drawing, drawing->edges.items[i], &histograms[i]));
 
 	AUTO(free) char *svg = NULL;
 	AUTO(error_free) struct error *err = svg_lay_out(drawing, false, &svg);
@@ -124,5 +108,5 @@ json_t *page_graph(const struct drawing *drawing)
 		say("warning: the page lists the graph but does not draw it: %s%s%s", err->message,
 		    err->hint ? "; " : "", err->hint ?: "");
 	return json_pack("{so so so sI}", "svg", json_of_text(svg), "vertices", vertices, "edges",
-			 edges, "left_out", (json_int_t)drawing->edges_left_out);
+			 edges, "left_out", WIDE(drawing->edges_left_out));
 }

@@ -1,35 +1,60 @@
 // Fills the page.
 
-function followTheme() {
+/** @param {Address} address */
+function followTheme(address) {
   const system = matchMedia('(prefers-color-scheme: dark)');
-  const looks = document.documentElement.classList;
-  looks.toggle('dark', system.matches);
-  system.addEventListener('change', () => looks.toggle('dark', system.matches));
-  byId('theme').addEventListener('click', () => looks.toggle('dark'));
+  const isDark = () => address.get('theme') ? address.get('theme') === 'dark' : system.matches;
+  const apply = () => document.documentElement.classList.toggle('dark', isDark());
+  address.watch(['theme'], apply);
+  system.addEventListener('change', apply);
+  byId('theme').addEventListener('click', () => address.go('top',
+    {theme: isDark() !== system.matches ? null : isDark() ? 'light' : 'dark'}));
+}
+
+/**
+ * A plain link to a section would replace the whole fragment.
+ * @param {Address} address
+ */
+function keepStateInLinks(address) {
+  for (const link of document.querySelectorAll('nav a'))
+    link.addEventListener('click', event => {
+      event.preventDefault();
+      address.jump((link.getAttribute('href') || '').replace('#in=', ''), {});
+    });
 }
 
 /** @param {Data} data */
-function showReport(data) {
+function showHeading(data) {
   document.title = `whywait: ${data.subject}`;
   byId('subject').textContent =
     `What limits ${data.subject === 'everything' ? 'this machine' : data.subject}`;
-  byId('conditions').textContent = data.conditions + (data.kernel ? `, Linux ${data.kernel}` : '');
+  byId('conditions').textContent = [data.conditions, data.throughput,
+    data.kernel && `Linux ${data.kernel}`].filter(Boolean).join(', ');
+  document.querySelectorAll('.clocks').forEach(note => { note.textContent = data.clocks; });
   byId('footer').textContent = `Made by whywait ${data.version}.`;
-  showFindings(data);
-  showServices(data);
-  const first = document.querySelector('.finding');
-  if (first)
-    first.classList.add('leads');
-  showGraph(data.graph);
-  showTimeline(data.chart);
-  showFlame('path-flame', 'Code on the critical path',
+}
+
+/** @param {Report} report */
+function showReport(report) {
+  const {address, data} = report;
+  followTheme(address);
+  keepStateInLinks(address);
+  showHeading(data);
+  showFindings(report);
+  showServices(report);
+  document.querySelectorAll('.finding')[0].classList.add('leads');
+  showRequests(report);
+  showGraph(report);
+  showTimeline(report);
+  showFlame(address, 'path-flame', 'Code on the critical path',
     'Where the time goes that progress depends on. Callers are above, the kernel is in italics, ' +
     'and choosing a frame zooms in.', data.flames[0]);
-  showFlame('waits-flame', 'All time off the CPU',
+  showFlame(address, 'waits-flame', 'All time off the CPU',
     'Summed over the threads in scope. Idle threads and victims are large here, and are not ' +
     'what to mend.', data.flames[1]);
   showCauses(data.causes);
+  if (address.get('in'))
+    address.reveal();
 }
 
-followTheme();
-showReport(JSON.parse(byId('data').textContent || ''));
+showReport(new Report(JSON.parse(byId('data').textContent || '')));

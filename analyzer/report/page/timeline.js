@@ -1,149 +1,201 @@
-// Groups and devices by state over time, with the critical path and the phases.
+// The timeline's view and cursor, and the ways in which they move.
 
-const CHART = {width: 1160, left: 190, top: 38, row: 38, states: 22, path: 8};
-const PATH = 4;
-const STATES = ['running', 'runnable', 'blocked', 'unknown'];
+const TIMELINE = 'timeline-section';
+const SHORTEST_VIEW = 2000;
+const SEGMENTS_AT_A_GLANCE = 150;
 
-/** @param {Row} row */
-function statesOf(row) {
-  return row.kind === 'threads' ? STATES
-    : [row.kind === 'disk' ? 'busy' : 'waited for', '', 'idle', 'unknown'];
+/** @param {Period} view */
+function timelineChanges(view) {
+  return {time: `${Math.round(view.from)}_${Math.round(view.to)}`};
 }
 
-/** @param {Chart} chart */
-function columnWidth(chart) {
-  return (CHART.width - CHART.left) / chart.rows[0].columns.length;
-}
-
-/**
- * @param {Chart} chart
- * @param {number} ns
- */
-function placeOf(chart, ns) {
-  return CHART.left + (ns - chart.from) / chart.column * columnWidth(chart);
-}
-
-/**
- * An area between two stepped lines.
- * @param {string} look
- * @param {number} width Of one column.
- * @param {number[][]} spans The two heights of each column.
- */
-function band(look, width, spans) {
-  const there = spans.map(span => `V${span[0].toFixed(1)}h${width}`);
-  const back = spans.map(span => `V${span[1].toFixed(1)}h${-width}`).reverse();
-  return shape('path', {class: look, d: `M${CHART.left} 0${there.join('')}${back.join('')}z`});
-}
-
-/**
- * @param {Row} row
- * @param {number} index
- * @param {number} width
- */
-function chartRow(row, index, width) {
-  /** @type {(column: number[], states: number) => number} */
-  const above = (column, states) =>
-    CHART.states * (1 - column.slice(0, states).reduce((sum, share) => sum + share, 0) / 1000);
-  const bands = STATES.map((_, state) => band(`state-${state}`, width,
-    row.columns.map(column => [above(column, state), above(column, state + 1)])));
-  const path = band('on-path', width, row.columns.map(column =>
-    [CHART.states + 2, CHART.states + 2 + CHART.path * Math.min(column[PATH] / 1000, 1)]));
-  const size = row.size >= 1.5 ? ` \u00d7${showCount(row.size)}` : '';
-  const name = row.name.length + size.length > 27
-    ? `${row.name.slice(0, 26 - size.length)}\u2026` : row.name;
-  return shape('g', {transform: `translate(0 ${CHART.top + index * CHART.row})`},
-    shape('text', {y: 15}, name, shape('tspan', {class: 'tick'},
-      row.kind === 'threads' ? size : ` (${row.kind})`)), ...bands, path);
-}
-
-/** @param {Chart} chart */
-function chartTicks(chart) {
-  const length = chart.column * chart.rows[0].columns.length;
-  const power = 10 ** Math.floor(Math.log10(length / 8));
-  const step = power * ([1, 2, 5].find(factor => length / (power * factor) <= 12) || 10);
-  const digits = Math.max(Math.ceil(9 - Math.log10(step)), 0);
-  const ticks = [];
-  for (let ns = Math.ceil(chart.from / step) * step; ns < chart.from + 0.96 * length; ns += step)
-    ticks.push(shape('text', {class: 'tick', x: placeOf(chart, ns) - 1, y: CHART.top - 6},
-      `|${(ns / 1e9).toFixed(digits)} s`));
-  return ticks;
-}
-
-/**
- * @param {Chart} chart
- * @param {number} height
- */
-function chartPhases(chart, height) {
-  return chart.phases.map(phase => {
-    const x = placeOf(chart, phase.from);
-    return shape('g', {}, shape('title', {}, phase.summary),
-      shape('line', {class: 'phase', x1: x, x2: x, y1: 0, y2: height}),
-      shape('text', {x: x + 5, y: 12, 'font-weight': 600}, `Phase ${phase.number}`));
-  });
-}
-
-/**
- * @param {Chart} chart
- * @param {number} index The row's.
- * @param {number} at The column.
- */
-function momentInWords(chart, index, at) {
-  const row = chart.rows[index], column = row.columns[at], ns = chart.from + at * chart.column;
-  const states = statesOf(row).map((name, i) => ({name, share: column[i] / 1000}));
-  const phase = chart.phases.find(each => each.from <= ns && ns < each.to);
-  return `${(ns / 1e9).toFixed(3)} s${phase ? `, phase ${phase.number}` : ''}: ${row.name}: ` +
-    `${showParts(states.filter(state => state.share)) || 'no threads'}; ` +
-    `${showShare(Math.min(column[PATH] / 1000, 1))} of the critical path`;
-}
-
-/**
- * @param {Chart} chart
- * @param {SVGElement} svg
- */
-function addCursor(chart, svg) {
-  const width = columnWidth(chart);
-  const cursor = svg.appendChild(shape('rect', {class: 'cursor'}));
-  let row = 0, column = 0;
-  /** @type {(toRow: number, toColumn: number) => void} */
-  const move = (toRow, toColumn) => {
-    row = clamp(Math.floor(toRow), 0, chart.rows.length - 1);
-    column = clamp(Math.floor(toColumn), 0, chart.rows[0].columns.length - 1);
-    fill(cursor, {x: CHART.left + column * width, y: CHART.top + row * CHART.row - 2, width,
-      height: CHART.row - 2});
-    byId('moment').textContent = momentInWords(chart, row, column);
-  };
-  svg.addEventListener('pointermove', event => {
-    const box = svg.getBoundingClientRect(), scale = CHART.width / box.width;
-    move(((event.y - box.y) * scale - CHART.top) / CHART.row,
-      ((event.x - box.x) * scale - CHART.left) / width);
-  });
-  onKeys(byId('timeline'), {
-    ArrowLeft: () => move(row, column - 1), ArrowRight: () => move(row, column + 1),
-    PageUp: () => move(row, column - 20), PageDown: () => move(row, column + 20),
-    ArrowUp: () => move(row - 1, column), ArrowDown: () => move(row + 1, column),
-  });
-}
-
-function showLegend() {
-  const names = ['running, or busy', 'waiting for a CPU', 'blocked, or idle', 'unknown'];
-  /** @type {(look: string, height: number, name: string) => HTMLElement} */
-  const key = (look, height, name) => element('span', {class: 'key'},
-    shape('svg', {width: 24, height}, shape('rect', {class: look, width: 24, height})), name);
-  byId('legend').append(...names.map((name, state) => key(`state-${state}`, 14, name)),
-    key('on-path', 5, 'critical path, beneath the row'));
-}
-
-/** @param {Chart} chart */
-function showTimeline(chart) {
-  if (!chart.rows.length) {
-    byId('timeline').append(aside('No thread in the scope was seen.'));
-    return;
+class Timeline {
+  /** @param {Report} report */
+  constructor(report) {
+    this.report = report;
+    this.chart = report.data.chart;
+    /** @type {Lane[]} */
+    this.lanes = readLanes(this.chart.detail);
+    this.lanesOf = this.chart.rows.map((_, row) => this.lanes.filter(lane => lane.row === row));
+    this.laneOfActor = new Map(this.lanes.map(lane => [lane.actor, lane]));
+    /** @type {Period} */
+    this.view = this.chart;
+    /** @type {?Cursor} */
+    this.cursor = null;
+    this.node = byId('timeline');
+    /** @type {TimelineLayout} */
+    this.layout = new TimelineLayout(this, widthOf(this.node));
+    this.steering = new Steering(this.node, transform => this.steer(transform));
+    report.address.watch(['time', 'at', 'unfolded', 'request'], () => this.draw());
+    onWidthChange(this.node, () => this.draw());
   }
-  const height = CHART.top + chart.rows.length * CHART.row;
-  const svg = shape('svg', {viewBox: `0 0 ${CHART.width} ${height}`}, ...chartTicks(chart),
-    ...chart.rows.map((row, index) => chartRow(row, index, columnWidth(chart))),
-    ...chartPhases(chart, height));
-  showLegend();
-  byId('timeline').append(svg);
-  addCursor(chart, svg);
+
+  /** @param {Period} view */
+  fitted(view) {
+    const whole = this.chart;
+    const length = Math.min(Math.max(lengthOf(view), SHORTEST_VIEW), lengthOf(whole));
+    const from = clamp(view.from, whole.from, whole.to - length);
+    return {from, to: from + length};
+  }
+
+  readAddress() {
+    const {address} = this.report, time = address.numbers('time', 2), at = address.numbers('at', 3);
+    this.view = this.fitted(time ? {from: time[0], to: time[1]} : this.chart);
+    const [row, number, ns] = at || [-1, -1, -1], lane = this.lanes[number];
+    this.cursor = this.chart.rows[row] ? {row, lane: lane && lane.row === row ? lane : null,
+      ns: clamp(ns, this.chart.from, this.chart.to - 1)} : null;
+  }
+
+  unfolded() {
+    return (this.report.address.get('unfolded') || '').split('_').filter(Boolean).map(Number);
+  }
+
+  /** @param {number} row */
+  isOpen(row) {
+    return this.unfolded().includes(row);
+  }
+
+  /** The cursor's, and that of its waker. */
+  chosenLanes() {
+    const lane = this.cursor && this.cursor.lane;
+    const segment = this.cursor && lane && periodAt(lane.segments, this.cursor.ns);
+    return [lane, segment && this.laneOfActor.get(segment.waker)];
+  }
+
+  /**
+   * Null where the view is summarised.
+   * @param {Cursor} cursor
+   * @returns {?Segment}
+   */
+  segmentAt({lane, ns}) {
+    const stretch = this.layout.fine.length > 0 && periodAt(this.chart.detail.stretches, ns);
+    return lane && stretch ? periodAt(lane.segments, ns) || absenceAt(lane, ns, stretch) : null;
+  }
+
+  /** @param {number} ns */
+  columnAt(ns) {
+    const from = ns - (ns - this.chart.from) % this.chart.column;
+    return {from, to: from + this.chart.column};
+  }
+
+  draw() {
+    this.readAddress();
+    const layout = this.layout = new TimelineLayout(this, widthOf(this.node));
+    if (this.cursor && layout.fine.length)
+      this.cursor.lane = layout.lineOf(this.cursor).lane;
+    const arrows = arrowsOf(layout);
+    this.node.replaceChildren(timelineHead(layout), timelineBody(layout, arrows || []));
+    byId('detail').textContent = detailInWords(layout, arrows !== null);
+    byId('moment').textContent = this.cursor && momentInWords(this, this.cursor);
+    byId('wait').replaceChildren();
+    fill(byId('wait'), {}, ...(this.cursor ? segmentDetails(this, this.cursor) : []));
+    const k = lengthOf(this.chart) / lengthOf(this.view);
+    const extent = [[layout.left, 0], [layout.right, 1]];
+    this.steering.zoom.extent(extent).translateExtent(extent)
+      .scaleExtent([1, Math.max(lengthOf(this.chart) / SHORTEST_VIEW, 1)]);
+    this.steering.show({k, x: layout.x(this.chart.from) - k * layout.left, y: 0});
+  }
+
+  /** @param {Transform} transform */
+  steer({k, x}) {
+    const {left, right} = this.layout, whole = lengthOf(this.chart);
+    const from = this.chart.from + whole * ((left - x) / k - left) / (right - left);
+    this.report.address.drift(TIMELINE, timelineChanges({from, to: from + whole / k}));
+  }
+
+  /**
+   * The cursor stays in place, if it is in view.
+   * @param {number} factor
+   */
+  scale(factor) {
+    const ns = this.cursor && this.cursor.ns;
+    this.steering.scale(factor,
+      ns !== null && periodAt([this.view], ns) ? [this.layout.x(ns), 0] : undefined);
+  }
+
+  /** @param {number} views */
+  pan(views) {
+    this.steering.pan(views * (this.layout.right - this.layout.left), 0);
+  }
+
+  /**
+   * The view follows.
+   * @param {Cursor} cursor
+   */
+  moveTo({row, lane, ns}) {
+    const at = Math.round(clamp(ns, this.chart.from, this.chart.to - 1));
+    const half = lengthOf(this.view) / 2;
+    const follow = !periodAt([this.view], at) &&
+      timelineChanges(this.fitted({from: at - half, to: at + half}));
+    this.report.address.drift(TIMELINE, {at: `${row}_${lane ? lane.number : -1}_${at}`, ...follow});
+  }
+
+  /** Before any key was pressed, it is on the first line, in the middle. */
+  start() {
+    const {row, lane} = this.layout.lines[0];
+    return this.cursor || {row, lane, ns: (this.view.from + this.view.to) / 2};
+  }
+
+  /**
+   * To the next segment, or where there is none by a hundredth of the view.
+   * @param {number} step
+   */
+  moveAlong(step) {
+    const cursor = this.start(), segment = this.segmentAt(cursor);
+    const ns = !segment ? cursor.ns + step * lengthOf(this.view) / 100
+      : step > 0 ? segment.to : segment.from - 1;
+    this.moveTo({...cursor, ns});
+  }
+
+  /** @param {number} step */
+  moveAcross(step) {
+    const {lines} = this.layout, cursor = this.start();
+    const at = lines.indexOf(this.layout.lineOf(cursor)) + (this.cursor ? step : 0);
+    this.moveTo({...lines[clamp(at, 0, lines.length - 1)], ns: cursor.ns});
+    const mark = this.node.querySelector('.cursor');
+    if (mark)
+      mark.scrollIntoView({block: 'nearest'});
+  }
+
+  /** @param {number} row */
+  toggleGroup(row) {
+    const others = this.unfolded().filter(other => other !== row);
+    this.report.address.go(TIMELINE,
+      {unfolded: (this.isOpen(row) ? others : [...others, row]).join('_') || null});
+  }
+
+  /** @param {Line} line */
+  canToggle(line) {
+    return !line.lane && this.layout.fine.length > 0 && (line.hidden > 0 || this.isOpen(line.row));
+  }
+
+  /** On a wait, this goes to its waker; on a group it unfolds; and elsewhere it zooms in. */
+  enter() {
+    const cursor = this.start(), segment = this.segmentAt(cursor);
+    const waker = segment && this.laneOfActor.get(segment.waker);
+    if (segment && waker)
+      this.moveTo({row: waker.row, lane: waker, ns: segment.sent - 1});
+    else if (this.canToggle(this.layout.lineOf(cursor)))
+      this.toggleGroup(cursor.row);
+    else if (!segment)
+      this.scale(4);
+  }
+
+  /**
+   * An instant gets as much around it as one can take in.
+   * @param {Period} period
+   */
+  viewOf(period) {
+    if (lengthOf(period))
+      return withMargins(period);
+    const around = (/** @type {number} */ ns) => ({from: period.from - ns, to: period.to + ns});
+    const isCrowded = (/** @type {Period} */ view) =>
+      gapsWithin(this.chart.detail.stretches, clipped(view, this.chart)).length > 0 ||
+      this.lanes.reduce((sum, lane) => sum + Math.max(countWithin(lane.segments, view) - 1, 0), 0) >
+        SEGMENTS_AT_A_GLANCE;
+    let half = lengthOf(this.chart) / 4;
+    while (half > SHORTEST_VIEW && isCrowded(around(half)))
+      half /= 2;
+    return around(half);
+  }
 }

@@ -18,7 +18,6 @@ struct claim {
 struct plotter {
 	const struct graph *graph;
 	struct chart chart;
-	uint32_t *row_of;  /* For each vertex; or NO_INDEX. */
 	struct tally path; /* By vertex and column. */
 };
 
@@ -42,7 +41,7 @@ static void give_rows(struct plotter *plotter, const struct result *result,
 		const struct vertex *vertex = graph_vertex(graph, i);
 		struct claim claim = { i, tally_sum(&path, i), vertex->running_ns,
 				       drawing->vertex_marks[i] & MARK_SHOWN };
-		plotter->row_of[i] = NO_INDEX;
+		plotter->chart.row_of[i] = NO_INDEX;
 		if (vertex->kind <= KIND_NETWORK &&
 		    (result->in_scope[i] || claim.is_drawn ||
 		     RATIO(claim.path_ns, path.total) >= LEAST_PATH_SHARE))
@@ -57,7 +56,7 @@ static void give_rows(struct plotter *plotter, const struct result *result,
 			VECTOR_PUSH(&plotter->chart.rows,
 				    (struct chart_row){ .vertex = rows < MOST_ROWS ? claim->vertex
 										   : NO_INDEX });
-		plotter->row_of[claim->vertex] = plotter->chart.rows.count - 1;
+		plotter->chart.row_of[claim->vertex] = plotter->chart.rows.count - 1;
 		VECTOR_LAST(&plotter->chart.rows)->groups++;
 	}
 }
@@ -66,9 +65,9 @@ static void plot(const struct plotter *plotter, uint32_t vertex, enum state stat
 		 struct interval interval)
 {
 	const struct timeline *timeline = plotter->graph->timeline;
-	if (plotter->row_of[vertex] == NO_INDEX)
+	if (plotter->chart.row_of[vertex] == NO_INDEX)
 		return;
-	struct chart_row *row = &plotter->chart.rows.items[plotter->row_of[vertex]];
+	struct chart_row *row = &plotter->chart.rows.items[plotter->chart.row_of[vertex]];
 	int64_t width_ns = plotter->chart.column_ns;
 	int64_t end_ns = LESSER(interval.end_ns, timeline->to_ns) - timeline->from_ns;
 	for (int64_t at_ns = GREATER(interval.start_ns - timeline->from_ns, 0); at_ns < end_ns;) {
@@ -83,7 +82,7 @@ static void plot_thread(const struct plotter *plotter, uint32_t thread)
 {
 	const struct graph *graph = plotter->graph;
 	uint32_t vertex = graph->vertex_of_thread[thread];
-	if (vertex == NO_INDEX || plotter->row_of[vertex] == NO_INDEX)
+	if (vertex == NO_INDEX || plotter->chart.row_of[vertex] == NO_INDEX)
 		return;
 	const struct track *track = &graph->timeline->threads.items[thread].track;
 	for (struct cursor cursor = { 0 }; track_next(track, &cursor);) {
@@ -118,10 +117,10 @@ static void plot_device(const struct plotter *plotter, struct chart_row *row)
 struct chart chart_make(const struct result *result, const struct drawing *drawing)
 {
 	const struct graph *graph = result->graph;
-	AUTO(free) uint32_t *row_of = NEW_ARRAY(uint32_t, graph->vertices.count);
+	uint32_t *row_of = NEW_ARRAY(uint32_t, graph->vertices.count);
 	struct plotter plotter = { .graph = graph,
 				   .chart.column_ns = chart_column_ns(graph->timeline),
-				   .row_of = row_of };
+				   .chart.row_of = row_of };
 	size_t count;
 	const struct finding *findings = profile_path_findings(result, &count);
 	for (size_t i = 0; i < count; i++)
@@ -146,4 +145,5 @@ struct chart chart_make(const struct result *result, const struct drawing *drawi
 void chart_release(struct chart *chart)
 {
 	free(chart->rows.items);
+	free(chart->row_of);
 }

@@ -17,6 +17,7 @@ struct chart_row {
 
 struct chart {
 	VECTOR(struct chart_row) rows; /* Those with most of the path first. */
+	uint32_t *row_of;              /* For each vertex; or NO_INDEX. */
 	int64_t column_ns;
 };
 

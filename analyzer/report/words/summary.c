@@ -37,12 +37,12 @@ static char *summarise_stop(const struct graph *graph, const struct finding *fin
 	const struct stop *stop = &finding->stop;
 	AUTO(free) char *names = words_list(graph, &finding->members, 3);
 	char *text = text_format("%s stopped: %s thread%s waited ", names,
-				 show_count(stop->threads).text, plural(stop->threads));
+				 show_count(stop->stuck.count).text, plural(stop->stuck.count));
 	if (finding->span.start_ns - graph->timeline->from_ns < MILLISECOND)
 		text_append(&text, "throughout");
 	else
 		text_append(&text, "from %.2f s to the end", to_seconds(finding->span.start_ns));
-	text_append(&text, ", and nothing woke %s. ", stop->threads == 1 ? "it" : "them");
+	text_append(&text, ", and nothing woke %s. ", stop->stuck.count == 1 ? "it" : "them");
 	if (stop->locks > 1)
 		text_append(&text, "%zu are waiting for locks, which looks like a deadlock.",
 			    stop->locked);

@@ -1,7 +1,7 @@
 /* Slow requests and stalls, in English. The caller frees each text, and none is escaped. */
 #pragma once
 
-#include "analyzer/findings/services.h"
+#include "analyzer/findings/slowest.h"
 #include "analyzer/report/words/words.h"
 
 /* "api, port 8080" */
@@ -12,6 +12,12 @@ char *words_latencies(const struct service *service);
 char *words_service_note(const struct service *service);
 /* "slow requests", or "stalls" */
 const char *words_tail_title(const struct service *service);
+
+/* "redis-server on the CPU" */
+char *words_stall(const struct graph *graph, const struct listed_stall *stall);
+/* "api waits for db, which is sleeping", and "db" */
+char *words_leg(const struct graph *graph, const struct leg *leg);
+char *words_leg_holder(const struct graph *graph, const struct leg *leg);
 
 struct tail_words {
 	char *summary, *advice;

@@ -52,6 +52,8 @@ char *words_limit(const struct graph *graph, const struct limit *limit);
 /* "data.log, at commit (log.c:80) < main", or the hot code; NULL if neither is known. */
 char *words_place_of(const struct limit *limit);
 char *words_location(const struct location *where);
+/* "futex on table_lock (mutex)", or NULL. */
+char *words_wait(const struct activity *wait, const struct location *where);
 /* "crc32 40%, write (kernel) 20%", or NULL. */
 char *words_hot(const struct limit *limit);
 /* "a", "a and b", "a, b and 3 more": names at most most vertices. */
