@@ -66,7 +66,7 @@ meson install -C build --no-rebuild --destdir %{buildroot}
 %check
 test "$(build/whywait-record --version)" = "whywait-record %{version}"
 %if %{with analyzer}
-build/whywait report fixtures/pipeline | grep 'LIMITED: compress'
+build/whywait report fixtures/pipeline | grep '^1. LIMITED: [^;]*compress'
 %endif
 
 %if %{with analyzer}

@@ -18,11 +18,16 @@ recorder_sources = files(
   'tracefs/source.c',
 )
 
+libelf = dependency('libelf', static: static)
+if static and libelf.version() == '0.192'
+  recorder_sources += files('libelf_gaps.c')
+endif
+
 # No analysis library, so that the recorder can go alone onto a production host.
 recorder_needs = [
   common, zstd, traceevent,
   dependency('libtracefs', include_type: 'system', static: static),
-  dependency('libelf', static: static),
+  libelf,
   dependency('threads'),
 ]
 subdir('bpf')
