@@ -213,6 +213,18 @@ def test_a_host_that_lacks_this_recorder_is_lent_one(hosts, lending, data):
     eventually(lambda: not list(hosts.root.glob("run/whywait*")))
 
 
+def test_a_copy_is_removed_when_the_connection_drops(hosts, lending):
+    hosts.on_login("bare", "PATH=/bin")
+    with running(*lending, "--hosts", "admin@bare", stderr=subprocess.PIPE, text=True) as process:
+        assert any(line.startswith("whywait: recording") for line in process.stderr)
+        [copy] = hosts.root.glob("run/whywait*")
+        os.kill(int(hosts.calls()["admin@bare"][0]), signal.SIGKILL)
+        eventually(lambda: not copy.exists())
+        assert process.wait(60) == 1
+    [left] = hosts.tmp.iterdir()
+    assert meta_of(left, END) and left.stat().st_uid == USERS["admin"]
+
+
 def test_a_copy_that_cannot_be_made_says_why(hosts, lending, here):
     other = {"x86_64": "aarch64", "aarch64": "x86_64"}[os.uname().machine]
     hosts.on_login("narrow", "PATH=/bin")

@@ -107,6 +107,9 @@ def test_it_is_copied_to_a_host_that_lacks_one(machine, tmp_path, monkeypatch):
     shutil.copytree(BUILD / "static", tmp_path / "lib/whywait")
     (tmp_path / "bin").mkdir()
     recorder = shutil.copy(BIN / "whywait-record", tmp_path / "bin")
+    if machine == os.uname().machine:
+        # A static recorder needs no other file for a host like its own.
+        os.replace(tmp_path / f"lib/whywait/whywait-record-{machine}", recorder)
     (tmp_path / "bin/ssh").write_text(SSH.format(ssh=shutil.which("ssh"), port=port,
                                                  folder=tmp_path))
     (tmp_path / "bin/ssh").chmod(0o755)
