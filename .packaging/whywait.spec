@@ -6,7 +6,7 @@ Name:           whywait
 Version:        0.1.0
 Release:        1%{?dist}
 Summary:        Tells which wait limits a program
-License:        GPL-2.0-or-later AND MIT
+License:        GPL-2.0-or-later AND MIT AND ISC AND BSD-3-Clause
 Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc
