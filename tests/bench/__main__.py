@@ -8,10 +8,11 @@ from pathlib import Path
 
 
 def main():
-    from bench import analysis, languages, recording, slowdown
+    from bench import analysis, languages, page, recording, slowdown
     parts = {"pipe": recording.pipe, "servers": slowdown.slowdowns, "stacks": slowdown.stacks,
              "flood": recording.flood, "report": analysis.against_perf, "scale": analysis.scale,
-             "requests": analysis.requests, "hosts": analysis.hosts, "runtimes": languages.costs}
+             "requests": analysis.requests, "hosts": analysis.hosts, "runtimes": languages.costs,
+             "page": page.pages}
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="PART",
                         help=f"any of {', '.join(parts)} (default: all)")

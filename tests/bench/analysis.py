@@ -1,5 +1,6 @@
 """What a recording takes on disk, and what analysing it costs."""
 import statistics
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -36,9 +37,15 @@ def record_requests(name, count):
     return report.recording["events"]["total"]
 
 
-def requests(rounds):
+@contextmanager
+def redis_with_keys():
     with servers.redis(Path.cwd(), "--appendonly", "no", "--enable-debug-command", "local"):
         output_of(*servers.redis_client(Path.cwd()), "debug", "populate", MILLION // 2)
+        yield
+
+
+def requests(rounds):
+    with redis_with_keys():
         events = {name: record_requests(name, count)
                   for name, count in (("few", MILLION // 5), ("many", MILLION))}
     times = interleave({name: partial(nanoseconds_an_event, name, count)
