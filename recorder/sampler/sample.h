@@ -61,12 +61,29 @@ static inline uint64_t code_address(uint64_t word)
 #endif
 }
 
+/*
+ * A hook on a function's return calls it through a trampoline, which was made after the names were
+ * read. The stack then has the function, that nameless code, and the function's entry.
+ */
+static inline bool returns_to_hook(const struct sample *sample, const struct kernel_names *names,
+				   uint64_t address, const char *name)
+{
+	enum {
+		LONGEST_ENTRY = 16
+	};
+	return name && sample->kernel_depth >= 2 &&
+	       sample->kernel_functions[sample->kernel_depth - 2] == name &&
+	       kernel_names_find(names, address - LONGEST_ENTRY - 1) != name;
+}
+
 /* Appends the function, if there is room and the kernel shows its addresses. */
 static inline void sample_add_kernel_frame(struct sample *sample, const struct kernel_names *names,
 					   uint64_t address)
 {
 	/* A return address may lie just past the end of its function. */
 	const char *name = kernel_names_find(names, address - (sample->kernel_depth > 0));
-	if (names->functions.count && sample->kernel_depth < MAX_KERNEL_DEPTH)
+	if (returns_to_hook(sample, names, address, name))
+		sample->kernel_depth--;
+	else if (names->functions.count && sample->kernel_depth < MAX_KERNEL_DEPTH)
 		sample->kernel_functions[sample->kernel_depth++] = name ?: UNKNOWN_FUNCTION;
 }
