@@ -40,20 +40,20 @@ bool kernel_names_load(struct kernel_names *names)
 	return names->functions.count > 0;
 }
 
-const char *kernel_names_find(const struct kernel_names *names, uint64_t address)
+const struct kernel_function *kernel_names_function(const struct kernel_names *names,
+						    uint64_t address)
 {
 	const struct kernel_function *functions = names->functions.items;
-	size_t low = 0;
-	for (size_t high = names->functions.count; low < high;) {
-		size_t middle = (low + high) / 2;
-		if (functions[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low || address - functions[low - 1].address > LARGEST_FUNCTION)
-		return NULL;
-	return names->text.items + functions[low - 1].name;
+	size_t next = FIRST_WHERE(i, 0, names->functions.count, functions[i].address > address);
+	return next && address - functions[next - 1].address <= LARGEST_FUNCTION
+		       ? &functions[next - 1]
+		       : NULL;
+}
+
+const char *kernel_names_find(const struct kernel_names *names, uint64_t address)
+{
+	const struct kernel_function *function = kernel_names_function(names, address);
+	return function ? names->text.items + function->name : NULL;
 }
 
 uint64_t kernel_names_address(const struct kernel_names *names, const char *name)

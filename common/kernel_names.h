@@ -15,7 +15,9 @@ struct kernel_names {
 
 /* False if the kernel hides its addresses. */
 bool kernel_names_load(struct kernel_names *names);
-/* NULL for an address in no known function. */
+/* These give NULL for an address in no known function. */
+const struct kernel_function *kernel_names_function(const struct kernel_names *names,
+						    uint64_t address);
 const char *kernel_names_find(const struct kernel_names *names, uint64_t address);
 /* 0 if there is no such function. It looks at them all. */
 uint64_t kernel_names_address(const struct kernel_names *names, const char *name);

@@ -62,28 +62,32 @@ static inline uint64_t code_address(uint64_t word)
 }
 
 /*
- * A hook on a function's return calls it through a trampoline, which was made after the names were
- * read. The stack then has the function, that nameless code, and the function's entry.
+ * Appends the function, if there is room. A hook on a function's return calls it through a
+ * trampoline. The stack then has the function, the trampoline, and the function's entry.
  */
-static inline bool returns_to_hook(const struct sample *sample, const struct kernel_names *names,
-				   uint64_t address, const char *name)
+static inline void sample_add_kernel_function(struct sample *sample, const char *name,
+					      uint64_t offset)
 {
 	enum {
 		LONGEST_ENTRY = 16
 	};
-	return name && sample->kernel_depth >= 2 &&
-	       sample->kernel_functions[sample->kernel_depth - 2] == name &&
-	       kernel_names_find(names, address - LONGEST_ENTRY - 1) != name;
+	if (offset <= LONGEST_ENTRY && sample->kernel_depth >= 2 &&
+	    strcmp(sample->kernel_functions[sample->kernel_depth - 2], name) == 0)
+		sample->kernel_depth--;
+	else if (sample->kernel_depth < MAX_KERNEL_DEPTH)
+		sample->kernel_functions[sample->kernel_depth++] = name;
 }
 
-/* Appends the function, if there is room and the kernel shows its addresses. */
+/* The same by address, if the kernel shows its addresses. */
 static inline void sample_add_kernel_frame(struct sample *sample, const struct kernel_names *names,
 					   uint64_t address)
 {
 	/* A return address may lie just past the end of its function. */
-	const char *name = kernel_names_find(names, address - (sample->kernel_depth > 0));
-	if (returns_to_hook(sample, names, address, name))
-		sample->kernel_depth--;
-	else if (names->functions.count && sample->kernel_depth < MAX_KERNEL_DEPTH)
-		sample->kernel_functions[sample->kernel_depth++] = name ?: UNKNOWN_FUNCTION;
+	const struct kernel_function *function =
+		kernel_names_function(names, address - (sample->kernel_depth > 0));
+	if (function)
+		sample_add_kernel_function(sample, names->text.items + function->name,
+					   address - function->address);
+	else if (names->functions.count)
+		sample_add_kernel_function(sample, UNKNOWN_FUNCTION, UINT64_MAX);
 }

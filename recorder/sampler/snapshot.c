@@ -46,11 +46,13 @@ static void read_kernel_stack(struct snapshot *snapshot)
 	for (char *rest = snapshot->kernel_text, *line;
 	     sample->kernel_depth < MAX_KERNEL_DEPTH && (line = strsep(&rest, "\n"));) {
 		char *name = strchr(line, ' '), *offset = name ? strchr(name, '+') : NULL;
-		if (offset)
+		if (offset) {
 			*offset = '\0';
-		if (name)
-			sample->kernel_functions[sample->kernel_depth++] =
-				offset ? name + 1 : UNKNOWN_FUNCTION;
+			sample_add_kernel_function(sample, name + 1,
+						   strtoull(offset + 1, NULL, 16));
+		} else if (name) {
+			sample_add_kernel_function(sample, UNKNOWN_FUNCTION, UINT64_MAX);
+		}
 	}
 }
 
