@@ -1,5 +1,7 @@
 #include "analyzer/cli/report_formats.h"
 
+#include "analyzer/report/pictures/waterfalls.h"
+
 enum {
 	EXPORTED_REQUESTS = 20
 };
@@ -20,8 +22,8 @@ static const struct report_format formats[] = {
 	{ "html",
 	  { ".html", ".htm" },
 	  write_html,
-	  slowest_sample,
-	  ROUTE_THREADS,
+	  waterfalls_choose,
+	  ROUTE_STAYS,
 	  .lists_causes = true },
 	{ "folded",
 	  { ".folded", ".collapsed" },

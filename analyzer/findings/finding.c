@@ -22,8 +22,8 @@ static void visit(void *context, const struct step *step)
 	struct inquiry *inquiry = context;
 	costs_add(&inquiry->path.costs, step);
 	if (inquiry->options->route)
-		route_add(&inquiry->finding.route, inquiry->path.graph->timeline,
-			  inquiry->options->route, step);
+		route_add(&inquiry->finding.route, inquiry->path.graph, inquiry->options->route,
+			  step);
 }
 
 static void walk(struct inquiry *inquiry, struct walker *walker, struct interval period)

@@ -117,6 +117,8 @@ void example_explain(struct example *example, struct walker *walker, double leas
 	example->stall = stall_of(&example->service->tail, example->journey.request);
 	add_legs(walker_graph(walker), example, true, least_share);
 	add_legs(walker_graph(walker), example, false, least_share);
+	if (!example->legs.count)
+		add_legs(walker_graph(walker), example, false, 0);
 	VECTOR_SORT(&example->legs, earliest_first);
 }
 

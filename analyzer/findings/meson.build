@@ -3,5 +3,5 @@ stage_sources += files(
   'holding.c',
   'grounds.c', 'knot.c', 'latency.c', 'latency_order.c', 'legs.c', 'limits.c', 'overheads.c', 'pacing.c',
   'parts.c', 'progress.c', 'restarts.c', 'result.c', 'services.c', 'settings.c', 'slow_cause.c', 'slowest.c',
-  'slow_sample.c', 'stopped.c', 'tasks.c', 'verdict.c',
+  'stopped.c', 'tasks.c', 'verdict.c',
 )

@@ -51,11 +51,6 @@ struct slowest {
 
 /* The result must outlive the list. */
 struct slowest *slowest_list(const struct result *result, struct request_filter filter);
-/*
- * As many of the slow requests and stalled turns as a page has room for: the
- * slowest of each service, the worst of each stall, and then the rest.
- */
-struct slowest *slowest_sample(const struct result *result);
 void slowest_free(struct slowest *slowest);
 DEFINE_AUTO(struct slowest, slowest_free)
 
@@ -68,9 +63,7 @@ static inline size_t slowest_service_index(const struct slowest *slowest,
 	return index;
 }
 
-/* For this folder. */
-
-/* Walks the request. Legs with less than that share of it are left out. */
+/* Walks the request. Legs with less than that share of it are left out, unless all have. */
 void example_explain(struct example *example, struct walker *walker, double least_share);
 void example_release(struct example *example);
 void slowest_sort(struct slowest *slowest);

@@ -1,14 +1,20 @@
 #include "analyzer/path/route.h"
 
+/* The vertex whose time it is: the device's, if it waits for one. */
+static uint32_t owner_of(const struct step *step)
+{
+	bool is_device = step->resource == RESOURCE_DISK || step->resource == RESOURCE_NETWORK;
+	return is_device ? step->on : step->vertex;
+}
+
 static void add_to_columns(struct route *route, const struct timeline *timeline,
 			   const struct step *step)
 {
-	bool is_device = step->resource == RESOURCE_DISK || step->resource == RESOURCE_NETWORK;
 	int64_t width_ns = chart_column_ns(timeline),
 		at_ns = step->time.start_ns - timeline->from_ns,
 		end_ns = step->time.end_ns - timeline->from_ns;
 	for (int64_t column = at_ns / width_ns; at_ns < end_ns; at_ns = ++column * width_ns)
-		tally_add(&route->columns, map_pair(is_device ? step->on : step->vertex, column),
+		tally_add(&route->columns, map_pair(owner_of(step), column),
 			  LESSER((column + 1) * width_ns, end_ns) - at_ns);
 }
 
@@ -35,25 +41,28 @@ static void end_stay(struct route *route)
 	stay->start_ns = stay->end_ns;
 }
 
-static void add_to_stays(struct route *route, const struct step *step)
+static void add_to_stays(struct route *route, const struct graph *graph, const struct step *step)
 {
+	const struct source *device = graph_vertex(graph, owner_of(step))->source;
+	uint32_t actor = device ? actor_of_source(device - graph->timeline->sources.items)
+				: actor_of_thread(step->thread);
 	struct segment *stay = &route->staying;
-	if (stay->other != step->thread || stay->end_ns != -step->time.end_ns) {
+	if (stay->other != actor || stay->end_ns != -step->time.end_ns) {
 		end_stay(route);
 		stay->start_ns = -step->time.end_ns;
-		stay->other = step->thread;
+		stay->other = actor;
 	}
 	stay->end_ns = -step->time.start_ns;
 }
 
-void route_add(struct route *route, const struct timeline *timeline, enum route_detail detail,
+void route_add(struct route *route, const struct graph *graph, enum route_detail detail,
 	       const struct step *step)
 {
 	if (!interval_ns(step->time))
 		return;
-	add_to_columns(route, timeline, step);
-	if (detail == ROUTE_THREADS)
-		add_to_stays(route, step);
+	add_to_columns(route, graph->timeline, step);
+	if (detail == ROUTE_STAYS)
+		add_to_stays(route, graph, step);
 	else if (detail == ROUTE_STEPS)
 		add_to_steps(route, step);
 }

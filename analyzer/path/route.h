@@ -11,7 +11,7 @@ enum route_detail {
 	ROUTE_NONE,
 	ROUTE_SUMS,
 	/* Each of these has the sums as well, and takes memory in proportion to the events. */
-	ROUTE_THREADS,
+	ROUTE_STAYS,
 	ROUTE_STEPS,
 };
 
@@ -31,10 +31,10 @@ struct route {
 	struct segment staying; /* The one that is yet to be added. */
 };
 
-/* A stretch in which the path is with one thread. */
+/* A stretch in which the path is with one thread or device. */
 struct stay {
 	struct interval time;
-	uint32_t thread;
+	uint32_t actor;
 };
 
 static inline int64_t chart_column_ns(const struct timeline *timeline)
@@ -43,7 +43,7 @@ static inline int64_t chart_column_ns(const struct timeline *timeline)
 		       1);
 }
 
-void route_add(struct route *route, const struct timeline *timeline, enum route_detail detail,
+void route_add(struct route *route, const struct graph *graph, enum route_detail detail,
 	       const struct step *step);
 /* Latest first. The cursor starts zeroed. */
 bool route_next_stay(const struct route *route, struct cursor *cursor, struct stay *stay_out);

@@ -27,6 +27,9 @@ static void add_pictures(const struct report *report, json_t *data)
 	json_object_set_new(data, "graph", page_graph(&tables, &drawing));
 	json_object_set_new(data, "requests", page_requests(&tables, report->slowest));
 	json_object_set_new(data, "chart", page_chart(&tables, &drawing, report->slowest));
+	json_t *path = page_flame(&tables, result, PROFILE_PATH);
+	json_object_set_new(data, "flames",
+			    json_pack("[oo]", path, page_flame(&tables, result, PROFILE_WAITS)));
 	json_object_set_new(data, "tables", tables_to_json(&tables));
 }
 
@@ -35,14 +38,13 @@ static json_t *data_of(const struct report *report)
 	const struct result *result = report->result;
 	const struct timeline *timeline = result->graph->timeline;
 	json_t *data = memory_require(json_pack(
-		"{ss so so so so so so sI sI sI s[oo] so}", "version", WHYWAIT_VERSION, "subject",
+		"{ss so so so so so so sI sI sI so}", "version", WHYWAIT_VERSION, "subject",
 		page_words(words_subject(result)), "conditions",
 		page_words(text_of_conditions(timeline)), "throughput",
 		page_words(words_throughput(result->findings.items)), "kernel",
 		page_name(timeline->facts->kernel), "clocks", page_words(words_clocks(timeline)),
 		"warnings", warnings_of(report), "finding_count", WIDE(result->findings.count),
 		"flow_count", WIDE(result->flow_count), "idle_threads", WIDE(result->idle_threads),
-		"flames", page_flame(result, PROFILE_PATH), page_flame(result, PROFILE_WAITS),
 		"causes", page_causes(report->latency)));
 	add_pictures(report, data);
 	return data;

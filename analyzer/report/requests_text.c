@@ -54,6 +54,8 @@ static void write_examples(const struct slowest *slowest, FILE *out)
 		prose_style(out, STYLE_PLAIN);
 		for (size_t i = 0; !earlier && i < example->legs.count; i++)
 			write_leg(slowest->result->graph, &example->legs.items[i], out);
+		if (!earlier && !example->legs.count)
+			prose_paragraph(out, "   ", "The trace does not show what it waited for.");
 	}
 }
 

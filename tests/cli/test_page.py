@@ -125,7 +125,7 @@ def test_names_stay_text(name, page):
     for place in ".finding summary", "#graph svg", "#timeline", "#details h3", "#path-flame":
         assert HOSTILE_NAMES[name] in page.text(place)
     page.follow("time=0_20000000&at=1_0_5000000")
-    assert f"woken by {HOSTILE_NAMES[name]} [101]" in page.text("#wait")
+    assert f"woken by {HOSTILE_NAMES[name]} [101]" in page.text("#moment")
     assert len(page.all("script")) == 2 and not page.all("img")
 
 
@@ -164,7 +164,7 @@ def test_a_deadlock_shows_who_is_stuck_on_what_and_since_when(page):
     page.click("Show on the timeline", "#finding-1")
     start, end = map(int, page.settled("time").split("_"))
     assert start < 103e6 and 107e6 < end < 500e6
-    assert "Every wait is shown" in page.text("#detail")
+    assert "Every recorded wait is shown" in page.text("#detail")
 
 
 @pytest.mark.parametrize("source, verdict, evidence", [

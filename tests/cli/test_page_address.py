@@ -17,7 +17,7 @@ def test_a_link_and_a_reload_give_the_same_view(page):
     page.open(FIXTURES / "hosts/tail")
     first = seen(page)
     page.one("#theme").click()
-    page.one("#finding-1 summary").click()
+    page.one("#finding-1 .limits summary").click()
     page.all("#request option")[2].click()
     page.all(".leg")[0].click()
     page.one('.node[aria-label^="db:checkpointer"] text').click()

@@ -5,7 +5,7 @@ import pytest
 
 from browser import DOWN, ENTER, LEFT, PAGE_DOWN, RIGHT
 from forge_sockets import Host, event_loop
-from product import FIXTURES, Report
+from product import FIXTURES
 from story import Story, pipeline
 
 WITH_CONTROL = 2
@@ -20,8 +20,8 @@ def test_keys_zoom_to_single_waits_and_follow_the_waker(page):
     assert "summarised" in page.text("#detail") and not page.all(".arrow")
     timeline = page.one("#timeline")
     timeline.send_keys("+++")
-    start, end = view_of(zoomed := page.settled("time"))
-    assert (start + end) / 2 == pytest.approx(100, abs=0.01) and end - start < 60
+    page.until(lambda: view_of(page.settled("time")) == pytest.approx([70.4, 129.6], abs=0.1))
+    zoomed = page.settled("time")
     assert len(page.all(".arrow")) == 5
     timeline.send_keys(DOWN + DOWN + RIGHT)
     assert page.text("#moment") == "0.102000 s: fast [100] waited for 8.0 ms; woken by slow [101]"
@@ -57,7 +57,7 @@ def test_the_mouse_zooms_at_the_pointer_pans_and_chooses(page):
     page.until(lambda: page.script("return location.hash.includes('time=97')"))
     assert not page.text("#wait")
     ActionChains(page.browser).move_to_element_with_offset(timeline, -100, 32).click().perform()
-    assert page.text("#wait h4").startswith("0.102000 s: fast [100] waited")
+    assert page.text("#moment").startswith("0.102000 s: fast [100] waited")
 
 
 def test_two_fingers_zoom(page):
@@ -96,7 +96,8 @@ def test_a_large_group_is_folded(page):
             story.wait(ms + 1, ms + 10, name, "hub")
     page.open(story)
     page.follow("time=0_50000000")
-    assert len(page.all(".thread")) == 8 and "12 quieter threads hidden" in page.text("#timeline")
+    assert len(page.all(".thread")) == 8 and "12 threads are summed up" in page.text("#detail")
+    assert page.all(".group")[1].find_elements("css selector", ".running")
     page.one("#timeline").send_keys(DOWN + DOWN + ENTER)
     assert len(page.all(".thread")) == 20
 
@@ -115,16 +116,17 @@ def test_too_many_waits_keep_their_detail_around_the_change_of_phase(page, tmp_p
     changed_ns = max(phase["from"] for phase in chart["phases"])
     assert changed_ns / 1e6 == pytest.approx(change_ms, abs=0.2)
     page.choose("#landmarks", "The start of phase 2")
-    assert "Every wait is shown. Arrows" in page.text("#detail")
+    assert "Every recorded wait is shown. Arrows" in page.text("#detail")
     start, end = view_of(page.settled("time"))
     assert start < change_ms < end < start + 5
-    page.follow("time=100000000_101000000")
-    assert "--from 0.100000 --to 0.101000" in page.text("#detail") and not page.all(".arrow")
-    assert Report(data, "--from", "0.100000", "--to", "0.101000").json["findings"]
     edge = chart["detail"]["stretches"][0]["to"]
     page.follow(f"time={edge - 500000}_{edge + 500000}")
     assert "The shaded part is summarised" in page.text("#detail")
     assert float(page.one(".summarised").get_dom_attribute("x")) > 600
+    page.follow("time=100000000_101000000")
+    assert not page.all(".arrow")
+    page.open(data, *re.search(r"(--from) (\S+) (--to) (\S+)\.$", page.text("#detail")).groups())
+    assert page.data()["chart"]["detail"]["stretches"] == [{"from": 100e6, "to": 101e6}]
 
 
 def test_a_stall_can_be_gone_to(page, tmp_path):
@@ -134,3 +136,38 @@ def test_a_stall_can_be_gone_to(page, tmp_path):
     page.choose("#landmarks", "A stall of")
     start, end = view_of(page.settled("time"))
     assert 680 < start < 701 and 780 < end < 800
+
+
+def test_a_wait_that_the_window_cuts_has_no_length_and_no_waker(page):
+    page.open(pipeline(), "--from", "0.015", "--to", "0.095")
+    page.follow("time=15000000_25000000&at=1_0_16000000")
+    assert page.text("#moment").endswith("waited for at least 5.0 ms; woken by slow [101]")
+    assert "\u22655.0 ms" in page.text("#timeline")
+    page.follow("time=91000000_95000000&at=1_0_94000000")
+    assert page.text("#moment").endswith("at least 3.0 ms; it goes on past the end of this report")
+    assert not page.all(".arrow")
+
+
+def test_lost_time_is_not_shown_as_if_nothing_waited(page):
+    page.open(FIXTURES / "v2/lost")
+    page.follow("time=250000000_600000000")
+    assert "Nothing is known of the dotted parts" in page.text("#detail")
+
+
+def test_a_disk_has_the_path_and_wakes_its_waiters_with_its_last_work(page):
+    page.open(FIXTURES / "slow-disk")
+    page.follow("time=500000000_560000000")
+    on_path = page.script("""return [...document.querySelectorAll('.group')].map(line =>
+        [line.textContent, line.querySelector('.on-path')?.getBBox().width])""")
+    assert on_path[0][0] == "nvme0n1 (disk)" and on_path[0][1] > 900
+    page.open(FIXTURES / "paper")
+    page.follow("time=65369797_76680264&at=3_1_71025030")
+    assert page.text("#moment").endswith("woken by nvme1n1")
+    page.click("Go to its waker")
+    assert "nvme1n1 was busy" in page.text("#moment") and "workload" in page.text("#wait")
+
+
+def test_the_network_between_hosts_shows_when_it_is_waited_for(page):
+    page.open(FIXTURES / "hosts/slow-link")
+    page.follow("at=0_-1_2000000000")
+    assert "web<->db: waited for 100%; 100% of the critical path" in page.text("#moment")

@@ -123,10 +123,20 @@ class Address {
   }
 
   /**
-   * Keeps whether something is unfolded.
+   * Keeps whether a card is unfolded, and each fold within it.
+   * @param {HTMLDetailsElement} card As it is by default.
+   */
+  keepFolds(card) {
+    this.keepFold(card.id, card.id, card);
+    card.querySelectorAll('details').forEach((fold, index) =>
+      this.keepFold(card.id, `${card.id}.${index + 1}`, fold));
+    return card;
+  }
+
+  /**
    * @param {string} section
    * @param {string} key
-   * @param {HTMLDetailsElement} fold As it is by default.
+   * @param {HTMLDetailsElement} fold
    */
   keepFold(section, key, fold) {
     const usually = fold.open;
@@ -137,6 +147,5 @@ class Address {
       if (fold.open !== isWanted())
         this.go(section, {[key]: fold.open === usually ? null : word});
     });
-    return fold;
   }
 }

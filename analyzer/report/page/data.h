@@ -19,7 +19,7 @@ json_t *page_chart(struct tables *tables, const struct drawing *drawing,
 /* The single waits, around the landmarks. */
 json_t *page_detail(struct tables *tables, const struct result *result, const struct chart *chart,
 		    const landmark_vector *landmarks);
-json_t *page_flame(const struct result *result, enum profile_kind kind);
+json_t *page_flame(struct tables *tables, const struct result *result, enum profile_kind kind);
 
 json_t *page_sentences(const sentence_vector *sentences, size_t first, size_t end);
 /* Its name, with its host if there are several, and its id. */

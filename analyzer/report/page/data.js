@@ -34,12 +34,9 @@
  * @typedef {{name: ?string, latencies: ?string, note: ?string, causes: SlowCause[], plot: ?Plot,
  *   slow: number}} Service One without a name has the stalls that no requests show.
  * @typedef {[TextIndex, number, TextIndex, string, boolean, number, TextIndex,
- *   [TextIndex, StackIndex][], number[]]} Leg
- *   Its holder, thread, words, look, whether it is unread, its time and its place; the groups from
- *   the request to the holder, with their stacks; and for each of its bursts the start, length and
- *   busy time, in thousandths of the request.
+ *   [TextIndex, StackIndex][], number[]]} PackedLeg See readLeg.
  * @typedef {{service: number, from: number, time: number, unread: number, id: ?string,
- *   slow: boolean, cause: number, legs: Leg[]}} SlowRequest
+ *   slow: boolean, cause: number, legs: PackedLeg[]}} SlowRequest
  *
  * @typedef {{name: string, tid: number, pid: number, states: number[]}} Thread
  * @typedef {{id: number, name: string, kind: string, knot: boolean, command: ?string,
@@ -53,9 +50,8 @@
  *
  * @typedef {{name: string, kind: string, size: number, columns: number[][]}} Row
  *   A column has the four states and then the critical path, in thousandths.
- * @typedef {[TextIndex, StackIndex, number, number, number, number]} WaitKind
- *   Its words and stack; and whether that is inferred, its start is unseen, its end is unseen,
- *   and a message from another host ends it.
+ * @typedef {{words: TextIndex, stack: StackIndex, inferred: boolean, open_start: boolean,
+ *   open_end: boolean, flies: boolean}} WaitKind One that flies ends by another host's message.
  * @typedef {{stretches: Period[], lanes: [number, number, number[], number[]][],
  *   left_out: number, actors: Actor[], kinds: WaitKind[]}} Detail
  *   A lane is its actor, its row, its segments and its times on the path; lanes.js reads those.
@@ -63,7 +59,7 @@
  *   phases: (Period & {number: number, summary: string})[], stalls: (Period & {words: number})[],
  *   landmarks: (Period & {name: string})[]}} Chart
  *
- * @typedef {{nodes: [number, string, number, number][], cutoff: number}} Flame
+ * @typedef {{nodes: [number, TextIndex, number, number][], cutoff: number}} Flame
  *   A node is its parent's index, its name, its kind and its total.
  * @typedef {{cause: string, idle: boolean, count: number, longest: number, open: boolean,
  *   mean: number, total: number, wakers: Part[]}} Cause

@@ -50,9 +50,10 @@ static uint32_t describe_wait(struct writer *writer, const struct activity *wait
 		keys_number(&writer->kind_numbers, KEY(words, stack, is_inferred, flags, flies));
 	if (number == json_array_size(writer->kinds))
 		json_array_append_new(writer->kinds,
-				      json_pack("[iiiiii]", words, stack, is_inferred,
-						(flags & SEGMENT_OPEN_START) != 0,
-						(flags & SEGMENT_OPEN_END) != 0, flies));
+				      json_pack("{si si sb sb sb sb}", "words", words, "stack",
+						stack, "inferred", is_inferred, "open_start",
+						flags & SEGMENT_OPEN_START, "open_end",
+						flags & SEGMENT_OPEN_END, "flies", flies));
 	return number;
 }
 

@@ -37,7 +37,7 @@ function findingCard(report, finding, index) {
     titled('Who waits for whom', finding.chain),
     evidenceOf(report, finding));
   card.open = index === 0;
-  return report.address.keepFold(card.id, card.id, card);
+  return report.address.keepFolds(card);
 }
 
 /**
@@ -59,7 +59,7 @@ function slowCauseCard(report, service, index) {
     worst >= 0 && element('div', {class: 'tools'}, button('Show the worst, step by step',
       () => report.address.jump(WATERFALL, requestChanges(worst)))));
   card.open = service === 0;
-  return report.address.keepFold(id, id, card);
+  return report.address.keepFolds(card);
 }
 
 /** @param {Report} report */

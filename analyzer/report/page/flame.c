@@ -6,7 +6,7 @@ enum {
 	MOST_FLAME_NODES = 4000
 };
 
-json_t *page_flame(const struct result *result, enum profile_kind kind)
+json_t *page_flame(struct tables *tables, const struct result *result, enum profile_kind kind)
 {
 	SCOPED(flame_release) struct flame flame = flame_make(result, kind);
 	int64_t cutoff_ns = flame_cutoff_ns(&flame, MOST_FLAME_NODES);
@@ -17,10 +17,12 @@ json_t *page_flame(const struct result *result, enum profile_kind kind)
 			continue;
 		kept_as[node - flame.nodes.items] = json_array_size(nodes);
 		json_array_append_new(
-			nodes, json_pack("[ioiI]",
-					 node->parent == NO_INDEX ? -1 : (int)kept_as[node->parent],
-					 page_name(flame.names.texts.items[node->name]), node->kind,
-					 WIDE(node->total_ns)));
+			nodes,
+			json_pack("[iiiI]",
+				  node->parent == NO_INDEX ? -1 : (int)kept_as[node->parent],
+				  tables_words(tables,
+					       text_copy(flame.names.texts.items[node->name])),
+				  node->kind, WIDE(node->total_ns)));
 	}
 	return json_pack("{so sI}", "nodes", nodes, "cutoff", WIDE(cutoff_ns));
 }

@@ -8,14 +8,17 @@
 const FRAME_HEIGHT = 20;
 const LEAST_FRAME_SHARE = 0.002;
 
-/** @param {Flame} flame */
-function flameNodes(flame) {
+/**
+ * @param {Report} report
+ * @param {Flame} flame
+ */
+function flameNodes(report, flame) {
   /** @type {FlameNode[]} */
   const nodes = [];
   for (const [above, name, kind, total] of flame.nodes) {
     const parent = above < 0 ? null : nodes[above];
-    const node = {name, kind: ['label', 'user', 'kernel'][kind], total, parent, children: [],
-      depth: parent ? parent.depth + 1 : 0};
+    const node = {name: report.text(name), kind: ['label', 'user', 'kernel'][kind], total, parent,
+      children: [], depth: parent ? parent.depth + 1 : 0};
     nodes.push(node);
     if (parent)
       parent.children.push(node);
@@ -158,13 +161,13 @@ class FlameView {
 }
 
 /**
- * @param {Address} address
+ * @param {Report} report
  * @param {string} id
  * @param {string} title
  * @param {string} meaning
  * @param {Flame} flame
  */
-function showFlame(address, id, title, meaning, flame) {
+function showFlame(report, id, title, meaning, flame) {
   const cut = flame.cutoff ? ` Frames of ${showTime(flame.cutoff)} or less are left out.` : '';
   const section = byId('flames').appendChild(
     element('section', {id}, element('h2', {}, title), aside(meaning + cut)));
@@ -172,7 +175,7 @@ function showFlame(address, id, title, meaning, flame) {
     section.append(element('div', {class: 'panel'}, aside('This recording has none.')));
     return;
   }
-  const view = new FlameView(address, id, flameNodes(flame));
+  const view = new FlameView(report.address, id, flameNodes(report, flame));
   const reset = button('Show all', () => view.zoomTo(view.root));
   section.append(element('div', {class: 'tools'}, view.search, reset, view.found),
     element('div', {class: 'flame panel', role: 'group',

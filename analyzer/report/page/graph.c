@@ -4,7 +4,7 @@
 #include "common/units.h"
 
 enum {
-	MOST_THREADS = 200,
+	MOST_THREADS = 100,
 	MOST_SITES = 3,
 };
 

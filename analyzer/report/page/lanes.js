@@ -1,14 +1,17 @@
 // The single waits of each thread, where the page has them.
 
 /**
- * @typedef {Period & {state: number, kind: ?WaitKind, waker: number, sent: number}} Segment
+ * @typedef {Period & {state: number, kind: ?WaitKind, waker: number, sent: number,
+ *   isCut: boolean}} Segment
  *   The waker is an actor, or -1. It woke the thread, or sent the message, at the time `sent`.
+ *   One that is cut may have lasted longer.
  * @typedef {{number: number, actor: number, row: number, segments: Segment[],
  *   path: Segment[]}} Lane
  */
 
 const STATES = ['running', 'runnable', 'blocked', 'unknown'];
 const BLOCKED = 2;
+const UNKNOWN = 3;
 const ABSENT = -1;
 
 /**
@@ -24,17 +27,36 @@ function readSegments(numbers, kinds) {
     const from = to;
     to += numbers[at++];
     const code = numbers[at++], kind = code >= STATES.length ? kinds[code - STATES.length] : null;
-    const waker = kind ? numbers[at++] : -1, sent = kind && kind[5] ? to - numbers[at++] : to;
+    const waker = kind ? numbers[at++] : -1, sent = kind && kind.flies ? to - numbers[at++] : to;
     if (code >= 0)
-      segments.push({from, to, state: kind ? BLOCKED : code, kind, waker, sent});
+      segments.push({from, to, state: kind ? BLOCKED : code, kind, waker, sent,
+        isCut: kind !== null && (kind.open_start || kind.open_end)});
   }
   return segments;
 }
 
-/** @param {Detail} detail */
-function readLanes(detail) {
-  return detail.lanes.map(([actor, row, segments, path], number) => ({number, actor, row,
-    segments: readSegments(segments, detail.kinds), path: readSegments(path, [])}));
+/**
+ * Beyond the window and the gaps in the trace, nothing is known: not even who ends a wait.
+ * @param {Segment[]} segments
+ * @param {Period} window
+ */
+function markCuts(segments, window) {
+  const isUnseen = (/** @type {number} */ i) => i in segments && segments[i].state === UNKNOWN;
+  segments.forEach((segment, i) => {
+    if (segment.to >= window.to)
+      segment.waker = -1;
+    if (segment.from <= window.from || segment.to >= window.to ||
+        (!segment.kind && (isUnseen(i - 1) || isUnseen(i + 1))))
+      segment.isCut = true;
+  });
+  return segments;
+}
+
+/** @param {Chart} chart */
+function readLanes(chart) {
+  return chart.detail.lanes.map(([actor, row, segments, path], number) => ({number, actor, row,
+    segments: markCuts(readSegments(segments, chart.detail.kinds), chart),
+    path: readSegments(path, [])}));
 }
 
 /**
@@ -134,5 +156,16 @@ function absenceAt(lane, ns, stretch) {
   const next = indexAfter(lane.segments, ns);
   const [before, after] = [lane.segments[next - 1], lane.segments[next]];
   const gap = {from: before ? before.to : -Infinity, to: after ? after.from : Infinity};
-  return {...clipped(gap, stretch), state: ABSENT, kind: null, waker: -1, sent: ns};
+  return {...clipped(gap, stretch), state: ABSENT, kind: null, waker: -1, sent: ns, isCut: true};
+}
+
+/**
+ * What a waker was doing when it ended a wait. A disk has finished by then, so it is its last work.
+ * @param {Lane} waker
+ * @param {Segment} wait
+ * @returns {Segment|undefined}
+ */
+function wakingSegment(waker, wait) {
+  return periodAt(waker.segments, wait.sent - 1) ||
+    waker.segments[indexAfter(waker.segments, wait.sent) - 1];
 }

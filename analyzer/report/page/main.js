@@ -26,8 +26,8 @@ function keepStateInLinks(address) {
 /** @param {Data} data */
 function showHeading(data) {
   document.title = `whywait: ${data.subject}`;
-  byId('subject').textContent =
-    `What limits ${data.subject === 'everything' ? 'this machine' : data.subject}`;
+  const all = data.clocks ? 'these hosts' : 'this machine';
+  byId('subject').textContent = `What limits ${data.subject === 'everything' ? all : data.subject}`;
   byId('conditions').textContent = [data.conditions, data.throughput,
     data.kernel && `Linux ${data.kernel}`].filter(Boolean).join(', ');
   document.querySelectorAll('.clocks').forEach(note => { note.textContent = data.clocks; });
@@ -46,10 +46,10 @@ function showReport(report) {
   showRequests(report);
   showGraph(report);
   showTimeline(report);
-  showFlame(address, 'path-flame', 'Code on the critical path',
+  showFlame(report, 'path-flame', 'Code on the critical path',
     'Where the time goes that progress depends on. Callers are above, the kernel is in italics, ' +
     'and choosing a frame zooms in.', data.flames[0]);
-  showFlame(address, 'waits-flame', 'All time off the CPU',
+  showFlame(report, 'waits-flame', 'All time off the CPU',
     'Summed over the threads in scope. Idle threads and victims are large here, and are not ' +
     'what to mend.', data.flames[1]);
   showCauses(data.causes);

@@ -2,7 +2,7 @@
 
 /** @param {number} ns */
 function showTime(ns) {
-  const power = Math.min(Math.max(Math.floor(Math.log10(ns || 1) / 3), 0), 3);
+  const power = Math.min(Math.max(Math.floor(Math.log10(ns / 0.9995 || 1) / 3), 0), 3);
   const value = ns / 1000 ** power;
   const figure = value.toFixed(power === 3 || (power && value < 10) ? 1 : 0);
   return ns ? `${figure}\u00a0${['ns', '\u00b5s', 'ms', 's'][power]}` : '0';

@@ -10,7 +10,7 @@ enum {
 	MOST_USER_FRAMES = 32,
 	/* In bytes. Stacks run out first, since a wait without its words says nothing. */
 	ROOM_FOR_STACKS = 450000,
-	ROOM = 600000,
+	ROOM = 850000,
 	ROOM_OF_INDEX = 5,
 };
 

@@ -15,7 +15,7 @@ class Timeline {
     this.report = report;
     this.chart = report.data.chart;
     /** @type {Lane[]} */
-    this.lanes = readLanes(this.chart.detail);
+    this.lanes = readLanes(this.chart);
     this.lanesOf = this.chart.rows.map((_, row) => this.lanes.filter(lane => lane.row === row));
     this.laneOfActor = new Map(this.lanes.map(lane => [lane.actor, lane]));
     /** @type {Period} */
@@ -78,6 +78,10 @@ class Timeline {
     return {from, to: from + this.chart.column};
   }
 
+  tellCursor() {
+    byId('moment').textContent = this.cursor && momentInWords(this, this.cursor);
+  }
+
   draw() {
     this.readAddress();
     const layout = this.layout = new TimelineLayout(this, widthOf(this.node));
@@ -85,8 +89,9 @@ class Timeline {
       this.cursor.lane = layout.lineOf(this.cursor).lane;
     const arrows = arrowsOf(layout);
     this.node.replaceChildren(timelineHead(layout), timelineBody(layout, arrows || []));
-    byId('detail').textContent = detailInWords(layout, arrows !== null);
-    byId('moment').textContent = this.cursor && momentInWords(this, this.cursor);
+    byId('detail').textContent =
+      layout.fine.length ? fineViewInWords(layout, arrows !== null) : coarseViewInWords(layout);
+    this.tellCursor();
     byId('wait').replaceChildren();
     fill(byId('wait'), {}, ...(this.cursor ? segmentDetails(this, this.cursor) : []));
     const k = lengthOf(this.chart) / lengthOf(this.view);
@@ -164,18 +169,15 @@ class Timeline {
       {unfolded: (this.isOpen(row) ? others : [...others, row]).join('_') || null});
   }
 
-  /** @param {Line} line */
-  canToggle(line) {
-    return !line.lane && this.layout.fine.length > 0 && (line.hidden > 0 || this.isOpen(line.row));
-  }
-
   /** On a wait, this goes to its waker; on a group it unfolds; and elsewhere it zooms in. */
   enter() {
     const cursor = this.start(), segment = this.segmentAt(cursor);
     const waker = segment && this.laneOfActor.get(segment.waker);
+    const waking = segment && waker && wakingSegment(waker, segment);
     if (segment && waker)
-      this.moveTo({row: waker.row, lane: waker, ns: segment.sent - 1});
-    else if (this.canToggle(this.layout.lineOf(cursor)))
+      this.moveTo({row: waker.row, lane: waker,
+        ns: Math.min(segment.sent, waking ? waking.to : Infinity) - 1});
+    else if (this.layout.lineOf(cursor).folds)
       this.toggleGroup(cursor.row);
     else if (!segment)
       this.scale(4);

@@ -19,12 +19,16 @@ function listenToPointer(timeline) {
       : `${showInstant(stall.from, 1e6)}: a stall of ${showTime(lengthOf(stall))}: ` +
         report.text(stall.words);
   });
+  node.addEventListener('pointerleave', () => timeline.tellCursor());
   node.addEventListener('click', event => {
+    // The second of a double click zooms.
+    if (event.detail > 1)
+      return;
     const {stall, line, ns} = pointedAt(event);
     node.focus({preventScroll: true});
     if (stall)
       report.address.go(TIMELINE, timelineChanges(withMargins(stall)));
-    else if (timeline.canToggle(line))
+    else if (line.folds)
       timeline.toggleGroup(line.row);
     else
       timeline.moveTo({...line, ns});

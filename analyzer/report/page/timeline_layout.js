@@ -1,16 +1,18 @@
 // Where each instant, group and thread of the timeline goes, for one view.
 
 /**
- * @typedef {{row: number, lane: ?Lane, name: string, top: number, y: number, height: number,
- *   sumsUp: boolean, hidden: number}} Line
- *   It reaches down from `top`, and its bars from `y`. One that sums up shows its group wherever
- *   there are no single waits. A group's line may have lanes that are hidden.
+ * @typedef {{row: number, lane: ?Lane, name: string, sumsUp: boolean, folds: boolean,
+ *   hidden: Lane[]}} LineContent
+ *   One that sums up shows its group where there are no single waits, and elsewhere the group's
+ *   hidden lanes together.
+ * @typedef {LineContent & {top: number, y: number, height: number}} Line
+ *   It reaches down from `top`, and its bars from `y`.
  * @typedef {{row: number, lane: ?Lane, ns: number}} Cursor
  */
 
 const LINE = {group: 22, thread: 16, path: 8, label: 15, gap: 6};
 const LANES_OF_GROUP = 8;
-const LANES_OF_OPEN_GROUP = 300;
+const LANES_OF_OPEN_GROUP = 100;
 
 class TimelineLayout {
   /**
@@ -58,9 +60,7 @@ class TimelineLayout {
     return own.find(line => line.lane === lane) || own[0];
   }
 
-  /**
-   * @param {{row: number, lane: ?Lane, name: string, sumsUp: boolean, hidden: number}} line
-   */
+  /** @param {LineContent} line */
   addLine(line) {
     const top = this.height, y = top + (this.isNarrow ? LINE.label : 0);
     const height = this.fine.length ? LINE.thread : LINE.group;
@@ -87,17 +87,18 @@ class TimelineLayout {
     const all = this.fine.length ? lanesOf[row] : [];
     const extent = kind !== 'threads' ? ` (${kind})`
       : size >= 1.5 ? ` \u00d7${showCount(size)}` : '';
-    const group = {row, lane: null, name: name + extent, sumsUp: true, hidden: 0};
+    const group = {row, lane: null, name: name + extent, sumsUp: true, folds: false, hidden: []};
     if (all.length === 1 && size < 1.5) {
       this.addLine({...group, lane: all[0]});
       return;
     }
     const alive = all.filter(lane => countWithin(lane.segments, this.view));
-    const shown =
-      this.busiest(alive, this.timeline.isOpen(row) ? LANES_OF_OPEN_GROUP : LANES_OF_GROUP);
-    this.addLine({...group, hidden: alive.length - shown.length});
+    const isOpen = this.timeline.isOpen(row), folds = alive.length > LANES_OF_GROUP;
+    const shown = this.busiest(alive, isOpen ? LANES_OF_OPEN_GROUP : LANES_OF_GROUP);
+    this.addLine({...group, name: (folds ? `${isOpen ? '\u25be' : '\u25b8'} ` : '') + group.name,
+      folds, hidden: alive.filter(lane => !shown.includes(lane))});
     for (const lane of shown)
       this.addLine({row, lane, name: report.nameOf(chart.detail.actors[lane.actor]), sumsUp: false,
-        hidden: 0});
+        folds: false, hidden: []});
   }
 }

@@ -46,48 +46,65 @@ function summarySlices(layout, row, period) {
 /**
  * Each pixel has its share of each state, so waits that are narrower than one still add up.
  * @param {TimelineLayout} layout
- * @param {Lane} lane
+ * @param {Lane[]} lanes
  * @param {Period} period
  */
-function laneSlices(layout, lane, period) {
-  const first = Math.floor(layout.x(period.from));
-  const pixels =
-    Array.from({length: Math.ceil(layout.x(period.to)) - first}, () => [0, 0, 0, 0, 0]);
+function pixelShares(layout, lanes, period) {
+  const first = Math.floor(layout.x(period.from)), count = Math.ceil(layout.x(period.to)) - first;
+  const shares = [...STATES, PATH].map(() => new Float32Array(count));
   /** @type {(segment: Period, state: number) => void} */
   const add = (segment, state) => {
     const part = clipped(segment, period), start = layout.x(part.from), end = layout.x(part.to);
     for (let x = Math.floor(start); x < end; x++)
-      pixels[x - first][state] += Math.min(end, x + 1) - Math.max(start, x);
+      shares[state][x - first] += Math.min(end, x + 1) - Math.max(start, x);
   };
-  within(lane.segments, period).forEach(segment => add(segment, segment.state));
-  within(lane.path, period).forEach(stay => add(stay, PATH));
+  for (const lane of lanes) {
+    within(lane.segments, period).forEach(segment => add(segment, segment.state));
+    within(lane.path, period).forEach(stay => add(stay, PATH));
+  }
+  return shares;
+}
+
+/**
+ * Of several lanes, the line is full where most of them live.
+ * @param {TimelineLayout} layout
+ * @param {Lane[]} lanes
+ * @param {Period} period
+ */
+function laneSlices(layout, lanes, period) {
+  const pixels = pixelShares(layout, lanes, period), first = Math.floor(layout.x(period.from));
+  const most = pixels[0].reduce((sofar, _, i) =>
+    Math.max(sofar, pixels[0][i] + pixels[1][i] + pixels[2][i] + pixels[3][i]), 1);
   /** @type {Slice[]} */
   const slices = [];
-  pixels.forEach((shares, i) => {
-    if (i && shares.every((share, state) => share === pixels[i - 1][state]))
+  for (let i = 0; i < pixels[0].length; i++) {
+    if (i && pixels.every(shares => shares[i] === shares[i - 1]))
       slices[slices.length - 1].width++;
     else
-      slices.push({x: first + i, width: 1, shares});
-  });
+      slices.push({x: first + i, width: 1,
+        shares: pixels.map((shares, state) => shares[i] / (state === PATH ? 1 : most))});
+  }
   return slices;
 }
 
 /**
+ * The waits that are wide enough get an outline, and then their words.
  * @param {TimelineLayout} layout
  * @param {Line} line
  * @param {Period} period
  */
-function waitLabels(layout, line, period) {
-  const {report} = layout.timeline;
-  return within(line.lane ? line.lane.segments : [], period).flatMap(wait => {
+function waitShapes(layout, {lane, y, height}, period) {
+  const outlines = [], labels = [];
+  for (const wait of within(lane ? lane.segments : [], period)) {
     const x = layout.x(clipped(wait, period).from), width = layout.x(clipped(wait, period).to) - x;
-    if (!wait.kind || width < 6)
-      return [];
-    const words = [showTime(lengthOf(wait)), report.text(wait.kind[0])].join(' ');
-    return [shape('rect', {class: 'wait', x, y: line.y, width, height: line.height}),
-      width >= 48 && shape('text', {class: 'inside', x: x + 4, y: line.y + line.height / 2 + 4},
-        cutToWidth(words, width - 4))];
-  });
+    if (wait.kind && width >= 6)
+      outlines.push(`M${x.toFixed(1)} ${y}h${width.toFixed(1)}v${height}H${x.toFixed(1)}z`);
+    if (wait.kind && width >= 48)
+      labels.push(shape('text', {x: x + 4, y: y + height / 2 + 4}, cutToWidth(
+        `${wait.isCut ? '\u2265' : ''}${showTime(lengthOf(wait))} ` +
+        layout.timeline.report.text(wait.kind.words), width - 4)));
+  }
+  return [outlines.length > 0 && shape('path', {class: 'wait', d: outlines.join('')}), ...labels];
 }
 
 /**
@@ -99,18 +116,15 @@ function lineShapes(layout, line) {
   const hasLanes = layout.fine.length > 0 && lanesOf[line.row].length > 0;
   const summary = !sumsUp ? [] : (hasLanes ? layout.coarse : [layout.view])
     .flatMap(period => summarySlices(layout, chart.rows[line.row], period));
-  const waits = lane ? layout.fine.flatMap(period => laneSlices(layout, lane, period)) : [];
+  const waits = layout.fine.flatMap(part => laneSlices(layout, lane ? [lane] : line.hidden, part));
   const x = sumsUp || layout.isNarrow ? 8 : 18;
   const y = layout.isNarrow ? line.y - 4 : line.y + line.height / 2 + 4;
-  const offer = line.hidden ? `${counted(line.hidden, 'quieter thread')} hidden: choose to unfold`
-    : sumsUp && !lane && hasLanes && layout.timeline.isOpen(line.row) && 'Choose to fold';
   return shape('g', {class: sumsUp ? 'group' : 'thread'},
     shape('text', {class: 'name', x, y},
       cutToWidth(line.name, (layout.isNarrow ? layout.right : layout.left) - x - 6)),
     shape('g', {class: layout.fine.length ? 'faded' : ''}, ...sliceShapes(summary, line)),
     ...sliceShapes(waits, line),
-    ...layout.fine.flatMap(period => waitLabels(layout, line, period)),
-    offer && shape('text', {class: 'tick', x: layout.left + 4, y: line.y + 12}, offer));
+    ...layout.fine.flatMap(period => waitShapes(layout, line, period)));
 }
 
 /**

@@ -24,13 +24,15 @@ function summaryInWords(timeline, {row, ns}) {
  * @param {Segment} wait
  * @param {WaitKind} kind
  */
-function endingInWords(report, wait, [, , , , isOpen, hasFlown]) {
-  if (isOpen)
+function endingInWords(report, wait, kind) {
+  if (kind.open_end)
     return 'its end was not seen';
+  if (wait.to >= report.data.chart.to)
+    return 'it goes on past the end of this report';
   if (wait.waker < 0)
     return 'the trace does not show what ended it';
   const waker = report.nameOf(report.data.chart.detail.actors[wait.waker]);
-  return hasFlown ? `woken by a message that ${waker} sent about ` +
+  return kind.flies ? `woken by a message that ${waker} sent about ` +
     `${showTime(Math.max(wait.to - wait.sent, 0))} before` : `woken by ${waker}`;
 }
 
@@ -48,8 +50,8 @@ function momentInWords(timeline, cursor) {
       (actor[1] < 0 ? 'was idle' : 'had not begun, or had ended');
   const doing = actor[1] < 0 ? 'was busy'
     : ['ran', 'waited for a CPU', 'waited', 'was unseen'][state];
-  const length = `${kind && (kind[3] || kind[4]) ? 'at least ' : ''}${showTime(lengthOf(segment))}`;
-  const where = kind && report.text(kind[0]);
+  const length = `${segment.isCut ? 'at least ' : ''}${showTime(lengthOf(segment))}`;
+  const where = kind && report.text(kind.words);
   return `${showInstant(segment.from, 1e3)}: ${report.nameOf(actor)} ${doing} for ${length}` +
     `${where ? ` in ${where}` : ''}${kind ? `; ${endingInWords(report, segment, kind)}` : ''}`;
 }
@@ -62,8 +64,7 @@ function momentInWords(timeline, cursor) {
  */
 function wokenButtons(timeline, waker, segment) {
   const woken = timeline.lanes.flatMap(lane => lane.segments
-    .filter(wait => wait.waker === waker.actor)
-    .filter(wait => segment.from < wait.sent && wait.sent <= segment.to)
+    .filter(wait => wait.waker === waker.actor && wakingSegment(waker, wait) === segment)
     .map(wait => ({lane, wait})));
   woken.sort((a, b) => a.wait.sent - b.wait.sent);
   const more = woken.length - MOST_WOKEN;
@@ -83,32 +84,48 @@ function segmentDetails(timeline, cursor) {
   const segment = timeline.segmentAt(cursor);
   if (!segment || !cursor.lane)
     return [];
-  const title = element('h4', {}, momentInWords(timeline, cursor));
-  if (!segment.kind)
-    return [title, wokenButtons(timeline, cursor.lane, segment)];
-  const [, stack, isInferred] = segment.kind;
-  return [title,
-    timeline.laneOfActor.has(segment.waker) && element('div', {class: 'tools'},
-      button('Go to its waker', () => timeline.enter())),
-    timeline.report.stack(isInferred ? 'Its stack, inferred from like waits' : 'Its stack', stack)];
+  const {kind, waker} = segment;
+  if (!kind)
+    return [wokenButtons(timeline, cursor.lane, segment)];
+  const close = () => timeline.report.address.go(TIMELINE, {at: null});
+  return [
+    element('div', {class: 'tools'},
+      timeline.laneOfActor.has(waker) && button('Go to its waker', () => timeline.enter()),
+      button('Close', close)),
+    timeline.report.stack(`The chosen wait's stack${kind.inferred ? ', from like waits' : ''}`,
+      kind.stack)];
 }
 
 /**
  * @param {TimelineLayout} layout
  * @param {boolean} hasArrows
  */
-function detailInWords(layout, hasArrows) {
-  const {view, fine, coarse, timeline: {chart}} = layout;
-  const summary = `summarised in steps of ${showTime(chart.column)}`;
-  if (fine.length)
-    return (coarse.length ? `The shaded part is ${summary}; the rest has every wait.`
-      : 'Every wait is shown.') +
-      (hasArrows ? ' Arrows show who woke whom.' : ' Zoom in to see who woke whom.') +
-      (chart.detail.left_out ? ` ${counted(chart.detail.left_out, 'thread')} had no room.` : '');
-  if (countWithin(chart.detail.stretches, view))
-    return `This is ${summary}. Zoom in ${gapsWithin(chart.detail.stretches, view).length
-      ? 'where the green line is ' : ''}for single waits.`;
-  const [from, to] = [view.from, view.to].map(ns => (ns / 1e9).toFixed(6));
-  return `This is ${summary}. ` +
-    `For its single waits, make the report with --from ${from} --to ${to}.`;
+function fineViewInWords({view, coarse, lines, timeline: {chart}}, hasArrows) {
+  const hidden = lines.reduce((sum, line) => sum + line.hidden.length, 0);
+  const hasUnseen = lines.some(({lane}) =>
+    lane && within(lane.segments, view).some(segment => segment.state === UNKNOWN));
+  return [
+    coarse.length ? `The shaded part is summarised in steps of ${showTime(chart.column)}; the ` +
+      'rest has every recorded wait.' : 'Every recorded wait is shown.',
+    hasUnseen && 'Nothing is known of the dotted parts.',
+    hidden && `${counted(hidden, 'thread')} ${hidden > 1 ? 'are' : 'is'} summed up in the ` +
+      'lines marked with a triangle; choose one to unfold or fold it.',
+    chart.detail.left_out && `${counted(chart.detail.left_out, 'thread')} had no room.`,
+    hasArrows ? 'Arrows show who woke whom.' : 'Zoom in to see who woke whom.',
+  ].filter(Boolean).join(' ');
+}
+
+/** @param {TimelineLayout} layout */
+function coarseViewInWords({view, timeline: {chart}}) {
+  const {stretches} = chart.detail;
+  const summary = `This is summarised in steps of ${showTime(chart.column)}.`;
+  if (countWithin(stretches, view))
+    return `${summary} Zoom in ` +
+      `${gapsWithin(stretches, view).length ? 'where the green line is ' : ''}for single waits.`;
+  // Another report has room for about as much time as this one had.
+  const room = stretches.reduce((sum, stretch) => sum + lengthOf(stretch), 0) / 2 || Infinity;
+  const spare = Math.max(lengthOf(view) - room, 0) / 2;
+  const [from, to] = [view.from + spare, view.to - spare].map(ns => (ns / 1e9).toFixed(6));
+  return `${summary} For the single waits ${spare ? 'in its middle' : 'here'}, make the report ` +
+    `with --from ${from} --to ${to}.`;
 }

@@ -4,6 +4,15 @@ const REQUESTS = 'requests-section';
 const WATERFALL = 'waterfall-section';
 
 /**
+ * The chain has the groups from the request to the holder, with their stacks. Each burst is its
+ * start, length and busy time, in thousandths of the request.
+ * @param {PackedLeg} leg
+ */
+function readLeg([holder, tid, words, look, isUnread, time, place, chain, bursts]) {
+  return {holder, tid, words, look, isUnread, time, place, chain, bursts};
+}
+
+/**
  * A burst of many short steps is as high as they fill it.
  * @param {string} look
  * @param {number[]} bursts
@@ -21,11 +30,11 @@ function burstBars(look, bursts) {
 /**
  * @param {Report} report
  * @param {SlowRequest} request
- * @param {Leg} leg
+ * @param {PackedLeg} leg
  * @param {number} index
  */
 function legRow(report, request, leg, index) {
-  const [holder, tid, words, look, isUnread, time, place, , bursts] = leg;
+  const {holder, tid, words, look, isUnread, time, place, bursts} = readLeg(leg);
   const unread = element('span',
     {class: 'unread', style: `width: ${100 * request.unread / request.time}%`});
   return fill(button('', () => report.address.go(WATERFALL, {step: index + 1}), {class: 'leg'}), {},
@@ -41,7 +50,7 @@ function legRow(report, request, leg, index) {
  * @param {SlowRequest} request
  */
 function waterfallOf(report, request) {
-  const rest = request.legs.reduce((left, leg) => left - leg[5], request.time);
+  const rest = request.legs.reduce((left, leg) => left - readLeg(leg).time, request.time);
   const ticks = [0, 0.5, 1].map(share => element('span', {}, showTime(share * request.time)));
   return element('div', {},
     element('div', {class: 'scale quiet'},
@@ -49,8 +58,8 @@ function waterfallOf(report, request) {
         `It lay unread for ${showTime(request.unread)}, which is shaded.`),
       element('span', {class: 'ticks'}, ...ticks)),
     ...request.legs.map((leg, index) => legRow(report, request, leg, index)),
-    rest >= 0.005 * request.time &&
-      aside(`The other ${showTime(rest)} went to shorter steps, or was not seen.`));
+    request.legs.length > 0 && rest >= 0.005 * request.time &&
+      aside(`The other ${showTime(rest)} went to steps of under 1% each, or was not seen.`));
 }
 
 /**
@@ -58,15 +67,16 @@ function waterfallOf(report, request) {
  * @param {Report} report
  * @param {SlowRequest} request
  */
-function showStepStacks(report, {legs}) {
-  const longest = [...legs].sort((a, b) => b[5] - a[5])[0];
+function showStepStacks(report, request) {
+  const legs = request.legs.map(readLeg), longest = [...legs].sort((a, b) => b.time - a.time)[0];
   const chosen = legs[Number(report.address.get('step')) - 1] || longest;
   byId('waterfall').querySelectorAll('.leg').forEach((row, index) =>
     row.setAttribute('aria-pressed', String(legs[index] === chosen)));
-  const stacks = (chosen ? chosen[7] : []).map(([group, stack], i, all) =>
+  const stacks = (chosen ? chosen.chain : []).map(([group, stack], i, all) =>
     /** @type {[string, StackIndex]} */
     ([`${report.text(group)} ${i + 1 < all.length ? 'waits' : 'is'} at`, stack]));
-  byId('step').replaceChildren(report.stacks(...stacks) || aside('This step has no stack.'));
+  byId('step').replaceChildren(report.stacks(...stacks) ||
+    aside(chosen ? 'This step has no stack.' : 'The trace does not show what it waited for.'));
 }
 
 /**
@@ -99,8 +109,8 @@ class RequestsView {
       this.choose(REQUESTS, this.requestsOf(Number(this.services.value))[0]));
     this.list.addEventListener('change', () =>
       address.go(WATERFALL, requestChanges(Number(this.list.value) - 1)));
-    byId('request-timeline').addEventListener('click', () =>
-      address.jump(TIMELINE, timelineChanges(withMargins(periodOf(this.chosen())))));
+    byId('request-timeline').addEventListener('click', () => address.jump(TIMELINE,
+      {request: this.list.value, ...timelineChanges(withMargins(periodOf(this.chosen())))}));
     address.watch(['request'], () => this.draw());
     address.watch(['step'], () => showStepStacks(report, this.chosen()));
     onWidthChange(byId('plots'), () => this.draw());

@@ -65,7 +65,7 @@ static void plot(const struct plotter *plotter, uint32_t vertex, enum state stat
 		 struct interval interval)
 {
 	const struct timeline *timeline = plotter->graph->timeline;
-	if (plotter->chart.row_of[vertex] == NO_INDEX)
+	if (vertex == NO_INDEX || plotter->chart.row_of[vertex] == NO_INDEX)
 		return;
 	struct chart_row *row = &plotter->chart.rows.items[plotter->chart.row_of[vertex]];
 	int64_t width_ns = plotter->chart.column_ns;
@@ -76,6 +76,18 @@ static void plot(const struct plotter *plotter, uint32_t vertex, enum state stat
 		row->columns[column].state_ns[state] += reach_ns - at_ns;
 		at_ns = reach_ns;
 	}
+}
+
+static void plot_flight(const struct plotter *plotter, uint32_t thread, const struct cursor *cursor)
+{
+	const struct timeline *timeline = plotter->graph->timeline;
+	const struct flight *flight = thread_flight(&timeline->threads.items[thread], cursor);
+	if (flight)
+		plot(plotter,
+		     plotter->graph->vertex_of_source[timeline->wires.items[flight->wire].source],
+		     STATE_RUNNING,
+		     (struct interval){ GREATER(flight->sent_ns, cursor->segment.start_ns),
+					flight->arrived_ns });
 }
 
 static void plot_thread(const struct plotter *plotter, uint32_t thread)
@@ -93,6 +105,8 @@ static void plot_thread(const struct plotter *plotter, uint32_t thread)
 		    timeline_kind_of(graph->timeline, segment->other) == KIND_NETWORK)
 			plot(plotter, graph_vertex_of(graph, segment->other), STATE_RUNNING,
 			     interval);
+		if (segment->state == STATE_BLOCKED)
+			plot_flight(plotter, thread, &cursor);
 	}
 }
 

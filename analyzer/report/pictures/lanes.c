@@ -18,12 +18,12 @@ static size_t room_of_thread(const struct track *track, const interval_vector *s
 	return room ? room + ROOM_OF_THREAD : 0;
 }
 
-static size_t room_of_device(const struct source *device, const interval_vector *stretches)
+static size_t room_of_disk(const struct source *disk, const interval_vector *stretches)
 {
 	size_t room = 0;
-	VECTOR_EACH(busy, &device->busy)
+	VECTOR_EACH(busy, &disk->busy)
 		room += stretches_meet(stretches, *busy) ? ROOM_OF_BUSY_SPELL : 0;
-	return device->busy.count ? room + ROOM_OF_THREAD : 0;
+	return disk->busy.count ? room + ROOM_OF_THREAD : 0;
 }
 
 static void add_lanes_of(struct lanes *lanes, const struct timeline *timeline,
@@ -36,7 +36,7 @@ static void add_lanes_of(struct lanes *lanes, const struct timeline *timeline,
 			VECTOR_PUSH(&lanes->all,
 				    (struct lane){ actor_of_thread(*thread), row, .room = room });
 	}
-	size_t room = vertex->source ? room_of_device(vertex->source, stretches) : 0;
+	size_t room = vertex->kind == KIND_DISK ? room_of_disk(vertex->source, stretches) : 0;
 	if (room)
 		VECTOR_PUSH(&lanes->all, (struct lane){ actor_of_source(vertex->source -
 									timeline->sources.items),
@@ -56,9 +56,8 @@ static void add_path(struct lanes *lanes, const struct route *route,
 	     lanes->all.count && route_next_stay(route, &cursor, &stay);) {
 		struct lane *lane =
 			stretches_meet(stretches, stay.time)
-				? bsearch(&(struct lane){ .actor = actor_of_thread(stay.thread) },
-					  lanes->all.items, lanes->all.count, sizeof(*lane),
-					  by_actor)
+				? bsearch(&(struct lane){ .actor = stay.actor }, lanes->all.items,
+					  lanes->all.count, sizeof(*lane), by_actor)
 				: NULL;
 		if (lane) {
 			VECTOR_PUSH(&lane->on_path, stay.time);

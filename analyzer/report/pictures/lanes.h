@@ -1,4 +1,4 @@
-/* Chooses the threads and devices whose every wait a picture shows, within some stretches. */
+/* Chooses the threads and disks whose every wait a picture shows, within some stretches. */
 #pragma once
 
 #include "analyzer/report/pictures/stretches.h"

@@ -42,7 +42,7 @@ static void count_vertex(struct bins *bins, const struct timeline *timeline,
 {
 	VECTOR_EACH(thread, &vertex->threads)
 		count_thread(bins, &timeline->threads.items[*thread].track);
-	if (vertex->source)
+	if (vertex->kind == KIND_DISK)
 		VECTOR_EACH(busy, &vertex->source->busy)
 			if (interval_overlap(bins->window, busy->start_ns, busy->end_ns))
 				bins->cost[bin_of(bins, busy->start_ns)] += ROOM_OF_BUSY_SPELL;
@@ -86,11 +86,11 @@ static void advance_to(struct bins *bins, struct front *front, int64_t last_bin,
 }
 
 /* A period that is too busy to take whole keeps its start and its end. */
-static void take_period(struct bins *bins, struct interval period)
+static void take_period(struct bins *bins, struct interval period, int64_t room)
 {
 	int64_t first = bin_of(bins, period.start_ns), last = bin_of(bins, period.end_ns);
-	advance_to(bins, &(struct front){ first, 1 }, last, ROOM_OF_ONE_LANDMARK / 2);
-	advance_to(bins, &(struct front){ last, -1 }, first, ROOM_OF_ONE_LANDMARK / 2);
+	advance_to(bins, &(struct front){ first, 1 }, last, room / 2);
+	advance_to(bins, &(struct front){ last, -1 }, first, room / 2);
 }
 
 /* Whichever front has had least room goes on. */
@@ -118,8 +118,11 @@ static void take_landmarks(struct bins *bins, const landmark_vector *landmarks)
 	}
 	VECTOR_EACH(front, &fronts)
 		advance_to(bins, front, front->step * BINS, FIRST_MARGIN);
+	int64_t even_room = bins->room_left / (int64_t)GREATER(landmarks->count, 1);
 	VECTOR_EACH(landmark, landmarks)
-		take_period(bins, landmark->time);
+		take_period(bins, landmark->time, even_room);
+	VECTOR_EACH(landmark, landmarks)
+		take_period(bins, landmark->time, ROOM_OF_ONE_LANDMARK);
 	spread(bins, fronts.items, fronts.count);
 }
 

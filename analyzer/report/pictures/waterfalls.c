@@ -1,5 +1,5 @@
-/* Chooses the requests that a page explains, when there are too many to explain all. */
-#include "analyzer/findings/slowest.h"
+#include "analyzer/report/pictures/waterfalls.h"
+
 #include "common/heap.h"
 
 enum {
@@ -7,7 +7,7 @@ enum {
 	SLOWEST_OF_SERVICE = 10, /* These are shown even if they are not slow. */
 	MOST_WALKED_STEPS = 2000000,
 	/* What a page has room for, and what each thing takes of it, in bytes. */
-	ROOM = 900000,
+	ROOM = 750000,
 	ROOM_OF_REQUEST = 100,
 	ROOM_OF_LEG = 60,
 	ROOM_OF_BURST = 16,
@@ -96,7 +96,7 @@ static void explain_while_there_is_room(struct slowest *slowest, const candidate
 	}
 }
 
-struct slowest *slowest_sample(const struct result *result)
+struct slowest *waterfalls_choose(const struct result *result)
 {
 	const struct services *services = result->services;
 	struct slowest *slowest = NEW(struct slowest);
