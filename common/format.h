@@ -1,7 +1,9 @@
 /* The numbers and names of the recording format. docs/format.md describes each field. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #define FORMAT_MAGIC "WHYWAIT\n"
 #define FORMAT_DEFAULT_PATH "whywait.data"
@@ -67,6 +69,7 @@ enum record_type {
 	RECORD_CGROUP_LIMIT = 11,
 	RECORD_RUNTIME = 12,
 	RECORD_THREAD_NAME = 13,
+	RECORD_UNREAD = 15,
 	/* Within SECTION_SAMPLES. */
 	RECORD_FUNCTION = 7,
 	RECORD_SAMPLE = 8,
@@ -107,6 +110,31 @@ enum sample_kind {
 	SAMPLE_WAKER = 2,  /* Waking another thread: within a moment of the sched_waking. */
 	SAMPLE_POLLED = 3, /* Found blocked, through /proc. */
 };
+
+/* How a blocked thread depends on another. From BLOCKER_FILE_LOCK on, that is a whole process. */
+enum blocker_kind {
+	BLOCKER_RUNTIME = 0,   /* It has the lock, as a runtime says. */
+	BLOCKER_MUTEX = 1,     /* It has the lock, by the look of the memory at the futex. */
+	BLOCKER_ABANDONED = 2, /* Likewise, but the process has no such thread. */
+	BLOCKER_JOIN = 3,
+	BLOCKER_FILE_LOCK = 4,
+	BLOCKER_READER = 5, /* It has the other end of the full pipe or socket. */
+	BLOCKER_ANSWER = 6, /* It is the server on this connection. */
+	BLOCKER_UNREAD = 7, /* Likewise, and it has not read what it was sent. */
+	BLOCKER_KIND_COUNT,
+};
+
+struct blocker {
+	enum blocker_kind kind;
+	int32_t id; /* A tid or a pid; 0 if that is not known. */
+};
+
+#define NO_BLOCKER ((struct blocker){ 0 })
+
+static inline bool blocker_is_known(struct blocker blocker)
+{
+	return blocker.kind || blocker.id;
+}
 
 /*
  * Registers, as DWARF numbers them. The analyzer goes by the recording's architecture. For the

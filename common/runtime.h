@@ -46,8 +46,13 @@ enum {
 };
 
 enum {
-	TASK_IS_PRESUMED = 1, /* The runtime does not say who holds, so that was inferred. */
-	TASK_IN_REQUEST = 2,  /* Someone awaits its answer. */
+	TASK_IS_PRESUMED = 1,  /* The runtime does not say who holds, so that was inferred. */
+	TASK_IN_REQUEST = 2,   /* Someone awaits its answer. */
+	TASK_STANDS_STILL = 4, /* For TASK_STILL_MS, no task has left the queue that it is in. */
+};
+
+enum {
+	TASK_STILL_MS = 300
 };
 
 /* Frames that are no functions, but say what the runtime is doing. */

@@ -12,6 +12,13 @@ int64_t monotonic_ns(void)
 	return now.tv_sec * SECOND + now.tv_nsec;
 }
 
+int64_t thread_cpu_ns(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * SECOND + now.tv_nsec;
+}
+
 static struct quantity show_scaled(double value, double decimal_below, const char *unit)
 {
 	struct quantity shown;

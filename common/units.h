@@ -12,6 +12,8 @@
 
 /* CLOCK_MONOTONIC, the clock of every recording. */
 int64_t monotonic_ns(void);
+/* The CPU time of the calling thread. */
+int64_t thread_cpu_ns(void);
 
 static inline double to_seconds(int64_t ns)
 {

@@ -128,7 +128,7 @@ static void put_sample(struct rewriter *rewriter, const struct sample *sample)
 	put_numbers(rewriter, places + kernel_depth, depth - kernel_depth);
 	fields_put_text(&rewriter->fields,
 			alias_of_text(aliases, "global", span_of(sample->symbol ?: "")));
-	const uint64_t tail[] = { sample->key, 0, 0, sample->holder };
+	const uint64_t tail[] = { sample->key, 0, 0, sample->blocker.id, sample->blocker.kind };
 	ARRAY_EACH(number, tail)
 		fields_put_number(&rewriter->fields, *number);
 	end_record(rewriter, RECORD_SAMPLE);
@@ -186,6 +186,19 @@ static struct error *put_runtimes(struct rewriter *rewriter, const struct sample
 	return NULL;
 }
 
+static struct error *put_unread(struct rewriter *rewriter, const struct samples_file *file)
+{
+	VECTOR_EACH(unread, &file->unread) {
+		const uint64_t numbers[] = { unread->time_ns, unread->pid, 0 /* No port. */,
+					     unread->connections, unread->since_ns };
+		ARRAY_EACH(number, numbers)
+			fields_put_number(&rewriter->fields, *number);
+		end_record(rewriter, RECORD_UNREAD);
+		TRY(flush_if(rewriter, false, SECTION_CONTEXT));
+	}
+	return NULL;
+}
+
 static struct error *put_context(struct rewriter *rewriter, const struct samples_file *file)
 {
 	VECTOR_EACH(reading, &file->readings) {
@@ -230,6 +243,7 @@ struct error *scrub_samples(struct recording_scrubber *scrubber,
 	struct rewriter rewriter = { .scrubber = scrubber, .stacks = samples->stacks };
 	TRY(scrubber_begin_file(scrubber, FORMAT_SAMPLES_FILE));
 	TRY(put_runtimes(&rewriter, samples->file));
+	TRY(put_unread(&rewriter, samples->file));
 	TRY(put_context(&rewriter, samples->file));
 	VECTOR_EACH(dump, &samples->dumps) {
 		put_dump(&rewriter, dump, samples->tasks.items);

@@ -1,6 +1,7 @@
 /* Decides whether the trace allows an answer, and ranks the findings of its flows. */
 #include "analyzer/findings/finding.h"
 #include "analyzer/findings/services.h"
+#include "analyzer/waits/places.h"
 
 enum {
 	LEAST_SCHEDULER_EVENTS = 8, /* Fewer make no story. */
@@ -134,6 +135,21 @@ static struct error *examine_flows(const struct flows *flows, const struct resul
 	return err;
 }
 
+/* A runtime's threads tick whether or not the program does anything. */
+static void drop_housekeeping(finding_vector *findings)
+{
+	size_t kept = 0;
+	VECTOR_EACH(finding, findings) {
+		const struct limit *top = finding->limits.count ? finding->limits.items : NULL;
+		if (top && top->wait && top->item.resource >= RESOURCE_TIMER &&
+		    !finding->tasks.is_limit && places_keep_house(top->where.frames))
+			finding_release(finding);
+		else
+			findings->items[kept++] = *finding;
+	}
+	findings->count = kept;
+}
+
 static void locate_idler(struct result *result, uint32_t group)
 {
 	const struct activity *longest = NULL;
@@ -185,12 +201,14 @@ struct error *result_make(const struct graph *graph, const struct selection *sel
 		.in_scope = memcpy(NEW_ARRAY(bool, graph->vertices.count), flows->in_scope,
 				   graph->vertices.count),
 	};
-	if (result->refusal || !flows->all.count)
+	if (!result->refusal)
+		TRY(examine_flows(flows, options, result));
+	drop_housekeeping(&result->findings);
+	if (!result->findings.count)
 		VECTOR_PUSH(&result->findings,
 			    finding_start(result->refusal ? VERDICT_UNDECIDED : VERDICT_UNSATURATED,
 					  window));
 	if (!result->refusal) {
-		TRY(examine_flows(flows, options, result));
 		stopped_add_finding(flows, result);
 		set_idle_aside(result);
 	}

@@ -137,19 +137,69 @@ struct pacing {
 	bool is_unprompted; /* Its thread hardly waits for anyone, as a ticker. */
 };
 
-/* A thread whose last wait never ended. */
+/* What a thread that has stopped waits for. Up to SNAG_POOL, an idle program is in none of these.
+ */
+enum snag {
+	SNAG_NONE,
+	SNAG_LOCK,
+	SNAG_SUSPENDED, /* By a signal, a debugger or the freezer. */
+	SNAG_FULL,      /* Room in a pipe, a socket or a terminal. */
+	SNAG_UNREAD,    /* The answer to a request that the server has not read. */
+	SNAG_QUEUE,     /* A task's turn at a channel or a pool. */
+	SNAG_POOL,      /* Within one of a pool's tasks, the result of another. */
+	SNAG_ANSWER,
+	SNAG_JOIN,
+	SNAG_CHILD,
+};
+
+/* A thread whose last wait never ended, or one that such a thread waits for. */
 struct stuck {
-	uint32_t thread;
-	uint32_t holder; /* The thread that has its lock, or NO_INDEX. */
+	uint32_t thread, group;         /* For tasks: NO_INDEX, and the group of their process. */
+	const struct task_sample *task; /* Or NULL. */
+	enum snag snag;
+	struct blocker blocker;
+	uint32_t holder, next; /* The thread that it waits for, and its place here; or NO_INDEX. */
+	bool is_presumed;      /* That is one of several, or was inferred. */
+	bool is_stuck;         /* Otherwise it may merely be idle, or slow. */
+	bool in_cycle;
+	bool is_moving; /* It has not stopped, and the rest tells where it was last. */
+	bool began_unseen;
 	struct interval time;
-	bool began_unseen, is_at_lock;
-	const struct activity *wait;
+	const struct activity *wait; /* NULL for tasks, and for a thread that runs. */
+	uint32_t stack;
 	struct site site; /* With the very lock or file of this wait. */
 };
 
+typedef VECTOR(struct stuck) stuck_vector;
+
+static inline struct stuck stuck_start(uint32_t thread, uint32_t group)
+{
+	return (struct stuck){ thread,
+			       group,
+			       .holder = NO_INDEX,
+			       .next = NO_INDEX,
+			       .stack = NO_INDEX,
+			       .site = { .user_stack = NO_INDEX } };
+}
+
+static inline size_t stuck_count(const struct stuck *stuck)
+{
+	return stuck->task ? stuck->task->count : 1;
+}
+
+/* Waiting longer would not help. */
+static inline bool stuck_is_hopeless(const struct stuck *stuck)
+{
+	return stuck->in_cycle || stuck->snag == SNAG_SUSPENDED ||
+	       stuck->blocker.kind == BLOCKER_ABANDONED;
+}
+
+/* With any verdict but VERDICT_STOPPED, it has only callers that may be hung or idle. */
 struct stop {
-	VECTOR(struct stuck) stuck; /* Those at locks first, and then in order of time. */
+	stuck_vector stuck;    /* The most telling first, each followed by whoever it waits for. */
+	size_t threads, tasks; /* Those of the finding's members. */
 	size_t locked, locks;
+	const struct unread_connections *unread; /* Or NULL. */
 };
 
 /* A group and its share of something; the group is NO_INDEX if there is none. */

@@ -1,101 +1,253 @@
-/* Finds threads that stopped with their waits open: a deadlock, or load that ended. */
+/* Makes the finding for threads that are stuck, or that stopped when their load ended. */
 #include "analyzer/findings/finding.h"
-#include "analyzer/waits/locks.h"
+#include "analyzer/findings/stuck.h"
+#include "analyzer/waits/places.h"
 
-struct search {
-	const struct graph *graph;
-	int64_t least_ns; /* A wait that never ended is a stop if it lasted this long. */
-	struct keys locks;
-	bool any_listens; /* For requests, as a server does when its load has ended. */
+struct inquiry {
+	const struct flows *flows;
+	const struct result *result;
+	struct stuck_search search;
+	struct map listed; /* From a place in the search to that in the finding. */
 	struct finding finding;
+	bool flow_stopped;
+	bool any_listens; /* For requests, as a server does when its load has ended. */
 };
 
-static bool find_stop(const struct search *search, uint32_t index, struct cursor *cursor)
+static void inquiry_release(struct inquiry *inquiry)
 {
-	const struct timeline *timeline = search->graph->timeline;
-	const struct thread *thread = &timeline->threads.items[index];
-	/* What it waited for while dying does not count. */
-	bool found = track_seek(&thread->track, cursor,
-				LESSER(thread->track.end_ns - 1, thread->killed_ns) + 1) &&
-		     (cursor->segment.state == STATE_BLOCKED ||
-		      track_previous_wait(&thread->track, cursor));
-	/* The kernel can throttle a thread for seconds, but that ends by itself. */
-	return found && cursor->segment.flags & SEGMENT_OPEN_END &&
-	       segment_ns(&cursor->segment) >= search->least_ns &&
-	       waits_activity(search->graph->waits, index, cursor)->cause.kind != WAIT_KERNEL_TIMER;
-}
-
-static struct site site_of(const struct waits *waits, const struct activity *wait,
-			   const struct wait_sample *seen)
-{
-	struct site site = *waits_site(waits, wait);
-	if (seen) {
-		site.futex = seen->object.futex;
-		site.symbol = seen->object.symbol;
-		site.file = seen->object.file;
-	}
-	return site;
+	stuck_search_release(&inquiry->search);
+	map_release(&inquiry->listed);
+	finding_release(&inquiry->finding);
 }
 
 struct location location_of_stuck(const struct graph *graph, const struct stuck *stuck)
 {
-	return location_of(graph, &stuck->site, stuck->wait->place.stack);
+	return location_of(graph, &stuck->site, stuck->stack);
 }
 
-static int most_telling_first(const void *left, const void *right)
+static bool is_in_scope(const struct flows *flows, uint32_t group)
 {
-	const struct stuck *a = left, *b = right;
-	return COMPARE(b->is_at_lock, a->is_at_lock) ?: COMPARE(a->time.start_ns, b->time.start_ns) ?: COMPARE(a->thread, b->thread);
+	return group != NO_INDEX && flows->in_scope[group] &&
+	       is_program(graph_vertex(flows->graph, group));
 }
 
-static void examine(struct search *search, uint32_t thread, bool flow_stopped)
+static void search_scope(struct inquiry *inquiry)
 {
-	struct cursor cursor = { 0 };
-	if (!find_stop(search, thread, &cursor))
-		return;
-	const struct activity *wait = waits_activity(search->graph->waits, thread, &cursor);
-	const struct wait_sample *seen =
-		sample_index_find(search->graph->waits->index, thread, &cursor.segment);
-	bool is_stuck = seen && wait->kind == WAIT_LOCK && wait->waker == ACTOR_UNKNOWN;
-	struct finding *finding = &search->finding;
-	if (!is_stuck && !flow_stopped)
-		return;
-	if (!finding->members.count || *VECTOR_LAST(&finding->members) != wait->group)
-		VECTOR_PUSH(&finding->members, wait->group);
-	if (is_stuck) {
-		struct lock_key lock = locks_key(search->graph->waits->index, seen);
-		keys_number(&search->locks, KEY_OF(lock));
+	const struct graph *graph = inquiry->flows->graph;
+	const struct sample_index *index = graph->waits->index;
+	struct stuck_search *search = &inquiry->search;
+	for (uint32_t i = 0; i < graph->timeline->threads.count; i++)
+		if (is_in_scope(inquiry->flows, graph->vertex_of_thread[i]) &&
+		    standstill_found(&search->standstills, i) && !thread_keeps_house(graph, i))
+			stuck_search_add(search, i);
+	SCOPED(map_release) struct map searched = { 0 };
+	for (uint32_t i = 0; i < index->samples->dumps.count; i++) {
+		uint32_t process = index->process_of_dump[i];
+		if (process != NO_INDEX && map_intern(&searched, process, i) == i &&
+		    is_in_scope(inquiry->flows,
+				graph->vertex_of_thread[graph->timeline->processes.items[process]
+								.leader]))
+			stuck_tasks_find(&search->standstills, process, &search->all);
 	}
-	VECTOR_PUSH(&finding->stop.stuck,
-		    (struct stuck){ thread,
-				    seen && seen->has_holder ? seen->holder : NO_INDEX,
-				    { cursor.segment.start_ns, cursor.segment.end_ns },
-				    cursor.segment.flags & SEGMENT_OPEN_START,
-				    is_stuck,
-				    wait,
-				    site_of(search->graph->waits, wait, seen) });
-	finding->stop.locked += is_stuck;
-	finding->stop.locks = keys_count(&search->locks);
-	finding->span.start_ns = GREATER(finding->span.start_ns, cursor.segment.start_ns);
-	search->any_listens |= wait->kind == WAIT_EXTERNAL;
+}
+
+/* Each is followed by whoever it waits for. */
+static void list_chain(struct inquiry *inquiry, uint32_t at)
+{
+	stuck_vector *list = &inquiry->finding.stop.stuck;
+	for (; at != NO_INDEX && map_intern(&inquiry->listed, at, list->count) == list->count;
+	     at = inquiry->search.all.items[at].next)
+		VECTOR_PUSH(list, inquiry->search.all.items[at]);
+}
+
+static int most_telling_first(const void *left, const void *right, void *context)
+{
+	const struct stuck *all = context, *a = all + *(const uint32_t *)left,
+			   *b = all + *(const uint32_t *)right;
+	return COMPARE(b->in_cycle, a->in_cycle) ?: COMPARE((unsigned)a->snag - 1, (unsigned)b->snag - 1)
+		       ?: COMPARE(a->time.start_ns, b->time.start_ns) ?: COMPARE(a, b);
+}
+
+/* Consumes the chosen. */
+static void list_in_order(struct inquiry *inquiry, index_vector chosen)
+{
+	if (chosen.count)
+		qsort_r(chosen.items, chosen.count, sizeof(*chosen.items), most_telling_first,
+			inquiry->search.all.items);
+	VECTOR_EACH(index, &chosen)
+		list_chain(inquiry, *index);
+	free(chosen.items);
+}
+
+/* On a whole machine, some job is always suspended, or writing to a pager. */
+static void list_stuck(struct inquiry *inquiry)
+{
+	index_vector chosen = { 0 };
+	VECTOR_EACH(stuck, &inquiry->search.all)
+		if (stuck->is_stuck && is_in_scope(inquiry->flows, stuck->group) &&
+		    (!inquiry->result->is_everything || stuck->snag == SNAG_LOCK ||
+		     stuck->in_cycle))
+			VECTOR_PUSH(&chosen, stuck - inquiry->search.all.items);
+	list_in_order(inquiry, chosen);
 }
 
 /* Where a long-lived member has ended, the work is simply done. */
-static bool has_stopped(const struct search *search, const struct flow *flow)
+static bool has_stopped(const struct standstills *standstills, const struct flow *flow)
 {
-	const struct timeline *timeline = search->graph->timeline;
+	const struct timeline *timeline = standstills->graph->timeline;
 	VECTOR_EACH(vertex, &flow->core) {
-		const struct vertex *group = graph_vertex(search->graph, *vertex);
-
+		const struct vertex *group = graph_vertex(standstills->graph, *vertex);
 		VECTOR_EACH(index, &group->threads) {
 			bool came_and_went =
 				group->is_stream && timeline->threads.items[*index].track.end_ns <
-							    timeline->to_ns - search->least_ns;
-			if (!came_and_went && !find_stop(search, *index, &(struct cursor){ 0 }))
+							    timeline->to_ns - standstills->least_ns;
+			if (!came_and_went && !standstill_found(standstills, *index))
 				return false;
 		}
 	}
 	return true;
+}
+
+static void list_stopped_flows(struct inquiry *inquiry)
+{
+	const struct flows *flows = inquiry->flows;
+	AUTO(free) bool *is_stopped_core = NEW_ARRAY(bool, flows->graph->vertices.count);
+	VECTOR_EACH(flow, &flows->all)
+		if (!flows->is_idle && has_stopped(&inquiry->search.standstills, flow))
+			VECTOR_EACH(vertex, &flow->core)
+				is_stopped_core[*vertex] = true;
+	index_vector chosen = { 0 };
+	VECTOR_EACH(stuck, &inquiry->search.all) {
+		if (stuck->task || stuck->is_moving || !is_stopped_core[stuck->group] ||
+		    !is_in_scope(flows, stuck->group))
+			continue;
+		VECTOR_PUSH(&chosen, stuck - inquiry->search.all.items);
+		inquiry->flow_stopped = true;
+		inquiry->any_listens |= stuck->wait->kind == WAIT_EXTERNAL && !stuck->is_stuck;
+	}
+	/* Beside a hang, the rest have simply run out of work. */
+	if (inquiry->finding.stop.stuck.count)
+		chosen.count = 0;
+	list_in_order(inquiry, chosen);
+}
+
+static bool is_quiet_since(const struct flows *flows, int64_t start_ns)
+{
+	const struct graph *graph = flows->graph;
+	for (uint32_t i = 0; !flows->is_idle && i < graph->timeline->threads.count; i++)
+		if (is_in_scope(flows, graph->vertex_of_thread[i]) &&
+		    !thread_keeps_house(graph, i) && thread_works_since(graph, i, start_ns))
+			return false;
+	return true;
+}
+
+/* One connection may be left unread on purpose, by a server that goes on with the others. */
+static const struct unread_connections *find_unread(const struct inquiry *inquiry)
+{
+	const struct graph *graph = inquiry->flows->graph;
+	const struct timeline *timeline = graph->timeline;
+	int64_t least_ns = inquiry->search.standstills.least_ns;
+	VECTOR_EACH(unread, &graph->waits->index->unread) {
+		uint32_t leader = timeline->processes.items[unread->process].leader;
+		if (is_in_scope(inquiry->flows, graph->vertex_of_thread[leader]) &&
+		    interval_ns(unread->time) >=
+			    GREATER(least_ns, timeline->to_ns - unread->time.end_ns) &&
+		    (inquiry->finding.stop.stuck.count ||
+		     is_quiet_since(inquiry->flows, unread->time.start_ns)))
+			return unread;
+	}
+	return NULL;
+}
+
+/* Those of the server's threads that are in its own code, or else all; waits for work come last. */
+static void list_servers(struct inquiry *inquiry, uint32_t process)
+{
+	const struct graph *graph = inquiry->flows->graph;
+	const struct timeline *timeline = graph->timeline;
+	const char *program =
+		timeline->threads.items[timeline->processes.items[process].leader].name;
+	index_vector ranks[3] = { 0 };
+	for (uint32_t i = 0; i < timeline->threads.count; i++) {
+		const struct thread *thread = &timeline->threads.items[i];
+		if (!is_in_scope(inquiry->flows, graph->vertex_of_thread[i]) ||
+		    timeline_program_of(timeline, thread) != program ||
+		    thread_keeps_house(graph, i) ||
+		    thread->track.end_ns < timeline->to_ns - inquiry->search.standstills.least_ns)
+			continue;
+		uint32_t index = stuck_search_add(&inquiry->search, i);
+		const struct stuck *stuck = &inquiry->search.all.items[index];
+		bool is_own = stuck->stack != NO_INDEX &&
+			      places_own_frame(stacks_outline(graph->waits->stacks, stuck->stack));
+		bool is_idle = stuck->snag == SNAG_CHILD ||
+			       (stuck->wait && cause_is(stuck->wait->cause.name, "event."));
+		VECTOR_PUSH(&ranks[is_own ? is_idle : 2], index);
+	}
+	if (ranks[0].count + ranks[1].count)
+		ranks[2].count = 0;
+	ARRAY_EACH(rank, ranks)
+		list_in_order(inquiry, *rank);
+}
+
+static void list_callers(struct inquiry *inquiry)
+{
+	index_vector chosen = { 0 };
+	VECTOR_EACH(stuck, &inquiry->search.all)
+		if (stuck->snag == SNAG_ANSWER && is_in_scope(inquiry->flows, stuck->group))
+			VECTOR_PUSH(&chosen, stuck - inquiry->search.all.items);
+	list_in_order(inquiry, chosen);
+}
+
+static void count_locks(const struct graph *graph, struct stop *stop)
+{
+	SCOPED(keys_release) struct keys locks = { 0 };
+	VECTOR_EACH(stuck, &stop->stuck) {
+		if (!stuck->is_stuck || stuck->snag != SNAG_LOCK)
+			continue;
+		stop->locked += stuck_count(stuck);
+		const char *file = stuck->site.file;
+		keys_number(&locks,
+			    KEY(file ? 0 : graph_process_of(graph, stuck->group), (uintptr_t)file,
+				stuck->task ? stuck->task->queue : stuck->site.futex));
+	}
+	stop->locks = keys_count(&locks);
+}
+
+static void add_up(struct inquiry *inquiry)
+{
+	struct finding *finding = &inquiry->finding;
+	struct stop *stop = &finding->stop;
+	SCOPED(map_release) struct map members = { 0 };
+	bool any_stuck = stop->stuck.count && stop->stuck.items[0].is_stuck;
+	VECTOR_EACH(stuck, &stop->stuck) {
+		if (stuck->next != NO_INDEX)
+			stuck->next = map_get(&inquiry->listed, stuck->next);
+		bool only_looks_on =
+			!stuck->is_stuck || (stuck->snag >= SNAG_JOIN && !stuck->in_cycle);
+		if (stuck->is_moving || (any_stuck && only_looks_on) ||
+		    !is_in_scope(inquiry->flows, stuck->group))
+			continue;
+		(void)MAP_ITEM(&members, &finding->members, stuck->group, stuck->group);
+		*(stuck->task ? &stop->tasks : &stop->threads) += stuck_count(stuck);
+		finding->span.start_ns = GREATER(finding->span.start_ns, stuck->time.start_ns);
+	}
+	count_locks(inquiry->flows->graph, stop);
+}
+
+static void add_edges(const struct graph *graph, struct finding *finding)
+{
+	graph_await_edges(graph);
+	SCOPED(map_release) struct map added = { 0 };
+	VECTOR_EACH(stuck, &finding->stop.stuck) {
+		const struct edge *edge =
+			stuck->wait && !stuck->is_moving
+				? graph_find_edge(graph, stuck->group,
+						  graph_vertex_of_waker(graph, stuck->wait->waker))
+				: NULL;
+		if (edge)
+			(void)MAP_ITEM(&added, &finding->edges, edge - graph->edges.items,
+				       edge - graph->edges.items);
+	}
+	edges_divide(graph, finding);
 }
 
 /* Background threads stop whenever their batch is done, while the main flow goes on. */
@@ -108,51 +260,99 @@ static bool share_a_member(const struct finding *a, const struct finding *b)
 	return false;
 }
 
+/* A flow's finding may be about the very waits that never end, and take them for a queue. */
+static bool is_explained(const struct stop *stop, const struct finding *other)
+{
+	const struct activity *top = other->limits.count ? other->limits.items[0].wait : NULL;
+	VECTOR_EACH(stuck, &stop->stuck) {
+		if (stuck->task ? stuck->is_stuck && other->tasks.is_limit &&
+					  other->tasks.backlog.stack == stuck->stack
+				: stuck->wait &&
+					  (stuck->wait == top || stuck->wait == other->queue.wait))
+			return true;
+	}
+	return false;
+}
+
+static void drop_explained(const struct finding *stopped, bool is_quiet, bool drops_all,
+			   finding_vector *findings)
+{
+	size_t kept = 0;
+	VECTOR_EACH(other, findings) {
+		bool says_nothing = other->verdict == VERDICT_UNSATURATED ||
+				    other->verdict == VERDICT_UNDECIDED;
+		if (drops_all || (is_quiet && says_nothing) || is_explained(&stopped->stop, other))
+			finding_release(other);
+		else
+			findings->items[kept++] = *other;
+	}
+	findings->count = kept;
+}
+
+/* One thread parked on a lock, beside others that work, is often how it is meant to be. */
+static void place_finding(struct inquiry *inquiry, finding_vector *findings)
+{
+	struct finding *finding = &inquiry->finding;
+	const struct stop *stop = &finding->stop;
+	const struct stuck *first = stop->stuck.items;
+	const struct timeline *timeline = inquiry->flows->graph->timeline;
+	bool is_hang = stop->unread || first->is_stuck;
+	bool is_quiet = is_hang && is_quiet_since(inquiry->flows, finding->span.start_ns);
+	/* What ran before a hang that fills the window was only starting up. */
+	bool is_all = RATIO(interval_ns(finding->span), timeline->to_ns - timeline->from_ns) >=
+		      timeline->policy->saturated_share;
+	if (is_hang)
+		drop_explained(finding, is_quiet, inquiry->flows->is_idle || (is_quiet && is_all),
+			       findings);
+	bool leads = !findings->count || is_quiet || stop->unread || stop->locked > 1 ||
+		     first->in_cycle ||
+		     (inquiry->flow_stopped && !inquiry->any_listens &&
+		      share_a_member(finding, findings->items));
+	VECTOR_PUSH(findings, *finding);
+	if (leads) {
+		memmove(findings->items + 1, findings->items,
+			(findings->count - 1) * sizeof(*finding));
+		findings->items[0] = *finding;
+	}
+	*finding = (struct finding){ 0 };
+}
+
+/* A call that is never answered looks just like a subscription, so it gets no verdict. */
+static void mention_callers(struct inquiry *inquiry, struct finding *first)
+{
+	if (!inquiry->flows->is_idle && first->limits.count)
+		return;
+	list_callers(inquiry);
+	add_up(inquiry);
+	first->stop = inquiry->finding.stop;
+	inquiry->finding.stop = (struct stop){ 0 };
+}
+
 void stopped_add_finding(const struct flows *flows, struct result *result)
 {
 	const struct graph *graph = flows->graph;
-	const struct policy *policy = graph->policy;
 	struct interval window = { graph->timeline->from_ns, graph->timeline->to_ns };
-	struct search search = { graph,
-				 (int64_t)GREATER(
-					 policy->stopped_share * (double)interval_ns(window),
-					 policy->least_repeats * policy->least_observed_ns),
-				 .finding = finding_start(VERDICT_STOPPED, window) };
-	AUTO(free) bool *is_stopped_core = NEW_ARRAY(bool, graph->vertices.count);
-	VECTOR_EACH(flow, &flows->all)
-		if (!flows->is_idle && has_stopped(&search, flow))
-			VECTOR_EACH(vertex, &flow->core)
-				is_stopped_core[*vertex] = true;
-	for (uint32_t i = 0; i < graph->vertices.count; i++)
-		if (flows->in_scope[i] && is_program(graph_vertex(graph, i)))
-			VECTOR_EACH(thread, &graph_vertex(graph, i)->threads)
-				examine(&search, *thread, is_stopped_core[i]);
-	keys_release(&search.locks);
-	struct finding *finding = &search.finding;
-	/* Threads that wait behind one of TCP's long timers go on when it runs out. */
-	const struct fix *lead = result->findings.count ? result->findings.items[0].lead : NULL;
-	if (!finding->stop.stuck.count ||
-	    (!finding->stop.locked && lead && cause_is(lead->cause, "tcp."))) {
-		finding_release(finding);
+	SCOPED(inquiry_release)
+	struct inquiry inquiry = { flows, result, stuck_search_start(graph),
+				   .finding = finding_start(VERDICT_STOPPED, window) };
+	struct stop *stop = &inquiry.finding.stop;
+	search_scope(&inquiry);
+	stuck_search_finish(&inquiry.search);
+	list_stuck(&inquiry);
+	stop->unread = find_unread(&inquiry);
+	if (stop->unread && !stop->stuck.count)
+		list_servers(&inquiry, stop->unread->process);
+	list_stopped_flows(&inquiry);
+	if (!stop->stuck.count) {
+		mention_callers(&inquiry, result->findings.items);
 		return;
 	}
-	VECTOR_SORT(&finding->stop.stuck, most_telling_first);
-	graph_await_edges(graph);
-	VECTOR_EACH(vertex, &finding->members)
-		VECTOR_PUSH(&finding->edges,
-			    graph_find_edge(graph, *vertex, graph_vertex_of(graph, ACTOR_UNKNOWN)) -
-				    graph->edges.items);
-	edges_divide(graph, finding);
-	/* One thread parked on a lock, beside others that work, is often how it is meant to be. */
-	bool leads = finding->stop.locked > 1 || flows->is_idle ||
-		     (finding->stop.stuck.count > finding->stop.locked && !search.any_listens &&
-		      share_a_member(finding, result->findings.items));
-	while (flows->is_idle && result->findings.count)
-		finding_release(&result->findings.items[--result->findings.count]);
-	VECTOR_PUSH(&result->findings, *finding);
-	if (!leads)
+	add_up(&inquiry);
+	/* Threads that wait behind one of TCP's long timers go on when it runs out. */
+	const struct fix *lead = result->findings.items[0].lead;
+	if (!stop->locked && !stop->unread && !stop->stuck.items[0].in_cycle && lead &&
+	    cause_is(lead->cause, "tcp."))
 		return;
-	memmove(result->findings.items + 1, result->findings.items,
-		(result->findings.count - 1) * sizeof(*finding));
-	result->findings.items[0] = *finding;
+	add_edges(graph, &inquiry.finding);
+	place_finding(&inquiry, &result->findings);
 }

@@ -222,6 +222,17 @@ static void read_thread_name(struct samples_file *file, struct fields *fields)
 		VECTOR_PUSH(&file->thread_names, name);
 }
 
+static void read_unread(struct samples_file *file, struct fields *fields)
+{
+	struct recorded_unread unread = { .time_ns = fields_time(fields) };
+	unread.pid = read_id(fields);
+	unread.port = read_id(fields);
+	unread.connections = read_id(fields);
+	unread.since_ns = fields_time(fields);
+	if (!fields->overrun)
+		VECTOR_PUSH(&file->unread, unread);
+}
+
 static struct error *read_context(struct samples_file *file)
 {
 	for (;;) {
@@ -252,6 +263,8 @@ static struct error *read_context(struct samples_file *file)
 			read_runtime(file, &record.fields);
 		else if (record.type == RECORD_THREAD_NAME)
 			read_thread_name(file, &record.fields);
+		else if (record.type == RECORD_UNREAD)
+			read_unread(file, &record.fields);
 		if (record.fields.overrun)
 			return malformed(file->reader, "a record");
 	}
@@ -403,8 +416,13 @@ static bool read_sample(struct samples_reader *reader, struct fields *fields,
 	if (fields_remain(fields)) {
 		sample->low = read_id(fields);
 		sample->high = read_id(fields);
-		sample->holder = read_id(fields);
+		sample->blocker.id = read_id(fields);
 	}
+	uint64_t blocker = fields_remain(fields) ? fields_number(fields) : BLOCKER_RUNTIME;
+	if (blocker < BLOCKER_KIND_COUNT)
+		sample->blocker.kind = (enum blocker_kind)blocker;
+	else
+		sample->blocker = NO_BLOCKER;
 	return kind <= SAMPLE_POLLED;
 }
 
@@ -501,6 +519,7 @@ void samples_file_close(struct samples_file *file)
 	free(file->limits.items);
 	free(file->runtimes.items);
 	free(file->thread_names.items);
+	free(file->unread.items);
 	error_free(file->damage);
 	free(file);
 }

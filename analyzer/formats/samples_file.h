@@ -69,6 +69,13 @@ struct recorded_thread_name {
 	const char *name;
 };
 
+/* Connections to a process that lay unaccepted or unread, while it took none of them. */
+struct recorded_unread {
+	int64_t time_ns, since_ns;
+	int32_t pid, port; /* The port is 0 for a Unix socket. */
+	uint32_t connections;
+};
+
 /* A frame of a program that has its name already. */
 struct recorded_frame {
 	const char *function, *object;
@@ -120,7 +127,7 @@ struct recorded_sample {
 	const char *symbol; /* With frames: the global that its futex is in, or NULL. */
 	/* With registers too, the frames replace those that lie so far above the stack pointer. */
 	uint32_t low, high;
-	int32_t holder; /* The thread that has the lock it waits for, or 0. */
+	struct blocker blocker;
 
 	/* If this is not NULL, it is no sample: only the time, the pid and the frames hold. */
 	const struct recorded_dump *dump;
@@ -141,6 +148,7 @@ struct samples_file {
 	VECTOR(struct recorded_limit) limits; /* Of one setting, the innermost cgroup's is first. */
 	VECTOR(struct recorded_runtime) runtimes;
 	VECTOR(struct recorded_thread_name) thread_names;
+	VECTOR(struct recorded_unread) unread;
 	struct error *damage;          /* What salvage passed over, or NULL. */
 	struct samples_reader *reader; /* NULL if there is a source instead. */
 	struct sample_source source;

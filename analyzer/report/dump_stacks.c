@@ -52,7 +52,14 @@ static void write_sample(const struct samples *samples, const struct sample *sam
 			 FILE *out)
 {
 	static const char *const kinds[] = { "switch", "cpu", "waker", "polled" };
-	json_t *details = json_pack("{si si}", "wakee", sample->wakee, "holder", sample->holder);
+	static const char *const blockers[BLOCKER_KIND_COUNT] = {
+		"runtime", "mutex", "abandoned", "join", "file_lock", "reader", "answer", "unread"
+	};
+	json_t *details =
+		json_pack("{si si}", "wakee", sample->wakee, "holder", sample->blocker.id);
+	if (blocker_is_known(sample->blocker))
+		json_object_set_new(details, "blocker",
+				    json_string(blockers[sample->blocker.kind]));
 	write_line(samples,
 		   (struct line){ sample->time_ns, sample->pid, sample->tid, kinds[sample->kind],
 				  sample->stack, details },

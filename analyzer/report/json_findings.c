@@ -3,6 +3,7 @@
 #include "analyzer/report/json_hosts.h"
 #include <inttypes.h>
 
+#include "analyzer/report/words/stuck.h"
 #include "analyzer/waits/places.h"
 #include "common/units.h"
 
@@ -249,6 +250,45 @@ json_t *json_of_tasks(const struct tasks *tasks)
 		&tasks->waiting);
 }
 
+static json_t *stuck_of(const struct graph *graph, const struct stop *stop,
+			const struct stuck *stuck)
+{
+	struct location where = location_of_stuck(graph, stuck);
+	json_t *object = json_pack(
+		"{so so sI sb so sb so so so sb sb so so}", "vertex",
+		json_of_vertex_id(stuck->group), "tid",
+		stuck->task ? json_null()
+			    : json_integer(graph->timeline->threads.items[stuck->thread].tid),
+		"count", (json_int_t)stuck_count(stuck), "is_stuck", stuck->is_stuck, "since_s",
+		stuck->is_moving ? json_null() : json_of_seconds(stuck->time.start_ns),
+		"began_unseen", stuck->began_unseen && !stuck->is_moving, "waits_for",
+		json_of_text(snag_name(stuck->snag)), "cause",
+		json_of_text(stuck->wait ? stuck->wait->cause.name : NULL), "holder",
+		stuck->next == NO_INDEX ? json_null() : json_integer(stuck->next),
+		"holder_presumed", stuck->is_presumed, "in_cycle", stuck->in_cycle, "abandoned_by",
+		stuck->blocker.kind == BLOCKER_ABANDONED ? json_integer(stuck->blocker.id)
+							 : json_null(),
+		"text", json_of_words(stuck_sentence(graph, stop, stuck, stuck_count(stuck))));
+	return json_with_location(object, &where);
+}
+
+static void add_stop(json_t *object, const struct graph *graph, const struct stop *stop)
+{
+	json_t *list = json_array();
+	VECTOR_EACH(stuck, &stop->stuck)
+		json_array_append_new(list, stuck_of(graph, stop, stuck));
+	json_object_set_new(object, "stuck", list);
+	const struct unread_connections *unread = stop->unread;
+	json_object_set_new(
+		object, "unread",
+		!unread ? json_null()
+			: json_pack("{si so sI so}", "pid",
+				    graph->timeline->processes.items[unread->process].pid, "port",
+				    unread->port ? json_integer(unread->port) : json_null(),
+				    "connections", (json_int_t)unread->count, "since_s",
+				    json_of_seconds(unread->time.start_ns)));
+}
+
 static json_t *pacing_of(const struct finding *finding)
 {
 	const struct pacing *pacing = &finding->pacing;
@@ -303,5 +343,6 @@ json_t *json_of_finding(const struct result *result, const struct finding *findi
 	json_object_set_new(object, "phase",
 			    finding->phases > 1 ? json_integer(finding->phase) : json_null());
 	add_answer(object, result, finding);
+	add_stop(object, graph, &finding->stop);
 	return with_evidence(object, &finding->evidence, finding->waited_ns);
 }

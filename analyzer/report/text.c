@@ -6,6 +6,7 @@
 #include "analyzer/report/prose.h"
 #include "analyzer/report/text_details.h"
 #include "analyzer/report/text_stacks.h"
+#include "analyzer/report/text_stuck.h"
 #include "analyzer/report/text_tails.h"
 #include "analyzer/report/words/hosts.h"
 #include "common/units.h"
@@ -13,6 +14,8 @@
 enum {
 	MOST_FINDINGS = 5,
 	MOST_FIXES = 4,
+	MOST_STUCK = 5,
+	MOST_STUCK_FURTHER_DOWN = 2,
 	GAIN_WIDTH = 14,
 	FIX_INDENT = 5,
 };
@@ -81,6 +84,7 @@ static void write_answer(const struct result *result, const struct finding *find
 	SCOPED(sentences_release) sentence_vector notes = words_notes(result, finding, &doubts);
 	VECTOR_EACH(place, &places)
 		prose_line(out, 0, "   %s", *place);
+	write_stuck(result->graph, &finding->stop, MOST_STUCK, out);
 	for (size_t i = 0; i < doubts; i++)
 		prose_paragraph(out, "   ", "%s", notes.items[i]);
 	write_fixes(result, finding, MOST_FIXES - LESSER(doubts, MOST_FIXES / 2), out);
@@ -107,6 +111,8 @@ static void write_finding(const struct result *result, size_t index, FILE *out)
 		write_answer(result, finding, out);
 	else if (finding->fixes.count)
 		write_fix(result, finding, finding->fixes.items, out);
+	else
+		write_stuck(result->graph, &finding->stop, MOST_STUCK_FURTHER_DOWN, out);
 }
 
 static void write_closing(const struct result *result, FILE *out)

@@ -39,7 +39,7 @@ static struct sample make_sample(struct stacks *stacks, struct unwinder *unwinde
 		.tid = recorded->tid,
 		.wakee = recorded->wakee,
 		.key = recorded->key,
-		.holder = recorded->holder,
+		.blocker = recorded->blocker,
 		.stack = stacks_intern(stacks, recorded, places, unwinder->heights, depth),
 	};
 	const char *call = stacks_call(stacks, sample.stack);

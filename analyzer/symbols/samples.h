@@ -12,8 +12,8 @@ struct sample {
 	int32_t pid, tid;
 	int32_t wakee; /* For SAMPLE_WAKER. */
 	uint32_t stack;
-	uint32_t key;       /* What the waits with this stack carry, or 0. */
-	int32_t holder;     /* The thread that has the lock it waits for, or 0. */
+	uint32_t key; /* What the waits with this stack carry, or 0. */
+	struct blocker blocker;
 	uint64_t futex;     /* The address, if the call is futex; or 0. */
 	const char *symbol; /* The global that holds it, as "name" or "name+0x28"; or NULL. */
 	const char *file; /* What the call works on, or NULL. Both: equal texts, equal pointers. */

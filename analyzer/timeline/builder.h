@@ -65,6 +65,7 @@ struct builder {
 	struct timeline_options *options; /* A copy: a late start narrows the window. */
 	const struct recording *metadata;
 	int64_t now_ns;
+	int64_t killed_ns; /* When a thread last got a fatal signal, or 0. */
 
 	VECTOR(struct progress) progress; /* Parallel to the timeline's threads. */
 	VECTOR(struct cpu_progress) cpus;

@@ -305,6 +305,7 @@ void states_kill(struct builder *builder, uint32_t index)
 {
 	struct thread *thread = builder_thread(builder, index);
 	const struct progress *progress = builder_progress(builder, index);
+	builder->killed_ns = builder->now_ns;
 	int64_t ran_ns = progress->ran_since_wait_ns + builder->now_ns - progress->since_ns;
 	thread->killed_ns = builder->now_ns;
 	struct cursor wait;
@@ -321,6 +322,23 @@ void states_kill(struct builder *builder, uint32_t index)
 	track_disown_wait(&thread->track, wait);
 	thread->killed_ns = wait.segment.start_ns;
 	thread->killer = wait.segment.other;
+}
+
+/* A command's recording may end after a kill has woken its threads, but before they all ran. */
+static void presume_killed(struct builder *builder, uint32_t index, int64_t end_ns)
+{
+	struct thread *thread = builder_thread(builder, index);
+	struct cursor last = { 0 };
+	if (!builder->killed_ns || thread->killed_ns != INT64_MAX ||
+	    end_ns - builder->killed_ns > DYING_DELAY_LIMIT_NS ||
+	    !track_seek(&thread->track, &last, thread->track.end_ns) ||
+	    last.segment.state != STATE_RUNNABLE || !track_previous(&thread->track, &last) ||
+	    last.segment.state != STATE_BLOCKED || !actor_is_thread(last.segment.other) ||
+	    llabs(last.segment.end_ns - builder->killed_ns) > DYING_DELAY_LIMIT_NS)
+		return;
+	track_disown_wait(&thread->track, last);
+	thread->killed_ns = last.segment.start_ns;
+	thread->killer = last.segment.other;
 }
 
 void states_presume(struct builder *builder, uint32_t thread, char state)
@@ -346,6 +364,7 @@ void states_forget(struct builder *builder, int64_t time_ns)
 		struct progress *progress = builder_progress(builder, *thread);
 		if (progress->phase != PHASE_ENDED)
 			settle(builder, *thread, time_ns);
+		presume_killed(builder, *thread, time_ns);
 		progress->is_tracked = false;
 	}
 	builder->tracked.count = 0;

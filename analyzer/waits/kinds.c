@@ -166,6 +166,15 @@ static bool is_python_lock(const struct waits *waits, const struct activity *wai
 	       strcmp(places_innermost_in_language(frames)->function, "_worker") != 0;
 }
 
+/* With no waker to go by, it takes more to call it a lock. */
+static bool is_left_at_python_lock(const struct waits *waits, const struct activity *wait,
+				   struct cause cause)
+{
+	return wait->waker == ACTOR_UNKNOWN &&
+	       (cause_is(cause.name, "sync.semaphore") || cause_is(cause.name, "sync.futex")) &&
+	       places_take_python_lock(stacks_outline(waits->stacks, wait->place.stack));
+}
+
 static struct cause cause_of(const struct waits *waits, const struct activity *wait, bool in_kernel)
 {
 	struct cause cause = wait->flags & SEGMENT_SPIN
@@ -173,8 +182,9 @@ static struct cause cause_of(const struct waits *waits, const struct activity *w
 				     : sample_index_cause(waits->index, wait->place.stack);
 	bool is_interruptible = !(wait->flags & SEGMENT_UNINTERRUPTIBLE);
 	/* A peer that ends a wait within a lookup holds some lock, and is no name server. */
-	if (wait->waker == actor_of_thread(wait->group) &&
-	    (cause_is(cause.name, "net.name_lookup") || is_python_lock(waits, wait, cause)))
+	if ((wait->waker == actor_of_thread(wait->group) &&
+	     (cause_is(cause.name, "net.name_lookup") || is_python_lock(waits, wait, cause))) ||
+	    is_left_at_python_lock(waits, wait, cause))
 		cause = (struct cause){ "lock.user", WAIT_LOCK, "user-space lock",
 					.has_rule = true };
 	/* A writer that an acknowledgement releases was waiting for room, and not for Nagle. */
@@ -202,7 +212,9 @@ static struct cause cause_of(const struct waits *waits, const struct activity *w
 /* The kind can say more than the stack and the waking did. */
 static void refine(struct activity *wait)
 {
-	if (wait->kind == WAIT_KERNEL_TIMER || wait->kind == WAIT_POLL)
+	/* A sleep that outlasts the recording is waiting for its timer all the same. */
+	if (wait->kind == WAIT_KERNEL_TIMER || wait->kind == WAIT_POLL ||
+	    (wait->cause.kind == WAIT_SLEEP && wait->waker == ACTOR_UNKNOWN))
 		wait->waker = ACTOR_TIMER;
 	if (wait->kind == WAIT_SLEEP || wait->kind == WAIT_POLL)
 		wait->cause.name = "sleep";

@@ -116,23 +116,35 @@ void locks_free(struct locks *locks)
 }
 
 /* One that is itself left waiting for a lock may be part of a deadlock, and so is no waker. */
-static uint32_t holder_by_runtime(const struct locks *locks, const struct wait_sample *waiter)
+static uint32_t holder_as_recorded(const struct locks *locks, const struct wait_sample *waiter)
 {
 	const struct sample_index *index = locks->index;
-	struct range own = index->waiters_of[waiter->holder];
+	uint32_t holder = waiter->holder;
+	/* A file lock is a process's, which often takes it for a child to do the work. */
+	if (waiter->blocker.kind == BLOCKER_FILE_LOCK) {
+		uint32_t process = locks->timeline->threads.items[holder].process;
+		uint32_t busiest = map_get(&locks->busiest, map_pair(false, process));
+		if (busiest == NO_INDEX)
+			busiest = map_get(&locks->busiest, map_pair(true, process));
+		holder = busiest == NO_INDEX ? holder : busiest;
+	}
+	struct range own = index->waiters_of[holder];
 	const struct wait_sample *last = own.end ? &index->waiters.items[own.end - 1] : NULL;
 	bool is_stuck = last && last->wait.flags & SEGMENT_OPEN_END &&
 			sample_index_cause(index, last->stack).kind == WAIT_LOCK;
-	return is_stuck ? ACTOR_UNKNOWN : actor_of_thread(waiter->holder);
+	return is_stuck ? ACTOR_UNKNOWN : actor_of_thread(holder);
 }
 
 uint32_t locks_holder(struct locks *locks, const struct wait_sample *waiter, bool *is_presumed_out)
 {
-	if (waiter->has_holder)
-		return holder_by_runtime(locks, waiter);
+	bool has_holder = waiter->holder != NO_INDEX;
+	if (has_holder && waiter->blocker.kind == BLOCKER_RUNTIME)
+		return holder_as_recorded(locks, waiter);
 	const struct lock *lock = lock_of(locks, waiter);
 	if (changes_hands(locks->timeline, lock))
 		return lock->last_waker;
+	if (has_holder || waiter->blocker.kind == BLOCKER_ABANDONED)
+		return has_holder ? holder_as_recorded(locks, waiter) : ACTOR_UNKNOWN;
 	/* A lone thread at a futex may be parked there on purpose, and two locks make a deadlock.
 	 */
 	bool is_file = !waiter->object.futex && !(waiter->wait.flags & SEGMENT_UNINTERRUPTIBLE);

@@ -95,6 +95,53 @@ bool places_in_ruby(const frame_vector *frames)
 	return PASSES_THROUGH(frames, "rb_vm_exec");
 }
 
+/* A JVM's own threads have nothing but the VM and the C library, all the way out. */
+bool places_keep_house(const frame_vector *frames)
+{
+	if (!frames || !frames->count)
+		return false;
+	bool in_jvm = false, in_other = !VECTOR_LAST(frames)->in_runtime;
+	VECTOR_EACH(frame, frames) {
+		bool is_vm = MATCHES(frame->object, "libjvm.so");
+		in_jvm |= is_vm;
+		in_other |= frame->language || !(is_vm || frame->in_kernel || frame->in_runtime);
+	}
+	return (in_jvm && !in_other) || PASSES_THROUGH(frames, "runtime.sysmon");
+}
+
+bool places_in_pool(const frame_vector *frames)
+{
+	return PASSES_THROUGH(frames, "java.util.concurrent.ThreadPoolExecutor.runWorker",
+			      "_WorkItem.run", "_worker");
+}
+
+bool places_await_task(const frame_vector *frames)
+{
+	return PASSES_THROUGH(frames, "java.util.concurrent.FutureTask.awaitDone",
+			      "java.util.concurrent.CompletableFuture.*Get", "Future.result");
+}
+
+/*
+ * The standard library builds every other wait from such locks, so only the program's own count.
+ * SimpleQueue.get has one too, and no frame. Where the interpreter is stripped, the way that it
+ * calls the methods of 'with' still tells them apart.
+ */
+bool places_take_python_lock(const frame_vector *frames)
+{
+	const struct frame *caller = places_innermost_in_language(frames);
+	if (!caller || caller->language != LANGUAGE_PYTHON)
+		return false;
+	if (caller->in_runtime)
+		return MATCHES(caller->function, "Handler.acquire", "Handler.handle",
+			       "_acquireLock", "Condition.__enter__");
+	for (const struct frame *frame = frames->items; frame < caller; frame++)
+		if (MATCHES(frame->function, "*lock_PyThread_acquire_lock*", "*rlock_acquire*",
+			    "_thread_*ock_acquire*", "_thread_*ock___enter__*",
+			    "_PyObject_MakeTpCall"))
+			return true;
+	return false;
+}
+
 /* In a stack that a runtime has named, even its standard library says more than native code. */
 static int rank_of(const struct frame *frame)
 {

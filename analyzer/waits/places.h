@@ -23,6 +23,14 @@ bool places_in_event_loop(const frame_vector *frames);
 /* Whether Python's interpreter is among them. */
 bool places_in_python(const frame_vector *frames);
 bool places_in_ruby(const frame_vector *frames);
+/* These four accept NULL. Whether the thread is a runtime's own, which runs none of the program; */
+bool places_keep_house(const frame_vector *frames);
+/* a worker of Java's or Python's standard pool; */
+bool places_in_pool(const frame_vector *frames);
+/* waiting for the result of a task; */
+bool places_await_task(const frame_vector *frames);
+/* and, being at a futex, taking a Lock or an RLock of Python's. */
+bool places_take_python_lock(const frame_vector *frames);
 /* Lists the frames that tell a reader where it is: its own if it has any, and named if any are. */
 size_t places_telling_frames(const frame_vector *frames, const struct frame **telling, size_t most);
 /* Stacks get one number if a reader would take them for one place. Accepts NO_INDEX. */

@@ -35,6 +35,17 @@ static bool find_wait_at_waking(const struct track *track, struct cursor *cursor
 	return segment->state == STATE_BLOCKED && llabs(segment->end_ns - time_ns) < STAMP_SLACK_NS;
 }
 
+/* The recorder goes by the memory at a futex, which may only look like that of a lock. */
+static bool blocker_fits(const struct sample_index *index, const struct sample *sample)
+{
+	enum blocker_kind kind = sample->blocker.kind;
+	if (kind != BLOCKER_MUTEX && kind != BLOCKER_ABANDONED && kind != BLOCKER_JOIN)
+		return blocker_is_known(sample->blocker);
+	const char *cause = sample_index_cause(index, sample->stack).name;
+	return kind == BLOCKER_JOIN ? cause_is(cause, "sync.join") || cause_is(cause, "sync.futex")
+				    : cause_is(cause, "lock.user");
+}
+
 static void match(struct matcher *matcher, const struct sample *sample)
 {
 	struct sample_index *index = matcher->index;
@@ -65,15 +76,20 @@ static void match(struct matcher *matcher, const struct sample *sample)
 						 : wait->state == STATE_BLOCKED) {
 		struct wait_facts facts =
 			thread_wait_facts(&matcher->timeline->threads.items[thread], &cursor);
-		uint32_t holder = sample->holder ? lives_find(&matcher->lives, sample->host,
-							      sample->holder, time_ns)
-						 : NO_INDEX;
-		VECTOR_PUSH(
-			&index->waiters,
-			(struct wait_sample){ *wait, thread, sample->stack, NO_INDEX, sample,
-					      .spot = facts.spot_ordinal - 1U,
-					      .has_holder = holder != NO_INDEX && holder != thread,
-					      .holder = holder });
+		struct wait_sample seen = { *wait,
+					    thread,
+					    sample->stack,
+					    NO_INDEX,
+					    sample,
+					    .spot = facts.spot_ordinal - 1U,
+					    .holder = NO_INDEX };
+		if (blocker_fits(index, sample)) {
+			seen.blocker = sample->blocker;
+			if (seen.blocker.id && seen.blocker.kind != BLOCKER_ABANDONED)
+				seen.holder = lives_find(&matcher->lives, sample->host,
+							 seen.blocker.id, time_ns);
+		}
+		VECTOR_PUSH(&index->waiters, seen);
 	}
 }
 
@@ -97,9 +113,9 @@ static void match_last_waits(struct sample_index *index, const struct map *stack
 				: NO_INDEX;
 		if (stack != NO_INDEX)
 			VECTOR_PUSH(&index->waiters,
-				    (struct wait_sample){ last.segment,
-							  thread - timeline->threads.items, stack,
-							  NO_INDEX, .spot = ordinal - 1 });
+				    (struct wait_sample){
+					    last.segment, thread - timeline->threads.items, stack,
+					    NO_INDEX, .spot = ordinal - 1, .holder = NO_INDEX });
 	}
 }
 
@@ -139,12 +155,40 @@ static bool were_read_together(const struct recorded_limit *a, const struct reco
 	return a->pid == b->pid && a->time_ns == b->time_ns;
 }
 
+static void match_unread(const struct matcher *matcher, uint32_t host,
+			 const struct samples_file *file)
+{
+	const struct timeline *timeline = matcher->timeline;
+	const struct host *clock = &timeline->hosts.items[host];
+	SCOPED(map_release) struct map by_listener = { 0 };
+	struct sample_index *index = matcher->index;
+	VECTOR_EACH(seen, &file->unread) {
+		struct unread_connections unread = {
+			process_at(matcher, host, seen->pid, seen->time_ns),
+			seen->connections,
+			seen->port,
+			{ GREATER(host_time_of_stamp(clock, seen->since_ns), timeline->from_ns),
+			  host_time_of_stamp(clock, seen->time_ns) }
+		};
+		if (unread.process == NO_INDEX || unread.time.end_ns > timeline->to_ns ||
+		    unread.time.start_ns >= unread.time.end_ns)
+			continue;
+		uint32_t at = map_intern(&by_listener, map_pair(seen->pid, seen->port),
+					 index->unread.count);
+		if (at >= index->unread.count)
+			VECTOR_PUSH(&index->unread, unread);
+		else
+			index->unread.items[at] = unread;
+	}
+}
+
 static void match_processes(const struct matcher *matcher, uint32_t host)
 {
 	struct sample_index *index = matcher->index;
 	const struct samples_file *file = samples_of_host(index->samples, host)->file;
 	if (!file)
 		return;
+	match_unread(matcher, host, file);
 	VECTOR_EACH(command, &file->commands) {
 		uint32_t process = process_at(matcher, host, command->pid, command->time_ns);
 		if (process != NO_INDEX)
@@ -201,8 +245,10 @@ static void index_by_thread(struct sample_index *index)
 		struct wait_sample *same = kept ? &waiters->items[kept - 1] : NULL;
 		if (same && same->thread == seen->thread &&
 		    same->wait.start_ns == seen->wait.start_ns) {
-			same->holder = seen->has_holder ? seen->holder : same->holder;
-			same->has_holder |= seen->has_holder;
+			if (blocker_is_known(seen->blocker)) {
+				same->blocker = seen->blocker;
+				same->holder = seen->holder;
+			}
 			continue;
 		}
 		range_extend(&index->waiters_of[seen->thread], kept);
@@ -258,6 +304,7 @@ void sample_index_free(struct sample_index *index)
 	free(index->process_of_dump);
 	free(index->thread_of_task);
 	free(index->interpreted.items);
+	free(index->unread.items);
 	free(index->command_of);
 	map_release(&index->limits_of);
 	free(index);

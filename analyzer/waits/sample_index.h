@@ -28,8 +28,8 @@ struct wait_sample {
 	const struct sample *sample; /* NULL if the stack is that of its key. */
 	uint32_t spot, visit;        /* Likewise; the first may be NO_INDEX. */
 	struct wait_object object;
-	bool has_holder; /* A runtime said which thread had the lock. */
-	uint32_t holder;
+	struct blocker blocker; /* By its latest sample that has one. */
+	uint32_t holder;        /* That thread, or that process's first; or NO_INDEX. */
 };
 
 /* One thread's waits with one stack and object: all at a spot, or else one that was sampled. */
@@ -69,6 +69,13 @@ static inline void range_extend(struct range *range, uint32_t index)
 	range->end = index + 1;
 }
 
+/* Connections that a process left waiting, up to the recorder's last look within the window. */
+struct unread_connections {
+	uint32_t process, count;
+	int32_t port; /* 0 for a Unix socket. */
+	struct interval time;
+};
+
 struct sample_index {
 	const struct timeline *timeline;
 	const struct samples *samples;
@@ -87,6 +94,7 @@ struct sample_index {
 	/* For each dump and each of their tasks. Either may be NO_INDEX. */
 	uint32_t *process_of_dump, *thread_of_task;
 	VECTOR(struct interpreted_sample) interpreted; /* By thread, then by time. */
+	VECTOR(struct unread_connections) unread;
 	struct map limits_of; /* For a process: the first of its latest among the samples file's. */
 };
 

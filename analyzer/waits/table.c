@@ -94,7 +94,7 @@ static const char table[] =
 	"cause stopped by a debugger\n  is process.stopped handoff\n"
 	"  strong kernel ptrace_stop\n"
 	"cause frozen\n  is process.stopped handoff\n"
-	"  strong kernel do_freezer_trap __refrigerator\n"
+	"  strong kernel do_freezer_trap __refrigerator get_signal/\n"
 	"idle waiting for a child\n  is process.child handoff\n"
 	"  call wait4 waitid waitpid\n"
 	"  kernel do_wait\n"

@@ -1,7 +1,6 @@
 #include "recorder/runtimes/runtimes.h"
 
 #include <errno.h>
-#include <time.h>
 
 #include "common/units.h"
 #include "recorder/runtimes/detect.h"
@@ -62,13 +61,6 @@ struct runtimes {
 	int64_t round_ns;
 	unsigned seed;
 };
-
-static int64_t cpu_time_ns(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * SECOND + now.tv_nsec;
-}
 
 static bool allows(struct allowance *allowance, int64_t now_ns)
 {
@@ -227,9 +219,9 @@ static bool prepare(struct runtimes *runtimes, struct process *process, int64_t 
 		return false;
 	if (!process->state && now_ns >= process->open_at_ns &&
 	    allows_for(&runtimes->names, process, now_ns)) {
-		int64_t before_ns = cpu_time_ns();
+		int64_t before_ns = thread_cpu_ns();
 		try_to_open(process, now_ns);
-		runtimes->names.left_ns -= cpu_time_ns() - before_ns;
+		runtimes->names.left_ns -= thread_cpu_ns() - before_ns;
 	}
 	/* It is tried again and again, but the recording may end at any time. */
 	bool is_overdue =
@@ -255,10 +247,10 @@ void runtimes_name_sample(struct runtimes *runtimes, const struct sample *sample
 	if (!prepare(runtimes, process, now_ns) || !process->reader->name_sample ||
 	    !sample->known_registers || !allows_for(&runtimes->names, process, now_ns))
 		return;
-	int64_t before_ns = cpu_time_ns();
+	int64_t before_ns = thread_cpu_ns();
 	remote_begin(runtimes->remote, process->living_tid, READS_TO_NAME);
 	process->reader->name_sample(process->state, sample, naming_out);
-	runtimes->names.left_ns -= cpu_time_ns() - before_ns;
+	runtimes->names.left_ns -= thread_cpu_ns() - before_ns;
 	naming_out->low = LESSER(naming_out->low, FURTHEST_FRAME);
 	naming_out->high = LESSER(naming_out->high, FURTHEST_FRAME);
 	records_renumber(&runtimes->records, naming_out->stack.frames, naming_out->stack.depth);
@@ -315,9 +307,9 @@ static int64_t make_round(struct runtimes *runtimes, int64_t now_ns)
 		struct process *process = runtimes->processes.items[runtimes->next];
 		if (allows_for(&runtimes->dumps, process, now_ns) &&
 		    due_ns(process, now_ns) <= now_ns && prepare(runtimes, process, now_ns)) {
-			int64_t before_ns = cpu_time_ns();
+			int64_t before_ns = thread_cpu_ns();
 			visit(runtimes, process, now_ns);
-			int64_t spent_ns = cpu_time_ns() - before_ns;
+			int64_t spent_ns = thread_cpu_ns() - before_ns;
 			runtimes->dumps.left_ns -= process->is_target
 							   ? spent_ns
 							   : LESSER(spent_ns, DUMP_SAVINGS_NS / 2);

@@ -50,6 +50,8 @@ void collector_free(struct collector *collector)
 		return;
 	poller_stop(&collector->poller);
 	descriptors_release(&collector->descriptors);
+	blockers_release(&collector->blockers);
+	unread_release(&collector->unread);
 	jits_release(&collector->jits);
 	commands_release(&collector->commands);
 	cgroups_release(&collector->cgroups);
@@ -122,6 +124,9 @@ bool collector_work(struct collector *collector)
 			   monotonic_ns() >= deadline_ns;
 	}
 	poller_round(&collector->poller);
+	if (!has_more)
+		unread_look(&collector->unread, &collector->blockers,
+			    &collector->poller.target_pids, collector->output);
 	commands_save(&collector->commands, collector->output, now_ns);
 	counters_read_if_due(&collector->counters, now_ns);
 	if (now_ns >= collector->flushed_ns + FLUSH_NS) {
@@ -149,6 +154,7 @@ void collector_pause(struct collector *collector)
 		read_next_process(collector);
 	poller_stop(&collector->poller);
 	descriptors_release(&collector->descriptors);
+	unread_release(&collector->unread);
 	output_flush(collector->output);
 }
 
@@ -185,6 +191,11 @@ void collector_take_sample(void *receiver, struct sample *sample)
 	}
 	struct naming naming;
 	runtimes_name_sample(collector->runtimes, sample, is_target, &naming);
+	sample->blocker = (struct blocker){ BLOCKER_RUNTIME, naming.holder };
+	if (sample->kind == SAMPLE_POLLED)
+		blockers_find(&collector->blockers, sample, &collector->poller.target_pids);
+	collector->unread.cpu_samples +=
+		sample->kind == SAMPLE_CPU && is_target && sample->pid != getpid();
 	output_sample(collector->output, sample, &naming);
 }
 

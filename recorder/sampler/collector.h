@@ -12,6 +12,7 @@
 #include "recorder/sampler/jits.h"
 #include "recorder/sampler/objects.h"
 #include "recorder/sampler/poller.h"
+#include "recorder/sampler/unread.h"
 
 struct collector {
 	struct output *output;
@@ -22,6 +23,8 @@ struct collector {
 	struct descriptors descriptors;
 	struct counters counters;
 	struct poller poller;
+	struct blockers blockers;
+	struct unread_watch unread;
 	struct runtimes *runtimes; /* Borrowed; or NULL. */
 	int64_t resumed_ns, flushed_ns;
 	pid_vector unmapped; /* Processes whose mappings are still to be read; the last is next. */

@@ -139,14 +139,18 @@ void output_end_among_samples(struct output *output, enum record_type type)
 	end_record(output, &output->samples, type);
 }
 
-static void put_naming(struct output *output, uint32_t key, const struct naming *naming)
+static void put_naming(struct output *output, const struct sample *sample,
+		       const struct naming *naming)
 {
 	fields_put_number(&output->fields, naming->stack.depth);
 	for (size_t i = 0; i < naming->stack.depth; i++)
 		fields_put_number(&output->fields, naming->stack.frames[i]);
 	fields_put_text(&output->fields, ""); /* No global. */
-	const uint64_t numbers[] = { key, naming->low, naming->high, naming->holder };
-	put_numbers(output, numbers, naming->stack.depth ? ARRAY_SIZE(numbers) : 1);
+	const uint64_t numbers[] = { sample->key, naming->low, naming->high, sample->blocker.id,
+				     sample->blocker.kind };
+	put_numbers(output, numbers,
+		    naming->stack.depth || blocker_is_known(sample->blocker) ? ARRAY_SIZE(numbers)
+									     : 1);
 }
 
 void output_sample(struct output *output, const struct sample *sample, const struct naming *naming)
@@ -167,8 +171,8 @@ void output_sample(struct output *output, const struct sample *sample, const str
 		if (sample->known_registers >> i & 1)
 			fields_put_number(&output->fields, sample->registers[i]);
 	fields_put_bytes(&output->fields, sample->stack.data, sample->stack.length);
-	if (sample->key || naming->stack.depth)
-		put_naming(output, sample->key, naming);
+	if (sample->key || naming->stack.depth || blocker_is_known(sample->blocker))
+		put_naming(output, sample, naming);
 	end_record(output, &output->samples, RECORD_SAMPLE);
 }
 

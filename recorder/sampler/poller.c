@@ -12,11 +12,15 @@
 #define WARM_NS (3 * SECOND)
 #define COLD_INTERVAL_NS (250 * MILLISECOND)
 #define LONGEST_INTERVAL_NS (2 * SECOND)
+#define FIRST_REPEAT_NS (100 * MILLISECOND)
+#define REPEAT_SAVINGS_NS (2 * SECOND)
 
 enum {
 	CPU_PERCENT = 1,
 	SLOWER_WITH_KEYS = 5,
 	MAX_THREADS = 64 << 10,
+	MAX_REPEATS = 4096,
+	REPEAT_PRICE = 200, /* A repeat is earned by this many times its length. */
 	MAX_OPEN_FILES = 2048,
 	SCHEDSTAT_COUNTS = 3,
 };
@@ -45,6 +49,8 @@ void poller_stop(struct poller *poller)
 	list_release(&poller->others);
 	map_release(&poller->target_pids);
 	map_release(&poller->serials);
+	free(TAKE(poller->repeats.items));
+	poller->repeats.count = poller->repeats.capacity = 0;
 }
 
 static void add_thread(struct poller *poller, int32_t pid, int32_t tid, bool predates_us)
@@ -118,14 +124,66 @@ static uint64_t read_token(struct poller *poller, struct polled_thread *thread)
 	return token;
 }
 
-static void take(struct poller *poller, struct polled_thread *thread)
+static void close_token(struct poller *poller, struct polled_thread *thread)
+{
+	if (thread->fd >= 0) {
+		close(take_fd(&thread->fd));
+		poller->spare_fds++;
+	}
+}
+
+/* Returns whether the receiver wants another sample of this wait. */
+static bool take(struct poller *poller, struct polled_thread *thread, bool is_repeated)
 {
 	SCOPED(snapshot_release) struct snapshot snapshot;
 	if (!snapshot_take(&snapshot, thread->pid, thread->tid) ||
 	    read_token(poller, thread) != thread->token)
-		return;
+		return false;
 	thread->is_taken = true;
+	snapshot.sample.is_repeated = is_repeated;
 	poller->deliver(poller->receiver, &snapshot.sample);
+	return snapshot.sample.is_unsettled;
+}
+
+static void take_first(struct poller *poller, struct polled_thread *thread)
+{
+	if (take(poller, thread, false) && poller->repeats.count < MAX_REPEATS)
+		VECTOR_PUSH(&poller->repeats,
+			    (struct repeat){ thread->pid, thread->tid, thread->token,
+					     monotonic_ns() + FIRST_REPEAT_NS, FIRST_REPEAT_NS });
+}
+
+/* False once no more samples of it are wanted. Most waits have ended by the first repeat. */
+static bool take_again(struct poller *poller, struct repeat *repeat, int64_t now_ns)
+{
+	struct polled_thread thread = { repeat->pid, repeat->tid, .fd = -1,
+					.token = repeat->token };
+	bool is_wanted =
+		read_token(poller, &thread) == repeat->token && take(poller, &thread, true);
+	close_token(poller, &thread);
+	repeat->delay_ns *= 2;
+	repeat->due_ns = now_ns + repeat->delay_ns;
+	return is_wanted;
+}
+
+/* These have a share of their own, since a lap of a large target can take seconds. */
+static void take_repeats(struct poller *poller, int64_t now_ns)
+{
+	size_t kept = 0;
+	VECTOR_EACH(repeat, &poller->repeats) {
+		bool stays = true;
+		if (repeat->due_ns <= now_ns &&
+		    poller->repeats_paid_ns < now_ns + REPEAT_SAVINGS_NS) {
+			int64_t before_ns = thread_cpu_ns();
+			stays = take_again(poller, repeat, now_ns);
+			poller->repeats_paid_ns =
+				GREATER(poller->repeats_paid_ns, now_ns) +
+				LESSER(thread_cpu_ns() - before_ns, MILLISECOND) * REPEAT_PRICE;
+		}
+		if (stays)
+			poller->repeats.items[kept++] = *repeat;
+	}
+	poller->repeats.count = kept;
 }
 
 /* False, with its file closed, if the thread is gone. */
@@ -137,10 +195,7 @@ static bool renew_token(struct poller *poller, struct polled_thread *thread)
 		return true;
 	if (is_known)
 		map_remove(&poller->serials, thread->tid);
-	if (thread->fd >= 0) {
-		close(take_fd(&thread->fd));
-		poller->spare_fds++;
-	}
+	close_token(poller, thread);
 	return false;
 }
 
@@ -155,7 +210,7 @@ bool poller_greet(struct poller *poller, int64_t deadline_ns)
 		if (!renew_token(poller, &thread))
 			continue;
 		if (thread.predates_us)
-			take(poller, &thread);
+			take_first(poller, &thread);
 		bool in_target = poller_is_target(poller, thread.pid);
 		thread.warm_until_ns = now_ns + (in_target || !thread.is_taken ? WARM_NS : 0);
 		thread.due_ns = now_ns + LEAST_ROUND_NS;
@@ -175,7 +230,7 @@ static bool poll_thread(struct poller *poller, struct polled_thread *thread, int
 		thread->is_taken = false;
 		thread->warm_until_ns = now_ns + WARM_NS;
 	} else if (!thread->is_taken) {
-		take(poller, thread);
+		take_first(poller, thread);
 	}
 	int64_t cold_ns = now_ns - thread->warm_until_ns;
 	if (cold_ns > 0)
@@ -218,4 +273,5 @@ void poller_round(struct poller *poller)
 	/* Time spent preempted is charged too, so the debt is limited. */
 	credit_ns -= monotonic_ns() - now_ns;
 	poller->credit_ns = GREATER(credit_ns, -FULL_CREDIT_NS / 10);
+	take_repeats(poller, now_ns);
 }

@@ -20,6 +20,13 @@ struct thread_list {
 	size_t next;
 };
 
+/* A wait of which the receiver wants another sample. */
+struct repeat {
+	int32_t pid, tid;
+	uint64_t token;
+	int64_t due_ns, delay_ns;
+};
+
 struct poller {
 	sample_receiver *deliver;
 	void *receiver;
@@ -31,6 +38,8 @@ struct poller {
 	struct thread_list arrivals, targets, others;
 	size_t spare_fds;
 	int64_t round_ns, credit_ns;
+	VECTOR(struct repeat) repeats;
+	int64_t repeats_paid_ns; /* When those taken so far will have been earned. */
 };
 
 /* The recorder's children count as the target too. */

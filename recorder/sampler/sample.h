@@ -42,6 +42,13 @@ struct sample {
 	uint64_t known_registers; /* A REGISTER_BIT() for each. */
 	uint64_t registers[SAMPLE_REGISTERS];
 	struct span stack;
+	struct blocker blocker;
+
+	/* The rest is only for SAMPLE_POLLED, and is not saved. */
+	long call; /* The system call's number, or -1. */
+	uint64_t second_argument, third_argument;
+	bool is_repeated;  /* This wait has been sampled before. */
+	bool is_unsettled; /* The receiver asks for another sample of it, later. */
 };
 
 typedef void sample_receiver(void *receiver, struct sample *sample);

@@ -29,8 +29,12 @@ static bool read_registers(struct sample *sample)
 	}
 	if (count != WORDS_IN_CALL && count != WORDS_OUTSIDE_CALL)
 		return false;
-	if (count == WORDS_IN_CALL)
+	sample->call = (long)words[0];
+	if (count == WORDS_IN_CALL) {
 		sample->first_argument = words[1];
+		sample->second_argument = words[2];
+		sample->third_argument = words[3];
+	}
 	sample->registers[REGISTER_STACK] = words[count - 2];
 	sample->registers[REGISTER_PC] = words[count - 1];
 	if (HAS_USER_STACKS && words[count - 1])

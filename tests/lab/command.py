@@ -16,7 +16,7 @@ from lab.score import Score
 from lab.tail import Tail
 from lab.tail_score import TailScore
 
-GROUPS = ("synthetic", "real", "tail", "runtimes")
+GROUPS = ("synthetic", "real", "tail", "runtimes", "hangs")
 
 
 def cases_of(group):

@@ -124,6 +124,6 @@ def test_many_short_steps_are_named_by_an_example(data):
 
 def test_a_deadlock_lists_the_waits_with_their_stacks(data):
     report = recorded(data, "deadlock", STRETCH)
-    assert report.verdict == "stopped" and "looks like a deadlock" in report.text, report
+    assert report.verdict == "stopped" and "This is a deadlock" in report.first["summary"], report
     assert {report.name(wait["from"]) for wait in report.first["waits"]} == {"debit", "credit"}
     assert all("transfer_forever" in wait["stack"] for wait in report.first["waits"]), report

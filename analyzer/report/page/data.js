@@ -14,8 +14,8 @@
  *   stack: StackIndex}} Limit
  * @typedef {{name: string, size: number, running: number, runnable: number}} Group
  * @typedef {{group: string, waiting: number, size: number, call: ?string, stack: StackIndex}} Queue
- * @typedef {Period & {thread: Actor, holder: ?Actor, earlier: boolean, lock: boolean,
- *   words: TextIndex, trail: TextIndex, stack: StackIndex}} Stuck
+ * @typedef {Period & {thread: ?Actor, tasks: ?string, earlier: boolean, moving: boolean,
+ *   cycle: boolean, words: TextIndex, trail: TextIndex, stack: StackIndex}} Stuck
  * @typedef {{events: number, switches: number, wakeups: number, lost: number,
  *   observed: number}} Trace
  * @typedef {Period & {limits: Limit[], groups: Group[], queue: ?Queue, peer: ?string,

@@ -1,6 +1,7 @@
 /* What each verdict rests on. */
 #include "analyzer/report/page/data.h"
 #include "analyzer/report/words/hosts.h"
+#include "analyzer/report/words/stuck.h"
 
 enum {
 	MOST_LIMITS = 8,
@@ -63,18 +64,19 @@ static json_t *queue_of(struct tables *tables, const struct graph *graph, const 
 			 "stack", tables_stack(tables, queue->where.frames));
 }
 
-static json_t *stuck_of(struct tables *tables, const struct graph *graph, const struct stuck *stuck)
+static json_t *stuck_of(struct tables *tables, const struct graph *graph, const struct stop *stop,
+			const struct stuck *stuck)
 {
 	struct location where = location_of_stuck(graph, stuck);
 	return json_pack(
-		"{so so sI sI sb sb si si si}", "thread",
-		page_actor(tables, graph->timeline, actor_of_thread(stuck->thread)), "holder",
-		stuck->holder == NO_INDEX
-			? json_null()
-			: page_actor(tables, graph->timeline, actor_of_thread(stuck->holder)),
+		"{so so sI sI sb sb sb si si si}", "thread",
+		stuck->task ? json_null()
+			    : page_actor(tables, graph->timeline, actor_of_thread(stuck->thread)),
+		"tasks",
+		page_words(stuck->task ? stuck_name(graph, stuck, stuck_count(stuck)) : NULL),
 		"from", WIDE(stuck->time.start_ns), "to", WIDE(stuck->time.end_ns), "earlier",
-		stuck->began_unseen, "lock", stuck->is_at_lock, "words",
-		tables_words(tables, words_wait(stuck->wait, &where)), "trail",
+		stuck->began_unseen, "moving", stuck->is_moving, "cycle", stuck->in_cycle, "words",
+		tables_words(tables, stuck_wait(graph, stop, stuck)), "trail",
 		tables_words(tables, words_trail(&where, TRAIL_FRAMES)), "stack",
 		tables_stack(tables, where.frames));
 }
@@ -83,7 +85,7 @@ static json_t *stop_of(struct tables *tables, const struct graph *graph, const s
 {
 	json_t *list = json_array();
 	for (size_t i = 0; i < LESSER(stop->stuck.count, MOST_STUCK); i++)
-		json_array_append_new(list, stuck_of(tables, graph, &stop->stuck.items[i]));
+		json_array_append_new(list, stuck_of(tables, graph, stop, &stop->stuck.items[i]));
 	return json_pack("{so sI}", "threads", list, "count", WIDE(stop->stuck.count));
 }
 

@@ -37,16 +37,16 @@ function limitRow(report, limit) {
  */
 function stuckRow(report, stuck) {
   const since = stuck.earlier ? 'before the recording' : showInstant(stuck.from, 1e6);
-  const words = [report.text(stuck.words) || 'Not known: the wait has no stack.',
-    stuck.holder && element('b', {}, `, held by ${report.nameOf(stuck.holder)}`),
+  const words = [report.text(stuck.words), stuck.cycle && element('b', {}, ' (in the cycle)'),
     stuck.trail >= 0 && element('code', {}, `at ${report.text(stuck.trail)}`)];
   const stack = report.stacks(['Its stack', stuck.stack]);
   return [
-    element('b', {}, report.nameOf(stuck.thread)),
+    element('b', {}, stuck.thread ? report.nameOf(stuck.thread) : stuck.tasks),
     stack ? element('details', {}, element('summary', {}, ...words), stack)
       : element('div', {}, ...words),
-    element('span', {}, since, element('br', {}), element('span', {class: 'quiet'},
-      `${stuck.earlier ? 'over' : 'for'} ${showTime(stuck.to - stuck.from)}`)),
+    stuck.moving ? 'not stuck'
+      : element('span', {}, since, element('br', {}), element('span', {class: 'quiet'},
+        `${stuck.earlier ? 'over' : 'for'} ${showTime(stuck.to - stuck.from)}`)),
   ];
 }
 
@@ -130,8 +130,8 @@ function timelineButton({address, data: {chart}}, {verdict, phased, evidence}) {
 function evidenceOf(report, finding) {
   const {sampled, inferred} = finding.evidence;
   return element('div', {class: 'evidence'}, element('h3', {}, 'Evidence'),
-    ...(finding.verdict === 'stopped' ? stopEvidence(report, finding.evidence)
-      : pathEvidence(report, finding)),
+    ...(finding.evidence.stop.count > 0 ? stopEvidence(report, finding.evidence) : []),
+    ...(finding.verdict === 'stopped' ? [] : pathEvidence(report, finding)),
     ...finding.notes.map(note => element('p', {}, note)),
     finding.outlook && element('p', {}, finding.outlook),
     sampled + inferred > 0 && aside(

@@ -1,6 +1,7 @@
 /* What to change, what that is worth, and which command to run next. */
 #include "analyzer/findings/services.h"
 #include "analyzer/report/words/hosts.h"
+#include "analyzer/report/words/stuck.h"
 
 static char *advice_for_refusal(const struct result *result)
 {
@@ -17,11 +18,14 @@ static char *advice_for_refusal(const struct result *result)
 char *words_advice(const struct result *result, const struct finding *finding)
 {
 	const struct limit *top = finding->limits.items;
+	if (finding->stop.stuck.count)
+		return stuck_advice(&finding->stop);
 	if (finding->fixes.count)
 		return words_fix(result, finding, finding->lead ?: finding->fixes.items);
 	switch (finding->verdict) {
 	case VERDICT_LIMITED:
 	case VERDICT_SERIALISED:
+	case VERDICT_STOPPED:
 		break;
 	case VERDICT_OUTSIDE:
 		if (limit_awaits_clients(top))
@@ -35,15 +39,6 @@ char *words_advice(const struct result *result, const struct finding *finding)
 				       "otherwise record it under more load."
 				     : "Record while it is under load. If it was, it may be stuck: "
 				       "a trace cannot tell a deadlock from having nothing to do.");
-	case VERDICT_STOPPED:
-		if (finding->stop.locks)
-			return text_copy(finding->stop.locks > 1
-						 ? "Find who holds each lock, and take them in one "
-						   "order everywhere."
-						 : "Find who holds the lock, and what that thread "
-						   "is waiting for.");
-		return text_copy("If there was still work to do, see where each one waits. If not, "
-				 "nothing is wrong.");
 	case VERDICT_UNDECIDED:
 		return advice_for_refusal(result);
 	}

@@ -2,6 +2,7 @@
 #include "analyzer/findings/services.h"
 #include "analyzer/report/words/fixes.h"
 #include "analyzer/report/words/hosts.h"
+#include "analyzer/report/words/stuck.h"
 
 #define RUNNER_UP_SHARE 0.25
 
@@ -30,28 +31,6 @@ static char *summarise_refusal(const struct result *result)
 				 "tell how long threads ran or waited.");
 	return text_copy("The trace has no scheduler events at all. Others, such as CPU samples, "
 			 "do not show what threads wait for.");
-}
-
-static char *summarise_stop(const struct graph *graph, const struct finding *finding)
-{
-	const struct stop *stop = &finding->stop;
-	AUTO(free) char *names = words_list(graph, &finding->members, 3);
-	char *text = text_format("%s stopped: %s thread%s waited ", names,
-				 show_count(stop->stuck.count).text, plural(stop->stuck.count));
-	if (finding->span.start_ns - graph->timeline->from_ns < MILLISECOND)
-		text_append(&text, "throughout");
-	else
-		text_append(&text, "from %.2f s to the end", to_seconds(finding->span.start_ns));
-	text_append(&text, ", and nothing woke %s. ", stop->stuck.count == 1 ? "it" : "them");
-	if (stop->locks > 1)
-		text_append(&text, "%zu are waiting for locks, which looks like a deadlock.",
-			    stop->locked);
-	else if (stop->locks)
-		text_append(&text, "%s waiting for a lock that its holder has not let go.",
-			    stop->locked > 1 ? "Several are" : "One is");
-	else
-		text_append(&text, "A trace cannot tell a deadlock from load that ended.");
-	return text;
 }
 
 static void mention_shares(const struct graph *graph, const struct finding *finding, char **text)
@@ -168,7 +147,7 @@ char *words_summary(const struct result *result, const struct finding *finding)
 	if (result->refusal)
 		return summarise_refusal(result);
 	if (finding->verdict == VERDICT_STOPPED)
-		return summarise_stop(result->graph, finding);
+		return stuck_summary(result->graph, finding);
 	if (!finding->limits.count)
 		return text_copy(finding->members.count
 					 ? "These threads never ran while the recorder could see."

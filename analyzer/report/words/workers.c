@@ -157,8 +157,10 @@ static char *trouble_with_lock(const struct graph *graph, const struct finding *
 	struct lock_words lock = words_for_lock(fix, finding);
 	AUTO(free)
 	char *object = words_object(finding->queue.wait ? &finding->queue.where : &fix->where);
-	char *text = text_format("%s %s take turns at %s", group->title,
-				 noun_for(graph, crew->vertex, 2), lock.name);
+	char *text = group->threads.count == 1 && !crew->is_of_tasks
+			     ? text_format("%s waits its turn at %s", group->title, lock.name)
+			     : text_format("%s %s take turns at %s", group->title,
+					   noun_for(graph, crew->vertex, 2), lock.name);
 	if (object && !crew->interpreter && (finding->queue.wait || lock.change) &&
 	    !text_starts_with(object, "0x"))
 		text_append(&text, ", %s", object);

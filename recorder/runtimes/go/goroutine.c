@@ -185,6 +185,8 @@ void goroutine_update(struct go_program *program, struct goroutine *goroutine, s
 	bool is_on_thread = g.status == STATUS_RUNNING || g.status == STATUS_SYSCALL;
 	if (g.fingerprint == goroutine->fingerprint && !is_on_thread)
 		return;
+	if (goroutine_is_queued(goroutine))
+		map_set(&program->left, goroutine->at.objects[0], 0);
 	bool is_settled = false;
 	for (int i = 0; i < ATTEMPTS && !is_settled; i++) {
 		is_settled = !identify(program, goroutine, &g);

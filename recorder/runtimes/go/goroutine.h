@@ -69,12 +69,19 @@ struct goroutine {
 	bool starts_in_library, is_worker, is_in_request;
 	int64_t born_ns; /* 0 unless that was seen. */
 	int64_t moved_ns;
+	int64_t still_ns;    /* Since when the queue that it is in has not moved; or 0. */
 	uint32_t rare_until; /* A pass of the hot set's scan. */
 	uint64_t received_from;
 	uint32_t times_received;
 	struct go_position at;
 	uint32_t queue, holds;
 };
+
+static inline bool goroutine_is_queued(const struct goroutine *goroutine)
+{
+	enum task_state state = goroutine->at.state;
+	return state == TASK_LOCK || state == TASK_SEND || state == TASK_POOL;
+}
 
 /* False unless those bytes, from that address, are a g. */
 bool go_g_parse(const struct go_program *program, uint64_t address, const uint8_t *bytes,

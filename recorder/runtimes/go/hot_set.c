@@ -49,12 +49,6 @@ static void evict(struct go_hot_set *hot, size_t index)
 	map_remove(&hot->by_address, address);
 }
 
-static bool is_queued(const struct goroutine *goroutine)
-{
-	enum task_state state = goroutine->at.state;
-	return state == TASK_LOCK || state == TASK_SEND || state == TASK_POOL;
-}
-
 static bool must_stay(const struct go_hot_set *hot, const struct goroutine *goroutine)
 {
 	return goroutine->holds || goroutine->rare_until > hot->pass;
@@ -159,7 +153,7 @@ static void scan_one(struct go_program *program, uint64_t address, const struct 
 	goroutine->rare_until = hot->pass + 2;
 	/* If this one is in a queue, so are the others of its kind. */
 	goroutine_update(program, goroutine, *g);
-	if (is_queued(goroutine))
+	if (goroutine_is_queued(goroutine))
 		map_set(&hot->queueing_kinds, kind, 1);
 }
 
@@ -192,7 +186,7 @@ static void scan(struct go_program *program, struct pages *pages, struct go_slic
 static bool has_cooled(const struct go_program *program, const struct goroutine *goroutine)
 {
 	if (goroutine->is_listed && (must_stay(&program->hot, goroutine) ||
-				     goroutine->is_in_request || is_queued(goroutine)))
+				     goroutine->is_in_request || goroutine_is_queued(goroutine)))
 		return false;
 	return program->now_ns - goroutine->moved_ns > COOLING_NS;
 }

@@ -14,7 +14,8 @@ struct go_program {
 	struct go_flows flows;
 	struct go_traces traces;
 	struct go_hot_set hot;
-	int64_t now_ns; /* Of this dump. */
+	int64_t now_ns;  /* Of this dump. */
+	struct map left; /* The locks, channels and pools that a waiter has left since the last. */
 };
 
 void go_name_sample(struct go_program *program, const struct sample *sample, struct naming *naming);

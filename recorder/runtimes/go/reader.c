@@ -157,6 +157,19 @@ static void mark_requests(struct go_program *program)
 	}
 }
 
+/* A goroutine far back in a long queue does not move either, but those in front of it do. */
+static void mark_standstills(struct go_program *program)
+{
+	VECTOR_EACH(goroutine, &program->hot.goroutines) {
+		if (!goroutine_is_queued(goroutine))
+			goroutine->still_ns = 0;
+		else if (!goroutine->still_ns || goroutine->moved_ns == program->now_ns ||
+			 map_get(&program->left, goroutine->at.objects[0]) != NO_INDEX)
+			goroutine->still_ns = program->now_ns;
+	}
+	map_release(&program->left);
+}
+
 /* Of the requests that wait for one of net/http's connections, one for each dial waits for that. */
 static size_t count_dials(const struct go_program *program)
 {
@@ -181,6 +194,9 @@ static void add_task(const struct go_program *program, const struct goroutine *g
 	}
 	uint32_t flags = (goroutine->holds ? TASK_IS_PRESUMED : 0) |
 			 (goroutine->is_in_request ? TASK_IN_REQUEST : 0);
+	if (goroutine->still_ns &&
+	    program->now_ns - goroutine->still_ns >= TASK_STILL_MS * MILLISECOND)
+		flags |= TASK_STANDS_STILL;
 	struct dumped_task task = { at->tid, at->state, goroutine->queue, goroutine->holds,
 				    .flags = flags };
 	if (at->pool_limit && *dials) {
@@ -198,6 +214,7 @@ static void dump_program(void *state, struct dump *dump)
 	program->now_ns = dump->start_ns;
 	go_hot_set_update(program);
 	mark_requests(program);
+	mark_standstills(program);
 	go_find_holders(program);
 	dump->is_partial = program->hot.is_partial || remote_is_spent(program->remote);
 	size_t dials = count_dials(program);

@@ -1,0 +1,367 @@
+#include "analyzer/report/words/stuck.h"
+
+const char *snag_name(enum snag snag)
+{
+	static const char *const names[] = {
+		[SNAG_LOCK] = "lock",     [SNAG_SUSPENDED] = "suspended", [SNAG_FULL] = "reader",
+		[SNAG_UNREAD] = "unread", [SNAG_QUEUE] = "queue",         [SNAG_POOL] = "task",
+		[SNAG_ANSWER] = "answer", [SNAG_JOIN] = "thread",         [SNAG_CHILD] = "child",
+	};
+	return names[snag];
+}
+
+static const struct stuck *next_of(const struct stop *stop, const struct stuck *stuck)
+{
+	return stuck->next == NO_INDEX ? NULL : &stop->stuck.items[stuck->next];
+}
+
+char *stuck_name(const struct graph *graph, const struct stuck *stuck, size_t alike)
+{
+	const struct vertex *group = graph_vertex(graph, stuck->group);
+	if (stuck->task) {
+		AUTO(free)
+		char *program = graph_name_at(graph, group,
+					      graph_program_of(graph, stuck->group) ?: group->name);
+		return alike == 1 ? text_format("a goroutine of %s", program)
+				  : text_format("%s goroutines of %s", show_count(alike).text,
+						program);
+	}
+	const struct thread *thread = &graph->timeline->threads.items[stuck->thread];
+	AUTO(free)
+	char *name = timeline_name_on(graph->timeline, thread->host,
+				      alike > 1 ? group->name : thread->name);
+	if (alike > 1)
+		return text_format("%s threads of %s", show_count(alike).text, name);
+	return text_format("%s (%s %d)", name,
+			   timeline_pid_of(graph->timeline, thread) == thread->tid ? "pid" : "tid",
+			   thread->tid);
+}
+
+static char *name_holder(const struct graph *graph, const struct stop *stop,
+			 const struct stuck *stuck)
+{
+	const struct stuck *holder = next_of(stop, stuck);
+	if (holder == stuck && !stuck->task)
+		return text_copy(stuck->is_presumed ? "its own process" : "itself");
+	if (holder && stuck->snag == SNAG_CHILD) {
+		const struct thread *thread = &graph->timeline->threads.items[holder->thread];
+		return text_format("%s (pid %d)", timeline_program_of(graph->timeline, thread),
+				   timeline_pid_of(graph->timeline, thread));
+	}
+	return holder ? stuck_name(graph, holder, stuck_count(holder)) : NULL;
+}
+
+static char *wait_at_lock(const struct graph *graph, const struct stuck *stuck, const char *holder)
+{
+	struct location where = location_of_stuck(graph, stuck);
+	AUTO(free) char *object = words_object(&where);
+	bool is_file = stuck->wait && cause_is(stuck->wait->cause.name, "lock.file");
+	char *text;
+	/* A runtime parks each thread at an address of its own, which is not the lock's. */
+	if (stuck->wait && cause_is(stuck->wait->cause.name, CAUSE_NAME_OF_GIL))
+		text = text_copy("for the GIL");
+	else if (!object || (!is_file && stacks_language(graph->waits->stacks, stuck->stack)))
+		text = text_format("for a %s", is_file ? "file lock" : "lock");
+	else
+		text = text_format("for the lock %s%s", is_file ? "on " : "", object);
+	if (holder)
+		text_append(&text, ", %sheld by %s", stuck->task ? "presumably " : "", holder);
+	else if (stuck->blocker.kind == BLOCKER_ABANDONED)
+		text_append(&text, ", taken by thread %d, which is gone", stuck->blocker.id);
+	return text;
+}
+
+static const char *full_thing(const struct stuck *stuck)
+{
+	const char *cause = stuck->wait->cause.name;
+	return cause_is(cause, "pipe.")       ? "pipe"
+	       : cause_is(cause, "socket.")   ? "socket"
+	       : cause_is(cause, "terminal.") ? "terminal"
+					      : "pipe or socket";
+}
+
+static char *wait_of_any_kind(const struct graph *graph, const struct stuck *stuck)
+{
+	static const char *const tasks[TASK_STATE_COUNT] = {
+		[TASK_ON_THREAD] = "in a system call",
+		[TASK_RUNNABLE] = "for a thread",
+		[TASK_LOCK] = "for a lock",
+		[TASK_SEND] = "to send to a channel",
+		[TASK_RECEIVE] = "to receive from a channel",
+		[TASK_POOL] = "for a connection from a pool",
+		[TASK_NETWORK] = "for the network",
+		[TASK_SLEEP] = "for a timer",
+		[TASK_COLLECTOR] = "for the collector",
+		[TASK_OTHER] = "at a condition or a WaitGroup",
+	};
+	if (stuck->task)
+		return text_copy(tasks[stuck->task->state]);
+	if (!stuck->wait)
+		return text_copy("on the CPU");
+	struct location where = location_of_stuck(graph, stuck);
+	/* Only a lock's address is worth knowing. */
+	where.site = stuck->site.symbol || stuck->site.file ? where.site : NULL;
+	AUTO(free) char *call = words_wait(stuck->wait, &where);
+	return call ? text_format("in %s", call) : text_copy("at a place that has no stack");
+}
+
+char *stuck_wait(const struct graph *graph, const struct stop *stop, const struct stuck *stuck)
+{
+	AUTO(free) char *holder = name_holder(graph, stop, stuck);
+	switch (stuck->snag) {
+	case SNAG_LOCK:
+		return wait_at_lock(graph, stuck, holder);
+	case SNAG_SUSPENDED:
+		return text_copy(stuck->wait->cause.words);
+	case SNAG_FULL:
+		return text_format("to write to a full %s%s%s", full_thing(stuck),
+				   holder ? ", whose reader is " : "", holder ?: "");
+	case SNAG_UNREAD:
+		return text_format("for an answer from %s, which has not read the request",
+				   holder ?: "a server");
+	case SNAG_ANSWER:
+		return text_format("for an answer from %s",
+				   holder ?: "a server that the recording does not show");
+	case SNAG_POOL:
+		return text_copy("within a pool's task, for the result of another task");
+	case SNAG_JOIN:
+		return text_format("for %s to end", holder ?: "a thread");
+	case SNAG_CHILD:
+		return holder ? text_format("for %s to exit", holder)
+			      : text_copy("for a child to exit");
+	case SNAG_QUEUE:
+	case SNAG_NONE:
+		break;
+	}
+	return wait_of_any_kind(graph, stuck);
+}
+
+char *stuck_sentence(const struct graph *graph, const struct stop *stop, const struct stuck *stuck,
+		     size_t alike)
+{
+	AUTO(free) char *name = stuck_name(graph, stuck, alike);
+	AUTO(free) char *wait = stuck_wait(graph, stop, stuck);
+	bool is_one = alike == 1;
+	if (stuck->is_moving)
+		return text_format(stuck->task ? "%s %s waiting %s"
+					       : "%s %s not stuck; it was last %s",
+				   name, is_one ? "is" : "are", wait);
+	AUTO(free)
+	char *since = stuck->began_unseen
+			      ? text_copy("throughout")
+			      : text_format("since %.2f s", to_seconds(stuck->time.start_ns));
+	const char *verb = is_one ? "has" : "have";
+	return stuck->snag == SNAG_SUSPENDED
+		       ? text_format("%s %s been %s %s", name, verb, wait, since)
+		       : text_format("%s %s waited %s %s", name, verb, since, wait);
+}
+
+enum trouble {
+	TROUBLE_DEADLOCK,
+	TROUBLE_OWN_LOCK,
+	TROUBLE_PIPE_DEADLOCK,
+	TROUBLE_ABANDONED,
+	TROUBLE_SIGNAL,
+	TROUBLE_DEBUGGER,
+	TROUBLE_FROZEN,
+	TROUBLE_HOLDER_BLOCKED,
+	TROUBLE_HOLDER_MOVED_ON,
+	TROUBLE_LOCKS,
+	TROUBLE_LOCK,
+	TROUBLE_FULL,
+	TROUBLE_UNREAD,
+	TROUBLE_QUEUE,
+	TROUBLE_POOL,
+	TROUBLE_SERVER,
+	TROUBLE_UNANSWERED,
+	TROUBLE_UNKNOWN,
+};
+
+static const struct {
+	const char *diagnosis, *advice;
+} troubles[] = {
+	[TROUBLE_DEADLOCK] = { "each waits for the next, in a cycle.",
+			       "Break the cycle: take these locks in one order everywhere, and "
+			       "hold none while waiting for a thread or a process that needs it." },
+	[TROUBLE_OWN_LOCK] = { "a thread waits for a lock that it holds itself.",
+			       "Find where it took that lock before: further out in this stack, or "
+			       "on a path that forgot to unlock." },
+	[TROUBLE_PIPE_DEADLOCK] = { "the one that should read is itself waiting for the writer.",
+				    "Read while the other side writes, and not only afterwards; "
+				    "and close the ends that a process does not use." },
+	[TROUBLE_ABANDONED] = { "The lock's holder is gone, so nothing will ever release it.",
+				"Find the path on which a thread ends without unlocking, or a fork "
+				"while another thread had the lock." },
+	[TROUBLE_SIGNAL] = { "A process is stopped by a signal.",
+			     "Continue it with kill -CONT, and find what stopped it: SIGSTOP, "
+			     "Ctrl-Z, or a background job's use of its terminal." },
+	[TROUBLE_DEBUGGER] = { "A debugger or a tracer has stopped it.",
+			       "Continue or detach the tracer, which TracerPid in /proc/PID/status "
+			       "names." },
+	[TROUBLE_FROZEN] = { "Its cgroup is frozen.",
+			     "Thaw the cgroup, or unpause its container." },
+	[TROUBLE_HOLDER_BLOCKED] = { "The lock's holder is itself blocked, and has not let go.",
+				     "Do not hold the lock across the holder's wait, or give that "
+				     "wait a timeout. If it is meant to be long, record for "
+				     "longer." },
+	[TROUBLE_HOLDER_MOVED_ON] = { "The lock's holder goes on running, yet does not let go.",
+				      "See whether the holder is retrying something with the lock "
+				      "held, or took a path that forgot to unlock." },
+	[TROUBLE_LOCKS] = { "They wait at several locks, which looks like a deadlock, but the "
+			    "recording does not say who holds them.",
+			    "See which lock each has taken on its way there, and take them in one "
+			    "order everywhere." },
+	[TROUBLE_LOCK] = { "A lock's holder has not let go, and the recording does not say who "
+			   "that is.",
+			   "Look for the holder among the threads that were set aside, and for a "
+			   "path that forgot to unlock." },
+	[TROUBLE_FULL] = { "What it writes is not being read.",
+			   "Find out why the other side does not read. If it need not, write "
+			   "elsewhere, or without blocking." },
+	[TROUBLE_UNREAD] = { "The server is not taking requests.",
+			     "See what the server is waiting for: 'whywait report -p PID' shows "
+			     "all its threads, from this same recording." },
+	[TROUBLE_QUEUE] = { "Requests wait in a queue that does not move.",
+			    "Find what should take from the channel or give back to the pool, and "
+			    "the path on which it does not." },
+	[TROUBLE_POOL] = { "Every worker of a pool waits for another task. If those tasks are "
+			   "queued for the same pool, this is a deadlock; the trace does not show "
+			   "the queue.",
+			   "Do not wait within a task for one on the same pool: chain them, or "
+			   "give the inner ones a pool of their own." },
+	[TROUBLE_SERVER] = { "", "See what keeps these threads from coming back for more, and give "
+				 "that wait a timeout." },
+	[TROUBLE_UNANSWERED] = { "A trace cannot tell a call that is never answered from a "
+				 "subscription or a long poll.",
+				 "If that answer is overdue, the program hangs there: look at the "
+				 "server, and give the call a timeout. A subscription or a long "
+				 "poll looks the same." },
+	[TROUBLE_UNKNOWN] = { "A trace cannot tell a deadlock from load that ended.",
+			      "If there was still work to do, see where each one waits. If not, "
+			      "nothing is wrong." },
+};
+
+/* The last that is stuck on the way from the first, or one in a cycle. */
+static const struct stuck *root_of(const struct stop *stop)
+{
+	const struct stuck *root = stop->stuck.items;
+	for (const struct stuck *next;
+	     !root->in_cycle && (next = next_of(stop, root)) && next->is_stuck && next > root;)
+		root = next;
+	return root;
+}
+
+static bool cycle_has(const struct stop *stop, const struct stuck *first, enum snag snag,
+		      bool *is_presumed_out)
+{
+	bool has = false;
+	const struct stuck *at = first;
+	do {
+		has |= at->snag == snag;
+		*is_presumed_out |= at->is_presumed;
+	} while ((at = next_of(stop, at)) != first);
+	return has;
+}
+
+static enum trouble trouble_with_lock(const struct stop *stop, const struct stuck *root)
+{
+	const struct stuck *holder = next_of(stop, root);
+	if (root->blocker.kind == BLOCKER_ABANDONED)
+		return TROUBLE_ABANDONED;
+	if (holder)
+		return holder->is_moving && !holder->task ? TROUBLE_HOLDER_MOVED_ON
+							  : TROUBLE_HOLDER_BLOCKED;
+	return stop->locks > 1 ? TROUBLE_LOCKS : TROUBLE_LOCK;
+}
+
+static enum trouble trouble_of(const struct stop *stop, bool *is_presumed_out)
+{
+	const struct stuck *root = root_of(stop);
+	if (root->in_cycle && !cycle_has(stop, root, SNAG_LOCK, is_presumed_out))
+		return TROUBLE_PIPE_DEADLOCK;
+	if (root->in_cycle)
+		return next_of(stop, root) == root && !root->task ? TROUBLE_OWN_LOCK
+								  : TROUBLE_DEADLOCK;
+	if (!root->is_stuck)
+		return stop->unread                ? TROUBLE_SERVER
+		       : root->snag == SNAG_ANSWER ? TROUBLE_UNANSWERED
+						   : TROUBLE_UNKNOWN;
+	switch (root->snag) {
+	case SNAG_LOCK:
+		return trouble_with_lock(stop, root);
+	case SNAG_SUSPENDED:
+		return strstr(root->wait->cause.words, "frozen")     ? TROUBLE_FROZEN
+		       : strstr(root->wait->cause.words, "debugger") ? TROUBLE_DEBUGGER
+								     : TROUBLE_SIGNAL;
+	case SNAG_FULL:
+		return TROUBLE_FULL;
+	case SNAG_UNREAD:
+		return stop->unread ? TROUBLE_SERVER : TROUBLE_UNREAD;
+	case SNAG_QUEUE:
+		return TROUBLE_QUEUE;
+	case SNAG_POOL:
+		return TROUBLE_POOL;
+	default:
+		return TROUBLE_UNKNOWN;
+	}
+}
+
+static void tell_who(const struct graph *graph, const struct finding *finding, char **text)
+{
+	const struct stop *stop = &finding->stop;
+	SCOPED(names_release) struct names labels = { 0 };
+	SCOPED(vector_release) index_vector distinct = { 0 };
+	VECTOR_EACH(member, &finding->members)
+		if (names_number(&labels, span_of(label_of(graph, *member))) == distinct.count)
+			VECTOR_PUSH(&distinct, *member);
+	AUTO(free) char *names = words_list(graph, &distinct, 3);
+	text_append(text, "%s stopped: ", names);
+	if (stop->threads)
+		text_append(text, "%s thread%s%s", show_count(stop->threads).text,
+			    plural(stop->threads), stop->tasks ? " and " : "");
+	if (stop->tasks)
+		text_append(text, "%s goroutine%s", show_count(stop->tasks).text,
+			    plural(stop->tasks));
+	if (finding->span.start_ns - graph->timeline->from_ns < MILLISECOND)
+		text_append(text, " waited throughout.");
+	else
+		text_append(text, " waited from %.2f s to the end.",
+			    to_seconds(finding->span.start_ns));
+}
+
+static void tell_unread(const struct graph *graph, const struct unread_connections *unread,
+			char **text)
+{
+	const struct timeline *timeline = graph->timeline;
+	const struct thread *leader =
+		&timeline->threads.items[timeline->processes.items[unread->process].leader];
+	AUTO(free) char *name = timeline_name_on(timeline, leader->host, leader->name);
+	text_append(text, "%s%s connection%s to %s", *text ? " " : "",
+		    show_count(unread->count).text, plural(unread->count), name);
+	if (unread->port)
+		text_append(text, ", port %d,", unread->port);
+	text_append(text, " lay unread, and it took none for at least %s.",
+		    show_duration(interval_ns(unread->time)).text);
+}
+
+char *stuck_summary(const struct graph *graph, const struct finding *finding)
+{
+	char *text = NULL;
+	bool is_presumed = false;
+	enum trouble trouble = trouble_of(&finding->stop, &is_presumed);
+	if (finding->members.count && trouble != TROUBLE_SERVER) {
+		tell_who(graph, finding, &text);
+		if (trouble <= TROUBLE_PIPE_DEADLOCK)
+			text_append(&text,
+				    " This %s a deadlock:", is_presumed ? "looks like" : "is");
+		text_append(&text, " %s", troubles[trouble].diagnosis);
+	}
+	if (finding->stop.unread)
+		tell_unread(graph, finding->stop.unread, &text);
+	return text;
+}
+
+char *stuck_advice(const struct stop *stop)
+{
+	return text_copy(troubles[trouble_of(stop, &(bool){ false })].advice);
+}

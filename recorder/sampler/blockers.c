@@ -1,0 +1,168 @@
+#include "recorder/sampler/blockers.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/syscall.h>
+
+#include "common/units.h"
+#include "recorder/runtimes/remote.h"
+#include "recorder/sampler/futexes.h"
+#include "recorder/sampler/openers.h"
+#include "recorder/tasks.h"
+
+enum {
+	SEARCH_PRICE = 200, /* A search is earned by this many times its length. */
+	MOST_GENERATIONS = 8,
+};
+#define SAVINGS_NS (100 * MILLISECOND * SEARCH_PRICE)
+
+enum need {
+	NEED_NOTHING,
+	NEED_LOCK,
+	NEED_ROOM,
+	NEED_DATA,
+};
+
+struct descriptor_wait {
+	enum need need;
+	int fd;
+};
+
+/* A call with a timeout is often a poll of its one descriptor. */
+static struct descriptor_wait wait_in_poll(const struct sample *sample)
+{
+	struct pollfd only;
+	if (sample->second_argument != 1 ||
+	    remote_from_kernel(NULL, sample->tid, sample->first_argument, &only, sizeof(only)) !=
+		    sizeof(only))
+		return (struct descriptor_wait){ 0 };
+	return (struct descriptor_wait){ only.events & POLLOUT ? NEED_ROOM : NEED_DATA, only.fd };
+}
+
+static struct descriptor_wait wait_of(const struct sample *sample)
+{
+	int fd = (int)sample->first_argument;
+	switch (sample->call) {
+	case SYS_flock:
+	case SYS_fcntl:
+		return (struct descriptor_wait){ NEED_LOCK, fd };
+	case SYS_write:
+	case SYS_writev:
+	case SYS_sendto:
+	case SYS_sendmsg:
+	case SYS_sendfile:
+		return (struct descriptor_wait){ NEED_ROOM, fd };
+	case SYS_read:
+	case SYS_readv:
+	case SYS_recvfrom:
+	case SYS_recvmsg:
+		return (struct descriptor_wait){ NEED_DATA, fd };
+#ifdef SYS_poll
+	case SYS_poll:
+#endif
+	case SYS_ppoll:
+		return wait_in_poll(sample);
+	default:
+		return (struct descriptor_wait){ 0 };
+	}
+}
+
+static struct blocker blocker_by_opener(enum blocker_kind kind, struct wanted_file file,
+					int32_t near)
+{
+	int32_t pid = openers_find(file, near);
+	return pid ? (struct blocker){ kind, pid } : NO_BLOCKER;
+}
+
+/* A server's end of a connection waits for data whenever its client has nothing to ask. */
+static struct blocker blocker_at_socket(struct socket_table *sockets, int32_t pid, uint64_t inode,
+					enum need need)
+{
+	socket_table_list(sockets, pid);
+	const struct listed_socket *own = socket_table_find(sockets, inode);
+	if (!own || own->listens || (need == NEED_DATA && socket_table_listener(sockets, own)))
+		return NO_BLOCKER;
+	const struct listed_socket *peer = socket_table_peer(sockets, own),
+				   *listener = peer ? socket_table_listener(sockets, peer) : NULL;
+	/* Of a pair of sockets, neither is the server's. */
+	if (need == NEED_DATA && !own->port && !listener)
+		return NO_BLOCKER;
+	struct blocker blocker = { .kind = need == NEED_ROOM          ? BLOCKER_READER
+					   : peer && peer->has_unread ? BLOCKER_UNREAD
+								      : BLOCKER_ANSWER };
+	uint32_t theirs = peer && peer->inode ? peer->inode : listener ? listener->inode : 0;
+	blocker.id = theirs ? openers_find((struct wanted_file){ .inode = theirs }, pid) : 0;
+	return blocker;
+}
+
+static struct blocker search(struct blockers *blockers, int32_t pid, const struct stat *status,
+			     enum need need)
+{
+	struct wanted_file file = { status->st_dev, status->st_ino,
+				    need == NEED_LOCK ? OPENED_AND_LOCKED : OPENED_TO_READ };
+	/* /proc/locks names the process that took a lock, which may have left it to another. */
+	if (need == NEED_LOCK)
+		return blocker_by_opener(BLOCKER_FILE_LOCK, file, pid);
+	return S_ISSOCK(status->st_mode)
+		       ? blocker_at_socket(&blockers->sockets, pid, status->st_ino, need)
+		       : blocker_by_opener(BLOCKER_READER, file, pid);
+}
+
+bool process_is_under(int32_t pid, const struct map *pids)
+{
+	struct task task;
+	for (int up = 0; map_get(pids, pid) == NO_INDEX; up++, pid = task.parent_pid)
+		if (up == MOST_GENERATIONS || !task_read(pid, pid, &task))
+			return false;
+	return true;
+}
+
+static void find_at_descriptor(struct blockers *blockers, struct sample *sample,
+			       const struct map *target_pids)
+{
+	struct descriptor_wait wait = wait_of(sample);
+	if (!wait.need)
+		return;
+	char link[64];
+	snprintf(link, sizeof(link), "/proc/%d/fd/%d", sample->tid, wait.fd);
+	struct stat status;
+	if (!descriptor_status(AT_FDCWD, link, &status) ||
+	    !(wait.need == NEED_LOCK || S_ISSOCK(status.st_mode) ||
+	      (wait.need == NEED_ROOM && S_ISFIFO(status.st_mode))))
+		return;
+	bool is_target = process_is_under(sample->pid, target_pids);
+	if (wait.need == NEED_DATA && !is_target)
+		return;
+	/* Most waits end before their second sample. */
+	sample->is_unsettled = true;
+	if (!sample->is_repeated || !blockers_may_search(blockers, is_target))
+		return;
+	int64_t before_ns = thread_cpu_ns();
+	sample->blocker = search(blockers, sample->pid, &status, wait.need);
+	blockers_charge(blockers, thread_cpu_ns() - before_ns);
+	sample->is_unsettled = blocker_is_known(sample->blocker);
+}
+
+void blockers_find(struct blockers *blockers, struct sample *sample, const struct map *target_pids)
+{
+	if (sample->call == SYS_futex && !sample->blocker.id)
+		sample->blocker = futex_blocker(sample);
+	/* A lock can pass from one thread to another while a third sleeps on. */
+	sample->is_unsettled = sample->blocker.id && sample->blocker.kind != BLOCKER_JOIN;
+	find_at_descriptor(blockers, sample, target_pids);
+}
+
+void blockers_release(struct blockers *blockers)
+{
+	socket_table_release(&blockers->sockets);
+}
+
+bool blockers_may_search(const struct blockers *blockers, bool is_target)
+{
+	return blockers->paid_ns < monotonic_ns() + SAVINGS_NS / (is_target ? 1 : 2);
+}
+
+void blockers_charge(struct blockers *blockers, int64_t cpu_ns)
+{
+	blockers->paid_ns = GREATER(blockers->paid_ns, monotonic_ns()) + cpu_ns * SEARCH_PRICE;
+}
