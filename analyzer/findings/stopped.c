@@ -119,7 +119,7 @@ static void list_stopped_flows(struct inquiry *inquiry)
 	index_vector chosen = { 0 };
 	VECTOR_EACH(stuck, &inquiry->search.all) {
 		if (stuck->task || stuck->is_moving || !is_stopped_core[stuck->group] ||
-		    !is_in_scope(flows, stuck->group))
+		    !is_in_scope(flows, stuck->group) || stuck_awaits_work(&inquiry->search, stuck))
 			continue;
 		VECTOR_PUSH(&chosen, stuck - inquiry->search.all.items);
 		inquiry->flow_stopped = true;

@@ -131,7 +131,7 @@ static void find_cycles(stuck_vector *all)
 }
 
 /* The holder may itself be waiting for a child, say, that is at work. A busy server proves less. */
-static bool holder_works(struct stuck_search *search, const struct stuck *waiter)
+bool stuck_awaits_work(struct stuck_search *search, const struct stuck *waiter)
 {
 	uint32_t at = waiter->next;
 	for (int i = 0; i < LONGEST_CHAIN && at != NO_INDEX; i++, at = search->all.items[at].next) {
@@ -179,7 +179,7 @@ static bool is_stuck_itself(struct stuck_search *search, const struct stuck *stu
 	    (stuck->next == NO_INDEX ||
 	     waker_group(stuck->wait) != search->all.items[stuck->next].group))
 		return false;
-	return !holder_works(search, stuck);
+	return !stuck_awaits_work(search, stuck);
 }
 
 /* A server that has one thread stuck may still answer, unless that is past all hope. */

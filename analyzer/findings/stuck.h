@@ -16,3 +16,5 @@ void stuck_search_release(struct stuck_search *search);
 uint32_t stuck_search_add(struct stuck_search *search, uint32_t thread);
 /* Adds whoever those wait for, and so on, and judges them all. */
 void stuck_search_finish(struct stuck_search *search);
+/* After that: whether its wait leads to a thread that is at work. */
+bool stuck_awaits_work(struct stuck_search *search, const struct stuck *waiter);
