@@ -11,6 +11,7 @@
 
 enum {
 	HIGHEST_TID = 4 << 20,
+	LOCK_PI_MONOTONIC = 13, /* FUTEX_LOCK_PI2, which headers before Linux 5.14 lack. */
 	CONTENDED = 2,
 	MUTEX_KIND_BITS = 0x3f3,
 	WRITE_LOCKED = 3,
@@ -50,7 +51,7 @@ static uint32_t owner_of(const struct sample *sample)
 	if (!peek(sample, address, &mutex, sizeof(mutex)))
 		return 0;
 	/* The kernel lays down the word of a robust lock, and of one that passes on priority. */
-	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2 ||
+	if (command == FUTEX_LOCK_PI || command == LOCK_PI_MONOTONIC ||
 	    (expected & FUTEX_WAITERS && mutex.lock == expected))
 		return mutex.lock & FUTEX_TID_MASK;
 	if (expected == WRITER_AWAITED)

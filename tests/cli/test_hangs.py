@@ -202,3 +202,11 @@ def test_a_scrub_keeps_the_holders_and_drops_the_port(tmp_path):
                        for path in (data, tmp_path / "scrubbed"))
     assert waits_of(scrubbed) == waits_of(plain) and "This is a deadlock" in first_screen(scrubbed)
     assert scrubbed.first["unread"] == plain.first["unread"] | {"port": None}
+
+
+def test_the_page_shows_holders_cycles_and_goroutines(page, tmp_path):
+    scene = cycle_with_a_bystander().goroutines(TASK_LOCK, STANDS_STILL, [5] * 10)
+    page.open(scene.save(tmp_path))
+    rows = [" ".join(row.text.split()) for row in page.all(".stuck tbody tr")]
+    assert "held by t102 (pid 102) (in the cycle)" in rows[0], rows
+    assert any(row.startswith("5 goroutines of t100 for a lock") for row in rows), rows
