@@ -26,7 +26,8 @@ class Hang(NamedTuple):
     def command(self, folder):
         """Builds the program in the folder, unless it is there."""
         source, program, build = {
-            "c": ("hangs.c", "hangs", ["gcc", "-g", "-pthread", "-o", folder / "hangs"]),
+            "c": ("hangs.c", "hangs",
+                  ["gcc", "-g", "-D_GNU_SOURCE", "-pthread", "-o", folder / "hangs"]),
             "go": ("hangs.go", "go-hangs", ["go", "build", "-o", folder / "go-hangs"]),
             "java": ("Hangs.java", "Hangs.class", ["javac", "-d", folder]),
             "python": ("hangs.py", "", None),

@@ -1,5 +1,4 @@
 /* hangs CASE: gets stuck in that way. Each stuck thread is in a function named for what it does. */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <pthread.h>
@@ -12,9 +11,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+// NOLINTBEGIN(*-avoid-non-const-global-variables): a report names a global lock by its symbol.
 static pthread_mutex_t accounts = PTHREAD_MUTEX_INITIALIZER, ledger = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t table = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_barrier_t both_hold;
+// NOLINTEND(*-avoid-non-const-global-variables)
 
 static void check(int is_fine)
 {
