@@ -11,10 +11,9 @@
 #include "recorder/tasks.h"
 
 enum {
-	SEARCH_PRICE = 200, /* A search is earned by this many times its length. */
 	MOST_GENERATIONS = 8,
 };
-#define SAVINGS_NS (100 * MILLISECOND * SEARCH_PRICE)
+#define ADVANCE_NS (100 * MILLISECOND)
 
 enum need {
 	NEED_NOTHING,
@@ -159,10 +158,11 @@ void blockers_release(struct blockers *blockers)
 
 bool blockers_may_search(const struct blockers *blockers, bool is_target)
 {
-	return blockers->paid_ns < monotonic_ns() + SAVINGS_NS / (is_target ? 1 : 2);
+	return allowance_remains(&blockers->searches, monotonic_ns(),
+				 ADVANCE_NS / (is_target ? 1 : 2));
 }
 
 void blockers_charge(struct blockers *blockers, int64_t cpu_ns)
 {
-	blockers->paid_ns = GREATER(blockers->paid_ns, monotonic_ns()) + cpu_ns * SEARCH_PRICE;
+	allowance_charge(&blockers->searches, monotonic_ns(), cpu_ns);
 }

@@ -4,13 +4,14 @@
  */
 #pragma once
 
+#include "recorder/sampler/allowance.h"
 #include "recorder/sampler/sample.h"
 #include "recorder/sampler/socket_table.h"
 
 /* Zeroed, it is ready. */
 struct blockers {
 	struct socket_table sockets;
-	int64_t paid_ns; /* When the searches so far will have been earned. */
+	struct allowance searches;
 };
 
 /* For a polled sample: sets its blocker, and whether a later look might tell more. */

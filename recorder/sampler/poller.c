@@ -13,14 +13,13 @@
 #define COLD_INTERVAL_NS (250 * MILLISECOND)
 #define LONGEST_INTERVAL_NS (2 * SECOND)
 #define FIRST_REPEAT_NS (100 * MILLISECOND)
-#define REPEAT_SAVINGS_NS (2 * SECOND)
+#define REPEAT_ADVANCE_NS (10 * MILLISECOND)
 
 enum {
 	CPU_PERCENT = 1,
 	SLOWER_WITH_KEYS = 5,
 	MAX_THREADS = 64 << 10,
 	MAX_REPEATS = 4096,
-	REPEAT_PRICE = 200, /* A repeat is earned by this many times its length. */
 	MAX_OPEN_FILES = 2048,
 	SCHEDSTAT_COUNTS = 3,
 };
@@ -173,12 +172,11 @@ static void take_repeats(struct poller *poller, int64_t now_ns)
 	VECTOR_EACH(repeat, &poller->repeats) {
 		bool stays = true;
 		if (repeat->due_ns <= now_ns &&
-		    poller->repeats_paid_ns < now_ns + REPEAT_SAVINGS_NS) {
+		    allowance_remains(&poller->repeating, now_ns, REPEAT_ADVANCE_NS)) {
 			int64_t before_ns = thread_cpu_ns();
 			stays = take_again(poller, repeat, now_ns);
-			poller->repeats_paid_ns =
-				GREATER(poller->repeats_paid_ns, now_ns) +
-				LESSER(thread_cpu_ns() - before_ns, MILLISECOND) * REPEAT_PRICE;
+			allowance_charge(&poller->repeating, now_ns,
+					 LESSER(thread_cpu_ns() - before_ns, MILLISECOND));
 		}
 		if (stays)
 			poller->repeats.items[kept++] = *repeat;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "recorder/sampler/allowance.h"
 #include "recorder/sampler/output.h"
 
 struct polled_thread {
@@ -39,7 +40,7 @@ struct poller {
 	size_t spare_fds;
 	int64_t round_ns, credit_ns;
 	VECTOR(struct repeat) repeats;
-	int64_t repeats_paid_ns; /* When those taken so far will have been earned. */
+	struct allowance repeating;
 };
 
 /* The recorder's children count as the target too. */
