@@ -58,6 +58,14 @@ static inline uint32_t map_intern(struct map *map, uint64_t key, uint32_t fresh)
 	return value != NO_INDEX ? value : map_claim(map, key, fresh)->value;
 }
 
+/* For a map that serves as a set. Returns whether the key is new. */
+static inline bool map_add(struct map *map, uint64_t key)
+{
+	size_t before = map->count;
+	map_intern(map, key, 0);
+	return map->count > before;
+}
+
 void map_remove(struct map *map, uint64_t key);
 /* Leaves the map empty and usable. */
 void map_release(struct map *map);

@@ -41,9 +41,8 @@ static void add_measurements(const struct path *path, struct finding *finding)
 	const struct graph *graph = path->graph;
 	SCOPED(map_release) struct map counted = { 0 };
 	VECTOR_EACH(limit, &finding->limits) {
-		uint32_t vertex = limit->item.vertex, fresh = counted.count;
-		if (limit->share < graph->policy->core_share ||
-		    map_intern(&counted, vertex, fresh) != fresh)
+		uint32_t vertex = limit->item.vertex;
+		if (limit->share < graph->policy->core_share || !map_add(&counted, vertex))
 			continue;
 		struct counter_total totals[COUNTER_COUNT];
 		counters_sum(graph, vertex, totals);

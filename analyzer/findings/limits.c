@@ -75,11 +75,9 @@ static void add_inclusive(struct stacks *stacks, const struct tally_entry *entry
 			  struct tally *inclusive)
 {
 	SCOPED(map_release) struct map seen = { 0 };
-	VECTOR_EACH(frame, stacks_outline(stacks, entry->key)) {
-		uint32_t fresh = seen.count;
-		if (map_intern(&seen, (uintptr_t)frame->function, fresh) == fresh)
+	VECTOR_EACH(frame, stacks_outline(stacks, entry->key))
+		if (map_add(&seen, (uintptr_t)frame->function))
 			tally_add(inclusive, (uintptr_t)frame->function, entry->sum);
-	}
 }
 
 struct focus {

@@ -43,7 +43,7 @@ static void search_scope(struct inquiry *inquiry)
 	SCOPED(map_release) struct map searched = { 0 };
 	for (uint32_t i = 0; i < index->samples->dumps.count; i++) {
 		uint32_t process = index->process_of_dump[i];
-		if (process != NO_INDEX && map_intern(&searched, process, i) == i &&
+		if (process != NO_INDEX && map_add(&searched, process) &&
 		    is_in_scope(inquiry->flows,
 				graph->vertex_of_thread[graph->timeline->processes.items[process]
 								.leader]))

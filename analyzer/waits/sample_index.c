@@ -173,12 +173,8 @@ static void match_unread(const struct matcher *matcher, uint32_t host,
 		if (unread.process == NO_INDEX || unread.time.end_ns > timeline->to_ns ||
 		    unread.time.start_ns >= unread.time.end_ns)
 			continue;
-		uint32_t at = map_intern(&by_listener, map_pair(seen->pid, seen->port),
-					 index->unread.count);
-		if (at >= index->unread.count)
-			VECTOR_PUSH(&index->unread, unread);
-		else
-			index->unread.items[at] = unread;
+		*MAP_ITEM(&by_listener, &index->unread, map_pair(seen->pid, seen->port), unread) =
+			unread;
 	}
 }
 

@@ -83,8 +83,7 @@ static void explain_while_there_is_room(struct slowest *slowest, const candidate
 	VECTOR_EACH(candidate, candidates) {
 		if (used > ROOM || walked > MOST_WALKED_STEPS)
 			return;
-		uint32_t fresh = seen.count;
-		if (map_intern(&seen, (uintptr_t)candidate->request, fresh) != fresh)
+		if (!map_add(&seen, (uintptr_t)candidate->request))
 			continue;
 		struct example example = { candidate->service,
 					   .journey.request = candidate->request };

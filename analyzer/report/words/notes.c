@@ -109,12 +109,6 @@ static void note_interface(const struct timeline *timeline, const struct source 
 			    "; its speed is unknown (give it with --link-speed).");
 }
 
-static bool is_new(struct map *seen, uint32_t vertex)
-{
-	uint32_t fresh = seen->count;
-	return map_intern(seen, vertex, fresh) == fresh;
-}
-
 static void note_limits(const struct graph *graph, const struct finding *finding,
 			sentence_vector *notes)
 {
@@ -125,7 +119,7 @@ static void note_limits(const struct graph *graph, const struct finding *finding
 		bool is_first = limit == finding->limits.items;
 		if (!is_first && limit->share < NOTABLE_SHARE)
 			continue;
-		if ((is_first || group->has_namesake) && is_new(&seen, item->vertex))
+		if ((is_first || group->has_namesake) && map_add(&seen, item->vertex))
 			note_command(graph, group, notes);
 		if (limit->wait && limit->wait->kind == WAIT_POLL &&
 		    item->resource == RESOURCE_TIMER && finding->verdict != VERDICT_UNSATURATED)
@@ -133,7 +127,7 @@ static void note_limits(const struct graph *graph, const struct finding *finding
 			     "next to nothing. A trace cannot show what for.",
 			     group->label, show_rate(limit->wait_rate).text);
 		if ((item->resource != RESOURCE_DISK && item->resource != RESOURCE_NETWORK) ||
-		    !is_new(&seen, item->on))
+		    !map_add(&seen, item->on))
 			continue;
 		(item->resource == RESOURCE_DISK ? note_disk : note_interface)(
 			graph->timeline, graph_vertex(graph, item->on)->source, notes);
