@@ -98,3 +98,12 @@ def pipeline(*others, fast="fast", slow="slow"):
     for ms in range(0, 200, 10):
         story.wait(ms + 2, ms + 10, fast, slow)
     return story
+
+
+def hub(names, length_ms):
+    """Each of the threads waits for hub 9 ms in every 10."""
+    story = Story("hub", *names)
+    for name in names:
+        for ms in range(0, length_ms, 10):
+            story.wait(ms + 1, ms + 10, name, "hub")
+    return story

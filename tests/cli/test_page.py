@@ -6,7 +6,7 @@ import pytest
 from browser import DOWN, ENTER, ESCAPE, RIGHT, TAB
 from forge_sockets import Host, event_loop
 from product import FIXTURES, Report
-from story import HOSTILE_NAMES, Story, pipeline
+from story import HOSTILE_NAMES, Story, hub, pipeline
 
 
 def test_the_answer_comes_first(page):
@@ -141,12 +141,7 @@ def test_a_trace_that_cannot_tell_says_so(page):
 
 
 def test_it_stays_small_with_2000_threads(page):
-    names = [f"t{i}" for i in range(2000)]
-    story = Story("hub", *names)
-    for name in names:
-        for ms in range(0, 50, 10):
-            story.wait(ms + 1, ms + 10, name, "hub")
-    page.open(story, "--group", "none")
+    page.open(hub([f"t{i}" for i in range(2000)], 50), "--group", "none")
     assert page.path.stat().st_size < 1 << 20 and "1,977 more groups" in page.text("#timeline")
 
 

@@ -6,7 +6,7 @@ import pytest
 from browser import DOWN, ENTER, LEFT, PAGE_DOWN, RIGHT
 from forge_sockets import Host, event_loop
 from product import FIXTURES
-from story import Story, pipeline
+from story import hub, pipeline
 
 WITH_CONTROL = 2
 
@@ -89,12 +89,7 @@ def test_a_message_from_another_host_names_its_sender(page):
 
 
 def test_a_large_group_is_folded(page):
-    names = [f"worker#{i}" for i in range(20)]
-    story = Story("hub", *names)
-    for name in names:
-        for ms in range(0, 200, 10):
-            story.wait(ms + 1, ms + 10, name, "hub")
-    page.open(story)
+    page.open(hub([f"worker#{i}" for i in range(20)], 200))
     page.follow("time=0_50000000")
     assert len(page.all(".thread")) == 8 and "12 threads are summed up" in page.text("#detail")
     assert page.all(".group")[1].find_elements("css selector", ".running")
