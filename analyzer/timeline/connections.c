@@ -5,6 +5,8 @@
 /* The pieces of one request follow each other within this, unless they fill their packets. */
 #define PIECES_WITHIN_NS MILLISECOND
 #define FULL_PACKET_BYTES 1200
+/* A new connection shares nothing yet, and a busy client writes its head and body further apart. */
+#define FIRST_PIECES_WITHIN_NS (10 * MILLISECOND)
 /* A connection carries several requests at once if this many, and this share, overlap. */
 #define LEAST_OVERLAPS 3
 #define OVERLAPPING_SHARE 0.02
@@ -25,7 +27,7 @@ struct exchange {
 	struct request request;
 	int64_t latest_piece_ns, first_sent_ns, bytes;
 	uint32_t sends;
-	bool has_unread, overlaps;
+	bool has_unread, overlaps, is_first;
 	bool is_drawn_out; /* By its client, or by a later push. */
 };
 
@@ -140,6 +142,7 @@ static void begin_exchange(struct connections *connections, struct connection *c
 	end_exchange(connections, connection);
 	connection->open.request.arrived_ns = connection->open.latest_piece_ns = time_ns;
 	connection->open.request.connection = connection - connections->all.items;
+	connection->open.is_first = connection->established_ns != NEVER;
 	connection->established_ns = NEVER;
 	if (!connection->is_listed)
 		VECTOR_PUSH(&connections->listed, connection - connections->all.items);
@@ -210,10 +213,11 @@ static void note_arrival(struct connections *connections, struct connection *con
 		return;
 	if (!awaits_answer(connection))
 		begin_exchange(connections, connection, event->time_ns);
-	open->overlaps |= event->time_ns - open->latest_piece_ns >= PIECES_WITHIN_NS &&
-			  open->bytes < FULL_PACKET_BYTES;
-	open->is_drawn_out |= event->time_ns - open->latest_piece_ns >= SLOW_UPLOAD_NS &&
-			      !open->overlaps && !open->has_unread;
+	int64_t pause_ns = event->time_ns - open->latest_piece_ns;
+	open->overlaps |=
+		pause_ns >= (open->is_first ? FIRST_PIECES_WITHIN_NS : PIECES_WITHIN_NS) &&
+		open->bytes < FULL_PACKET_BYTES;
+	open->is_drawn_out |= pause_ns >= SLOW_UPLOAD_NS && !open->overlaps && !open->has_unread;
 	open->latest_piece_ns = event->time_ns;
 	open->bytes += bytes;
 	open->has_unread = true;

@@ -105,6 +105,16 @@ def test_requests_that_share_a_connection_are_unmatched_and_never_timed(tmp_path
     assert figures(service) == (10, 20, approx(0.002)) and "pipelining" in service["note"]
 
 
+def test_the_first_request_of_a_connection_may_come_in_slower_pieces(tmp_path):
+    forged = host()
+    for ms, pause in ((10, 3), (100, 3), (200, 30)):
+        connection = Connection(forged)
+        connection.establish(ms - 1)
+        connection.arrive(ms)
+        connection.serve(ms + pause, ms + pause + 1, ms + 50)
+    assert figures(service_of(forged, tmp_path)) == (2, 1, approx(0.05))
+
+
 def test_a_subscription_is_no_slow_request(tmp_path):
     forged = host()
     connection = Connection(forged)
