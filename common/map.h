@@ -66,6 +66,19 @@ static inline bool map_add(struct map *map, uint64_t key)
 	return map->count > before;
 }
 
+/* Visits the slots that hold a key, in no order. */
+#define MAP_EACH(slot, map)                                          \
+	for (const struct map_slot *slot = map_next(map, 0); (slot); \
+	     (slot) = map_next(map, (slot) - (map)->slots + 1))
+
+/* The first slot with a key at or after that place, or NULL. */
+static inline const struct map_slot *map_next(const struct map *map, size_t at)
+{
+	while (at < map->capacity && !map->slots[at].used)
+		at++;
+	return at < map->capacity ? &map->slots[at] : NULL;
+}
+
 void map_remove(struct map *map, uint64_t key);
 /* Leaves the map empty and usable. */
 void map_release(struct map *map);

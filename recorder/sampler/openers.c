@@ -76,9 +76,8 @@ int32_t openers_find(struct wanted_file wanted, int32_t near)
 int32_t openers_find_among(struct wanted_file wanted, const struct map *pids)
 {
 	int looks_left = MOST_LOOKS;
-	for (size_t i = 0; i < pids->capacity; i++)
-		if (pids->slots[i].used &&
-		    has_open((int32_t)pids->slots[i].key, wanted, &looks_left))
-			return (int32_t)pids->slots[i].key;
+	MAP_EACH(pid, pids)
+		if (has_open((int32_t)pid->key, wanted, &looks_left))
+			return (int32_t)pid->key;
 	return 0;
 }

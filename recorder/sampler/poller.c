@@ -26,9 +26,8 @@ enum {
 
 void poller_start(struct poller *poller, const struct map *target_pids)
 {
-	for (size_t i = 0; i < target_pids->capacity; i++)
-		if (target_pids->slots[i].used)
-			map_set(&poller->target_pids, target_pids->slots[i].key, 0);
+	MAP_EACH(pid, target_pids)
+		map_set(&poller->target_pids, pid->key, 0);
 	map_set(&poller->target_pids, getpid(), 0);
 	poller->spare_fds = LESSER(sysconf(_SC_OPEN_MAX) / 4, MAX_OPEN_FILES);
 }

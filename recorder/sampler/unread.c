@@ -12,9 +12,9 @@ enum {
 
 static int32_t any_target(const struct map *pids)
 {
-	for (size_t i = 0; i < pids->capacity; i++)
-		if (pids->slots[i].used && (int32_t)pids->slots[i].key != getpid())
-			return (int32_t)pids->slots[i].key;
+	MAP_EACH(pid, pids)
+		if ((int32_t)pid->key != getpid())
+			return (int32_t)pid->key;
 	return 0;
 }
 
@@ -43,11 +43,9 @@ static void survey(struct unread_watch *now, const struct socket_table *sockets)
 /* A slow server has a queue too, but takes something from it now and then. */
 static void carry_over(struct unread_watch *now, struct unread_watch *before)
 {
-	const struct map *ids = &before->listener_by_id;
-	for (size_t i = 0; i < ids->capacity; i++)
-		if (ids->slots[i].used &&
-		    map_get(&now->listener_by_id, ids->slots[i].key) == NO_INDEX)
-			find(before, ids->slots[i].value)->since_ns = now->looked_ns;
+	MAP_EACH(id, &before->listener_by_id)
+		if (map_get(&now->listener_by_id, id->key) == NO_INDEX)
+			find(before, id->value)->since_ns = now->looked_ns;
 	VECTOR_EACH(at, &now->all) {
 		const struct unread_at *earlier = find(before, at->listener);
 		at->since_ns = earlier ? earlier->since_ns : at->since_ns;
