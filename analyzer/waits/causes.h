@@ -32,6 +32,9 @@ struct cause {
 #define CAUSE_ASLEEP ((struct cause){ .words = "asleep throughout", .is_idle = true })
 #define CAUSE_RUN_QUEUE ((struct cause){ .words = "waiting for a CPU" })
 #define LABEL_OF_IDLE_CPU "an idle CPU"
+/* These share the name "process.stopped" with a stop by a signal. */
+#define WORDS_OF_FROZEN "frozen"
+#define WORDS_OF_TRACED "stopped by a debugger"
 #define CAUSE_NAME_OF_GIL "runtime.gil"
 #define CAUSE_NAME_OF_QUOTA "cgroup.cpu"
 #define CAUSE_NAME_OF_AFFINITY "cpu.affinity"

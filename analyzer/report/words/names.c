@@ -44,14 +44,27 @@ const char *task_state_name(enum task_state state)
 
 char *words_list(const struct graph *graph, const index_vector *vertices, size_t most)
 {
+	SCOPED(names_release) struct names seen = { 0 };
+	SCOPED(vector_release) index_vector distinct = { 0 };
+	VECTOR_EACH(vertex, vertices)
+		if (names_number(&seen, span_of(label_of(graph, *vertex))) == distinct.count)
+			VECTOR_PUSH(&distinct, *vertex);
 	char *text = text_copy("");
-	for (size_t i = 0; i < LESSER(vertices->count, most); i++) {
-		const char *joint = i + 1 == vertices->count ? " and " : ", ";
-		text_append(&text, "%s%s", i ? joint : "", label_of(graph, vertices->items[i]));
+	for (size_t i = 0; i < LESSER(distinct.count, most); i++) {
+		const char *joint = i + 1 == distinct.count ? " and " : ", ";
+		text_append(&text, "%s%s", i ? joint : "", label_of(graph, distinct.items[i]));
 	}
-	if (vertices->count > most)
-		text_append(&text, " and %zu more", vertices->count - most);
+	if (distinct.count > most)
+		text_append(&text, " and %zu more", distinct.count - most);
 	return text;
+}
+
+bool words_list_is_one(const struct graph *graph, const index_vector *vertices)
+{
+	VECTOR_EACH(vertex, vertices)
+		if (strcmp(label_of(graph, *vertex), label_of(graph, vertices->items[0])) != 0)
+			return false;
+	return true;
 }
 
 static void add_count(char **text, int64_t count, const char *noun, double at_a_time)

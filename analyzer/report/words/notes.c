@@ -253,7 +253,8 @@ static void note_context(const struct result *result, const struct finding *find
 		NOTE("This blocks the event loop, which serves nobody else meanwhile.");
 	VECTOR_EACH(fix, &finding->fixes)
 		if (fix->kind == FIX_MORE_WORKERS && fix->vertex == top->item.vertex &&
-		    top->item.resource == RESOURCE_CPU)
+		    top->item.resource == RESOURCE_CPU &&
+		    graph_tier_of(graph, fix->vertex)->cpus > fix->workers_before)
 			NOTE("It works on %.0f CPU%s at a time, and the machine has more to give.",
 			     fix->workers_before, plural((uint64_t)fix->workers_before));
 	VECTOR_EACH(limit, &finding->limits) {

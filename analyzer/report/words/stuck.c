@@ -290,9 +290,9 @@ static enum trouble trouble_of(const struct stop *stop, bool *is_presumed_out)
 	case SNAG_LOCK:
 		return trouble_with_lock(stop, root);
 	case SNAG_SUSPENDED:
-		return strstr(root->wait->cause.words, "frozen")     ? TROUBLE_FROZEN
-		       : strstr(root->wait->cause.words, "debugger") ? TROUBLE_DEBUGGER
-								     : TROUBLE_SIGNAL;
+		return strcmp(root->wait->cause.words, WORDS_OF_FROZEN) == 0   ? TROUBLE_FROZEN
+		       : strcmp(root->wait->cause.words, WORDS_OF_TRACED) == 0 ? TROUBLE_DEBUGGER
+									       : TROUBLE_SIGNAL;
 	case SNAG_FULL:
 		return TROUBLE_FULL;
 	case SNAG_UNREAD:
@@ -309,12 +309,7 @@ static enum trouble trouble_of(const struct stop *stop, bool *is_presumed_out)
 static void tell_who(const struct graph *graph, const struct finding *finding, char **text)
 {
 	const struct stop *stop = &finding->stop;
-	SCOPED(names_release) struct names labels = { 0 };
-	SCOPED(vector_release) index_vector distinct = { 0 };
-	VECTOR_EACH(member, &finding->members)
-		if (names_number(&labels, span_of(label_of(graph, *member))) == distinct.count)
-			VECTOR_PUSH(&distinct, *member);
-	AUTO(free) char *names = words_list(graph, &distinct, 3);
+	AUTO(free) char *names = words_list(graph, &finding->members, 3);
 	text_append(text, "%s stopped: ", names);
 	if (stop->threads)
 		text_append(text, "%s thread%s%s", show_count(stop->threads).text,

@@ -95,7 +95,7 @@ static char *summarise_limited(const struct graph *graph, const struct finding *
 	AUTO(free) char *victims = words_list(graph, &finding->victims, 3);
 	if (finding->victims.count)
 		text_append(&text, "; %s %s only waiting for it", victims,
-			    finding->victims.count == 1 ? "is" : "are");
+			    words_list_is_one(graph, &finding->victims) ? "is" : "are");
 	text_append(&text, ".");
 	return text;
 }

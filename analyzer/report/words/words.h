@@ -58,6 +58,8 @@ char *words_wait(const struct activity *wait, const struct location *where);
 char *words_hot(const struct limit *limit);
 /* "a", "a and b", "a, b and 3 more": names at most most vertices. */
 char *words_list(const struct graph *graph, const index_vector *vertices, size_t most);
+/* Namesakes are listed once. */
+bool words_list_is_one(const struct graph *graph, const index_vector *vertices);
 /* These three give NULL for what is not known: "commit (log.c:80) < main", with most frames; */
 char *words_trail(const struct location *where, size_t most);
 /* the lock or the file; */
