@@ -202,7 +202,11 @@ static void classify(struct classifier *classifier, struct wait *wait)
 	}
 	if (wait->waker == ACTOR_UNKNOWN)
 		explain_open_end(classifier, wait);
-	end_timeouts(classifier, wait->waker == ACTOR_TIMER ? NULL : wait);
+	/* A page fault or a kernel's lock that follows timeouts is not what they were waiting for.
+	 */
+	bool ends_series =
+		wait->waker != ACTOR_TIMER && !(wait->segment.flags & SEGMENT_UNINTERRUPTIBLE);
+	end_timeouts(classifier, ends_series ? wait : NULL);
 	count(classifier, wait);
 }
 
