@@ -18,9 +18,10 @@ struct vertex {
 	index_vector threads;
 	uint8_t roles;
 	bool in_kernel, is_recorder, is_short_lived;
-	bool has_namesake; /* So its label has its id. */
-	bool is_stream;    /* Short-lived, and so many that this is a way of working. */
-	double size;       /* How many threads it has at a time; at least 1. */
+	uint32_t first_alike; /* The first vertex with the same label. */
+	bool has_namesake;    /* So its label has its id. */
+	bool is_stream;       /* Short-lived, and so many that this is a way of working. */
+	double size;          /* How many threads it has at a time; at least 1. */
 	int64_t life_ns, running_ns, runnable_ns, interrupt_ns; /* Summed over its threads. */
 	uint64_t progress_points;
 	const char *command; /* If it is of one process, and that was recorded; or NULL. */

@@ -112,6 +112,16 @@ static void tell_apart(const struct timeline *timeline, struct vertex *vertex)
 	text_append(&vertex->title, ")");
 }
 
+static void find_alike(struct graph *graph)
+{
+	SCOPED(names_release) struct names labels = { 0 };
+	SCOPED(map_release) struct map first = { 0 };
+	VECTOR_EACH(vertex, &graph->vertices)
+		vertex->first_alike =
+			map_intern(&first, names_number(&labels, span_of(vertex->label)),
+				   vertex - graph->vertices.items);
+}
+
 /* Of namesakes, the one that ran longest keeps the plain title. */
 static void add_titles(struct graph *graph)
 {
@@ -136,5 +146,6 @@ static void add_titles(struct graph *graph)
 void labels_add(struct graph *graph)
 {
 	add_labels(graph);
+	find_alike(graph);
 	add_titles(graph);
 }

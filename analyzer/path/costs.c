@@ -69,6 +69,9 @@ struct item costs_item_of(struct costs *costs, const struct step *step)
 {
 	const struct waits *waits = costs->graph->waits;
 	struct item item = { step->vertex, step->on, step->resource, .place = NO_INDEX };
+	/* Copies of one program that were started apart are one rival. */
+	if (step->resource == RESOURCE_RUNQUEUE && step->on != NO_INDEX)
+		item.on = graph_vertex(costs->graph, step->on)->first_alike;
 	/* The clocks cannot tell one way from the other, so all of a wire's time is one item. */
 	if (step->resource < RESOURCE_DISK || !step->within ||
 	    graph_wire_at(costs->graph, step->on))
@@ -187,22 +190,29 @@ static int longest_first(const void *left, const void *right)
 	return COMPARE(b->time_ns, a->time_ns) ?: COMPARE(map_pair(a->item.vertex, a->item.on), map_pair(b->item.vertex, b->item.on)) ?: COMPARE(a->item.resource, b->item.resource);
 }
 
-/* A disk's time is divided by call and the CPU's is not, so the disk competes with its sum. */
-static void promote_disk(struct costs *costs)
+/* What one change eases together: a disk in all calls, or the waits for a CPU behind all rivals. */
+static uint64_t whole_of(const struct item *item)
+{
+	return item->resource == RESOURCE_DISK       ? map_pair(item->vertex, item->on)
+	       : item->resource == RESOURCE_RUNQUEUE ? map_pair(item->vertex, NO_INDEX)
+						     : UINT64_MAX;
+}
+
+/* Time on the CPU is not divided, so items that are compete with their sum. */
+static void promote_divided(struct costs *costs)
 {
 	SCOPED(tally_release) struct tally sums = { 0 };
 	VECTOR_EACH(cost, &costs->items)
-		if (cost->item.resource == RESOURCE_DISK)
-			tally_add(&sums, map_pair(cost->item.vertex, cost->item.on), cost->time_ns);
+		if (whole_of(&cost->item) != UINT64_MAX)
+			tally_add(&sums, whole_of(&cost->item), cost->time_ns);
 	const struct tally_entry *most = tally_heaviest(&sums);
-	struct cost *first = costs->items.items, *disk = first;
+	struct cost *first = costs->items.items, *part = first;
 	if (!most || most->sum <= first->time_ns)
 		return;
-	while (disk->item.resource != RESOURCE_DISK ||
-	       map_pair(disk->item.vertex, disk->item.on) != most->key)
-		disk++;
-	struct cost promoted = *disk;
-	memmove(first + 1, first, (disk - first) * sizeof(promoted));
+	while (whole_of(&part->item) != most->key)
+		part++;
+	struct cost promoted = *part;
+	memmove(first + 1, first, (part - first) * sizeof(promoted));
 	*first = promoted;
 }
 
@@ -225,7 +235,7 @@ void costs_settle(struct costs *costs)
 		if (leaf->time_ns)
 			give_rest(costs, leaf);
 	VECTOR_SORT(&costs->items, longest_first);
-	promote_disk(costs);
+	promote_divided(costs);
 }
 
 void costs_release(struct costs *costs)

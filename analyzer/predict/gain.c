@@ -84,13 +84,17 @@ static enum resource main_resource_of(const struct graph *graph, uint32_t group)
 	return most;
 }
 
-/* path_saving is the share of the path that is cut, which no replay can beat. */
+/*
+ * path_saving is the share of the path that is cut, which no replay can beat. Full CPUs are no wall
+ * where the change is that a rival gives way.
+ */
 static struct prediction predict(const struct graph *graph, const struct replay *replay,
-				 size_t scenario, double path_saving)
+				 size_t scenario, double path_saving, bool rival_yields)
 {
 	const struct outcome *outcome = &replay->outcomes[scenario];
 	double replayed = RATIO(outcome->saved_ns, seen_within(graph->timeline, replay));
-	double by_cpus = saving_that_cpus_allow(graph->timeline, replay, scenario);
+	double by_cpus =
+		rival_yields ? 1 : saving_that_cpus_allow(graph->timeline, replay, scenario);
 	double saving = LESSER(LESSER(replayed, by_cpus), path_saving);
 	struct prediction prediction = {
 		.gain = gain_of_saving(saving),
@@ -158,12 +162,14 @@ void gains_predict(struct path *path, const change_vector *changes, struct gains
 	VECTOR_EACH(cost, &costs->items)
 		asked += RATIO(cost->time_ns, costs->total_ns) *
 			 changes_cut(changes, costs->graph, &cost->item);
-	*gains_out = (struct gains){ .asked = predict(costs->graph, &replay, ASKED, asked) };
+	*gains_out = (struct gains){ .asked = predict(costs->graph, &replay, ASKED, asked, false) };
 	gains_out->asked.withheld = reason_against(path);
 	for (size_t i = 0; i < LESSER(costs->items.count, MOST_HALVED); i++) {
 		struct prediction *halved = &gains_out->halved[i];
-		*halved = predict(costs->graph, &replay, i,
-				  HALF * RATIO(costs->items.items[i].time_ns, costs->total_ns));
+		const struct cost *cost = &costs->items.items[i];
+		*halved = predict(
+			costs->graph, &replay, i, HALF * RATIO(cost->time_ns, costs->total_ns),
+			cost->item.resource == RESOURCE_RUNQUEUE && cost->item.on != NO_INDEX);
 		halved->withheld = gains_out->asked.withheld;
 		if (!halved->is_cut_short)
 			name_longest_left(costs, i, halved);
