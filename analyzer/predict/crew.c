@@ -257,9 +257,20 @@ static enum shortage shortage_of_taken(const struct census *census, const struct
 										 : SHORTAGE_WORKERS;
 }
 
+/* In a pool an answer starts the next call. Where the program's own timer does, it is a limiter. */
+static bool is_paced_by_own_timer(const struct path *path, uint32_t process)
+{
+	double share = 0;
+	VECTOR_EACH(cost, &path->costs.items)
+		if (cost->item.resource == RESOURCE_TIMER &&
+		    graph_process_of(path->graph, cost->item.vertex) == process)
+			share += RATIO(cost->time_ns, path->costs.total_ns);
+	return share >= path->graph->policy->leading_share;
+}
+
 /* Requests stay in it far longer than its calls take, and nearly always as many calls are open. */
-static enum shortage shortage_of_calls(const struct census *census, const struct load *load,
-				       struct crew *crew)
+static enum shortage shortage_of_calls(const struct path *path, const struct census *census,
+				       const struct load *load, struct crew *crew)
 {
 	const struct graph *graph = census->flows->graph;
 	const struct timeline *timeline = graph->timeline;
@@ -272,7 +283,7 @@ static enum shortage shortage_of_calls(const struct census *census, const struct
 		calling += other->calling;
 		kept += (double)other->kept_connections;
 	}
-	if (process == NO_INDEX || !load->calls)
+	if (process == NO_INDEX || !load->calls || is_paced_by_own_timer(path, process))
 		return SHORTAGE_NONE;
 	double most = timeline->processes.items[process].most_calls;
 	most *= GREATER(round(calling / GREATER(most, 1)),
@@ -306,7 +317,7 @@ static struct crew find_taken(const struct path *path, const struct census *cens
 			continue;
 		struct crew crew = crew_of(path, census, load);
 		crew.shortage = is_taken ? shortage_of_taken(census, load, &crew)
-					 : shortage_of_calls(census, load, &crew);
+					 : shortage_of_calls(path, census, load, &crew);
 		bool is_serial = crew.shortage == SHORTAGE_SERIAL;
 		if (crew.shortage && crew.path_share >= policy->dominant_share &&
 		    (!best.shortage || (COMPARE(best.shortage == SHORTAGE_SERIAL, is_serial)

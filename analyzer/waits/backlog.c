@@ -242,7 +242,8 @@ static struct serving serving_at(const struct survey *survey, const struct wait_
 				 place->presumed > 0, stack ? (uint32_t)stack->key : NO_INDEX };
 }
 
-static uint32_t runner_up(const struct survey *survey, const struct wait_place *best)
+static const struct wait_place *runner_up(const struct survey *survey,
+					  const struct wait_place *best)
 {
 	const struct wait_place *second = NULL;
 	VECTOR_EACH(place, &survey->places)
@@ -250,8 +251,8 @@ static uint32_t runner_up(const struct survey *survey, const struct wait_place *
 			second = place;
 	return second && RATIO(second->in_request, survey->dumps) >=
 				       survey->index->timeline->policy->queued_requests
-		       ? tally_heaviest(&second->stacks)->key
-		       : NO_INDEX;
+		       ? second
+		       : NULL;
 }
 
 static struct backlog conclude(const struct survey *survey, uint32_t process)
@@ -264,6 +265,7 @@ static struct backlog conclude(const struct survey *survey, uint32_t process)
 		best ? RATIO(has_requests ? best->in_request : best->count, survey->dumps) : 0;
 	if (!best || survey->dumps < LEAST_DUMPS || waiting < policy->queued_requests)
 		return (struct backlog){ 0 };
+	const struct wait_place *second = runner_up(survey, best);
 	return (struct backlog){ survey->dumps,
 				 process,
 				 survey->language,
@@ -275,7 +277,9 @@ static struct backlog conclude(const struct survey *survey, uint32_t process)
 				 .has_requests = has_requests,
 				 .is_partial = survey->is_partial,
 				 .serving = serving_at(survey, best),
-				 .other_stack = runner_up(survey, best) };
+				 .other_stack =
+					 second ? tally_heaviest(&second->stacks)->key : NO_INDEX,
+				 .others = second ? RATIO(second->in_request, survey->dumps) : 0 };
 }
 
 struct backlog backlog_find(const struct sample_index *index, uint32_t process,

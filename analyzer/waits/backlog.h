@@ -28,8 +28,9 @@ struct backlog {
 	bool has_requests; /* The runtime shows that they are within requests. */
 	bool is_partial;   /* There may be more than were counted. */
 	struct serving serving;
-	uint32_t other_stack; /* Where most of the other requests wait, if half of one does; or
-				 NO_INDEX. */
+	/* Where most of the other requests wait, if half of one does; or NO_INDEX. */
+	uint32_t other_stack;
+	double others;
 };
 
 /* From the dumps within the periods, which stand in the order of their starts. */

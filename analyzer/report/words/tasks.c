@@ -143,6 +143,8 @@ void tasks_add_places(const struct tasks *tasks, bool is_told, sentence_vector *
 	add_line(lines, who, &tasks->waiting);
 	add_line(lines, tasks->backlog.state == TASK_LOCK ? "held at   " : "served at ",
 		 &tasks->serving);
+	AUTO(free)
+	char *others = text_format("%s others wait at", show_rate(tasks->backlog.others).text);
 	if (!tasks->backlog.is_queue)
-		words_add_own_place("others wait at", &tasks->other, lines);
+		words_add_own_place(others, &tasks->other, lines);
 }

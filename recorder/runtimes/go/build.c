@@ -144,7 +144,7 @@ enum origin go_build_origin(const struct go_build *build, const char *function, 
 			       : ORIGIN_DEPENDENCY;
 	/* Distributions keep the source of their Go libraries in /usr/share/gocode. */
 	if (strstr(file, "/vendor/") || text_starts_with(file, "vendor/") ||
-	    text_starts_with(file, "/usr/share/gocode/"))
+	    strstr(file, "/usr/share/gocode/") || text_starts_with(function, "golang.org/x/"))
 		return ORIGIN_DEPENDENCY;
 	if (text_starts_with(function, "main.") || is_under(function, build->home))
 		return ORIGIN_OWN;
