@@ -55,17 +55,32 @@ static bool are_small(const struct census *census, const struct load *caller,
 	return RATIO(running * 1e9, caller->call_rate) < census->flows->graph->policy->small_job_ns;
 }
 
+/* One slow answer among many quick ones would be there however they were batched. */
+static bool sleeps_once_a_request(const struct graph *graph, const struct load *caller,
+				  uint32_t callee)
+{
+	uint64_t sleeps = 0;
+	VECTOR_EACH(index, &graph->waits->of_group[callee]) {
+		const struct activity *wait = &graph->waits->activities.items[*index];
+		sleeps += wait->logged_waker == ACTOR_TIMER ? wait->count : 0;
+	}
+	return sleeps < 2 * caller->requests;
+}
+
 /*
  * A small call is nearly all overhead for its callee. Of a longer wait for one, only many calls
  * for each request show that the number is to blame.
  */
-static bool goes_with_calls(const struct load *caller, const struct limit *limit, bool is_small)
+static bool goes_with_calls(const struct graph *graph, const struct load *caller,
+			    const struct limit *limit, bool is_small)
 {
 	if (limit->item.resource <= RESOURCE_WAKEUP)
 		return is_small && limit->item.resource != RESOURCE_THROTTLED &&
 		       limit->item.resource != RESOURCE_RUNQUEUE;
 	return caller->requests && limit->wait &&
-	       (limit->wait->kind == WAIT_SLEEP || limit->wait->kind == WAIT_EXTERNAL);
+	       (limit->wait->kind == WAIT_EXTERNAL ||
+		(limit->wait->kind == WAIT_SLEEP &&
+		 !sleeps_once_a_request(graph, caller, limit->item.vertex)));
 }
 
 /* A commit for each call. Where several callers share the syncs, they are the callee's affair. */
@@ -154,7 +169,7 @@ static void add_round_trips(struct parts *parts, const struct load *caller)
 		}
 		VECTOR_EACH(callee, &callees)
 			if (*callee == limit->item.vertex &&
-			    goes_with_calls(caller, limit, is_small))
+			    goes_with_calls(parts->graph, caller, limit, is_small))
 				add_piece(parts, CAUSE_ROUND_TRIPS, limit, 1);
 		if (limit->item.vertex == caller->vertex)
 			add_piece(parts, CAUSE_ROUND_TRIPS, limit,

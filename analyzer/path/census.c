@@ -117,6 +117,10 @@ static bool is_call(const struct census *census, const struct load *load,
 	uint32_t waker = waker_group(wait);
 	if (cause_is(cause, "net.name_lookup") || cause_is(cause, "socket.connect"))
 		return true;
+	/* Whoever takes a request and then awaits a future has had another thread make its call. */
+	if (load->requests && wait->place.stack != NO_INDEX &&
+	    places_await_task(stacks_outline(graph->waits->stacks, wait->place.stack)))
+		return true;
 	/* A loop that leaves requests unread while it waits is not listening for them. */
 	if (waker != NO_INDEX && graph_vertex(graph, waker)->is_short_lived)
 		return wait->trigger != TRIGGER_REQUEST &&
@@ -185,6 +189,33 @@ static bool is_in_loop(const struct waits *waits, const struct load *load, enum 
 	       places_in_event_loop(stacks_outline(waits->stacks, wait->place.stack));
 }
 
+/*
+ * Idle workers of a forking server take turns to listen, by a file lock. They have no request in
+ * hand then, and none lies unread.
+ */
+static bool takes_turns_to_listen(const struct census *census, const struct load *load)
+{
+	const struct policy *policy = census->flows->graph->policy;
+	const struct activity *lock = load->longest[USE_QUEUE], *rest = load->longest[USE_FREE];
+	return lock && rest && load->requests && cause_is(lock->cause.name, "lock.file") &&
+	       (cause_is(rest->cause.name, "event.poll") ||
+		cause_is(rest->cause.name, "socket.accept")) &&
+	       load->unread < policy->queued_requests &&
+	       load->serving <
+		       load_taken(load) - (1 - policy->frequent_share) * load->in[USE_QUEUE];
+}
+
+static void free_queue(struct census *census, struct load *load)
+{
+	VECTOR_EACH(index, &census->flows->graph->waits->of_group[load->vertex])
+		if (map_get(&census->uses, *index) == USE_QUEUE)
+			map_set(&census->uses, *index, USE_FREE);
+	load->in[USE_FREE] += load->in[USE_QUEUE];
+	load->in[USE_QUEUE] = 0;
+	load->waits[USE_QUEUE] = 0;
+	load->longest[USE_QUEUE] = NULL;
+}
+
 static void add_waits(struct census *census, struct load *load)
 {
 	const struct waits *waits = census->flows->graph->waits;
@@ -201,6 +232,8 @@ static void add_waits(struct census *census, struct load *load)
 	}
 	ARRAY_EACH(threads, load->in)
 		load->size += *threads;
+	if (takes_turns_to_listen(census, load))
+		free_queue(census, load);
 	for (enum use use = 0; use < USE_COUNT; use++)
 		load->multiplexes |= load->longest[use] && is_in_loop(waits, load, use);
 }

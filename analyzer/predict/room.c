@@ -55,9 +55,26 @@ static void add_callees_of(const struct census *census, uint32_t caller, uint32_
 	}
 }
 
+/* An asynchronous client hands its calls to other threads of the process, which await the answers.
+ */
+static void add_callees_of_helpers(const struct census *census, uint32_t group,
+				   index_vector *callees)
+{
+	const struct graph *graph = census->flows->graph;
+	uint32_t process = graph_process_of(graph, group);
+	bool has_helper = false;
+	VECTOR_EACH(callee, callees)
+		has_helper |= graph_process_of(graph, *callee) == process;
+	VECTOR_EACH(load, &census->loads)
+		if (has_helper && process != NO_INDEX &&
+		    graph_process_of(graph, load->vertex) == process)
+			add_callees_of(census, load->vertex, group, callees);
+}
+
 void room_list_callees(const struct census *census, uint32_t group, index_vector *callees)
 {
 	add_callees_of(census, group, group, callees);
+	add_callees_of_helpers(census, group, callees);
 	for (size_t i = 0; i < callees->count; i++)
 		add_callees_of(census, callees->items[i], group, callees);
 }
