@@ -35,6 +35,7 @@ struct cause {
 /* These share the name "process.stopped" with a stop by a signal. */
 #define WORDS_OF_FROZEN "frozen"
 #define WORDS_OF_TRACED "stopped by a debugger"
+#define CAUSE_NAME_OF_CLASS "runtime.class"
 #define CAUSE_NAME_OF_GIL "runtime.gil"
 #define CAUSE_NAME_OF_QUOTA "cgroup.cpu"
 #define CAUSE_NAME_OF_AFFINITY "cpu.affinity"

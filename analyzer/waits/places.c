@@ -133,7 +133,7 @@ bool places_take_python_lock(const frame_vector *frames)
 		return false;
 	if (caller->in_runtime)
 		return MATCHES(caller->function, "Handler.acquire", "Handler.handle",
-			       "_acquireLock", "Condition.__enter__");
+			       "_acquireLock", "_ModuleLock.acquire", "Condition.__enter__");
 	for (const struct frame *frame = frames->items; frame < caller; frame++)
 		if (MATCHES(frame->function, "*lock_PyThread_acquire_lock*", "*rlock_acquire*",
 			    "_thread_*ock_acquire*", "_thread_*ock___enter__*",
