@@ -376,10 +376,13 @@ static bool step(struct walker *walker)
 	const struct segment *whole = &cursor->segment;
 	struct segment part = { GREATER(whole->start_ns, floor_of(walker)), walker->now_ns,
 				whole->state, whole->flags, whole->other };
-	if (part.state == STATE_UNKNOWN)
+	/* One missing event must not hide all that a request waited for before it. */
+	if (part.state == STATE_UNKNOWN && walker->flow)
 		return false;
 	take_up(walker, cursor);
-	if (part.state == STATE_BLOCKED)
+	if (part.state == STATE_UNKNOWN)
+		spend(walker, part.start_ns, payer_of(walker), RESOURCE_UNKNOWN, NO_INDEX);
+	else if (part.state == STATE_BLOCKED)
 		step_over_wait(walker, &part, cursor);
 	else if (part.state == STATE_RUNNING)
 		run(walker, part.start_ns, walker->thread,

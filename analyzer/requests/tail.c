@@ -159,7 +159,7 @@ void tail_of_requests(struct tail *tail, struct walker *walker, const struct gra
 	tail->max_ns = percentiles_at(all, 1);
 	if (!walker)
 		return;
-	walk_typical(tail, walker, percentiles_at(all, 0.75));
+	walk_typical(tail, walker, LESSER(percentiles_at(all, 0.75), tail->slow_ns));
 	explain(tail, walker);
 	for (size_t i = 0; i < tail->reported; i++)
 		predict(tail, all, &tail->causes.items[i]);
