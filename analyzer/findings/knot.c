@@ -9,6 +9,7 @@ struct subgraph {
 	VECTOR(struct arc) arcs; /* Parallel to edges. */
 	size_t members;          /* The first so many vertices; the rest are services. */
 	bool *is_background;
+	bool *is_needed; /* A member waits for it for a good part of its life. */
 };
 
 static void subgraph_release(struct subgraph *subgraph)
@@ -17,6 +18,7 @@ static void subgraph_release(struct subgraph *subgraph)
 	free(subgraph->edges.items);
 	free(subgraph->arcs.items);
 	free(subgraph->is_background);
+	free(subgraph->is_needed);
 }
 
 static double busy_share(const struct graph *graph, const struct vertex *vertex)
@@ -45,8 +47,10 @@ static void add_arcs_from(const struct flows *flows, uint32_t from, const struct
 		VECTOR_PUSH(&subgraph->edges, *index);
 		VECTOR_PUSH(&subgraph->arcs, (struct arc){ from, to, weight_ns });
 		if (its_waits_matter && RATIO(edge->wait_ns - edge->idle_ns, waiter->life_ns) >=
-						graph->policy->dependency_share)
+						graph->policy->dependency_share) {
 			subgraph->is_background[to] = false;
+			subgraph->is_needed[to] |= from < subgraph->members;
+		}
 	}
 }
 
@@ -58,6 +62,7 @@ static void extract(const struct flows *flows, const struct flow *flow, double l
 	subgraph->members = flow->members.count;
 	flows_list_services(flows, flow, least_share, &subgraph->vertices);
 	subgraph->is_background = NEW_ARRAY(bool, subgraph->vertices.count);
+	subgraph->is_needed = NEW_ARRAY(bool, subgraph->vertices.count);
 	SCOPED(map_release) struct map numbers = { 0 };
 	for (uint32_t i = 0; i < subgraph->vertices.count; i++) {
 		const struct vertex *vertex =
@@ -106,6 +111,14 @@ static void adopt(const struct graph *graph, const struct subgraph *subgraph,
 		order_cycle(graph, finding);
 }
 
+static bool is_awaited(const struct subgraph *subgraph, const struct knot *knot)
+{
+	VECTOR_EACH(vertex, &knot->vertices)
+		if (*vertex < subgraph->members || subgraph->is_needed[*vertex])
+			return true;
+	return false;
+}
+
 /* Kernel workers that idle until another wakes them make a heavy knot that holds nobody up. */
 static const struct knot *heaviest_of_flow(const struct subgraph *subgraph,
 					   const knot_vector *knots)
@@ -114,7 +127,7 @@ static const struct knot *heaviest_of_flow(const struct subgraph *subgraph,
 		VECTOR_EACH(arc, &knot->arcs)
 			if (subgraph->arcs.items[*arc].from < subgraph->members)
 				return knot;
-	return &knots->items[0];
+	return knots->count && is_awaited(subgraph, knots->items) ? knots->items : NULL;
 }
 
 /* Threads that only pass a wait on, as one does that is last to die, are no opinion. */
@@ -154,8 +167,9 @@ struct error *knot_find(const struct path *path, const struct result_options *op
 	};
 	SCOPED(knots_release) knot_vector knots = { 0 };
 	TRY(knots_find(&search, &knots));
-	if (knots.count)
-		adopt(flows->graph, &subgraph, heaviest_of_flow(&subgraph, &knots), finding);
+	const struct knot *knot = heaviest_of_flow(&subgraph, &knots);
+	if (knot)
+		adopt(flows->graph, &subgraph, knot, finding);
 	finding->knot_disagrees =
 		finding->verdict <= VERDICT_SERIALISED && disagrees(path->graph, finding);
 	return NULL;

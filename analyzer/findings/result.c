@@ -5,7 +5,8 @@
 
 enum {
 	LEAST_SCHEDULER_EVENTS = 8, /* Fewer make no story. */
-	MOST_IDLERS = 8
+	MOST_IDLERS = 8,
+	MOST_LOCATED = 64, /* Each takes a search for lines of source. */
 };
 
 /* The kernel gives stolen time in steps of 10 ms. */
@@ -135,14 +136,15 @@ static struct error *examine_flows(const struct flows *flows, const struct resul
 	return err;
 }
 
-/* A runtime's threads tick whether or not the program does anything. */
+/* A runtime's threads tick whatever the program does. Threads that never ran add nothing either. */
 static void drop_housekeeping(finding_vector *findings)
 {
 	size_t kept = 0;
 	VECTOR_EACH(finding, findings) {
 		const struct limit *top = finding->limits.count ? finding->limits.items : NULL;
-		if (top && top->wait && top->item.resource >= RESOURCE_TIMER &&
-		    !finding->tasks.is_limit && places_keep_house(top->where.frames))
+		if (top ? top->wait && top->item.resource >= RESOURCE_TIMER &&
+				    !finding->tasks.is_limit && places_keep_house(top->where.frames)
+			: kept > 0)
 			finding_release(finding);
 		else
 			findings->items[kept++] = *finding;
@@ -163,6 +165,20 @@ static void locate_idler(struct result *result, uint32_t group)
 			    (struct idler){ longest, location_of_wait(result->graph, longest) });
 }
 
+/* A thread that is within the program's own code may be stuck there, so those come first. */
+static void choose_idlers(struct result *result)
+{
+	typeof(result->idlers) chosen = { 0 };
+	for (int wants_own = 1; wants_own >= 0; wants_own--)
+		VECTOR_EACH(idler, &result->idlers)
+			if (chosen.count < MOST_IDLERS &&
+			    (idler->where.own_frame != NULL) == wants_own)
+				VECTOR_PUSH(&chosen, *idler);
+	result->more_idlers = result->idlers.count - chosen.count;
+	free(result->idlers.items);
+	result->idlers = chosen;
+}
+
 static void set_idle_aside(struct result *result)
 {
 	const struct graph *graph = result->graph;
@@ -180,11 +196,12 @@ static void set_idle_aside(struct result *result)
 			    graph->policy->active_share)
 			continue;
 		VECTOR_PUSH(&result->idle, i);
-		if (result->idle.count <= MOST_IDLERS)
+		if (result->idle.count <= MOST_LOCATED)
 			locate_idler(result, i);
 		result->idle_threads += group->threads.count;
 		result->idle_wait_ns += group->life_ns - group->running_ns - group->runnable_ns;
 	}
+	choose_idlers(result);
 }
 
 struct error *result_make(const struct graph *graph, const struct selection *selection,

@@ -317,7 +317,8 @@ struct result {
 	struct services *services;
 
 	index_vector idle;           /* Vertices in scope that are in no finding. */
-	VECTOR(struct idler) idlers; /* The first few of those that have a stack. */
+	VECTOR(struct idler) idlers; /* A few of those that have a stack. */
+	size_t more_idlers;
 	uint64_t idle_threads;
 	int64_t idle_wait_ns;
 };

@@ -121,4 +121,6 @@ void write_idlers(const struct result *result, FILE *out)
 		if (trail)
 			prose_line(out, 0, "       at %s", trail);
 	}
+	if (result->more_idlers)
+		prose_line(out, 0, "   'whywait dump --stacks' shows the other threads.");
 }

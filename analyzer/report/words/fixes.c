@@ -76,6 +76,9 @@ char *words_location(const struct location *where)
 	const struct frame *named = places_innermost_in_language(where->frames);
 	if (!where->own_frame && places_in_python(where->frames) && !(named && named->file))
 		return text_copy("in Python code, whose functions the recording does not name");
+	/* Go's scheduler waits in one place, whatever the goroutines wait for. */
+	if (!where->own_frame && PASSES_THROUGH(where->frames, "runtime.find[Rr]unnable"))
+		return NULL;
 	AUTO(free) char *trail = words_trail(where, TRAIL_FRAMES);
 	AUTO(free) char *object = words_object(where);
 	if (!trail)

@@ -148,7 +148,7 @@ char *shortening_change(const struct result *result, const struct finding *findi
 				     graph_program_of(graph, service->vertex) ?: "the server");
 	text_append(&text,
 		    ". Or call it less: each request to %s makes %.1f calls to it, so cache "
-		    "the answers, or find why a cache misses",
+		    "the answers, or see why any cache misses",
 		    server, service->calls_each);
 	return text;
 }

@@ -20,6 +20,15 @@ static char *advice_for_rival(const struct graph *graph, const struct item *item
 			   rival->title, label_of(graph, item->vertex));
 }
 
+/* Many wait for one call, since the one thread that makes it does nothing else meanwhile. */
+static bool queues_at_caller(const struct graph *graph, const struct slow_cause *cause)
+{
+	const struct activity *call = cause->waiting.wait;
+	return cause->facts->queues && call && call->trigger == TRIGGER_REPLY &&
+	       !text_starts_with(cause->waiting.where.call ?: "", "epoll_") &&
+	       graph_vertex(graph, call->group)->threads.count == 1;
+}
+
 static char *advice_for_wait(const struct graph *graph, const struct slow_cause *cause)
 {
 	const struct limit *top = cause->limits.items;
@@ -36,6 +45,11 @@ static char *advice_for_wait(const struct graph *graph, const struct slow_cause 
 			"Take that %s out of the requests' way: do it in the background, "
 			"or in smaller parts",
 			top->item.call ?: "disk I/O");
+	if (top->wait && top->wait->in_event_loop && queues_at_caller(graph, cause))
+		return text_format(
+			"Run more than one %s: the requests queue behind its one call at a "
+			"time. Or find the delay in %s that this call meets",
+			label_of(graph, cause->waiting.wait->group), holder);
 	if (top->wait && top->wait->in_event_loop)
 		return text_format("Find the delay, timeout or backoff in %s that these requests "
 				   "meet",

@@ -248,7 +248,7 @@ static char *summarise(const struct service *service, const struct slow_cause *c
 	if (RATIO(facts->p99_without_ns, service->tail.p99_ns) < graph->policy->saturated_share)
 		text_append(&text, " Without that, p99 would be about %s.",
 			    show_duration(facts->p99_without_ns).text);
-	else
+	else if (cause->share < graph->policy->saturated_share)
 		text_append(&text, " Removing that alone would leave p99 as it is.");
 	return text;
 }
@@ -260,6 +260,19 @@ static void add_place(sentence_vector *places, const char *who, char *place)
 	free(place);
 }
 
+/* The requests may wait through a helper, whose stack would pass for the server's. */
+static char *name_waiting(const struct service *service, const struct activity *wait)
+{
+	const struct graph *graph = service->tail.graph;
+	char *text = text_copy("waiting");
+	if (wait && service->endpoint &&
+	    graph_program_of(graph, wait->group) != graph_program_of(graph, service->vertex))
+		text_append(&text, " in %s", label_of(graph, wait->group));
+	if (wait && wait->cause.has_rule && wait->kind != WAIT_LOCK)
+		text_append(&text, " (%s)", wait->cause.words);
+	return text;
+}
+
 struct tail_words words_slow_cause(const struct service *service, const struct slow_cause *cause)
 {
 	const struct graph *graph = service->tail.graph;
@@ -268,10 +281,7 @@ struct tail_words words_slow_cause(const struct service *service, const struct s
 				    .advice = tail_advice(service, cause) };
 	const struct limit *top = cause->limits.items;
 	const struct activity *wait = cause->waiting.wait;
-	AUTO(free)
-	char *waiting = wait && wait->cause.has_rule && wait->kind != WAIT_LOCK
-				? text_format("waiting (%s)", wait->cause.words)
-				: text_copy("waiting");
+	AUTO(free) char *waiting = name_waiting(service, wait);
 	tasks_add_places(&cause->tasks, cause->tasks.backlog.is_queue, &words.places);
 	if (cause->tasks.backlog.is_queue && cause->tasks.serving.own_frame)
 		return words;

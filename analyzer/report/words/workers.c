@@ -264,7 +264,9 @@ static char *change_for_lock(const struct graph *graph, const struct finding *fi
 	return text_format("Do not hold the lock%s%s%s across that %s, or split it%s",
 			   place ? ", taken at " : "", place ?: "", place ? "," : "",
 			   waits ? "wait" : "work",
-			   may_be_pool ? ". If it is a pool of one, enlarge it" : "");
+			   may_be_pool ? ". It may also be a pool of one, or a setting that makes "
+					 "like requests wait for each other"
+				       : "");
 }
 
 /* Where a runtime, and not the program, decides how many threads do the work. */
