@@ -81,6 +81,8 @@ static void read_next_process(struct collector *collector)
 {
 	struct mapping mapping = { .time_ns = collector->resumed_ns,
 				   .pid = collector->unmapped.items[--collector->unmapped.count] };
+	if (process_is_under(mapping.pid, &collector->poller.target_pids))
+		poller_add_target(&collector->poller, mapping.pid);
 	AUTO(free) char *path = text_format("/proc/%d/maps", process_living_thread(mapping.pid));
 	AUTO(fclose) FILE *file = fopen(path, "re");
 	AUTO(free) char *line = NULL;
@@ -93,12 +95,6 @@ static void read_next_process(struct collector *collector)
 			add_mapping(collector, &mapping);
 	}
 	note_command(collector, mapping.pid, mapping.time_ns);
-	/* A server's children often say in their titles what each is for. */
-	struct task task;
-	if (!poller_is_target(&collector->poller, mapping.pid) && mapping.pid != getpid() &&
-	    task_read(mapping.pid, mapping.pid, &task) &&
-	    poller_is_target(&collector->poller, task.parent_pid))
-		commands_note(&collector->commands, mapping.pid, mapping.time_ns);
 	/* The server that holds the target up may be the one with a limit. */
 	if (mapping.start && !poller_is_target(&collector->poller, mapping.pid))
 		cgroups_save(&collector->cgroups, collector->output, mapping.pid, mapping.time_ns);

@@ -75,10 +75,15 @@ bool poller_is_target(const struct poller *poller, int32_t pid)
 	return map_get(&poller->target_pids, pid) != NO_INDEX;
 }
 
+void poller_add_target(struct poller *poller, int32_t pid)
+{
+	map_set(&poller->target_pids, pid, 0);
+}
+
 void poller_note_fork(struct poller *poller, int32_t parent_pid, int32_t pid, int32_t tid)
 {
 	if (poller_is_target(poller, parent_pid))
-		map_set(&poller->target_pids, pid, 0);
+		poller_add_target(poller, pid);
 	add_thread(poller, pid, tid, false);
 }
 

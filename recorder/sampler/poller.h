@@ -51,6 +51,7 @@ void poller_stop(struct poller *poller);
 
 /* A process from before the start. Each of its blocked threads is taken once. */
 void poller_add_process(struct poller *poller, int32_t pid);
+void poller_add_target(struct poller *poller, int32_t pid);
 void poller_note_fork(struct poller *poller, int32_t parent_pid, int32_t pid, int32_t tid);
 void poller_note_thread_exit(struct poller *poller, int32_t tid);
 void poller_note_process_exit(struct poller *poller, int32_t pid);
