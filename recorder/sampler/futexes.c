@@ -13,6 +13,7 @@ enum {
 	HIGHEST_TID = 4 << 20,
 	LOCK_PI_MONOTONIC = 13, /* FUTEX_LOCK_PI2, which headers before Linux 5.14 lack. */
 	CONTENDED = 2,
+	ROBUST_KIND = 0x10,
 	MUTEX_KIND_BITS = 0x3f3,
 	WRITE_LOCKED = 3,
 	WRITER_AWAITED = 3,
@@ -50,9 +51,12 @@ static uint32_t owner_of(const struct sample *sample)
 	struct mutex mutex;
 	if (!peek(sample, address, &mutex, sizeof(mutex)))
 		return 0;
+	/* Other libraries, as Rust's and musl, set the top bit too, beside a count. */
+	bool is_robust = expected & FUTEX_WAITERS && mutex.lock == expected &&
+			 !(sample->second_argument & FUTEX_PRIVATE_FLAG) &&
+			 mutex.kind & ROBUST_KIND && !(mutex.kind & ~MUTEX_KIND_BITS);
 	/* The kernel lays down the word of a robust lock, and of one that passes on priority. */
-	if (command == FUTEX_LOCK_PI || command == LOCK_PI_MONOTONIC ||
-	    (expected & FUTEX_WAITERS && mutex.lock == expected))
+	if (command == FUTEX_LOCK_PI || command == LOCK_PI_MONOTONIC || is_robust)
 		return mutex.lock & FUTEX_TID_MASK;
 	if (expected == WRITER_AWAITED)
 		return writer_at(sample, address - offsetof(struct rwlock, phase_futex))
