@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "common/files.h"
 #include "common/text.h"
@@ -20,6 +21,27 @@ static bool can_send_self(const char *machine)
 #endif
 }
 
+static bool is_trusted_user(uid_t user)
+{
+	struct stat self;
+	return user == 0 || user == geteuid() || (stat(SELF, &self) == 0 && user == self.st_uid);
+}
+
+/* A program that lies in or just below /tmp has neighbours that anyone can make. */
+static struct error *check_owner(const char *path, int fd)
+{
+	struct stat link, file;
+	if (lstat(path, &link) != 0 || fstat(fd, &file) != 0)
+		return error_from_errno("cannot read %s", path);
+	if (is_trusted_user(link.st_uid) && is_trusted_user(file.st_uid) &&
+	    !(file.st_mode & S_IWOTH))
+		return NULL;
+	return error_hint(
+		error_new(ERROR_SYSTEM, "%s belongs to another user, or anyone may write to it",
+			  path),
+		"it would run as root on the hosts, so install it as root or as yourself");
+}
+
 /* It will run as root, so only where this program itself lies is trusted to hold it. */
 static struct error *open_recorder(const char *machine, int *fd_out)
 {
@@ -36,7 +58,7 @@ static struct error *open_recorder(const char *machine, int *fd_out)
 						       : installed;
 	*fd_out = open(path, O_RDONLY | O_CLOEXEC);
 	if (*fd_out >= 0)
-		return NULL;
+		return can_send_self(machine) ? NULL : check_owner(path, *fd_out);
 	if (errno != ENOENT)
 		return error_from_errno("cannot read %s", path);
 	return error_hint(

@@ -244,6 +244,20 @@ def test_a_copy_that_cannot_be_made_says_why(hosts, lending, here):
     eventually(lambda: not list(hosts.root.glob("run/whywait*")))
 
 
+def test_another_users_file_is_never_lent(hosts, lending, here):
+    other = {"x86_64": "aarch64", "aarch64": "x86_64"}[os.uname().machine]
+    hosts.on_login("other", with_program(hosts, "uname", f"echo {other}"))
+    planted = hosts.folder / f"lib/whywait/whywait-record-{other}"
+    planted.write_text("#!/bin/sh\n")
+    try:
+        os.chown(planted, USERS["admin"], -1)
+        said = subprocess.run([*lending, "--hosts", "other", "-d", "0.01"],
+                              capture_output=True, text=True, start_new_session=True, timeout=120)
+    finally:
+        planted.unlink()
+    assert said.returncode == 1 and f"{planted} belongs to another user" in said.stderr
+
+
 def test_what_a_host_sends_is_checked(hosts, here):
     faults = {"climber": "it sent an unexpected file", "giant": "it sent more than --max-size",
               "long": "it sent more of a file", "short": "it sent less of a file",
