@@ -105,6 +105,18 @@ def test_timed_retries_are_one_wait_for_whoever_ends_them():
     assert report.edges["poller", "timer"]["count"] == 45, "the graph itself stays exact"
 
 
+def test_timeouts_are_no_wait_for_whoever_ends_a_page_fault_after_them():
+    story = Story("acceptor", "stranger")
+    for start in range(0, 500, 100):
+        for ms in range(start, start + 90, 10):
+            story.sleep(ms + 0.05, ms + 10, "acceptor")
+        story.block(start + 90.05, "acceptor", "D")
+        story.waking(start + 91, "stranger", "acceptor")
+        story.run(start + 91, "acceptor")
+    report = Report(story, "--comm", "acceptor")
+    assert report.top == ("acceptor", "timer", None), report
+
+
 def test_a_kernel_threads_disk_wait_is_the_waiters():
     story = Story("app", "jbd2/sda-8")
     for ms in range(0, 200, 10):

@@ -1,4 +1,6 @@
 """What a fix is worth, phases, and the verdicts that withhold a gain."""
+import re
+
 import pytest
 from pytest import approx
 
@@ -51,6 +53,26 @@ def test_the_cpus_are_a_wall():
     report = Report(text, "--comm", "app", "--what-if", "app:runqueue=0")
     assert report.first["what_if"]["gain"] == approx(1, abs=0.02), report
     assert "the number of CPUs" in report.first["outlook"]
+
+
+def test_copies_of_a_rival_are_one_and_full_cpus_do_not_keep_it_from_giving_way():
+    story = Story("app")
+    turns = ["app", "xz#1", "xz#2", "xz#3"]
+    for rival in turns[1:]:
+        shell = rival.replace("xz", "sh")
+        story.add(shell)
+        story.pids[shell] = story.tids[shell]
+        story.create(0.1, shell, rival)
+        story.pids[rival] = story.tids[rival]
+        story.block(0.2, shell)
+        story.block(0.2, rival)
+        story.waking(1, "app", rival)
+    for ms in range(0, 1000, 2):
+        story.switch(ms + 2, turns[ms // 2 % 4], "R+", turns[(ms // 2 + 1) % 4], cpu=1)
+    report = Report(re.sub(r"\[00\d\]", "[000]", str(story)), "--comm", "app")
+    assert report.top == ("app", "runqueue", "xz"), report
+    assert top_of(report)["share"] == approx(0.75, abs=0.01)
+    assert top_of(report)["gain"] == approx(1.6, abs=0.05)
 
 
 def test_what_if_takes_any_factor_and_several_items_at_once():

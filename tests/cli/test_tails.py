@@ -3,6 +3,7 @@ import json
 
 from pytest import approx
 
+from forge_packed import SWITCH
 from forge_sockets import Connection, Host, event_loop, requests_of
 from product import Report, whywait
 from story import Story
@@ -73,6 +74,25 @@ def test_the_holder_is_named_where_another_thread_holds_them_up(tmp_path):
     assert report.item(cause) == ("flusher", "cpu", None) and cause["stack"] == ["checkpoint"]
     assert report.name(cause["waiting"]["vertex"]) == "server" and "move it" in cause["advice"]
     assert report.item(report.json["services"][0]["typical"][0]) == ("server", "cpu", None)
+
+
+def test_a_typical_request_has_no_part_in_stalls_that_hold_up_a_third(tmp_path):
+    report = Report(loop(tmp_path, [(ms, 120, "scan") for ms in range(100, 2000, 350)]))
+    [service] = report.json["services"]
+    [cause] = service["slow"]
+    assert cause["requests"] > service["count"] / 3
+    assert [limit["stack"] for limit in service["typical"] if limit["stack"]] == []
+    assert 0 < service["typical"][0]["time_s"] < 0.1
+
+
+def test_a_missing_event_does_not_hide_what_a_request_waited_for_before_it(tmp_path):
+    host = event_loop(Host("server", "client"), SCANS, 2000)
+    for ms, length_ms, _ in SCANS:
+        # Nothing tells when this wait ends.
+        host.log(ms + length_ms + 0.9, "server", SWITCH, small=1, first=1 << 22)
+    report = Report(host.save(tmp_path / "data", 2100))
+    assert 0 < report.thread("server")["unknown_s"] < 0.002
+    assert [cause["stack"] for cause in report.json["services"][0]["slow"]] == [["scan", "loop"]]
 
 
 def test_a_burst_of_arrivals_is_no_stall_of_the_server(tmp_path):
