@@ -11,6 +11,13 @@ from product import whywait
 from recorder import running
 
 
+def write_functions(path, count):
+    """Gives a C compiler work."""
+    path.write_text("".join(
+        f"int f{i}(int *v, int n) {{ int s = 0; while (n--) s += v[n] % {i + 3}; return s; }}\n"
+        for i in range(count)))
+
+
 class FileLock(Timed):
     verdict = "serialised"
     resource = "cpu"
@@ -41,9 +48,7 @@ class Compiles(FileLock):
 
     def build(self):
         for name, count in ("whole", 120), ("half", 60):
-            (self.folder / f"{name}.c").write_text("".join(
-                f"int f{i}(int *v, int n) {{ int s = 0; while (n--) s += v[n] % {i + 3}; "
-                "return s; }\n" for i in range(count)))
+            write_functions(self.folder / f"{name}.c", count)
 
     def command(self, eased):
         return ["make", "-j2", "-f", PROGRAMS / "locked.mk", "COUNT=8",

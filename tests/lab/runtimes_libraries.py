@@ -6,10 +6,11 @@ import contextlib
 import importlib.util
 import os
 import shutil
+import sys
 from pathlib import Path
 
 from lab import servers
-from lab.case import Judgement, Unavailable
+from lab.case import Judgement, Unavailable, fixes_of
 from lab.real_batches import Catalogue, CauseOfFix
 from lab.real_calls import Caller
 from lab.real_programs import PROGRAMS
@@ -42,6 +43,12 @@ def require_folders(*folders):
     for folder in folders:
         if not folder.is_dir():
             raise Unavailable(f"{folder} is not installed")
+
+
+def build_go_with_libraries(folder, source):
+    output_of("go", "build", PROGRAMS / source, cwd=folder,
+              env=os.environ | {"GO111MODULE": "off", "GOPATH": str(GO_PATH),
+                                "GOCACHE": str(folder / "cache")})
 
 
 @contextlib.contextmanager
@@ -84,9 +91,7 @@ class OpenTransaction(NamesFunction, FixOfFirst, Caller):
             yield pid
 
     def build(self):
-        output_of("go", "build", PROGRAMS / "checkout.go", cwd=self.folder,
-                  env=os.environ | {"GO111MODULE": "off", "GOPATH": str(GO_PATH),
-                                    "GOCACHE": str(self.folder / "cache")})
+        build_go_with_libraries(self.folder, "checkout.go")
 
     def command(self, port, api, eased):
         return ["../checkout", port, api, self.database, int(not eased)]
@@ -156,4 +161,102 @@ class SchemaCompiles(NamesFunction, Twins):
             output_of(*self.client(2, eased))
 
 
-CASES = [OpenTransaction(), LazyLoading(), SchemaCompiles()]
+class RateLimiter(NamesFunction, Caller):
+    """About one call is open at any time, as if there were a small pool."""
+
+    name = "go-rate-limiter"
+    truth = "a limiter of x/time/rate allows 100 calls a second, to a backend with room to spare"
+    needs = ("go", "node")
+    culprits = ("throttled",)
+    resource = "timer"
+    function = "showPrice"
+    delay_ms = 10
+    clients = 16
+
+    def build(self):
+        require_folders(GO_PATH / "src/golang.org/x/time/rate")
+        build_go_with_libraries(self.folder, "throttled.go")
+
+    def command(self, port, api, eased):
+        return ["../throttled", port, api, 5000 if eased else 100]
+
+    def record(self, way, output):
+        """The program is deleted before the recording is read."""
+        super().record(way, output)
+        whywait("bundle", output)
+
+    def judge(self, report):
+        right, limit = super().judge(report)
+        return Judgement(right and "Limiter" in first_screen(report)
+                         and "rate limit" in (report.first["advice"] or "")
+                         and not fixes_of(report, "more_workers"), limit)
+
+
+class NoExecutor(NamesFunction, FixOfFirst, Caller):
+    """The call passes through two threads of HttpClient."""
+
+    name = "java-no-executor"
+    truth = "HttpServer has no executor, so its one thread makes each request's 10 ms call"
+    needs = ("java", "javac", "node")
+    culprits = ("HTTP-Dispatcher",)
+    function = "trackParcel"
+    delay_ms = 10
+    clients = workers = 16
+
+    def build(self):
+        output_of("javac", "-d", self.folder, PROGRAMS / "Parcels.java")
+
+    def command(self, port, api, eased):
+        return ["java", "-XX:TieredStopAtLevel=1", "-Dsun.net.httpserver.nodelay=true", "-cp", "..",
+                "Parcels", port, api, self.workers if eased else 0]
+
+    def fill(self):
+        """Lets the compiler finish."""
+        for eased in False, True:
+            output_of(*self.client(2, eased))
+
+
+class SharedConnection(NamesFunction, FixOfFirst, Twins):
+    """The lock is psycopg2's own. The twin has a connection for each thread."""
+
+    name = "python-shared-connection"
+    truth = "FastAPI's threads share one connection to PostgreSQL, and take turns at 8 ms queries"
+    culprits = ("python*", "balances*")
+    kind = "narrow_lock"
+    says = ("postgres",)
+    function = "read_balance"
+    clients = 16
+
+    @contextlib.contextmanager
+    def server(self):
+        require_modules("fastapi", "uvicorn", "psycopg2")
+        with shop_database(self.folder) as self.database, super().server() as pid:
+            yield pid
+
+    def twin(self, folder, port, eased):
+        return self.serving(folder, port, sys.executable, PROGRAMS / "balances.py", port,
+                            self.database, int(not eased))
+
+    def fill(self):
+        """Lets the threads start, and connect."""
+        for eased in False, True:
+            output_of(*self.client(1, eased))
+
+
+class DateFormats(NamesFunction, Twins):
+    """The time goes in ICU, beneath a function that is built into V8."""
+
+    name = "node-date-formats"
+    truth = "toLocaleString builds a new formatter for each date, where one could be kept"
+    needs = ("node",)
+    culprits = ("node", "timetable.js")
+    resource = "cpu"
+    function = "formatDeparture"
+    clients = 16
+
+    def twin(self, folder, port, eased):
+        return self.serving(folder, port, "node", PROGRAMS / "timetable.js", port, int(eased))
+
+
+CASES = [OpenTransaction(), LazyLoading(), SchemaCompiles(), RateLimiter(), NoExecutor(),
+         SharedConnection(), DateFormats()]

@@ -1,6 +1,7 @@
 """Front servers whose slow requests are due to the application behind them."""
 import contextlib
 import shutil
+import sys
 
 from lab import servers
 from lab.real_programs import PROGRAMS
@@ -123,4 +124,64 @@ class Expiry(Tail):
         return self.is_culprit(report, limit["vertex"])
 
 
-CASES = [Backend(), Tls(), Expiry()]
+class Helper(Tail):
+    """The switch runs five helpers. The lookups stay as slow, but few requests need one."""
+
+    name = "tail-helper"
+    truth = "requests queue in Squid for its one URL helper, which makes a 150 ms call each second"
+    needs = ("/usr/sbin/squid", "node")
+    culprits = ("directory", "screener.py", "python*")
+    shown = in_answer(r"Try:[^.]*\b(?:more|another|second)\b[^.]*screener")
+    load = Load(rate=200, connections=64, side="/new")
+    SETTINGS = """
+        http_port 127.0.0.1:{port} accel
+        cache_peer 127.0.0.1 parent {origin} 0 originserver no-query no-digest no-netdb-exchange
+        never_direct allow all
+        http_access allow all
+        cache deny all
+        url_rewrite_program {python} {folder}/screener.py {directory}
+        url_rewrite_children {helpers} startup={helpers} queue-size=500
+        visible_hostname proxy.test
+        dns_nameservers 127.0.0.1
+        pinger_enable off
+        pid_filename none
+        access_log none
+        cache_log {folder}/errors
+        shutdown_lifetime 0 seconds
+    """
+
+    def build(self):
+        shutil.copy(PROGRAMS / "screener.py", self.folder)
+
+    def load_of(self, eased):
+        return self.load
+
+    @contextlib.contextmanager
+    def installed(self):
+        self.ports = {}
+        with contextlib.ExitStack() as started:
+            for name, delay_ms in ("origin", 1), ("directory", 150):
+                self.ports[name] = port = free_port()
+                command = ["node", f"--title={name}", PROGRAMS / "distant.js", port, delay_ms]
+                started.enter_context(
+                    servers.serving(self.folder, command, servers.listening(port)))
+            yield
+
+    @contextlib.contextmanager
+    def server(self, eased):
+        self.address = free_port()
+        (self.folder / "settings").write_text(self.SETTINGS.format(
+            port=self.address, folder=self.folder, python=sys.executable,
+            helpers=5 if eased else 1, **self.ports))
+        # Its shared memory is called by this name, and must not be another Squid's.
+        command = ["/usr/sbin/squid", "-N", "-n", f"lab{self.address}", "-f", "settings"]
+        with servers.serving(self.folder, command, servers.listening(self.address),
+                             **servers.hand_to_nobody(self.folder)) as pid:
+            yield [pid]
+
+    def is_cause(self, report, limit, seen):
+        """The helper is the holder, or what it waits for."""
+        return self.is_culprit(report, limit["vertex"])
+
+
+CASES = [Backend(), Tls(), Expiry(), Helper()]

@@ -108,6 +108,46 @@ class RowLock(Accounts):
         return super().is_cause(report, limit, seen) and has_function(waiting_of(limit), "Lock")
 
 
+class Refresh(Job):
+    """The switch refreshes concurrently.
+
+    The job uses the Unix socket, so that its statements do not count among the port's requests.
+    """
+
+    name = "tail-refresh"
+    truth = "REFRESH MATERIALIZED VIEW locks the view's readers out while it computes"
+    culprits = ("postgres",)
+    resource = "cpu"
+    function = "RefreshMatView"
+    shown = in_answer(r"\b[Ll]ock", function)
+    load = Load("postgres", "select total from totals where shop = 7", rate=250, connections=60)
+    VIEW = """
+        create unlogged table sales as select n % 500 shop, n amount
+            from generate_series(1, 600000) n;
+        create materialized view totals as select shop, sum(amount) total from sales group by 1;
+        create unique index on totals (shop)
+    """
+
+    def psql(self, *statements):
+        return [*servers.postgres_client(self.folder, "psql"), "-p", self.address,
+                *(f"--command={statement}" for statement in statements)]
+
+    @contextlib.contextmanager
+    def installed(self):
+        self.address = free_port()
+        with servers.postgres(self.folder, self.address) as pid:
+            output_of(*self.psql(self.VIEW, "vacuum analyze", "checkpoint"))
+            self.pids = [pid]
+            yield
+
+    def job(self, eased):
+        return repeated(*self.psql("set max_parallel_workers_per_gather = 0",
+                                   f"refresh materialized view {'concurrently' * eased} totals"))
+
+    def is_cause(self, report, limit, seen):
+        return super().is_cause(report, limit, seen) and has_function(waiting_of(limit), "Lock")
+
+
 class Pool(Accounts):
     """The switch gives the dashboard a pool of its own.
 
@@ -185,4 +225,4 @@ class Backup(Job):
         return super().is_cause(report, limit, seen) and rival == "dd"
 
 
-CASES = [Dump(), RowLock(), Pool(), Backup()]
+CASES = [Dump(), RowLock(), Refresh(), Pool(), Backup()]

@@ -1,10 +1,11 @@
 """Servers that stall themselves, under a lock or in their loop; and one that does not."""
 import contextlib
+import random
 import shutil
 
 from lab import servers
 from lab.real_programs import PROGRAMS, build_go
-from lab.real_web import free_port
+from lab.real_web import free_port, nginx
 from lab.tail import Tail, build_c
 from lab.tail_load import Load
 
@@ -72,6 +73,48 @@ class Heavy(Node):
     load = Load(connections=64, side="/loop/60000")
 
 
+class Export(Tail):
+    """The switch serves a copy that was compressed beforehand.
+
+    So many requests are held up that they must not pass for typical ones.
+    """
+
+    name = "tail-gzip"
+    truth = "nginx's one worker compresses a large export at level 9, once a second"
+    needs = ("/usr/sbin/nginx", "gzip")
+    culprits = ("nginx",)
+    resource = "cpu"
+    function = "deflate|gzip"
+    load = Load(rate=300, connections=200, side="/export")
+    SITE = """
+        gzip on; gzip_types *; gzip_comp_level 9; gzip_static {static};
+        server {{ listen 127.0.0.1:{port}; root .; }}
+    """
+
+    def build(self):
+        dice = random.Random(1)
+        (self.folder / "export").write_text("".join(
+            f'{{"id": {n}, "sizes": {dice.sample(range(50), 4)}}}\n' for n in range(40000)))
+        servers.output_of("gzip", "--keep", self.folder / "export")
+        (self.folder / "index.html").write_text("ok")
+
+    def load_of(self, eased):
+        return self.load
+
+    @contextlib.contextmanager
+    def server(self, eased):
+        self.address = free_port()
+        servers.nginx_settings(self.folder, self.SITE.format(port=self.address,
+                                                             static="on" if eased else "off"))
+        with nginx(self.folder, servers.listening(self.address)) as pid:
+            yield [pid]
+
+    def is_cause(self, report, limit, seen):
+        """The report must also expect the fix to help."""
+        return (super().is_cause(report, limit, seen)
+                and limit["p99_without_s"] < seen["p99_s"] / 4)
+
+
 class Healthy(Listener):
     """Forked workers that share a listening socket, and a connection for each request."""
 
@@ -92,4 +135,4 @@ class Healthy(Listener):
         return not service["slow"] and report.verdict == "unsaturated"
 
 
-CASES = [Snapshot(), Rotation(), Heavy(), Healthy()]
+CASES = [Snapshot(), Rotation(), Heavy(), Export(), Healthy()]
