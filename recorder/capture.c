@@ -215,7 +215,8 @@ static void begin_stretch(struct capture *capture, int64_t from_ns)
 	follow_command(capture);
 	/* Before the threads are listed, so that these are known to be ours. */
 	note(capture, marks_resume(capture->marks, from_ns, &capture->target->known_pids));
-	note(capture, sampler_resume(capture->sampler, &capture->target->known_pids));
+	SCOPED(map_release) struct map present = target_present_pids(capture->target);
+	note(capture, sampler_resume(capture->sampler, &present));
 	note(capture, meta_add_resume(&capture->volume->meta, from_ns));
 }
 

@@ -5,6 +5,7 @@
 
 #include "common/files.h"
 #include "common/text.h"
+#include "common/thread_name.h"
 
 static struct error *find_pids(const pid_vector *pids, struct target *target)
 {
@@ -125,6 +126,20 @@ void target_new_pids(struct target *target, pid_vector *pids)
 		map_set(&target->known_pids, *pid, 0);
 	}
 	map_release(&earlier);
+}
+
+struct map target_present_pids(const struct target *target)
+{
+	struct map pids = { 0 };
+	MAP_EACH(pid, &target->known_pids)
+		map_set(&pids, pid->key, 0);
+	SCOPED(vector_release) task_vector tasks = { 0 };
+	if (target->kind == TARGET_COMM)
+		tasks_of_machine(&tasks);
+	VECTOR_EACH(task, &tasks)
+		if (!task->in_kernel && thread_name_matches(target->text, task->name))
+			map_set(&pids, task->pid, 0);
+	return pids;
 }
 
 bool target_has_exited(const struct target *target)

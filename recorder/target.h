@@ -18,5 +18,8 @@ struct error *target_find(const struct config *config, struct target *target) MU
 void target_release(struct target *target);
 /* Appends the processes that joined the target since the last call: a cgroup keeps gaining them. */
 void target_new_pids(struct target *target, pid_vector *pids);
+/* The known pids, and those of the processes that have the target's name now. The caller owns it.
+ */
+struct map target_present_pids(const struct target *target);
 /* Whether every process named with -p has exited. */
 bool target_has_exited(const struct target *target);
