@@ -70,11 +70,18 @@ enum record_type {
 	RECORD_RUNTIME = 12,
 	RECORD_THREAD_NAME = 13,
 	RECORD_UNREAD = 15,
+	RECORD_CONNECTION = 16,
 	/* Within SECTION_SAMPLES. */
 	RECORD_FUNCTION = 7,
 	RECORD_SAMPLE = 8,
 	RECORD_FRAME = 10,
 	RECORD_DUMP = 14,
+};
+
+enum connection_flag {
+	CONNECTION_IS_SERVERS = 1, /* This end came by a listener. */
+	CONNECTION_IS_UNACCEPTED = 2,
+	CONNECTION_HAS_UNREAD = 4,
 };
 
 /* Beside the kinds of whywait.h. */

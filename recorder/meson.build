@@ -13,7 +13,7 @@ recorder_sources = files(
   'sampler/pace.c', 'sampler/perf.c', 'sampler/poller.c', 'sampler/sampler.c', 'sampler/snapshot.c',
   'sampler/sources.c', 'sampler/wakers.c',
   'sampler/futexes.c', 'sampler/blockers.c', 'sampler/openers.c', 'sampler/socket_table.c',
-  'sampler/unread.c',
+  'sampler/connections.c', 'sampler/unread.c',
   'slow/marked.c', 'slow/members.c', 'slow/series.c', 'slow/sockets.c', 'slow/stalls.c',
   'slow/trail.c', 'slow/trigger.c', 'slow/watch.c',
   'tracefs/instance.c', 'tracefs/pages.c', 'tracefs/probes.c', 'tracefs/signs.c',

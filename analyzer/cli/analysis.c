@@ -76,7 +76,8 @@ static struct error *read_one(const char *path, const struct analysis_options *o
 static struct error *check_clocks(const struct messages *messages, const struct policy *policy)
 {
 	VECTOR_EACH(host, &messages->hosts)
-		if (RATIO(host->clock.error_ns, messages->duration_ns) >= policy->leading_share)
+		if (!host->clock.is_assumed &&
+		    RATIO(host->clock.error_ns, messages->duration_ns) >= policy->leading_share)
 			return error_hint(
 				error_new(
 					ERROR_BAD_TRACE,
@@ -147,6 +148,7 @@ struct error *analysis_run_all(struct operands inputs, const struct analysis_opt
 	meter_show_stage(&meter, "weighing the waits");
 	analysis->index =
 		sample_index_make(analysis->timeline, analysis->samples, analysis->causes);
+	selection_add_far_ends(analysis->index, &analysis->selection);
 	analysis->groups = groups_assign(analysis->index, &analysis->selection, options->grouping);
 	analysis->waits = waits_classify(analysis->index, &analysis->groups);
 	analysis->graph = graph_build(analysis->waits, &analysis->selection, options->grouping);

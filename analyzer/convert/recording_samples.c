@@ -199,6 +199,26 @@ static struct error *put_unread(struct rewriter *rewriter, const struct samples_
 	return NULL;
 }
 
+/* All that stays is that a thread waits for another machine. */
+static struct error *put_connections(struct rewriter *rewriter, const struct samples_file *file)
+{
+	VECTOR_EACH(connection, &file->connections) {
+		if (!connection->tid)
+			continue;
+		fields_put_text(&rewriter->fields, "");
+		fields_put_text(&rewriter->fields, "");
+		const uint64_t numbers[] = {
+			connection->time_ns, 0, 0, connection->pid, connection->tid,
+			connection->flags
+		};
+		ARRAY_EACH(number, numbers)
+			fields_put_number(&rewriter->fields, *number);
+		end_record(rewriter, RECORD_CONNECTION);
+		TRY(flush_if(rewriter, false, SECTION_CONTEXT));
+	}
+	return NULL;
+}
+
 static struct error *put_context(struct rewriter *rewriter, const struct samples_file *file)
 {
 	VECTOR_EACH(reading, &file->readings) {
@@ -244,6 +264,7 @@ struct error *scrub_samples(struct recording_scrubber *scrubber,
 	TRY(scrubber_begin_file(scrubber, FORMAT_SAMPLES_FILE));
 	TRY(put_runtimes(&rewriter, samples->file));
 	TRY(put_unread(&rewriter, samples->file));
+	TRY(put_connections(&rewriter, samples->file));
 	TRY(put_context(&rewriter, samples->file));
 	VECTOR_EACH(dump, &samples->dumps) {
 		put_dump(&rewriter, dump, samples->tasks.items);

@@ -158,12 +158,15 @@ struct stuck {
 	const struct task_sample *task; /* Or NULL. */
 	enum snag snag;
 	struct blocker blocker;
+	const struct far_end *far; /* If it waits for another machine; or NULL. */
 	uint32_t holder, next; /* The thread that it waits for, and its place here; or NO_INDEX. */
 	bool is_presumed;      /* That is one of several, or was inferred. */
 	bool is_stuck;         /* Otherwise it may merely be idle, or slow. */
 	bool in_cycle;
-	bool is_moving; /* It has not stopped, and the rest tells where it was last. */
+	bool is_outpaced; /* Its wait leads to a thread on another host that is at work. */
+	bool is_moving;   /* It has not stopped, and the rest tells where it was last. */
 	bool began_unseen;
+	bool has_ended; /* Only a stall at a full socket to another host is listed even so. */
 	struct interval time;
 	const struct activity *wait; /* NULL for tasks, and for a thread that runs. */
 	uint32_t stack;

@@ -136,7 +136,8 @@ static index_vector groups_without_requests(const struct result *result,
 			tells_all(service);
 	index_vector groups = { 0 };
 	for (uint32_t i = 0; i < graph->vertices.count; i++) {
-		if (!result->in_scope[i] || !is_program(graph_vertex(graph, i)))
+		if (!result->in_scope[i] || !is_program(graph_vertex(graph, i)) ||
+		    graph_vertex(graph, i)->roles & ROLE_AWAITED)
 			continue;
 		uint32_t is_told = map_get(&told, (uintptr_t)graph_program_of(graph, i));
 		if (is_told == NO_INDEX ? !told.count || graph_vertex(graph, i)->roles & ROLE_TARGET

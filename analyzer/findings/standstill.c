@@ -10,7 +10,7 @@ struct precedent {
 
 struct standstill {
 	struct interval time;
-	bool began_unseen;
+	bool began_unseen, has_ended;
 	const struct activity *wait;
 	const struct wait_sample *seen, *blocked; /* The latest, and the latest with a blocker. */
 };
@@ -64,7 +64,8 @@ static bool is_retried(const struct waits *waits, uint32_t thread, const struct 
 		       waits->timeline->policy->least_observed_ns;
 }
 
-static bool find(const struct standstills *standstills, uint32_t index, struct standstill *still)
+static bool find_stop(const struct standstills *standstills, uint32_t index,
+		      struct standstill *still)
 {
 	const struct waits *waits = standstills->graph->waits;
 	const struct thread *thread = &waits->timeline->threads.items[index];
@@ -82,6 +83,32 @@ static bool find(const struct standstills *standstills, uint32_t index, struct s
 	       is_retried(waits, index, &cursor, still))
 		extend(waits, index, &cursor, still);
 	return interval_ns(still->time) >= standstills->least_ns;
+}
+
+/* A stalled writer gets on in rare bursts, and the recording may end soon after one. */
+static bool find_stall(const struct standstills *standstills, uint32_t thread,
+		       struct standstill *still)
+{
+	const struct waits *waits = standstills->graph->waits;
+	struct range own = waits->index->waiters_of[thread];
+	for (uint32_t i = own.end; waits->index->far_ends.count && i > own.first; i--) {
+		const struct wait_sample *seen = &waits->index->waiters.items[i - 1];
+		struct cursor cursor = { 0 };
+		if (!wait_sample_is_stall(waits->timeline, seen) ||
+		    segment_ns(&seen->wait) < standstills->least_ns ||
+		    !track_seek(&waits->timeline->threads.items[thread].track, &cursor,
+				seen->wait.end_ns - 1))
+			continue;
+		*still = (struct standstill){ .time.end_ns = seen->wait.end_ns, .has_ended = true };
+		extend(waits, thread, &cursor, still);
+		return true;
+	}
+	return false;
+}
+
+static bool find(const struct standstills *standstills, uint32_t thread, struct standstill *still)
+{
+	return find_stop(standstills, thread, still) || find_stall(standstills, thread, still);
 }
 
 bool standstill_found(const struct standstills *standstills, uint32_t thread)
@@ -140,6 +167,7 @@ struct stuck standstill_describe(const struct standstills *standstills, uint32_t
 	struct stuck stuck = stuck_start(thread, waits->groups->of[thread]);
 	stuck.time = still.time;
 	stuck.began_unseen = still.began_unseen;
+	stuck.has_ended = still.has_ended;
 	stuck.wait = still.wait;
 	if (still.wait) {
 		stuck.stack = still.wait->place.stack;
@@ -159,6 +187,7 @@ struct stuck standstill_describe(const struct standstills *standstills, uint32_t
 	if (still.blocked && stuck.snag != SNAG_NONE && stuck.snag != SNAG_SUSPENDED) {
 		stuck.blocker = blocker;
 		stuck.holder = still.blocked->holder;
+		stuck.far = still.blocked->far;
 	}
 	return stuck;
 }

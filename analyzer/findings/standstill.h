@@ -13,7 +13,7 @@ struct standstills {
 struct standstills standstills_start(const struct graph *graph);
 void standstills_release(struct standstills *standstills);
 
-/* Whether its last wait, with any retries, is long enough. */
+/* Whether its last wait, with any retries, is long enough; or else one for another host. */
 bool standstill_found(const struct standstills *standstills, uint32_t thread);
 /* Any thread can be described. The holder of what a process has is that process's first thread. */
 struct stuck standstill_describe(const struct standstills *standstills, uint32_t thread);

@@ -79,6 +79,11 @@ static void list_in_order(struct inquiry *inquiry, index_vector chosen)
 	free(chosen.items);
 }
 
+static bool awaits_recorded_host(const struct stuck *stuck)
+{
+	return stuck->far && stuck->next != NO_INDEX;
+}
+
 /* On a whole machine, some job is always suspended, or writing to a pager. */
 static void list_stuck(struct inquiry *inquiry)
 {
@@ -86,7 +91,7 @@ static void list_stuck(struct inquiry *inquiry)
 	VECTOR_EACH(stuck, &inquiry->search.all)
 		if (stuck->is_stuck && is_in_scope(inquiry->flows, stuck->group) &&
 		    (!inquiry->result->is_everything || stuck->snag == SNAG_LOCK ||
-		     stuck->in_cycle))
+		     stuck->in_cycle || awaits_recorded_host(stuck)))
 			VECTOR_PUSH(&chosen, stuck - inquiry->search.all.items);
 	list_in_order(inquiry, chosen);
 }
@@ -131,11 +136,13 @@ static void list_stopped_flows(struct inquiry *inquiry)
 	list_in_order(inquiry, chosen);
 }
 
-static bool is_quiet_since(const struct flows *flows, int64_t start_ns)
+/* host is NO_INDEX for all. */
+static bool is_quiet_since(const struct flows *flows, uint32_t host, int64_t start_ns)
 {
 	const struct graph *graph = flows->graph;
 	for (uint32_t i = 0; !flows->is_idle && i < graph->timeline->threads.count; i++)
-		if (is_in_scope(flows, graph->vertex_of_thread[i]) &&
+		if ((host == NO_INDEX || graph->timeline->threads.items[i].host == host) &&
+		    is_in_scope(flows, graph->vertex_of_thread[i]) &&
 		    !thread_keeps_house(graph, i) && thread_works_since(graph, i, start_ns))
 			return false;
 	return true;
@@ -153,7 +160,8 @@ static const struct unread_connections *find_unread(const struct inquiry *inquir
 		    interval_ns(unread->time) >=
 			    GREATER(least_ns, timeline->to_ns - unread->time.end_ns) &&
 		    (inquiry->finding.stop.stuck.count ||
-		     is_quiet_since(inquiry->flows, unread->time.start_ns)))
+		     is_quiet_since(inquiry->flows, timeline->threads.items[leader].host,
+				    unread->time.start_ns)))
 			return unread;
 	}
 	return NULL;
@@ -265,6 +273,9 @@ static bool is_explained(const struct stop *stop, const struct finding *other)
 {
 	const struct activity *top = other->limits.count ? other->limits.items[0].wait : NULL;
 	VECTOR_EACH(stuck, &stop->stuck) {
+		if (awaits_recorded_host(stuck) && other->verdict == VERDICT_OUTSIDE && top &&
+		    top->group == stuck->group && top->place.site == stuck->wait->place.site)
+			return true;
 		if (stuck->task ? stuck->is_stuck && other->tasks.is_limit &&
 					  other->tasks.backlog.stack == stuck->stack
 				: stuck->wait &&
@@ -289,6 +300,18 @@ static void drop_explained(const struct finding *stopped, bool is_quiet, bool dr
 	findings->count = kept;
 }
 
+static bool is_about_holders_host(const struct graph *graph, const struct stuck *waiter,
+				  const struct finding *other)
+{
+	if (!awaits_recorded_host(waiter))
+		return false;
+	VECTOR_EACH(member, &other->members)
+		VECTOR_EACH(thread, &graph_vertex(graph, *member)->threads)
+			if (graph->timeline->threads.items[*thread].host != waiter->far->host)
+				return false;
+	return true;
+}
+
 /* One thread parked on a lock, beside others that work, is often how it is meant to be. */
 static void place_finding(struct inquiry *inquiry, finding_vector *findings)
 {
@@ -297,17 +320,24 @@ static void place_finding(struct inquiry *inquiry, finding_vector *findings)
 	const struct stuck *first = stop->stuck.items;
 	const struct timeline *timeline = inquiry->flows->graph->timeline;
 	bool is_hang = stop->unread || first->is_stuck;
-	bool is_quiet = is_hang && is_quiet_since(inquiry->flows, finding->span.start_ns);
+	bool is_quiet = is_hang && is_quiet_since(inquiry->flows, NO_INDEX, finding->span.start_ns);
+	/* The host that is waited for may well be busy. */
+	bool stops_its_host =
+		is_hang && awaits_recorded_host(first) &&
+		is_quiet_since(inquiry->flows, timeline->threads.items[first->thread].host,
+			       finding->span.start_ns);
 	/* What ran before a hang that fills the window was only starting up. */
 	bool is_all = RATIO(interval_ns(finding->span), timeline->to_ns - timeline->from_ns) >=
 		      timeline->policy->saturated_share;
 	if (is_hang)
-		drop_explained(finding, is_quiet, inquiry->flows->is_idle || (is_quiet && is_all),
-			       findings);
-	bool leads = !findings->count || is_quiet || stop->unread || stop->locked > 1 ||
-		     first->in_cycle ||
-		     (inquiry->flow_stopped && !inquiry->any_listens &&
-		      share_a_member(finding, findings->items));
+		drop_explained(finding, is_quiet || stops_its_host,
+			       inquiry->flows->is_idle || (is_quiet && is_all), findings);
+	bool leads =
+		!findings->count || is_quiet || stop->unread || stop->locked > 1 ||
+		first->in_cycle || stops_its_host ||
+		(is_hang && is_about_holders_host(inquiry->flows->graph, first, findings->items)) ||
+		(inquiry->flow_stopped && !inquiry->any_listens &&
+		 share_a_member(finding, findings->items));
 	VECTOR_PUSH(findings, *finding);
 	if (leads) {
 		memmove(findings->items + 1, findings->items,

@@ -79,6 +79,59 @@ static void offer_process(struct stuck_search *search, uint32_t process, struct 
 	}
 }
 
+/* Workers that were forked from one parent share its listener, and any of them could accept. */
+static void offer_siblings(struct stuck_search *search, uint32_t worker, struct stuck waiter,
+			   struct candidate *best)
+{
+	const struct timeline *timeline = search->standstills.graph->timeline;
+	const struct process *processes = timeline->processes.items;
+	const struct thread *threads = timeline->threads.items;
+	const char *name = threads[processes[worker].leader].name;
+	uint32_t parent = processes[worker].parent;
+	if (parent == NO_INDEX || threads[processes[parent].leader].name != name)
+		return;
+	VECTOR_EACH(child, &search->children_of[parent])
+		if (*child != worker && threads[processes[*child].leader].name == name)
+			offer_process(search, *child, waiter, best);
+}
+
+/* The first thread at work among the children, and theirs; or NO_INDEX. */
+static uint32_t find_work_below(const struct stuck_search *search, uint32_t parent,
+				int64_t since_ns)
+{
+	const struct graph *graph = search->standstills.graph;
+	SCOPED(vector_release) index_vector queue = { 0 };
+	VECTOR_PUSH(&queue, parent);
+	/* Damaged input can make processes each other's parents. */
+	for (size_t i = 0; i < LESSER(queue.count, graph->timeline->processes.count); i++) {
+		uint32_t process = queue.items[i];
+		VECTOR_EACH(thread, &search->threads_of[process])
+			if (process != parent && !thread_keeps_house(graph, *thread) &&
+			    thread_works_since(graph, *thread, since_ns))
+				return *thread;
+		VECTOR_EACH(child, &search->children_of[process])
+			VECTOR_PUSH(&queue, *child);
+	}
+	return NO_INDEX;
+}
+
+/* A reader that rests while data waits for it may be handing that on to a child. */
+static void follow_relay(struct stuck_search *search, uint32_t index, int64_t since_ns)
+{
+	struct stuck reader = search->all.items[index];
+	uint32_t process =
+		search->standstills.graph->timeline->threads.items[reader.thread].process;
+	if (reader.snag != SNAG_NONE || !reader.wait || reader.holder != NO_INDEX ||
+	    process == NO_INDEX)
+		return;
+	reader.holder = find_work_below(search, process, since_ns);
+	if (reader.holder == NO_INDEX)
+		return;
+	reader.next = stuck_search_add(search, reader.holder);
+	reader.is_presumed = true;
+	search->all.items[index] = reader;
+}
+
 static void follow(struct stuck_search *search, uint32_t index)
 {
 	const struct graph *graph = search->standstills.graph;
@@ -91,13 +144,17 @@ static void follow(struct stuck_search *search, uint32_t index)
 	} else if (waiter.holder != NO_INDEX && waiter.blocker.kind >= BLOCKER_FILE_LOCK &&
 		   threads[waiter.holder].process != NO_INDEX) {
 		offer_process(search, threads[waiter.holder].process, waiter, &best);
+		if (waiter.far && waiter.far->is_unaccepted)
+			offer_siblings(search, threads[waiter.holder].process, waiter, &best);
 	}
 	if (best.thread == NO_INDEX || graph->vertex_of_thread[best.thread] == NO_INDEX)
 		return;
 	waiter.holder = best.thread;
 	waiter.next = stuck_search_add(search, best.thread);
-	waiter.is_presumed = best.count > 1;
+	waiter.is_presumed |= best.count > 1 || (waiter.far && waiter.far->is_translated);
 	search->all.items[index] = waiter;
+	if (waiter.far && waiter.snag == SNAG_FULL)
+		follow_relay(search, waiter.next, waiter.time.start_ns);
 }
 
 /* Two programs may well await each other's next word; a cycle needs more than that. */
@@ -170,6 +227,9 @@ static bool is_stuck_itself(struct stuck_search *search, const struct stuck *stu
 {
 	if (stuck_is_hopeless(stuck))
 		return true;
+	/* Its data lies unread over there, however often that has happened before. */
+	if (stuck->far && stuck->snag == SNAG_FULL && stuck->holder != NO_INDEX)
+		return true;
 	if (!is_held_up(stuck->snag) || standstill_is_usual(&search->standstills, stuck))
 		return false;
 	if (stuck->snag == SNAG_POOL)
@@ -179,7 +239,8 @@ static bool is_stuck_itself(struct stuck_search *search, const struct stuck *stu
 	    (stuck->next == NO_INDEX ||
 	     waker_group(stuck->wait) != search->all.items[stuck->next].group))
 		return false;
-	return !stuck_awaits_work(search, stuck);
+	/* Nothing else ties its wait to the work on the other host. */
+	return stuck->far || !stuck_awaits_work(search, stuck);
 }
 
 /* A server that has one thread stuck may still answer, unless that is past all hope. */
@@ -204,7 +265,9 @@ void stuck_search_finish(struct stuck_search *search)
 		if (!search->all.items[i].task)
 			follow(search, i);
 	find_cycles(&search->all);
-	VECTOR_EACH(stuck, &search->all)
+	VECTOR_EACH(stuck, &search->all) {
 		stuck->is_stuck = stuck->task ? stuck->is_stuck : is_stuck_itself(search, stuck);
+		stuck->is_outpaced = stuck->far && stuck_awaits_work(search, stuck);
+	}
 	spread_to_waiters(&search->all);
 }

@@ -233,6 +233,28 @@ static void read_unread(struct samples_file *file, struct fields *fields)
 		VECTOR_PUSH(&file->unread, unread);
 }
 
+/* It may become part of a command. */
+static const char *read_address(struct samples_reader *reader, struct fields *fields)
+{
+	const char *address = read_text(reader, fields);
+	fields->overrun |= address[strspn(address, "0123456789abcdef.:")] != '\0';
+	return address;
+}
+
+static void read_connection(struct samples_file *file, struct fields *fields)
+{
+	struct recorded_connection connection = { .local = read_address(file->reader, fields) };
+	connection.remote = read_address(file->reader, fields);
+	connection.time_ns = fields_time(fields);
+	connection.local_port = (int32_t)number_below(fields, UINT16_MAX + 1);
+	connection.remote_port = (int32_t)number_below(fields, UINT16_MAX + 1);
+	connection.pid = read_id(fields);
+	connection.tid = read_id(fields);
+	connection.flags = fields_number(fields);
+	if (!fields->overrun)
+		VECTOR_PUSH(&file->connections, connection);
+}
+
 static struct error *read_context(struct samples_file *file)
 {
 	for (;;) {
@@ -265,6 +287,8 @@ static struct error *read_context(struct samples_file *file)
 			read_thread_name(file, &record.fields);
 		else if (record.type == RECORD_UNREAD)
 			read_unread(file, &record.fields);
+		else if (record.type == RECORD_CONNECTION)
+			read_connection(file, &record.fields);
 		if (record.fields.overrun)
 			return malformed(file->reader, "a record");
 	}
@@ -520,6 +544,7 @@ void samples_file_close(struct samples_file *file)
 	free(file->runtimes.items);
 	free(file->thread_names.items);
 	free(file->unread.items);
+	free(file->connections.items);
 	error_free(file->damage);
 	free(file);
 }

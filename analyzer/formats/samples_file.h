@@ -76,6 +76,16 @@ struct recorded_unread {
 	uint32_t connections;
 };
 
+/* One end of a TCP connection to another machine. A scrub leaves no addresses and no ports. */
+struct recorded_connection {
+	const char *local, *remote;
+	int64_t time_ns;
+	int32_t local_port, remote_port;
+	int32_t pid;    /* That has it open, or listens for it; 0 if that is not known. */
+	int32_t tid;    /* Whose sample of that time waits at it; or 0. */
+	uint32_t flags; /* Of enum connection_flag. */
+};
+
 /* A frame of a program that has its name already. */
 struct recorded_frame {
 	const char *function, *object;
@@ -149,6 +159,7 @@ struct samples_file {
 	VECTOR(struct recorded_runtime) runtimes;
 	VECTOR(struct recorded_thread_name) thread_names;
 	VECTOR(struct recorded_unread) unread;
+	VECTOR(struct recorded_connection) connections;
 	struct error *damage;          /* What salvage passed over, or NULL. */
 	struct samples_reader *reader; /* NULL if there is a source instead. */
 	struct sample_source source;

@@ -211,6 +211,31 @@ struct error *selection_make(const struct timeline *timeline, const struct scope
 	return NULL;
 }
 
+/* A call that was read may be a subscription, and its server no part of the target's work. */
+void selection_add_far_ends(const struct sample_index *index, struct selection *selection)
+{
+	const struct timeline *timeline = index->timeline;
+	if (!index->far_ends.count)
+		return;
+	AUTO(free) uint8_t *roles = NEW_ARRAY(uint8_t, timeline->threads.count);
+	AUTO(free) bool *whole_process = NEW_ARRAY(bool, timeline->processes.count);
+	VECTOR_EACH(seen, &index->waiters) {
+		if (!(selection->roles[seen->thread] & ROLE_TARGET) ||
+		    !wait_sample_is_stall(timeline, seen))
+			continue;
+		const struct thread *holder = &timeline->threads.items[seen->holder];
+		/* Everything descends from init. */
+		if (holder->process != NO_INDEX && holder->tid != 1)
+			whole_process[holder->process] = true;
+	}
+	struct marking marking = { timeline, roles, .whole_process = whole_process };
+	while (mark_descendants(&marking))
+		continue;
+	for (uint32_t i = 0; i < timeline->threads.count; i++)
+		if (roles[i] && !selection->roles[i])
+			selection->roles[i] = ROLE_TARGET | ROLE_AWAITED;
+}
+
 void selection_release(struct selection *selection)
 {
 	free(selection->roles);

@@ -5,8 +5,20 @@
 
 enum {
 	/* A host that leaves the others less than this part of the median recording is left out. */
-	LEAST_SHARE = 10
+	LEAST_SHARE = 10,
+	/* Bounds that leave more than this part of a recording open do not place a message. */
+	LOOSE_SHARE = 5,
 };
+
+static void add_reach(const struct traffic_pair *pair, const bool *is_barred, size_t hosts,
+		      bool *reaches)
+{
+	if (pair->is_ignored || is_barred[pair->hosts[0]] || is_barred[pair->hosts[1]])
+		return;
+	for (int side = 0; side < 2; side++)
+		reaches[pair->hosts[side] * hosts + pair->hosts[!side]] =
+			pair->bounds[side].points.count;
+}
 
 /* Whether a chain of bounds leads from one host to another, as a matrix that the caller frees. */
 static bool *find_reach(const struct matches *matches, const bool *is_barred)
@@ -14,10 +26,9 @@ static bool *find_reach(const struct matches *matches, const bool *is_barred)
 	size_t hosts = matches->host_count;
 	bool *reaches = NEW_ARRAY(bool, hosts *hosts);
 	VECTOR_EACH(pair, &matches->pairs)
-		for (int side = 0; side < 2; side++)
-			reaches[pair->hosts[side] * hosts + pair->hosts[!side]] =
-				pair->bounds[side].points.count && !is_barred[pair->hosts[0]] &&
-				!is_barred[pair->hosts[1]];
+		add_reach(pair, is_barred, hosts, reaches);
+	VECTOR_EACH(pair, &matches->assumed)
+		add_reach(pair, is_barred, hosts, reaches);
 	for (size_t via = 0; via < hosts; via++)
 		for (size_t from = 0; from < hosts; from++)
 			for (size_t to = 0; reaches[from * hosts + via] && to < hosts; to++)
@@ -64,10 +75,25 @@ static void alignment_release(struct alignment *alignment)
 	*alignment = (struct alignment){ 0 };
 }
 
+static bool are_joined(const struct matches *matches, const uint32_t hosts[2])
+{
+	return matches->hosts[hosts[0]].joined != NO_INDEX &&
+	       matches->hosts[hosts[1]].joined != NO_INDEX;
+}
+
 static bool is_joined(const struct matches *matches, const struct traffic_pair *pair)
 {
-	return pair->messages && matches->hosts[pair->hosts[0]].joined != NO_INDEX &&
-	       matches->hosts[pair->hosts[1]].joined != NO_INDEX;
+	return pair->messages && !pair->is_ignored && are_joined(matches, pair->hosts);
+}
+
+static void add_pair(const struct matches *matches, const struct traffic_pair *pair,
+		     struct alignment *alignment)
+{
+	alignment->pairs[alignment->pair_count++] =
+		(struct clock_pair){ { matches->hosts[pair->hosts[0]].joined,
+				       matches->hosts[pair->hosts[1]].joined },
+				     { &pair->bounds[0], &pair->bounds[1] },
+				     .round_trip_ns = pair->round_trip_ns };
 }
 
 /* Takes the set. */
@@ -82,14 +108,14 @@ static void join(struct matches *matches, index_vector set, struct alignment *al
 	alignment_release(alignment);
 	alignment->hosts = set.count;
 	alignment->clocks = NEW_ARRAY(struct clock, set.count);
-	alignment->pairs = NEW_ARRAY(struct clock_pair, matches->pairs.count);
+	alignment->pairs =
+		NEW_ARRAY(struct clock_pair, matches->pairs.count + matches->assumed.count);
 	VECTOR_EACH(pair, &matches->pairs)
 		if (is_joined(matches, pair))
-			alignment->pairs[alignment->pair_count++] =
-				(struct clock_pair){ { matches->hosts[pair->hosts[0]].joined,
-						       matches->hosts[pair->hosts[1]].joined },
-						     { &pair->bounds[0], &pair->bounds[1] },
-						     .round_trip_ns = pair->round_trip_ns };
+			add_pair(matches, pair, alignment);
+	VECTOR_EACH(pair, &matches->assumed)
+		if (are_joined(matches, pair->hosts))
+			add_pair(matches, pair, alignment);
 	align_clocks(alignment);
 }
 
@@ -257,6 +283,26 @@ static void warn_of_misfits(const struct alignment *alignment, struct messages *
 			     show_duration(alignment->misfit_ns).text);
 }
 
+static void mark_assumed(const struct matches *matches, struct messages *messages)
+{
+	const struct matched_host *hosts = matches->hosts;
+	const char *first = NULL;
+	size_t count = 0;
+	VECTOR_EACH(host, &matches->by_joined) {
+		struct joined_host *own = &messages->hosts.items[hosts[*host].joined];
+		own->clock.is_assumed =
+			hosts[*host].island != hosts[matches->by_joined.items[0]].island;
+		if (own->clock.is_assumed && !count++)
+			first = own->input->name;
+	}
+	if (count)
+		warnings_add(&messages->warnings, "assumed_clocks",
+			     "no traffic aligns the clocks of %s and %s%s; their recordings are "
+			     "taken to have begun together",
+			     messages->hosts.items[0].input->name, first,
+			     count > 1 ? ", among others" : "");
+}
+
 static void publish(const struct matches *matches, const struct alignment *alignment,
 		    struct messages *messages)
 {
@@ -274,6 +320,7 @@ static void publish(const struct matches *matches, const struct alignment *align
 							pair->messages,
 							pair->round_trip_ns });
 	warn_of_misfits(alignment, messages);
+	mark_assumed(matches, messages);
 }
 
 /* One that lacks socket events is the likeliest reason why the rest share nothing. */
@@ -299,10 +346,52 @@ static struct error *refuse_strangers(const struct matches *matches)
 			  "give '%s' alone, or only the others", given(matches, host));
 }
 
-struct error *matches_choose(struct matches *matches, struct messages *messages)
+/* By traffic alone. */
+static void find_islands(struct matches *matches, const bool *is_barred)
+{
+	struct matches unassumed = *matches;
+	unassumed.assumed.count = 0;
+	size_t hosts = matches->host_count;
+	AUTO(free) bool *reaches = find_reach(&unassumed, is_barred);
+	for (uint32_t host = 0; host < hosts; host++) {
+		uint32_t first = 0;
+		while (first < host &&
+		       !(reaches[first * hosts + host] && reaches[host * hosts + first]))
+			first++;
+		matches->hosts[host].island = first;
+	}
+}
+
+/* So it is where data lies for long in the buffers of a stalled connection. */
+static bool is_loose(const struct matches *matches, const struct traffic_pair *pair)
+{
+	return pair->round_trip_ns > matches->hosts[pair->hosts[0]].ends.duration_ns / LOOSE_SHARE;
+}
+
+static index_vector choose_set(struct matches *matches)
 {
 	AUTO(free) bool *none = NEW_ARRAY(bool, matches->host_count);
-	index_vector set = largest_set(matches, none);
+	VECTOR_EACH(pair, &matches->pairs)
+		pair->is_ignored = is_loose(matches, pair);
+	SCOPED(vector_release) index_vector by_traffic = largest_set(matches, none);
+	bool wants_target = false;
+	VECTOR_EACH(host, &matches->roster->hosts)
+		wants_target |= host->has_target;
+	find_islands(matches, none);
+	if (by_traffic.count == matches->host_count) {
+		VECTOR_EACH(pair, &matches->pairs)
+			pair->is_ignored = false;
+	} else {
+		matches_assume(matches, by_traffic.count < 2 ||
+						has_target(matches, &by_traffic) < wants_target);
+		find_islands(matches, none);
+	}
+	return largest_set(matches, none);
+}
+
+struct error *matches_choose(struct matches *matches, struct messages *messages)
+{
+	index_vector set = choose_set(matches);
 	if (set.count < 2) {
 		free(set.items);
 		return explain_failure(matches);

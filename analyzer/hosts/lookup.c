@@ -47,7 +47,7 @@ static bool view_of(const struct messages *messages, uint32_t host, uint32_t end
 		int side = link->sides[1].end == own;
 		const struct link_side *peer = &link->sides[!side];
 		uint32_t peer_host = matches->hosts[peer->host].joined;
-		if (peer_host == NO_INDEX)
+		if (peer_host == NO_INDEX || matches->pairs.items[link->pair].is_ignored)
 			return false;
 		if (!is_found || (number + peer->shift > peer->end->sent.low &&
 				  number + peer->shift <= peer->end->sent.high))

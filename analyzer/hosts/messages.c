@@ -2,21 +2,16 @@
 #include "common/parallel.h"
 #include "common/units.h"
 
-struct reading {
-	struct matches *matches;
-	bool salvage;
-};
-
 static void read_host(void *context, size_t index)
 {
-	const struct reading *reading = context;
-	const struct roster_entry *entry = &reading->matches->roster->hosts.items[index];
-	struct matched_host *host = &reading->matches->hosts[index];
+	struct matches *matches = context;
+	const struct roster_entry *entry = &matches->roster->hosts.items[index];
+	struct matched_host *host = &matches->hosts[index];
 	host->joined = host->twin = NO_INDEX;
 	if (!entry->has_sockets)
 		return;
 	AUTO(input_close) struct input *input = NULL;
-	host->failure = input_open(entry->path, reading->salvage, &input);
+	host->failure = input_open(entry->path, matches->salvage, &input);
 	if (!host->failure)
 		host->failure = ends_read(input, &host->ends);
 }
@@ -45,11 +40,12 @@ struct error *messages_find(const struct roster *roster, bool salvage,
 	AUTO(messages_free) struct messages *messages = NEW(struct messages);
 	struct matches *matches = messages->matches = NEW(struct matches);
 	matches->roster = roster;
+	matches->salvage = salvage;
 	matches->host_count = roster->hosts.count;
 	matches->hosts = NEW_ARRAY(struct matched_host, matches->host_count);
 	VECTOR_EACH(warning, &roster->warnings)
 		warnings_add(&messages->warnings, warning->code, "%s", warning->message);
-	parallel_for(matches->host_count, read_host, &(struct reading){ matches, salvage });
+	parallel_for(matches->host_count, read_host, matches);
 	for (size_t host = 0; host < matches->host_count; host++)
 		TRY(TAKE(matches->hosts[host].failure));
 	matches_link(matches);
@@ -61,6 +57,13 @@ struct error *messages_find(const struct roster *roster, bool salvage,
 	return NULL;
 }
 
+static void pair_release(struct traffic_pair *pair)
+{
+	free(pair->links.items);
+	bounds_release(&pair->bounds[0]);
+	bounds_release(&pair->bounds[1]);
+}
+
 static void matches_free(struct matches *matches)
 {
 	for (size_t host = 0; host < matches->host_count; host++) {
@@ -69,11 +72,11 @@ static void matches_free(struct matches *matches)
 		free(matches->hosts[host].local_addresses.items);
 		error_free(matches->hosts[host].failure);
 	}
-	VECTOR_EACH(pair, &matches->pairs) {
-		free(pair->links.items);
-		bounds_release(&pair->bounds[0]);
-		bounds_release(&pair->bounds[1]);
-	}
+	VECTOR_EACH(pair, &matches->pairs)
+		pair_release(pair);
+	VECTOR_EACH(pair, &matches->assumed)
+		pair_release(pair);
+	free(matches->assumed.items);
 	free(matches->hosts);
 	free(matches->links.items);
 	free(matches->pairs.items);

@@ -10,7 +10,7 @@ static const struct roster_entry *entry_of(const struct matches *matches, uint32
 	return &matches->roster->hosts.items[host];
 }
 
-static const struct traffic_pair *pair_of(const struct matches *matches, uint32_t a, uint32_t b)
+const struct traffic_pair *matches_pair(const struct matches *matches, uint32_t a, uint32_t b)
 {
 	VECTOR_EACH(pair, &matches->pairs)
 		if (pair->hosts[0] == LESSER(a, b) && pair->hosts[1] == GREATER(a, b))
@@ -24,7 +24,7 @@ static bool have_one_boot(const struct matches *matches, uint32_t a, uint32_t b)
 	const char *first = entry_of(matches, a)->boot_id, *second = entry_of(matches, b)->boot_id;
 	if (!first || !second || strcmp(first, second) != 0)
 		return false;
-	const struct traffic_pair *pair = pair_of(matches, a, b);
+	const struct traffic_pair *pair = matches_pair(matches, a, b);
 	return !pair || !pair->messages;
 }
 
@@ -83,14 +83,17 @@ static struct error *explain_pair(const struct matches *matches, uint32_t host, 
 {
 	const char *own_name = entry_of(matches, host)->given;
 	const char *other_name = entry_of(matches, other)->given;
-	const struct traffic_pair *pair = pair_of(matches, host, other);
+	const struct traffic_pair *pair = matches_pair(matches, host, other);
+	AUTO(free) char *word = text_for_shell(own_name);
 	if (pair && pair->messages)
 		return error_hint(
 			error_new(ERROR_BAD_TRACE,
 				  "too little passed between '%s' and '%s' to align their clocks: "
 				  "that takes traffic in both directions",
 				  own_name, other_name),
-			"record for longer, while they talk to each other");
+			"record for longer, while they talk to each other; if they hang or stall, "
+			"read each host alone: whywait report %s",
+			word);
 	if (matches->hosts[host].ambiguous && matches->hosts[other].ambiguous)
 		return error_hint(error_new(ERROR_BAD_TRACE,
 					    "the traffic of '%s' matches that of '%s' in more "
@@ -107,7 +110,15 @@ static struct error *explain_pair(const struct matches *matches, uint32_t host, 
 			  "%s, but never the same bytes",
 			  own_name, other_name, route ?: "the two"),
 		RECORD_TOGETHER_HINT "; if they were, a firewall or proxy between them "
-				     "changes TCP's sequence numbers");
+				     "changes TCP's sequence numbers, or they stall: then read "
+				     "each host alone, as in: whywait report %s",
+		word);
+}
+
+bool matches_are_strangers(const struct matches *matches, uint32_t a, uint32_t b)
+{
+	AUTO(error_free) struct error *why = explain_pair(matches, a, b);
+	return !why;
 }
 
 /* The joined hosts; or all, if none is. */
@@ -141,9 +152,12 @@ struct error *matches_explain(const struct matches *matches, uint32_t host)
 			text_append(&others, "%s'%s'", others ? " or " : "",
 				    entry_of(matches, other)->given);
 	}
+	AUTO(free) char *word = text_for_shell(entry->given);
 	return error_hint(error_new(ERROR_BAD_TRACE, "'%s' shares no TCP traffic with %s%s",
 				    entry->given, others ?: "another host",
 				    count > MOST_NAMED ? " or the others" : ""),
-			  "record hosts at the same time, while they talk to each other, and with "
-			  "any proxy between them");
+			  "record hosts at the same time, and with any proxy between them. If they "
+			  "were, a hang or a stall is likely, and each host can be read alone: "
+			  "whywait report %s",
+			  word);
 }

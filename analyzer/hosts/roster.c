@@ -20,6 +20,7 @@ struct listing {
 	struct keys identities;
 	index_vector first_with_identity;
 	uint64_t files;
+	uint32_t batches;
 };
 
 static void listing_release(struct listing *listing)
@@ -110,6 +111,7 @@ static struct error *add_input(struct listing *listing, const struct input *inpu
 			    .is_bpf = metadata->backend == BACKEND_BPF,
 			    .has_sockets = input_tells(&input->facts, FACT_SOCKET_DATA),
 			    .has_target = metadata->target_kind != TARGET_EVERYTHING,
+			    .batch = listed_name ? listing->batches : 0,
 			    .boot_id = metadata->boot_id ? text_copy(metadata->boot_id) : NULL,
 			    .from_ns = input->facts.origin_ns,
 			    .to_ns = metadata->complete ? metadata->end_ns : INT64_MAX,
@@ -153,6 +155,7 @@ static struct error *add_all_listed(struct listing *listing, const struct roster
 					    MOST_HOSTS, operand, file->names.count),
 				  "give only the hosts that serve the requests in question");
 	size_t before = roster->hosts.count;
+	listing->batches++;
 	VECTOR_EACH(name, &file->names)
 		TRY(add_listed(listing, file, operand, *name));
 	if (roster->hosts.count > before)

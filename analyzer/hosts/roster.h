@@ -10,6 +10,7 @@ struct roster_entry {
 	char *name;  /* No two are alike, and none has a colon. */
 
 	bool is_recording, is_bpf, has_sockets, has_target;
+	uint32_t batch;         /* Alike for those that 'record --hosts' began together; or 0. */
 	char *boot_id;          /* Or NULL. */
 	int64_t from_ns, to_ns; /* On the clock of that boot. */
 };

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyzer/report/json_hosts.h"
 #include "analyzer/report/json_values.h"
 #include "common/units.h"
 
@@ -34,16 +35,19 @@ static void write_host(const struct joined_host *host, int64_t duration_ns, bool
 				   "name", json_of_text(host->input->name), "input",
 				   json_of_text(host->input->given), "offset_s",
 				   json_of_seconds(clock->offset_ns), "drift_ppm",
-				   clock->drift * 1e6, "error_s", json_of_seconds(clock->error_ns),
+				   clock->drift * 1e6, "error_s", json_of_clock_error(clock),
 				   "shared_s", json_of_seconds(duration_ns)),
 			 out);
 		return;
 	}
 	AUTO(free) char *name = text_printable(host->input->name);
 	AUTO(free) char *given = text_printable(host->input->given);
-	fprintf(out, "host %s: input=%s offset_s=%.9f drift_ppm=%.3f error_s=%.9f shared_s=%.9f\n",
-		name, given, to_seconds(clock->offset_ns), clock->drift * 1e6,
-		to_seconds(clock->error_ns), to_seconds(duration_ns));
+	AUTO(free)
+	char *error = clock->is_assumed ? text_copy("unknown")
+					: text_format("%.9f", to_seconds(clock->error_ns));
+	fprintf(out, "host %s: input=%s offset_s=%.9f drift_ppm=%.3f error_s=%s shared_s=%.9f\n",
+		name, given, to_seconds(clock->offset_ns), clock->drift * 1e6, error,
+		to_seconds(duration_ns));
 }
 
 static void write_pair(const struct messages *messages, const struct host_pair *pair, bool as_json,

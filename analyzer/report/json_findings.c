@@ -269,6 +269,9 @@ static json_t *stuck_of(const struct graph *graph, const struct stop *stop,
 		stuck->blocker.kind == BLOCKER_ABANDONED ? json_integer(stuck->blocker.id)
 							 : json_null(),
 		"text", json_of_words(stuck_sentence(graph, stop, stuck, stuck_count(stuck))));
+	json_object_set_new(object, "until_s",
+			    stuck->has_ended ? json_of_seconds(stuck->time.end_ns) : json_null());
+	json_object_set_new(object, "peer", json_of_far_end(graph->timeline, stuck->far));
 	return json_with_location(object, &where);
 }
 

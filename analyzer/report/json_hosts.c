@@ -6,6 +6,11 @@ static int64_t reading_at_start(const struct host *host)
 	return host->facts->origin_ns + clock_to_own(&host->clock, 0);
 }
 
+json_t *json_of_clock_error(const struct clock *clock)
+{
+	return clock->is_assumed ? json_null() : json_of_seconds(clock->error_ns);
+}
+
 void json_write_hosts(const struct timeline *timeline, FILE *out)
 {
 	struct json_list list = json_list_begin("hosts", out);
@@ -16,7 +21,7 @@ void json_write_hosts(const struct timeline *timeline, FILE *out)
 					"name", json_of_text(host->name), "offset_s",
 					json_of_seconds(reading_at_start(host) -
 							reading_at_start(timeline->hosts.items)),
-					"error_s", json_of_seconds(host->clock.error_ns), "drift",
+					"error_s", json_of_clock_error(&host->clock), "drift",
 					host->clock.drift
 						? -host->clock.drift / (1 + host->clock.drift)
 						: 0,
@@ -47,4 +52,14 @@ json_t *json_of_peer(const struct activity *wait)
 	return json_pack("{so so sb}", "address", json_of_text(wait->peer->address), "port",
 			 wait->peer->port ? json_integer(wait->peer->port) : json_null(), "others",
 			 wait->has_other_peers);
+}
+
+json_t *json_of_far_end(const struct timeline *timeline, const struct far_end *far)
+{
+	if (!far)
+		return json_null();
+	const struct recorded_connection *own = far->own;
+	return json_pack("{so so so}", "address", json_of_text(*own->remote ? own->remote : NULL),
+			 "port", own->remote_port ? json_integer(own->remote_port) : json_null(),
+			 "host", json_of_host_name(timeline, far->host));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A host's own time counts from the start of its recording. Zeroed, both times are the same. */
@@ -9,6 +10,7 @@ struct clock {
 	int64_t offset_ns; /* The shared time at which its own is 0. */
 	double drift;      /* Shared time runs 1 + drift times as fast. */
 	int64_t error_ns;  /* The most by which that can be off, against the first host. */
+	bool is_assumed;   /* No traffic ties it to the first host's, so the error is unknown. */
 };
 
 static inline int64_t clock_to_shared(const struct clock *clock, int64_t own_ns)

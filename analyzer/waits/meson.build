@@ -1,4 +1,4 @@
 stage_sources += files(
-  'backlog.c', 'causes.c', 'classify.c', 'inference.c', 'interpreted.c', 'kinds.c', 'locks.c', 'peers.c', 'places.c', 'rules.c',
+  'backlog.c', 'causes.c', 'classify.c', 'far_ends.c', 'inference.c', 'interpreted.c', 'kinds.c', 'locks.c', 'peers.c', 'places.c', 'rules.c',
   'sample_index.c', 'sites.c', 'table.c', 'visits.c',
 )

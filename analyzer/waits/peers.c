@@ -49,6 +49,12 @@ void waits_name_peers(struct waits *waits)
 			 waits->groups->of[waits->timeline->spots.items[peer->spot].thread],
 			 visit == NO_INDEX ? NO_INDEX : index->visits.items[visit].site, peer);
 	}
+	/* No data arrives to end a writer's wait, so no event has its address. */
+	VECTOR_EACH(seen, &index->waiters)
+		if (seen->far && seen->far->host == NO_INDEX && seen->far->peer.port &&
+		    seen->blocker.kind == BLOCKER_READER)
+			add_peer(&survey, waits->groups->of[seen->thread], seen->site,
+				 &seen->far->peer);
 	VECTOR_EACH(wait, &waits->activities)
 		if (wait->kind == WAIT_EXTERNAL &&
 		    timeline_kind_of(waits->timeline, wait->waker) == KIND_NETWORK)

@@ -1,6 +1,5 @@
 #include "analyzer/waits/sample_index.h"
 
-#include "analyzer/timeline/lives.h"
 #include "common/units.h"
 
 /* How far a sample's stamp may lie from that of its event. Emulated machines need this much. */
@@ -272,10 +271,11 @@ struct sample_index *sample_index_make(const struct timeline *timeline,
 	for (uint32_t host = 0; host < timeline->hosts.count; host++)
 		match_processes(&matcher, host);
 	match_dumps(&matcher);
-	lives_release(&matcher.lives);
 	SCOPED(map_release) struct map stack_by_key = visits_stacks_by_key(samples);
 	match_last_waits(index, &stack_by_key);
 	index_by_thread(index);
+	far_ends_fill(index, &matcher.lives);
+	lives_release(&matcher.lives);
 	visits_fill(index, &stack_by_key);
 	sites_fill(index);
 	interpreted_fill(index);
@@ -301,6 +301,7 @@ void sample_index_free(struct sample_index *index)
 	free(index->thread_of_task);
 	free(index->interpreted.items);
 	free(index->unread.items);
+	free(index->far_ends.items);
 	free(index->command_of);
 	map_release(&index->limits_of);
 	free(index);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/symbols/samples.h"
+#include "analyzer/timeline/lives.h"
 #include "analyzer/waits/causes.h"
 
 /* A place in a program where threads block. */
@@ -19,6 +20,16 @@ struct wait_object {
 	const char *symbol, *file;
 };
 
+/* What is known of the other end of a connection to another machine. */
+struct far_end {
+	const struct recorded_connection *own;
+	struct peer peer;   /* That end, as an unrecorded machine. */
+	uint32_t host;      /* NO_INDEX unless exactly one recording has it. */
+	bool is_translated; /* Only some of its addresses and ports agree, as behind a NAT. */
+	bool is_unaccepted;
+	bool is_drained; /* Nothing lies unread there, so a writer is not waiting for its reader. */
+};
+
 /* A wait of which we have the waiter's stack, or the waker's. */
 struct wait_sample {
 	struct segment wait;
@@ -28,9 +39,22 @@ struct wait_sample {
 	const struct sample *sample; /* NULL if the stack is that of its key. */
 	uint32_t spot, visit;        /* Likewise; the first may be NO_INDEX. */
 	struct wait_object object;
-	struct blocker blocker; /* By its latest sample that has one. */
-	uint32_t holder;        /* That thread, or that process's first; or NO_INDEX. */
+	struct blocker blocker;    /* By its latest sample that has one. */
+	uint32_t holder;           /* That thread, or that process's first; or NO_INDEX. */
+	const struct far_end *far; /* Or NULL. */
 };
+
+/* A long wait for another host to read, which no message from there explains. */
+static inline bool wait_sample_is_stall(const struct timeline *timeline,
+					const struct wait_sample *seen)
+{
+	bool lasts = seen->wait.flags & SEGMENT_OPEN_END ||
+		     (seen->blocker.kind == BLOCKER_READER && !actor_is_thread(seen->wait.other));
+	return seen->far && seen->holder != NO_INDEX && seen->blocker.kind != BLOCKER_ANSWER &&
+	       lasts &&
+	       RATIO(segment_ns(&seen->wait), timeline->to_ns - timeline->from_ns) >=
+		       timeline->policy->stopped_share;
+}
 
 /* One thread's waits with one stack and object: all at a spot, or else one that was sampled. */
 struct visit {
@@ -95,6 +119,7 @@ struct sample_index {
 	uint32_t *process_of_dump, *thread_of_task;
 	VECTOR(struct interpreted_sample) interpreted; /* By thread, then by time. */
 	VECTOR(struct unread_connections) unread;
+	VECTOR(struct far_end) far_ends;
 	struct map limits_of; /* For a process: the first of its latest among the samples file's. */
 };
 
@@ -124,6 +149,8 @@ struct recorded_limits sample_index_limits(const struct sample_index *index, uin
 struct map visits_stacks_by_key(const struct samples *samples);
 /* For this folder: lists the interpreted samples, and gives the CPU samples their frames. */
 void interpreted_fill(struct sample_index *index);
+/* For this folder: follows waits for other machines, once the waiters are in order. */
+void far_ends_fill(struct sample_index *index, const struct lives *lives);
 /* For this folder: makes the visits, once the waiters are in order. */
 void visits_fill(struct sample_index *index, const struct map *stack_by_key);
 /* For this folder: makes the sites, and gives each visit and each waiter's sample its own. */

@@ -6,6 +6,7 @@
 
 #include "common/units.h"
 #include "recorder/runtimes/remote.h"
+#include "recorder/sampler/connections.h"
 #include "recorder/sampler/futexes.h"
 #include "recorder/sampler/openers.h"
 #include "recorder/tasks.h"
@@ -73,14 +74,10 @@ static struct blocker blocker_by_opener(enum blocker_kind kind, struct wanted_fi
 	return pid ? (struct blocker){ kind, pid } : NO_BLOCKER;
 }
 
-/* A server's end of a connection waits for data whenever its client has nothing to ask. */
-static struct blocker blocker_at_socket(struct socket_table *sockets, int32_t pid, uint64_t inode,
-					enum need need)
+static struct blocker blocker_on_this_machine(const struct socket_table *sockets,
+					      const struct listed_socket *own, int32_t pid,
+					      enum need need)
 {
-	socket_table_list(sockets, pid);
-	const struct listed_socket *own = socket_table_find(sockets, inode);
-	if (!own || own->listens || (need == NEED_DATA && socket_table_listener(sockets, own)))
-		return NO_BLOCKER;
 	const struct listed_socket *peer = socket_table_peer(sockets, own),
 				   *listener = peer ? socket_table_listener(sockets, peer) : NULL;
 	/* Of a pair of sockets, neither is the server's. */
@@ -94,17 +91,62 @@ static struct blocker blocker_at_socket(struct socket_table *sockets, int32_t pi
 	return blocker;
 }
 
-static struct blocker search(struct blockers *blockers, int32_t pid, const struct stat *status,
-			     enum need need)
+struct inquiry {
+	struct sample *sample;
+	struct stat status;
+	enum need need;
+	bool is_only_far; /* Nobody on this machine is sought. */
+	struct output *output;
+};
+
+/* A server's end of a connection waits for data whenever its client has nothing to ask. */
+static const struct listed_socket *find_waiting_end(const struct socket_table *sockets,
+						    const struct inquiry *inquiry)
 {
+	const struct listed_socket *own = socket_table_find(sockets, inquiry->status.st_ino);
+	return !own || own->listens ||
+			       (inquiry->need == NEED_DATA && socket_table_listener(sockets, own))
+		       ? NULL
+		       : own;
+}
+
+/* A connection keeps its addresses, so an old list of sockets will do. */
+static struct blocker blocker_elsewhere(const struct socket_table *sockets,
+					const struct inquiry *inquiry)
+{
+	const struct listed_socket *own = find_waiting_end(sockets, inquiry);
+	if (!own || !socket_table_leads_away(sockets, own))
+		return NO_BLOCKER;
+	connections_save_wait(sockets, own, inquiry->sample, inquiry->output);
+	return (struct blocker){ .kind = inquiry->need == NEED_ROOM ? BLOCKER_READER
+								    : BLOCKER_ANSWER };
+}
+
+static struct blocker blocker_at_socket(struct socket_table *sockets, const struct inquiry *inquiry)
+{
+	int32_t pid = inquiry->sample->pid;
+	socket_table_list(sockets, pid);
+	const struct listed_socket *own = find_waiting_end(sockets, inquiry);
+	if (!own)
+		return NO_BLOCKER;
+	if (socket_table_leads_away(sockets, own))
+		return blocker_elsewhere(sockets, inquiry);
+	return inquiry->is_only_far ? NO_BLOCKER
+				    : blocker_on_this_machine(sockets, own, pid, inquiry->need);
+}
+
+static struct blocker search(struct blockers *blockers, const struct inquiry *inquiry)
+{
+	const struct stat *status = &inquiry->status;
+	int32_t pid = inquiry->sample->pid;
+	enum need need = inquiry->need;
 	struct wanted_file file = { status->st_dev, status->st_ino,
 				    need == NEED_LOCK ? OPENED_AND_LOCKED : OPENED_TO_READ };
 	/* /proc/locks names the process that took a lock, which may have left it to another. */
 	if (need == NEED_LOCK)
 		return blocker_by_opener(BLOCKER_FILE_LOCK, file, pid);
-	return S_ISSOCK(status->st_mode)
-		       ? blocker_at_socket(&blockers->sockets, pid, status->st_ino, need)
-		       : blocker_by_opener(BLOCKER_READER, file, pid);
+	return S_ISSOCK(status->st_mode) ? blocker_at_socket(&blockers->sockets, inquiry)
+					 : blocker_by_opener(BLOCKER_READER, file, pid);
 }
 
 bool process_is_under(int32_t pid, const struct map *pids)
@@ -116,8 +158,33 @@ bool process_is_under(int32_t pid, const struct map *pids)
 	return true;
 }
 
+int32_t any_target(const struct map *pids)
+{
+	MAP_EACH(pid, pids)
+		if ((int32_t)pid->key != getpid())
+			return (int32_t)pid->key;
+	return 0;
+}
+
+static void settle(struct blockers *blockers, const struct inquiry *inquiry, bool is_target)
+{
+	struct sample *sample = inquiry->sample;
+	sample->blocker = S_ISSOCK(inquiry->status.st_mode)
+				  ? blocker_elsewhere(&blockers->sockets, inquiry)
+				  : NO_BLOCKER;
+	if (blocker_is_known(sample->blocker) ||
+	    !(inquiry->is_only_far ? blockers_may_search_far(blockers, false)
+				   : blockers_may_search(blockers, is_target)))
+		return;
+	int64_t before_ns = thread_cpu_ns();
+	sample->blocker = search(blockers, inquiry);
+	(inquiry->is_only_far ? blockers_charge_far : blockers_charge)(blockers,
+								       thread_cpu_ns() - before_ns);
+	sample->is_unsettled = blocker_is_known(sample->blocker);
+}
+
 static void find_at_descriptor(struct blockers *blockers, struct sample *sample,
-			       const struct map *target_pids)
+			       const struct map *target_pids, struct output *output)
 {
 	struct descriptor_wait wait = wait_of(sample);
 	if (!wait.need)
@@ -130,25 +197,23 @@ static void find_at_descriptor(struct blockers *blockers, struct sample *sample,
 	      (wait.need == NEED_ROOM && S_ISFIFO(status.st_mode))))
 		return;
 	bool is_target = process_is_under(sample->pid, target_pids);
-	if (wait.need == NEED_DATA && !is_target)
-		return;
+	/* A stranger's call to another machine may be what a target over there is waiting for. */
+	struct inquiry inquiry = { sample, status, wait.need, wait.need == NEED_DATA && !is_target,
+				   output };
 	/* Most waits end before their second sample. */
 	sample->is_unsettled = true;
-	if (!sample->is_repeated || !blockers_may_search(blockers, is_target))
-		return;
-	int64_t before_ns = thread_cpu_ns();
-	sample->blocker = search(blockers, sample->pid, &status, wait.need);
-	blockers_charge(blockers, thread_cpu_ns() - before_ns);
-	sample->is_unsettled = blocker_is_known(sample->blocker);
+	if (sample->is_repeated)
+		settle(blockers, &inquiry, is_target);
 }
 
-void blockers_find(struct blockers *blockers, struct sample *sample, const struct map *target_pids)
+void blockers_find(struct blockers *blockers, struct sample *sample, const struct map *target_pids,
+		   struct output *output)
 {
 	if (sample->call == SYS_futex && !sample->blocker.id)
 		sample->blocker = futex_blocker(sample);
 	/* A lock can pass from one thread to another while a third sleeps on. */
 	sample->is_unsettled = sample->blocker.id && sample->blocker.kind != BLOCKER_JOIN;
-	find_at_descriptor(blockers, sample, target_pids);
+	find_at_descriptor(blockers, sample, target_pids, output);
 }
 
 void blockers_release(struct blockers *blockers)
@@ -165,4 +230,15 @@ bool blockers_may_search(const struct blockers *blockers, bool is_target)
 void blockers_charge(struct blockers *blockers, int64_t cpu_ns)
 {
 	allowance_charge(&blockers->searches, monotonic_ns(), cpu_ns);
+}
+
+bool blockers_may_search_far(const struct blockers *blockers, bool is_survey)
+{
+	return allowance_remains(&blockers->far_searches, monotonic_ns(),
+				 ADVANCE_NS / (is_survey ? 1 : 2));
+}
+
+void blockers_charge_far(struct blockers *blockers, int64_t cpu_ns)
+{
+	allowance_charge(&blockers->far_searches, monotonic_ns(), cpu_ns);
 }

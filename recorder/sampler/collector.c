@@ -52,6 +52,7 @@ void collector_free(struct collector *collector)
 	descriptors_release(&collector->descriptors);
 	blockers_release(&collector->blockers);
 	unread_release(&collector->unread);
+	connections_release(&collector->connections);
 	jits_release(&collector->jits);
 	commands_release(&collector->commands);
 	cgroups_release(&collector->cgroups);
@@ -120,9 +121,12 @@ bool collector_work(struct collector *collector)
 			   monotonic_ns() >= deadline_ns;
 	}
 	poller_round(&collector->poller);
-	if (!has_more)
+	if (!has_more) {
 		unread_look(&collector->unread, &collector->blockers,
 			    &collector->poller.target_pids, collector->output);
+		connections_look(&collector->connections, &collector->blockers,
+				 &collector->poller.target_pids, collector->output);
+	}
 	commands_save(&collector->commands, collector->output, now_ns);
 	counters_read_if_due(&collector->counters, now_ns);
 	if (now_ns >= collector->flushed_ns + FLUSH_NS) {
@@ -151,6 +155,7 @@ void collector_pause(struct collector *collector)
 	poller_stop(&collector->poller);
 	descriptors_release(&collector->descriptors);
 	unread_release(&collector->unread);
+	connections_release(&collector->connections);
 	output_flush(collector->output);
 }
 
@@ -189,7 +194,12 @@ void collector_take_sample(void *receiver, struct sample *sample)
 	runtimes_name_sample(collector->runtimes, sample, is_target, &naming);
 	sample->blocker = (struct blocker){ BLOCKER_RUNTIME, naming.holder };
 	if (sample->kind == SAMPLE_POLLED)
-		blockers_find(&collector->blockers, sample, &collector->poller.target_pids);
+		blockers_find(&collector->blockers, sample, &collector->poller.target_pids,
+			      collector->output);
+	/* Where nobody was named, a thread that may be stuck matters as much as any. */
+	if (sample->is_unsettled && !naming.stack.depth &&
+	    !any_target(&collector->poller.target_pids))
+		runtimes_name_sample(collector->runtimes, sample, true, &naming);
 	collector->unread.cpu_samples +=
 		sample->kind == SAMPLE_CPU && is_target && sample->pid != getpid();
 	output_sample(collector->output, sample, &naming);

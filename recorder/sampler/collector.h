@@ -7,6 +7,7 @@
 #include "recorder/runtimes/runtimes.h"
 #include "recorder/sampler/cgroups.h"
 #include "recorder/sampler/commands.h"
+#include "recorder/sampler/connections.h"
 #include "recorder/sampler/counters.h"
 #include "recorder/sampler/descriptors.h"
 #include "recorder/sampler/jits.h"
@@ -25,6 +26,7 @@ struct collector {
 	struct poller poller;
 	struct blockers blockers;
 	struct unread_watch unread;
+	struct connection_watch connections;
 	struct runtimes *runtimes; /* Borrowed; or NULL. */
 	int64_t resumed_ns, flushed_ns;
 	pid_vector unmapped; /* Processes whose mappings are still to be read; the last is next. */

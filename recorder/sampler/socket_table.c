@@ -1,5 +1,6 @@
 #include "recorder/sampler/socket_table.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/inet_diag.h>
 #include <linux/rtnetlink.h>
@@ -19,6 +20,7 @@
 
 enum {
 	MOST_SOCKETS = 16 << 10,
+	MOST_LINES = 2 * MOST_SOCKETS, /* With those of closed connections. */
 	REPLY_BYTES = 32 << 10,
 	STATES = 1 << TCP_ESTABLISHED | 1 << TCP_CLOSE_WAIT | 1 << TCP_LISTEN,
 };
@@ -30,6 +32,13 @@ static void add(struct socket_table *sockets, struct listed_socket socket)
 	map_set(socket.listens ? &sockets->listeners : &sockets->by_name,
 		socket.listens ? socket.address : socket.name, sockets->all.count);
 	VECTOR_PUSH(&sockets->all, socket);
+}
+
+static struct in6_addr address_of(uint8_t family, const uint32_t words[4])
+{
+	if (family == AF_INET)
+		return (struct in6_addr){ .s6_addr32 = { 0, 0, htonl(0xffff), words[0] } };
+	return (struct in6_addr){ .s6_addr32 = { words[0], words[1], words[2], words[3] } };
 }
 
 /* An IPv4 address is the last word of the IPv6 one that stands for it. */
@@ -48,7 +57,9 @@ static void add_tcp(struct socket_table *sockets, const struct inet_diag_msg *me
 		    message->idiag_rqueue > is_half_closed || !message->idiag_inode, is_half_closed,
 		    keys_number(&sockets->names, KEY(AF_INET, local, remote)),
 		    keys_number(&sockets->names, KEY(AF_INET, remote, local)),
-		    keys_number(&sockets->names, KEY(AF_INET, id->idiag_sport)) });
+		    keys_number(&sockets->names, KEY(AF_INET, id->idiag_sport)),
+		    address_of(message->idiag_family, id->idiag_src),
+		    address_of(message->idiag_family, id->idiag_dst), ntohs(id->idiag_dport) });
 }
 
 static uint32_t unix_name(struct socket_table *sockets, uint32_t inode, bool is_its_peer)
@@ -95,8 +106,21 @@ static void add_unix(struct socket_table *sockets, const struct unix_diag_msg *m
 		add(sockets, socket);
 }
 
-/* False if there are too many. A kernel may lack a family, which then has no sockets. */
-static bool list_family(struct socket_table *sockets, int fd, uint8_t family)
+enum listing {
+	LISTING_WHOLE,
+	LISTING_TOO_LONG,
+	LISTING_REFUSED,
+};
+
+/* Both kinds of last message begin with 0 or an error. This one means that a module is missing. */
+static enum listing outcome_of(const struct nlmsghdr *last)
+{
+	const int *error = NLMSG_DATA(last);
+	return NLMSG_PAYLOAD(last, 0) >= sizeof(*error) && *error == -ENOENT ? LISTING_REFUSED
+									     : LISTING_WHOLE;
+}
+
+static enum listing ask_for_family(struct socket_table *sockets, int fd, uint8_t family)
 {
 	struct {
 		struct nlmsghdr header;
@@ -112,21 +136,80 @@ static bool list_family(struct socket_table *sockets, int fd, uint8_t family)
 						.udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER |
 							      UDIAG_SHOW_ICONS | UDIAG_SHOW_RQLEN };
 	if (send(fd, &request, sizeof(request), 0) < 0)
-		return true;
+		return LISTING_WHOLE;
 	uint64_t reply[REPLY_BYTES / sizeof(uint64_t)];
 	for (ssize_t left; sockets->all.count < MOST_SOCKETS &&
 			   (left = recv(fd, reply, sizeof(reply), MSG_DONTWAIT)) > 0;) {
 		for (struct nlmsghdr *header = (void *)reply; NLMSG_OK(header, left);
 		     header = NLMSG_NEXT(header, left)) {
 			if (header->nlmsg_type != SOCK_DIAG_BY_FAMILY)
-				return true;
+				return outcome_of(header);
 			if (family == AF_UNIX)
 				add_unix(sockets, NLMSG_DATA(header), NLMSG_PAYLOAD(header, 0));
 			else
 				add_tcp(sockets, NLMSG_DATA(header));
 		}
 	}
-	return false;
+	return LISTING_TOO_LONG;
+}
+
+static enum listing list_family(struct socket_table *sockets, int fd, uint8_t family)
+{
+	enum listing listing = sockets->refused >> family & 1 ? LISTING_REFUSED
+							      : ask_for_family(sockets, fd, family);
+	sockets->refused |= (listing == LISTING_REFUSED) << family;
+	return listing;
+}
+
+/* Such as "0100007F:1F90". The words of the address are as they lie in memory. */
+static void parse_end(const char *text, uint32_t words[4], uint16_t *port_out)
+{
+	enum {
+		DIGITS = 8
+	};
+	size_t length = strcspn(text, ":");
+	for (size_t i = 0; i < LESSER(length / DIGITS, 4); i++) {
+		char word[DIGITS + 1] = "";
+		words[i] = strtoul(memcpy(word, text + i * DIGITS, DIGITS), NULL, 16);
+	}
+	*port_out = htons(text[length] ? strtoul(text + length + 1, NULL, 16) : 0);
+}
+
+static void add_tcp_line(struct socket_table *sockets, uint8_t family, const char *line)
+{
+	char local[40], remote[40], state[3], unread[9], inode[21];
+	if (sscanf(line, " %*[0-9]: %39s %39s %2s %*[^:]:%8s %*s %*s %*s %*s %20s", local, remote,
+		   state, unread, inode) != 5)
+		return;
+	struct inet_diag_msg message = { family, strtoul(state, NULL, 16),
+					 .idiag_rqueue = strtoul(unread, NULL, 16),
+					 .idiag_inode = strtoul(inode, NULL, 10) };
+	struct inet_diag_sockid *id = &message.id;
+	parse_end(local, id->idiag_src, &id->idiag_sport);
+	parse_end(remote, id->idiag_dst, &id->idiag_dport);
+	/* There is no cookie. */
+	id->idiag_cookie[0] = (uint32_t)id->idiag_sport << 16 | id->idiag_dport;
+	id->idiag_cookie[1] = id->idiag_dst[family == AF_INET ? 0 : 3];
+	if (message.idiag_state <= TCP_CLOSING && STATES >> message.idiag_state & 1)
+		add_tcp(sockets, &message);
+}
+
+/* False if there are too many. Without the module tcp_diag there is only /proc, which is slower. */
+static bool list_tcp(struct socket_table *sockets, int fd, int32_t pid, uint8_t family)
+{
+	enum listing listing = list_family(sockets, fd, family);
+	if (listing != LISTING_REFUSED)
+		return listing == LISTING_WHOLE;
+	AUTO(free)
+	char *path = text_format("/proc/%d/net/tcp%s", pid, family == AF_INET ? "" : "6");
+	AUTO(fclose) FILE *file = fopen(path, "re");
+	char line[256];
+	for (size_t lines = 0; file && fgets(line, sizeof(line), file); lines++) {
+		if (lines == MOST_LINES || sockets->all.count >= MOST_SOCKETS)
+			return false;
+		add_tcp_line(sockets, family, line);
+	}
+	return true;
 }
 
 /* A netlink socket answers for the namespace that it was made in. Only this thread goes there. */
@@ -152,8 +235,9 @@ void socket_table_list(struct socket_table *sockets, int32_t pid)
 		return;
 	socket_table_release(sockets);
 	AUTO(close) int fd = open_within(path, status.st_ino);
-	if (fd < 0 || !list_family(sockets, fd, AF_INET) || !list_family(sockets, fd, AF_INET6) ||
-	    !list_family(sockets, fd, AF_UNIX))
+	if (fd < 0 || !list_tcp(sockets, fd, pid, AF_INET) ||
+	    !list_tcp(sockets, fd, pid, AF_INET6) ||
+	    list_family(sockets, fd, AF_UNIX) == LISTING_TOO_LONG)
 		socket_table_release(sockets);
 	sockets->namespace = status.st_ino;
 	sockets->listed_ns = monotonic_ns();
@@ -166,7 +250,7 @@ void socket_table_release(struct socket_table *sockets)
 	map_release(&sockets->by_inode);
 	map_release(&sockets->by_name);
 	map_release(&sockets->listeners);
-	*sockets = (struct socket_table){ 0 };
+	*sockets = (struct socket_table){ .refused = sockets->refused };
 }
 
 static const struct listed_socket *look_up(const struct socket_table *sockets,
@@ -191,4 +275,11 @@ const struct listed_socket *socket_table_listener(const struct socket_table *soc
 						  const struct listed_socket *socket)
 {
 	return socket->listens ? NULL : look_up(sockets, &sockets->listeners, socket->address);
+}
+
+bool socket_table_leads_away(const struct socket_table *sockets, const struct listed_socket *socket)
+{
+	return socket->remote_port && !socket->is_half_closed &&
+	       !IN6_ARE_ADDR_EQUAL(&socket->local, &socket->remote) &&
+	       !socket_table_peer(sockets, socket);
 }

@@ -10,14 +10,6 @@ enum {
 	SAMPLES_OF_WORK = 3
 };
 
-static int32_t any_target(const struct map *pids)
-{
-	MAP_EACH(pid, pids)
-		if ((int32_t)pid->key != getpid())
-			return (int32_t)pid->key;
-	return 0;
-}
-
 static struct unread_at *find(const struct unread_watch *unread, uint32_t listener)
 {
 	uint32_t index = map_get(&unread->by_listener, listener);

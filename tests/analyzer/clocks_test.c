@@ -137,7 +137,9 @@ static void one_exchange_leaves_the_drift_open(void)
 static void a_cycle_of_one_way_streams_bounds_all_clocks(void)
 {
 	SCOPED(world_release)
-	struct world world = { .truth = { { 0 }, { SECOND, 400e-6, 0 }, { -SECOND, -400e-6, 0 } } };
+	struct world world = {
+		.truth = { { 0 }, { SECOND, .drift = 400e-6 }, { -SECOND, .drift = -400e-6 } }
+	};
 	for (int64_t ns = 0; ns <= 10 * SECOND; ns += SECOND)
 		for (uint32_t host = 0; host < 3; host++)
 			pass(&world, host, (host + 1) % 3, ns, 50 * MICROSECOND);
@@ -153,7 +155,7 @@ static void random_meshes_fit_all_their_messages(void)
 		for (uint32_t host = 1; host < hosts; host++)
 			world.truth[host] =
 				(struct clock){ -(int64_t)random_below(&seed, SECOND),
-						random_below(&seed, 1000) / 1e6 - 500e-6, 0 };
+						.drift = random_below(&seed, 1000) / 1e6 - 500e-6 };
 		for (uint32_t i = 1; i < hosts * (1 + round % 3); i++) {
 			uint32_t a = i < hosts ? i : random_below(&seed, hosts);
 			uint32_t b = i < hosts ? i - 1 : random_below(&seed, hosts);

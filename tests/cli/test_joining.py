@@ -339,8 +339,9 @@ def test_strangers_do_not_take_the_place_of_the_target(tmp_path, has_partner):
     front.meta.append((TARGET, fields(BY_NAME, "app")))
     if has_partner:
         cluster.link(front, cluster.machine("back", "store")).calls()
-    cluster.save(tmp_path)
+    paths = cluster.save(tmp_path)
     if has_partner:
         assert [host["name"] for host in Report(tmp_path).json["hosts"]] == ["front", "back"]
     else:
-        assert "with the target cannot be joined" in whywait("report", tmp_path, status=1).stderr
+        assert "with the target cannot be joined" in whywait("report", *paths, status=1).stderr
+        assert Report(tmp_path).text.startswith("front:app ")

@@ -10,12 +10,12 @@ import tempfile
 import traceback
 from pathlib import Path
 
-from hosts import dropped, experiment, real, synthetic, table
+from hosts import dropped, experiment, hangs, real, synthetic, table
 from hosts.rig import booted
 from hosts.score import Score
 from lab.case import select
 
-GROUPS = {"synthetic": synthetic.CASES, "real": real.CASES}
+GROUPS = {"synthetic": synthetic.CASES, "real": real.CASES, "hangs": hangs.CASES}
 
 
 def parse():
@@ -36,7 +36,9 @@ def parse():
     if options.pairs < 0:
         parser.error("--pairs is at least 0")
     options.drops = not options.rescore and (not options.names or dropped.NAME in options.names)
-    options.cases = select(parser, options.names, GROUPS | {dropped.NAME: []})
+    cases = select(parser, options.names, GROUPS | {dropped.NAME: []})
+    options.cases = [case for case in cases if case not in hangs.CASES]
+    options.hangs = [case for case in cases if case in hangs.CASES and not options.rescore]
     return options
 
 
@@ -70,6 +72,7 @@ def main():
           contextlib.nullcontext() if options.rescore else booted(Path(scratch)) as rig):
         folder = options.rescore or options.keep or Path(scratch) / "cases"
         results = [run(options, rig, folder.resolve())] if options.cases else []
+        results += [hangs.check(case, rig, folder.resolve() / case.name) for case in options.hangs]
         if options.drops:
             results.append(dropped.check(rig))
         return 0 if results and all(results) else 1

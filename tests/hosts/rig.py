@@ -74,8 +74,13 @@ class Rig:
 
     @contextlib.contextmanager
     def recorder(self, hosts, pids, output, seconds):
-        """Yields a running 'whywait record --hosts', whose stderr is a pipe."""
-        targets = [f"--pid={host}:{','.join(map(str, own))}" for host, own in zip(hosts, pids)]
+        """Yields a running 'whywait record --hosts', whose stderr is a pipe.
+
+        In place of its pids, a host may have the name of a program, or nothing.
+        """
+        targets = [f"--comm={host}:{own}" if isinstance(own, str) else
+                   f"--pid={host}:{','.join(map(str, own))}"
+                   for host, own in zip(hosts, pids) if own]
         command = [WHYWAIT, "record", "--hosts", ",".join(hosts), "-o", output, "-d", str(seconds),
                    *targets]
         with subprocess.Popen(command, env=self.offer_ssh(hosts), stdin=subprocess.DEVNULL,

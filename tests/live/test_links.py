@@ -2,12 +2,13 @@
 import contextlib
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from forge import fields, sections
 from product import WHYWAIT, WORKLOAD, Report, whywait
-from recorder import STRETCH, running
+from recorder import STRETCH, eventually, running
 
 NEAR, FAR = (f"whywait-{side}-{os.getpid()}" for side in ("near", "far"))
 SEND = """
@@ -18,6 +19,17 @@ end = time.monotonic() + float(sys.argv[1])
 while time.monotonic() < end:
     link.sendall(bytes(30000))
     time.sleep(float(sys.argv[2]))
+"""
+NEVER_READS = """
+import socket, time
+server = socket.create_server(("192.0.2.2", 7071))
+time.sleep(600)
+"""
+FILLS = """
+import socket, time
+while (link := socket.socket()).connect_ex(("192.0.2.2", 7071)):
+    time.sleep(0.01)
+link.sendall(bytes(1 << 26))
 """
 
 
@@ -67,3 +79,13 @@ def test_the_speed_that_a_virtual_link_states_is_not_saved(veth, data):
     run(f"ip netns exec {NEAR} {WHYWAIT} record --no-stacks -d 0.1")
     interfaces = dict(sections((data / "meta").read_bytes()))[4]
     assert fields("plain0", 0) in interfaces
+
+
+def test_a_blocked_writer_names_the_other_machine(veth, tmp_path):
+    with (running("ip", "netns", "exec", FAR, "/usr/bin/python3", "-c", NEVER_READS),
+          running("ip", "netns", "exec", NEAR, "/usr/bin/python3", "-c", FILLS) as writer):
+        eventually(lambda: "sk_stream_wait_memory" in Path(f"/proc/{writer.pid}/stack").read_text())
+        whywait("record", "-o", tmp_path / "data", "-p", writer.pid, "-d", 1.5 * STRETCH)
+    peers = [entry["peer"] for finding in Report(tmp_path / "data").findings
+             for entry in finding["stuck"]]
+    assert peers == [{"address": "192.0.2.2", "port": 7071, "host": None}]

@@ -19,7 +19,7 @@ char *words_advice(const struct result *result, const struct finding *finding)
 {
 	const struct limit *top = finding->limits.items;
 	if (finding->stop.stuck.count)
-		return stuck_advice(&finding->stop);
+		return stuck_advice(result, &finding->stop);
 	if (finding->fixes.count)
 		return words_fix(result, finding, finding->lead ?: finding->fixes.items);
 	switch (finding->verdict) {

@@ -42,8 +42,15 @@ char *words_clocks(const struct timeline *timeline)
 	if (!timeline_is_joined(timeline))
 		return NULL;
 	const struct host *worst = timeline->hosts.items;
-	VECTOR_EACH(host, &timeline->hosts)
+	VECTOR_EACH(host, &timeline->hosts) {
+		if (host->clock.is_assumed)
+			return text_format(
+				"The clock of %s is known only roughly against that of %s. "
+				"That is enough for waits that last, and lengths of time on "
+				"one host are exact.",
+				host->name, timeline->hosts.items[0].name);
 		worst = host->clock.error_ns > worst->clock.error_ns ? host : worst;
+	}
 	return text_format(
 		"The clocks were set from the traffic. An instant on %s may be off by %s "
 		"against %s%s. Lengths of time on one host, and round trips, are exact.",
@@ -88,6 +95,17 @@ char *words_wire_change(const struct timeline *timeline, const struct wire *wire
 		name, show_duration(wire_round_trip_ns(wire) ?: wire->least_round_trip_ns).text);
 }
 
+static char *with_port(const char *address, int32_t port)
+{
+	return text_format(strchr(address, ':') ? "[%s]:%d" : "%s:%d", address, port);
+}
+
+char *words_far_end(const struct far_end *far)
+{
+	return *far->own->remote ? with_port(far->own->remote, far->own->remote_port)
+				 : text_copy("another machine");
+}
+
 char *words_peer(const struct activity *wait)
 {
 	const char *address = wait->peer->address;
@@ -95,8 +113,9 @@ char *words_peer(const struct activity *wait)
 		return text_format(wait->has_other_peers ? "its clients, such as %s"
 							 : "its clients at %s",
 				   address);
-	return text_format(strchr(address, ':') ? "[%s]:%d%s" : "%s:%d%s", address,
-			   wait->peer->port, wait->has_other_peers ? " and others" : "");
+	char *text = with_port(address, wait->peer->port);
+	text_append(&text, "%s", wait->has_other_peers ? " and others" : "");
+	return text;
 }
 
 const struct activity *words_wait_for_peer(const struct finding *finding)

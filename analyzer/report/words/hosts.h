@@ -17,6 +17,8 @@ char *words_wire_note(const struct timeline *timeline, const struct wire *wire);
 char *words_wire_change(const struct timeline *timeline, const struct wire *wire);
 /* "10.0.0.7:5432", or "its clients, such as 10.0.0.9". The wait must have a peer. */
 char *words_peer(const struct activity *wait);
+/* "10.0.0.7:5432", or "another machine" after a scrub. */
+char *words_far_end(const struct far_end *far);
 /* The wait for an unrecorded server that the finding rests on, or NULL. */
 const struct activity *words_wait_for_peer(const struct finding *finding);
 /* "Record that machine too: COMMAND" */

@@ -1,5 +1,7 @@
 #include "analyzer/report/words/stuck.h"
 
+#include "analyzer/report/words/hosts.h"
+
 const char *snag_name(enum snag snag)
 {
 	static const char *const names[] = {
@@ -105,9 +107,28 @@ static char *wait_of_any_kind(const struct graph *graph, const struct stuck *stu
 	return call ? text_format("in %s", call) : text_copy("at a place that has no stack");
 }
 
+static char *wait_for_far_end(const struct stuck *stuck, const char *holder)
+{
+	AUTO(free) char *address = words_far_end(stuck->far);
+	const char *doubt = stuck->far->is_translated ? "presumably " : "";
+	if (stuck->snag == SNAG_FULL)
+		return holder ? text_format("to write to a full socket to %s, whose reader is %s%s",
+					    address, doubt, holder)
+			      : text_format("to write to a full socket to %s", address);
+	char *text = holder ? text_format("for an answer from %s%s at %s", doubt, holder, address)
+			    : text_format("for an answer from %s", address);
+	if (stuck->snag == SNAG_UNREAD)
+		text_append(&text, ", which has not %s",
+			    stuck->far->is_unaccepted ? "accepted the connection"
+						      : "read the request");
+	return text;
+}
+
 char *stuck_wait(const struct graph *graph, const struct stop *stop, const struct stuck *stuck)
 {
 	AUTO(free) char *holder = name_holder(graph, stop, stuck);
+	if (stuck->far)
+		return wait_for_far_end(stuck, holder);
 	switch (stuck->snag) {
 	case SNAG_LOCK:
 		return wait_at_lock(graph, stuck, holder);
@@ -133,7 +154,10 @@ char *stuck_wait(const struct graph *graph, const struct stop *stop, const struc
 	case SNAG_NONE:
 		break;
 	}
-	return wait_of_any_kind(graph, stuck);
+	char *text = wait_of_any_kind(graph, stuck);
+	if (holder && !stuck->task)
+		text_append(&text, ", presumably for %s, which it started", holder);
+	return text;
 }
 
 char *stuck_sentence(const struct graph *graph, const struct stop *stop, const struct stuck *stuck,
@@ -146,6 +170,10 @@ char *stuck_sentence(const struct graph *graph, const struct stop *stop, const s
 		return text_format(stuck->task ? "%s %s waiting %s"
 					       : "%s %s not stuck; it was last %s",
 				   name, is_one ? "is" : "are", wait);
+	if (stuck->has_ended)
+		return text_format("%s waited from %.2f to %.2f s %s", name,
+				   to_seconds(stuck->time.start_ns), to_seconds(stuck->time.end_ns),
+				   wait);
 	AUTO(free)
 	char *since = stuck->began_unseen
 			      ? text_copy("throughout")
@@ -159,6 +187,7 @@ char *stuck_sentence(const struct graph *graph, const struct stop *stop, const s
 enum trouble {
 	TROUBLE_DEADLOCK,
 	TROUBLE_OWN_LOCK,
+	TROUBLE_CALL_DEADLOCK,
 	TROUBLE_PIPE_DEADLOCK,
 	TROUBLE_ABANDONED,
 	TROUBLE_SIGNAL,
@@ -169,7 +198,10 @@ enum trouble {
 	TROUBLE_LOCKS,
 	TROUBLE_LOCK,
 	TROUBLE_FULL,
+	TROUBLE_SLOW_READER,
+	TROUBLE_NO_ARRIVAL,
 	TROUBLE_UNREAD,
+	TROUBLE_BUSY_SERVER,
 	TROUBLE_QUEUE,
 	TROUBLE_POOL,
 	TROUBLE_SERVER,
@@ -186,6 +218,12 @@ static const struct {
 	[TROUBLE_OWN_LOCK] = { "a thread waits for a lock that it holds itself.",
 			       "Find where it took that lock before: further out in this stack, or "
 			       "on a path that forgot to unlock." },
+	[TROUBLE_CALL_DEADLOCK] = { "the calls go round in a cycle, and those who should take the "
+				    "last one are waiting for the first.",
+				    "Break the cycle: do not call back into a service that is "
+				    "waiting for the answer, or give such calls workers of their "
+				    "own. "
+				    "Give each call a timeout." },
 	[TROUBLE_PIPE_DEADLOCK] = { "the one that should read is itself waiting for the writer.",
 				    "Read while the other side writes, and not only afterwards; "
 				    "and close the ends that a process does not use." },
@@ -218,6 +256,15 @@ static const struct {
 	[TROUBLE_FULL] = { "What it writes is not being read.",
 			   "Find out why the other side does not read. If it need not, write "
 			   "elsewhere, or without blocking." },
+	[TROUBLE_SLOW_READER] = { "Its reader on another host is at work, but does not keep up.",
+				  "Make the reader faster, send it less, or write without "
+				  "blocking." },
+	[TROUBLE_NO_ARRIVAL] = { "Nothing was seen to lie unread at the other end, so what it "
+				 "writes seems not to arrive.",
+				 "Look at the network between them: 'ss -ti' shows whether that "
+				 "connection is retransmitting." },
+	[TROUBLE_BUSY_SERVER] = { "The server is at work, but has not come to these requests.",
+				  "See what keeps the server so busy." },
 	[TROUBLE_UNREAD] = { "The server is not taking requests.",
 			     "See what the server is waiting for: 'whywait report -p PID' shows "
 			     "all its threads, from this same recording." },
@@ -278,7 +325,10 @@ static enum trouble trouble_of(const struct stop *stop, bool *is_presumed_out)
 {
 	const struct stuck *root = root_of(stop);
 	if (root->in_cycle && !cycle_has(stop, root, SNAG_LOCK, is_presumed_out))
-		return TROUBLE_PIPE_DEADLOCK;
+		return cycle_has(stop, root, SNAG_UNREAD, is_presumed_out) &&
+				       !cycle_has(stop, root, SNAG_FULL, is_presumed_out)
+			       ? TROUBLE_CALL_DEADLOCK
+			       : TROUBLE_PIPE_DEADLOCK;
 	if (root->in_cycle)
 		return next_of(stop, root) == root && !root->task ? TROUBLE_OWN_LOCK
 								  : TROUBLE_DEADLOCK;
@@ -294,9 +344,13 @@ static enum trouble trouble_of(const struct stop *stop, bool *is_presumed_out)
 		       : strcmp(root->wait->cause.words, WORDS_OF_TRACED) == 0 ? TROUBLE_DEBUGGER
 									       : TROUBLE_SIGNAL;
 	case SNAG_FULL:
-		return TROUBLE_FULL;
+		if (root->far && root->far->is_drained)
+			return TROUBLE_NO_ARRIVAL;
+		return root->is_outpaced ? TROUBLE_SLOW_READER : TROUBLE_FULL;
 	case SNAG_UNREAD:
-		return stop->unread ? TROUBLE_SERVER : TROUBLE_UNREAD;
+		return root->is_outpaced ? TROUBLE_BUSY_SERVER
+		       : stop->unread    ? TROUBLE_SERVER
+					 : TROUBLE_UNREAD;
 	case SNAG_QUEUE:
 		return TROUBLE_QUEUE;
 	case SNAG_POOL:
@@ -310,14 +364,23 @@ static void tell_who(const struct graph *graph, const struct finding *finding, c
 {
 	const struct stop *stop = &finding->stop;
 	AUTO(free) char *names = words_list(graph, &finding->members, 3);
-	text_append(text, "%s stopped: ", names);
+	int64_t longest_ns = 0;
+	bool has_ended = false;
+	VECTOR_EACH(stuck, &stop->stuck) {
+		longest_ns = GREATER(longest_ns, stuck->far ? interval_ns(stuck->time) : 0);
+		has_ended |= stuck->has_ended;
+	}
+	text_append(text, "%s %s: ", names, has_ended ? "stalled" : "stopped");
 	if (stop->threads)
 		text_append(text, "%s thread%s%s", show_count(stop->threads).text,
 			    plural(stop->threads), stop->tasks ? " and " : "");
 	if (stop->tasks)
 		text_append(text, "%s goroutine%s", show_count(stop->tasks).text,
 			    plural(stop->tasks));
-	if (finding->span.start_ns - graph->timeline->from_ns < MILLISECOND)
+	if (has_ended)
+		text_append(text, " waited for up to %s at a time.",
+			    show_duration(longest_ns).text);
+	else if (finding->span.start_ns - graph->timeline->from_ns < MILLISECOND)
 		text_append(text, " waited throughout.");
 	else
 		text_append(text, " waited from %.2f s to the end.",
@@ -356,7 +419,46 @@ char *stuck_summary(const struct graph *graph, const struct finding *finding)
 	return text;
 }
 
-char *stuck_advice(const struct stop *stop)
+/* The finding on the work at the end of the chain, if there is one. */
+static void mention_finding(const struct result *result, const struct stop *stop, char **text)
 {
-	return text_copy(troubles[trouble_of(stop, &(bool){ false })].advice);
+	const struct stuck *last = root_of(stop);
+	if (!last->is_outpaced)
+		return;
+	while (next_of(stop, last) > last)
+		last = next_of(stop, last);
+	VECTOR_EACH(finding, &result->findings)
+		VECTOR_EACH(member, &finding->members)
+			if (*member == last->group && finding->verdict != VERDICT_STOPPED) {
+				AUTO(free) char *summary = words_summary(result, finding);
+				text_append(text, " Finding %td says what limits it: %s",
+					    finding - result->findings.items + 1, summary);
+				return;
+			}
+}
+
+static void mention_unseen_host(const struct timeline *timeline, const struct stop *stop,
+				char **text)
+{
+	VECTOR_EACH(stuck, &stop->stuck) {
+		if (!stuck->far || stuck->far->host != NO_INDEX || !*stuck->far->own->remote)
+			continue;
+		AUTO(free) char *command = words_command_with_peer(timeline, &stuck->far->peer);
+		text_append(
+			text, " %s: %s",
+			timeline_is_joined(timeline)
+				? "No one recording has the other end, unless a NAT hides it. To "
+				  "record that machine too"
+				: "Record the other machine too",
+			command);
+		return;
+	}
+}
+
+char *stuck_advice(const struct result *result, const struct stop *stop)
+{
+	char *text = text_copy(troubles[trouble_of(stop, &(bool){ false })].advice);
+	mention_finding(result, stop, &text);
+	mention_unseen_host(result->graph->timeline, stop, &text);
+	return text;
 }

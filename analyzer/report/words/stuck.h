@@ -4,7 +4,7 @@
 #include "analyzer/report/words/words.h"
 
 char *stuck_summary(const struct graph *graph, const struct finding *finding);
-char *stuck_advice(const struct stop *stop);
+char *stuck_advice(const struct result *result, const struct stop *stop);
 /* "debit (tid 41)", "3 goroutines of shop"; or for several like threads, "8 threads of worker". */
 char *stuck_name(const struct graph *graph, const struct stuck *stuck, size_t alike);
 /* "for the lock ledger, held by credit (tid 42)", "in read (reading a socket)". */
