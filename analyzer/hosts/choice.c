@@ -297,10 +297,10 @@ static void mark_assumed(const struct matches *matches, struct messages *message
 	}
 	if (count)
 		warnings_add(&messages->warnings, "assumed_clocks",
-			     "no traffic aligns the clocks of %s and %s%s; their recordings are "
-			     "taken to have begun together",
+			     "too little passed between %s and %s%s to align their clocks, as in a "
+			     "hang or a stall; their recordings are taken to have begun together",
 			     messages->hosts.items[0].input->name, first,
-			     count > 1 ? ", among others" : "");
+			     count > 1 ? " or others" : "");
 }
 
 static void publish(const struct matches *matches, const struct alignment *alignment,
