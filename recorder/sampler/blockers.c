@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/syscall.h>
 
 #include "common/units.h"
@@ -67,11 +68,37 @@ static struct descriptor_wait wait_of(const struct sample *sample)
 	}
 }
 
-static struct blocker blocker_by_opener(enum blocker_kind kind, struct wanted_file file,
-					int32_t near)
+static struct blocker blocker_of_process(enum blocker_kind kind, int32_t pid)
 {
-	int32_t pid = openers_find(file, near);
 	return pid ? (struct blocker){ kind, pid } : NO_BLOCKER;
+}
+
+/* False if the call does not tell, as when its range counts from the position in the file. */
+static bool read_wanted_lock(const struct sample *sample, struct wanted_lock *lock_out)
+{
+	*lock_out =
+		(struct wanted_lock){ true, sample->second_argument & LOCK_SH, .last = INT64_MAX };
+	if (sample->call == SYS_flock)
+		return true;
+	struct flock range;
+	if (remote_from_kernel(NULL, sample->tid, sample->third_argument, &range, sizeof(range)) !=
+		    sizeof(range) ||
+	    range.l_whence != SEEK_SET || range.l_start < 0 || range.l_len < 0)
+		return false;
+	*lock_out =
+		(struct wanted_lock){ false, range.l_type == F_RDLCK, range.l_start, INT64_MAX };
+	if (range.l_len && range.l_len <= INT64_MAX - range.l_start)
+		lock_out->last = range.l_start + range.l_len - 1;
+	return true;
+}
+
+/* /proc/locks names the process that took a lock, which may have left it to another. */
+static struct blocker blocker_at_file_lock(const struct sample *sample, const struct stat *status)
+{
+	struct wanted_file file = { status->st_dev, status->st_ino, .manner = OPENED_AND_LOCKED };
+	return read_wanted_lock(sample, &file.lock)
+		       ? blocker_of_process(BLOCKER_FILE_LOCK, openers_find(file, sample->pid))
+		       : NO_BLOCKER;
 }
 
 static struct blocker blocker_on_this_machine(const struct socket_table *sockets,
@@ -138,15 +165,13 @@ static struct blocker blocker_at_socket(struct socket_table *sockets, const stru
 static struct blocker search(struct blockers *blockers, const struct inquiry *inquiry)
 {
 	const struct stat *status = &inquiry->status;
-	int32_t pid = inquiry->sample->pid;
-	enum need need = inquiry->need;
-	struct wanted_file file = { status->st_dev, status->st_ino,
-				    need == NEED_LOCK ? OPENED_AND_LOCKED : OPENED_TO_READ };
-	/* /proc/locks names the process that took a lock, which may have left it to another. */
-	if (need == NEED_LOCK)
-		return blocker_by_opener(BLOCKER_FILE_LOCK, file, pid);
-	return S_ISSOCK(status->st_mode) ? blocker_at_socket(&blockers->sockets, inquiry)
-					 : blocker_by_opener(BLOCKER_READER, file, pid);
+	if (inquiry->need == NEED_LOCK)
+		return blocker_at_file_lock(inquiry->sample, status);
+	if (S_ISSOCK(status->st_mode))
+		return blocker_at_socket(&blockers->sockets, inquiry);
+	return blocker_of_process(
+		BLOCKER_READER,
+		openers_find_reader(status->st_dev, status->st_ino, inquiry->sample->pid));
 }
 
 bool process_is_under(int32_t pid, const struct map *pids)

@@ -41,6 +41,11 @@ static struct in6_addr address_of(uint8_t family, const uint32_t words[4])
 	return (struct in6_addr){ .s6_addr32 = { words[0], words[1], words[2], words[3] } };
 }
 
+struct tcp_address {
+	uint32_t family, port;
+	struct in6_addr host;
+};
+
 /* An IPv4 address is the last word of the IPv6 one that stands for it. */
 static void add_tcp(struct socket_table *sockets, const struct inet_diag_msg *message)
 {
@@ -48,6 +53,8 @@ static void add_tcp(struct socket_table *sockets, const struct inet_diag_msg *me
 	size_t last = message->idiag_family == AF_INET ? 0 : 3;
 	uint64_t local = map_pair(id->idiag_src[last], id->idiag_sport),
 		 remote = map_pair(id->idiag_dst[last], id->idiag_dport);
+	struct tcp_address own = { AF_INET6, ntohs(id->idiag_sport),
+				   address_of(message->idiag_family, id->idiag_src) };
 	/* Hanging up counts as one byte. */
 	bool is_half_closed = message->idiag_state == TCP_CLOSE_WAIT;
 	add(sockets,
@@ -57,8 +64,7 @@ static void add_tcp(struct socket_table *sockets, const struct inet_diag_msg *me
 		    message->idiag_rqueue > is_half_closed || !message->idiag_inode, is_half_closed,
 		    keys_number(&sockets->names, KEY(AF_INET, local, remote)),
 		    keys_number(&sockets->names, KEY(AF_INET, remote, local)),
-		    keys_number(&sockets->names, KEY(AF_INET, id->idiag_sport)),
-		    address_of(message->idiag_family, id->idiag_src),
+		    keys_number(&sockets->names, KEY_OF(own)), own.host,
 		    address_of(message->idiag_family, id->idiag_dst), ntohs(id->idiag_dport) });
 }
 
@@ -274,7 +280,19 @@ const struct listed_socket *socket_table_peer(const struct socket_table *sockets
 const struct listed_socket *socket_table_listener(const struct socket_table *sockets,
 						  const struct listed_socket *socket)
 {
-	return socket->listens ? NULL : look_up(sockets, &sockets->listeners, socket->address);
+	if (socket->listens)
+		return NULL;
+	const struct listed_socket *listener =
+		look_up(sockets, &sockets->listeners, socket->address);
+	/* One that is bound to every address takes what no other does. */
+	struct tcp_address any[] = { { AF_INET6, socket->port,
+				       address_of(AF_INET, (uint32_t[4]){ 0 }) },
+				     { AF_INET6, socket->port, in6addr_any } };
+	for (size_t i = !IN6_IS_ADDR_V4MAPPED(&socket->local);
+	     socket->port && !listener && i < ARRAY_SIZE(any); i++)
+		listener = look_up(sockets, &sockets->listeners,
+				   keys_find(&sockets->names, KEY_OF(any[i])));
+	return listener;
 }
 
 bool socket_table_leads_away(const struct socket_table *sockets, const struct listed_socket *socket)
