@@ -127,7 +127,8 @@ static const struct knot *heaviest_of_flow(const struct subgraph *subgraph,
 		VECTOR_EACH(arc, &knot->arcs)
 			if (subgraph->arcs.items[*arc].from < subgraph->members)
 				return knot;
-	return knots->count && is_awaited(subgraph, knots->items) ? knots->items : NULL;
+	return knots->items && knots->count && is_awaited(subgraph, knots->items) ? knots->items
+										  : NULL;
 }
 
 /* Threads that only pass a wait on, as one does that is last to die, are no opinion. */

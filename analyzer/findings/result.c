@@ -136,15 +136,28 @@ static struct error *examine_flows(const struct flows *flows, const struct resul
 	return err;
 }
 
-/* A runtime's threads tick whatever the program does. Threads that never ran add nothing either. */
-static void drop_housekeeping(finding_vector *findings)
+static bool has_run(const struct graph *graph, const struct finding *finding)
+{
+	VECTOR_EACH(member, &finding->members)
+		if (graph_vertex(graph, *member)->running_ns)
+			return true;
+	return false;
+}
+
+/* A runtime's threads tick whether or not the program does anything. */
+static bool is_housekeeping(const struct finding *finding)
+{
+	const struct limit *top = finding->limits.items;
+	return top->wait && top->item.resource >= RESOURCE_TIMER && !finding->tasks.is_limit &&
+	       places_keep_house(top->where.frames);
+}
+
+static void drop_empty(const struct graph *graph, finding_vector *findings)
 {
 	size_t kept = 0;
 	VECTOR_EACH(finding, findings) {
-		const struct limit *top = finding->limits.count ? finding->limits.items : NULL;
-		if (top ? top->wait && top->item.resource >= RESOURCE_TIMER &&
-				    !finding->tasks.is_limit && places_keep_house(top->where.frames)
-			: kept > 0)
+		if (finding->limits.count ? is_housekeeping(finding)
+					  : kept || !has_run(graph, finding))
 			finding_release(finding);
 		else
 			findings->items[kept++] = *finding;
@@ -220,7 +233,7 @@ struct error *result_make(const struct graph *graph, const struct selection *sel
 	};
 	if (!result->refusal)
 		TRY(examine_flows(flows, options, result));
-	drop_housekeeping(&result->findings);
+	drop_empty(graph, &result->findings);
 	if (!result->findings.count)
 		VECTOR_PUSH(&result->findings,
 			    finding_start(result->refusal ? VERDICT_UNDECIDED : VERDICT_UNSATURATED,

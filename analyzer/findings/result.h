@@ -158,6 +158,7 @@ struct stuck {
 	const struct task_sample *task; /* Or NULL. */
 	enum snag snag;
 	struct blocker blocker;
+	int64_t blocker_ns;        /* When that was last seen. */
 	const struct far_end *far; /* If it waits for another machine; or NULL. */
 	uint32_t holder, next; /* The thread that it waits for, and its place here; or NO_INDEX. */
 	bool is_presumed;      /* That is one of several, or was inferred. */

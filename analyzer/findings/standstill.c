@@ -186,6 +186,7 @@ struct stuck standstill_describe(const struct standstills *standstills, uint32_t
 	stuck.snag = snag_of(waits, &still, blocker);
 	if (still.blocked && stuck.snag != SNAG_NONE && stuck.snag != SNAG_SUSPENDED) {
 		stuck.blocker = blocker;
+		stuck.blocker_ns = still.blocked->blocker_ns;
 		stuck.holder = still.blocked->holder;
 		stuck.far = still.blocked->far;
 	}

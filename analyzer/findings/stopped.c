@@ -126,6 +126,10 @@ static void list_stopped_flows(struct inquiry *inquiry)
 		if (stuck->task || stuck->is_moving || !is_stopped_core[stuck->group] ||
 		    !is_in_scope(flows, stuck->group) || stuck_awaits_work(&inquiry->search, stuck))
 			continue;
+		/* One that slept throughout was never seen to have any load. */
+		if (stuck->began_unseen && !stuck->is_stuck &&
+		    !graph_vertex(flows->graph, stuck->group)->running_ns)
+			continue;
 		VECTOR_PUSH(&chosen, stuck - inquiry->search.all.items);
 		inquiry->flow_stopped = true;
 		inquiry->any_listens |= stuck->wait->kind == WAIT_EXTERNAL && !stuck->is_stuck;
@@ -205,6 +209,7 @@ static void list_callers(struct inquiry *inquiry)
 	list_in_order(inquiry, chosen);
 }
 
+/* The readers and writers of one lock wait at words that lie side by side. */
 static void count_locks(const struct graph *graph, struct stop *stop)
 {
 	SCOPED(keys_release) struct keys locks = { 0 };
@@ -212,10 +217,13 @@ static void count_locks(const struct graph *graph, struct stop *stop)
 		if (!stuck->is_stuck || stuck->snag != SNAG_LOCK)
 			continue;
 		stop->locked += stuck_count(stuck);
-		const char *file = stuck->site.file;
-		keys_number(&locks,
-			    KEY(file ? 0 : graph_process_of(graph, stuck->group), (uintptr_t)file,
-				stuck->task ? stuck->task->queue : stuck->site.futex));
+		uintptr_t file = (uintptr_t)stuck->site.file;
+		uint64_t process = file ? 0 : graph_process_of(graph, stuck->group),
+			 word = stuck->task ? 2 * sizeof(uint32_t) * stuck->task->queue
+					    : stuck->site.futex;
+		if (keys_find(&locks, KEY(process, file, word - sizeof(uint32_t))) == NO_INDEX &&
+		    keys_find(&locks, KEY(process, file, word + sizeof(uint32_t))) == NO_INDEX)
+			keys_number(&locks, KEY(process, file, word));
 	}
 	stop->locks = keys_count(&locks);
 }

@@ -3,7 +3,8 @@
 #include "analyzer/waits/places.h"
 
 enum {
-	LONGEST_CHAIN = 16
+	LONGEST_CHAIN = 16,
+	WINDOW_PARTS = 64,
 };
 
 struct stuck_search stuck_search_start(const struct graph *graph)
@@ -38,6 +39,8 @@ void stuck_search_release(struct stuck_search *search)
 	free(search->children_of);
 	free(search->all.items);
 	map_release(&search->by_thread);
+	map_release(&search->works);
+	map_release(&search->pools);
 	standstills_release(&search->standstills);
 }
 
@@ -52,6 +55,20 @@ uint32_t stuck_search_add(struct stuck_search *search, uint32_t thread)
 static bool is_held_up(enum snag snag)
 {
 	return snag != SNAG_NONE && snag <= SNAG_POOL;
+}
+
+/* A thousand may wait for one thread, so its track is read only from a few instants. */
+static bool works_since(struct stuck_search *search, uint32_t thread, int64_t start_ns)
+{
+	const struct graph *graph = search->standstills.graph;
+	int64_t from_ns = graph->timeline->from_ns,
+		part_ns = (graph->timeline->to_ns - from_ns) / WINDOW_PARTS + 1;
+	int64_t part = GREATER(start_ns - from_ns + part_ns - 1, 0) / part_ns;
+	uint64_t key = map_pair(thread, part);
+	if (map_get(&search->works, key) == NO_INDEX)
+		map_set(&search->works, key,
+			thread_works_since(graph, thread, from_ns + part * part_ns));
+	return map_get(&search->works, key);
 }
 
 struct candidate {
@@ -69,8 +86,8 @@ static void offer_process(struct stuck_search *search, uint32_t process, struct 
 			continue;
 		uint32_t index = stuck_search_add(search, *thread);
 		const struct stuck *offered = &search->all.items[index];
-		bool works = offered->is_moving &&
-			     thread_works_since(graph, *thread, waiter.time.start_ns);
+		bool works =
+			offered->is_moving && works_since(search, *thread, waiter.time.start_ns);
 		int rank = works                       ? (waiter.snag >= SNAG_ANSWER ? 2 : 4)
 			   : is_held_up(offered->snag) ? 3
 						       : offered->snag != SNAG_NONE;
@@ -96,8 +113,7 @@ static void offer_siblings(struct stuck_search *search, uint32_t worker, struct 
 }
 
 /* The first thread at work among the children, and theirs; or NO_INDEX. */
-static uint32_t find_work_below(const struct stuck_search *search, uint32_t parent,
-				int64_t since_ns)
+static uint32_t find_work_below(struct stuck_search *search, uint32_t parent, int64_t since_ns)
 {
 	const struct graph *graph = search->standstills.graph;
 	SCOPED(vector_release) index_vector queue = { 0 };
@@ -107,7 +123,7 @@ static uint32_t find_work_below(const struct stuck_search *search, uint32_t pare
 		uint32_t process = queue.items[i];
 		VECTOR_EACH(thread, &search->threads_of[process])
 			if (process != parent && !thread_keeps_house(graph, *thread) &&
-			    thread_works_since(graph, *thread, since_ns))
+			    works_since(search, *thread, since_ns))
 				return *thread;
 		VECTOR_EACH(child, &search->children_of[process])
 			VECTOR_PUSH(&queue, *child);
@@ -194,8 +210,7 @@ bool stuck_awaits_work(struct stuck_search *search, const struct stuck *waiter)
 	for (int i = 0; i < LONGEST_CHAIN && at != NO_INDEX; i++, at = search->all.items[at].next) {
 		const struct stuck *holder = &search->all.items[at];
 		if ((holder->is_moving || standstill_is_usual(&search->standstills, holder)) &&
-		    thread_works_since(search->standstills.graph, holder->thread,
-				       waiter->time.start_ns))
+		    works_since(search, holder->thread, waiter->time.start_ns))
 			return true;
 		if (holder->snag == SNAG_ANSWER)
 			break;
@@ -223,6 +238,19 @@ static bool whole_pool_waits(struct stuck_search *search, const struct stuck *wo
 	return true;
 }
 
+/* Of a server's idle workers one listens, and the rest wait for its lock. */
+static bool awaits_turn_to_listen(const struct stuck_search *search, const struct stuck *waiter)
+{
+	const struct stuck *holder =
+		waiter->next == NO_INDEX ? NULL : &search->all.items[waiter->next];
+	if (waiter->snag != SNAG_LOCK || !holder || !holder->wait || holder->snag != SNAG_NONE ||
+	    !graph_are_namesakes(search->standstills.graph, waiter->group, holder->group))
+		return false;
+	return cause_is(holder->wait->cause.name, "socket.accept") ||
+	       (cause_is(holder->wait->cause.name, "event.poll") &&
+		cause_is(waiter->wait->cause.name, "lock.file"));
+}
+
 static bool is_stuck_itself(struct stuck_search *search, const struct stuck *stuck)
 {
 	if (stuck_is_hopeless(stuck))
@@ -232,8 +260,13 @@ static bool is_stuck_itself(struct stuck_search *search, const struct stuck *stu
 		return true;
 	if (!is_held_up(stuck->snag) || standstill_is_usual(&search->standstills, stuck))
 		return false;
-	if (stuck->snag == SNAG_POOL)
-		return whole_pool_waits(search, stuck);
+	if (stuck->snag == SNAG_POOL) {
+		if (map_get(&search->pools, stuck->group) == NO_INDEX)
+			map_set(&search->pools, stuck->group, whole_pool_waits(search, stuck));
+		return map_get(&search->pools, stuck->group);
+	}
+	if (awaits_turn_to_listen(search, stuck))
+		return false;
 	/* The waits know of a lock that changes hands, or whose likely holder is at work. */
 	if (stuck->snag == SNAG_LOCK && actor_is_thread(stuck->wait->waker) &&
 	    (stuck->next == NO_INDEX ||
@@ -259,6 +292,18 @@ static void spread_to_waiters(stuck_vector *all)
 	}
 }
 
+/* A lock may have changed hands since it was read, and a wait with a timeout ends by itself. */
+static bool may_break(const struct stuck_search *search, const struct stuck *waiter)
+{
+	if (waiter->task || waiter->snag != SNAG_LOCK)
+		return false;
+	return waiter->blocker_ns < search->all.items[waiter->next].time.start_ns ||
+	       (waiter->stack != NO_INDEX &&
+		PASSES_THROUGH(
+			stacks_outline(search->standstills.graph->waits->stacks, waiter->stack),
+			"*pthread_*_timed*lock*", "*pthread_*_clock*lock*", "java.*.tryLock"));
+}
+
 void stuck_search_finish(struct stuck_search *search)
 {
 	for (uint32_t i = 0; i < search->all.count; i++)
@@ -267,6 +312,7 @@ void stuck_search_finish(struct stuck_search *search)
 	find_cycles(&search->all);
 	VECTOR_EACH(stuck, &search->all) {
 		stuck->is_stuck = stuck->task ? stuck->is_stuck : is_stuck_itself(search, stuck);
+		stuck->is_presumed |= stuck->in_cycle && may_break(search, stuck);
 		stuck->is_outpaced = stuck->far && stuck_awaits_work(search, stuck);
 	}
 	spread_to_waiters(&search->all);

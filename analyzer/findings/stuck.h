@@ -7,6 +7,8 @@ struct stuck_search {
 	struct standstills standstills;
 	stuck_vector all; /* Those that were looked at, stuck or not. */
 	struct map by_thread;
+	struct map works,
+		pools; /* Answers so far: by thread and part of the window, and by group. */
 	index_vector *threads_of, *children_of; /* For each process. */
 };
 

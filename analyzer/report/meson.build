@@ -9,7 +9,7 @@ stage_sources += files(
   'pictures/chart.c', 'pictures/drawing.c', 'pictures/flame.c', 'pictures/histogram.c',
   'pictures/landmarks.c', 'pictures/lanes.c', 'pictures/latencies.c', 'pictures/profile.c',
   'pictures/stretches.c', 'pictures/waterfalls.c',
-  'words/advice.c', 'words/steps.c', 'words/stuck.c',
+  'words/advice.c', 'words/steps.c', 'words/stuck.c', 'words/troubles.c',
   'words/comparison.c', 'words/fixes.c', 'words/habits.c', 'words/hosts.c', 'words/names.c', 'words/notes.c',
   'words/remedies.c', 'words/shortening.c', 'words/summary.c', 'words/tail_advice.c',
   'words/tails.c', 'words/tasks.c', 'words/warnings.c', 'words/workers.c',

@@ -84,6 +84,7 @@ static void match(struct matcher *matcher, const struct sample *sample)
 					    .holder = NO_INDEX };
 		if (blocker_fits(index, sample)) {
 			seen.blocker = sample->blocker;
+			seen.blocker_ns = blocker_is_known(sample->blocker) ? time_ns : 0;
 			if (seen.blocker.id && seen.blocker.kind != BLOCKER_ABANDONED)
 				seen.holder = lives_find(&matcher->lives, sample->host,
 							 seen.blocker.id, time_ns);
@@ -240,7 +241,9 @@ static void index_by_thread(struct sample_index *index)
 		struct wait_sample *same = kept ? &waiters->items[kept - 1] : NULL;
 		if (same && same->thread == seen->thread &&
 		    same->wait.start_ns == seen->wait.start_ns) {
-			if (blocker_is_known(seen->blocker)) {
+			if (blocker_is_known(seen->blocker) &&
+			    seen->blocker_ns >= same->blocker_ns) {
+				same->blocker_ns = seen->blocker_ns;
 				same->blocker = seen->blocker;
 				same->holder = seen->holder;
 			}

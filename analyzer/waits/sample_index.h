@@ -40,6 +40,7 @@ struct wait_sample {
 	uint32_t spot, visit;        /* Likewise; the first may be NO_INDEX. */
 	struct wait_object object;
 	struct blocker blocker;    /* By its latest sample that has one. */
+	int64_t blocker_ns;        /* When that was taken. */
 	uint32_t holder;           /* That thread, or that process's first; or NO_INDEX. */
 	const struct far_end *far; /* Or NULL. */
 };

@@ -96,7 +96,8 @@ char *words_place_of(const struct limit *limit)
 
 char *words_place(const struct finding *finding)
 {
-	if (!finding->limits.count || finding->verdict == VERDICT_UNDECIDED)
+	if (!finding->limits.count || finding->verdict == VERDICT_UNDECIDED ||
+	    finding->stop.stuck.count)
 		return NULL;
 	const struct limit *cited =
 		finding->pacing.paces ? finding->pacing.sleep : finding->limits.items;

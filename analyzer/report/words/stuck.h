@@ -13,4 +13,10 @@ char *stuck_wait(const struct graph *graph, const struct stop *stop, const struc
 char *stuck_sentence(const struct graph *graph, const struct stop *stop, const struct stuck *stuck,
 		     size_t alike);
 /* Not to be freed; NULL for none. */
+/* Whoever it waits for, or NULL. */
+static inline const struct stuck *stuck_next(const struct stop *stop, const struct stuck *stuck)
+{
+	return stuck->next == NO_INDEX ? NULL : &stop->stuck.items[stuck->next];
+}
+
 const char *snag_name(enum snag snag);

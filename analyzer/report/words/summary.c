@@ -109,6 +109,9 @@ static char *summarise_path(const struct result *result, const struct finding *f
 		return finding->lead->kind == FIX_SETTING
 			       ? remedy_trouble(graph, finding->lead)
 			       : workers_trouble(graph, finding, finding->lead);
+	if (finding->verdict == VERDICT_UNSATURATED && finding->stop.stuck.count)
+		return text_copy("Hardly anything runs, and calls have gone unanswered. That may "
+				 "be a hang.");
 	const struct pacing *pacing = &finding->pacing;
 	const struct limit *cited = pacing->paces ? pacing->sleep : finding->limits.items;
 	AUTO(free) char *words = words_limit(graph, cited);

@@ -25,6 +25,16 @@ public class Hangs {
         return pool.submit(() -> 1).get();
     }
 
+    static class Codec {
+        static final int TURN = bothBegan.arriveAndAwaitAdvance();
+        static final Object FORMAT = new Format();
+    }
+
+    static class Format {
+        static final int TURN = bothBegan.arriveAndAwaitAdvance();
+        static final Object CODEC = new Codec();
+    }
+
     public static void main(String[] arguments) throws Exception {
         Lock a = new ReentrantLock(), b = new ReentrantLock();
         ExecutorService pool = Executors.newFixedThreadPool(2);
@@ -34,6 +44,9 @@ public class Hangs {
         } else if (arguments[0].equals("locks")) {
             new Thread(() -> reserve(a, b), "debit").start();
             new Thread(() -> reserve(b, a), "credit").start();
+        } else if (arguments[0].equals("classes")) {
+            pool.submit(() -> new Codec());
+            pool.submit(() -> new Format());
         } else if (arguments[0].equals("pool")) {
             pool.submit(() -> render(pool));
             pool.submit(() -> render(pool));

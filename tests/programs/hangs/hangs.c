@@ -9,6 +9,7 @@
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 // NOLINTBEGIN(*-avoid-non-const-global-variables): a report names a global lock by its symbol.
@@ -190,18 +191,85 @@ static void unanswered(void)
 	check(read(accept(fd, NULL, NULL), request, sizeof(request)) > 0);
 }
 
+/* Each writer has the reading end too, but it is their parent that should read. */
+static void shared_pipe(void)
+{
+	int ends[2];
+	check(pipe(ends) == 0);
+	for (int i = 0; i < 2; i++)
+		if (fork() == 0)
+			flood(ends[1]);
+}
+
+static void lock_byte(int fd, int byte)
+{
+	check(fcntl(fd, F_SETLKW, &(struct flock){ F_WRLCK, SEEK_SET, byte, .l_len = 1 }) == 0);
+}
+
+/* Each child holds a byte of its own, and waits for that of their parent. */
+static void byte_ranges(void)
+{
+	int fd = fileno(tmpfile());
+	lock_byte(fd, 0);
+	for (int byte = 1; byte < 3; byte++)
+		if (fork() == 0) {
+			lock_byte(fd, byte);
+			lock_byte(fd, 0);
+		}
+}
+
+/* No hang: idle workers take turns to listen. */
+static void accept_lock(void)
+{
+	int lock = fileno(tmpfile()), fd = socket(AF_INET, SOCK_STREAM, 0);
+	struct sockaddr_in address = { AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	check(bind(fd, (void *)&address, sizeof(address)) == 0 && listen(fd, 8) == 0);
+	for (int i = 0; i < 4; i++)
+		if (fork() == 0) {
+			lock_byte(lock, 0);
+			check(accept(fd, NULL, NULL) >= 0);
+		}
+}
+
+static void *try_for_a_while(void *first)
+{
+	pthread_mutex_lock(first);
+	pthread_barrier_wait(&both_hold);
+	pthread_mutex_timedlock(first == &ledger ? &accounts : &ledger,
+				&(struct timespec){ .tv_sec = time(NULL) + 600 });
+	return NULL;
+}
+
+static void timed(void)
+{
+	pthread_t other;
+	pthread_barrier_init(&both_hold, NULL, 2);
+	check(pthread_create(&other, NULL, try_for_a_while, &ledger) == 0);
+	try_for_a_while(&accounts);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(void);
 	} cases[] = {
-		{ "cycle", cycle },           { "twice", twice },
-		{ "exited", exited },         { "joins", joins },
-		{ "leaked", leaked },         { "refresh", refresh },
-		{ "file-lock", file_lock },   { "full-pipe", full_pipe },
-		{ "unread", unread },         { "full-socket", full_socket },
-		{ "unanswered", unanswered }, { "suspended", suspended },
+		{ "cycle", cycle },
+		{ "twice", twice },
+		{ "exited", exited },
+		{ "joins", joins },
+		{ "leaked", leaked },
+		{ "refresh", refresh },
+		{ "file-lock", file_lock },
+		{ "full-pipe", full_pipe },
+		{ "unread", unread },
+		{ "full-socket", full_socket },
+		{ "unanswered", unanswered },
+		{ "suspended", suspended },
+		{ "shared-pipe", shared_pipe },
+		{ "byte-ranges", byte_ranges },
+		{ "accept-lock", accept_lock },
+		{ "timed", timed },
 	};
 	for (size_t i = 0; argc == 2 && i < sizeof(cases) / sizeof(*cases); i++) {
 		if (strcmp(argv[1], cases[i].name) == 0) {

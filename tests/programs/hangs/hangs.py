@@ -1,5 +1,6 @@
 """hangs.py CASE: gets stuck in that way, or with 'idle', waits in every way that is no hang."""
 import concurrent.futures
+import multiprocessing
 import queue
 import sys
 import threading
@@ -32,6 +33,17 @@ def pool():
     concurrent.futures.wait([workers.submit(render, workers, all_began) for _ in range(2)])
 
 
+def results():
+    """A worker cannot exit until what it has put is read."""
+    done = multiprocessing.get_context("fork").Queue()
+    workers = [multiprocessing.get_context("fork").Process(target=done.put, args=[bytes(1 << 20)])
+               for _ in range(3)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+
+
 def await_notice(condition):
     with condition:
         condition.wait()
@@ -49,4 +61,4 @@ def idle():
     threading.Event().wait()
 
 
-{"cycle": cycle, "pool": pool, "idle": idle}[sys.argv[1]]()
+{"cycle": cycle, "pool": pool, "results": results, "idle": idle}[sys.argv[1]]()
