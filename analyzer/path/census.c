@@ -216,6 +216,16 @@ static void free_queue(struct census *census, struct load *load)
 	load->longest[USE_QUEUE] = NULL;
 }
 
+/* Go passes its few turns at a CPU among more threads. Those that have none cannot take work. */
+static bool has_spare_threads_of_go(const struct graph *graph, const struct load *load)
+{
+	const struct activity *rest = load->longest[USE_FREE];
+	return rest && rest->place.stack != NO_INDEX && is_behind(graph, load) &&
+	       load->in[USE_RUNNING] >= graph->policy->saturated_share &&
+	       PASSES_THROUGH(stacks_outline(graph->waits->stacks, rest->place.stack),
+			      "runtime.stopm");
+}
+
 static void add_waits(struct census *census, struct load *load)
 {
 	const struct waits *waits = census->flows->graph->waits;
@@ -230,6 +240,8 @@ static void add_waits(struct census *census, struct load *load)
 		    (!load->longest[use] || threads > census_threads(census, load->longest[use])))
 			load->longest[use] = wait;
 	}
+	if (has_spare_threads_of_go(census->flows->graph, load))
+		load->in[USE_FREE] = 0;
 	ARRAY_EACH(threads, load->in)
 		load->size += *threads;
 	if (takes_turns_to_listen(census, load))

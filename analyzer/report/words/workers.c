@@ -272,7 +272,9 @@ static char *change_for_lock(const struct graph *graph, const struct finding *fi
 /* Where a runtime, and not the program, decides how many threads do the work. */
 static const char *setting_for_threads(const struct fix *fix)
 {
-	if (PASSES_THROUGH(fix->where.frames, "runtime.goexit*"))
+	const struct frame *named = places_innermost_in_language(fix->where.frames);
+	if ((named && named->language == LANGUAGE_GO) ||
+	    PASSES_THROUGH(fix->where.frames, "runtime.goexit*"))
 		return "GOMAXPROCS";
 	return PASSES_THROUGH(fix->where.frames, "node::ThreadPoolWork::*", "uv__fs_work",
 			      "uv__queue_work", "uv__getaddrinfo_work")
