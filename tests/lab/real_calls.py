@@ -58,7 +58,7 @@ class GoMutex(FixOfFirst, Caller):
 
     def judge(self, report):
         return Judgement(super().judge(report).right
-                         and "lock across that call" in report.first["summary"])
+                         and "wait for a mutex" in report.first["summary"])
 
 
 class JavaConnectionPool(FixOfFirst, Caller):

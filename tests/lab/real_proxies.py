@@ -84,7 +84,7 @@ class GoMaxConns(FixOfFirst, Caller):
     truth = "MaxConnsPerHost lets a Go gateway open 4 connections, to a backend with room to spare"
     needs = ("go", "node")
     culprits = ("gateway",)
-    says = ("pool of 4",)
+    says = ("HTTP client's pool", "The 4 goroutines")
     delay_ms = 10
     workers = 64
 

@@ -117,8 +117,8 @@ class GoPool(Twins):
         whywait("bundle", output)
 
     def judge(self, report):
-        return Judgement(any("pool of 2" in words and "gateway" in words
-                             for words in (report.first["summary"], report.first["advice"] or "")))
+        return Judgement("inside gateway" in report.first["summary"]
+                         and "MaxConnsPerHost: 4 in place of 2" in report.first["advice"])
 
 
 class NodeLog(Twins):
