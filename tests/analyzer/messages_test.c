@@ -106,7 +106,7 @@ static void join(struct scene *scene)
 	scene->messages = NEW(struct messages);
 	struct matches *matches = scene->messages->matches = NEW(struct matches);
 	scene->roster.hosts.items = scene->entries;
-	*matches = (struct matches){ &scene->roster, NEW_ARRAY(struct matched_host, 2),
+	*matches = (struct matches){ &scene->roster, .hosts = NEW_ARRAY(struct matched_host, 2),
 				     .host_count = 2 };
 	for (int host = 0; host < 2; host++) {
 		struct input *input = &scene->scripts[host].input;
