@@ -5,5 +5,5 @@ stage_sources += files(
   'perf/file.c', 'perf/names.c', 'perf/proto_read.c', 'perf/proto_write.c', 'perf/record.c',
   'perf/sample.c', 'perf/survey.c', 'perf/writer.c',
   'folder_search.c', 'private_folder.c', 'input_source.c', 'unpack.c',
-  'printouts.c',
+  'printouts.c', 'samples_context.c', 'samples_reader.c',
 )

@@ -1,298 +1,13 @@
 #include "analyzer/formats/samples_file.h"
 
-#include <inttypes.h>
-#include <zstd.h>
-
-#include "analyzer/formats/expansion.h"
-#include "common/section.h"
+#include "analyzer/formats/samples_reader.h"
 
 enum {
-	MAX_CHUNK_BYTES = 4 << 20,
 	MAX_WINDOW_LOG = 23,
 	MOST_FRAMES = 1024,
 	MOST_KINDS_OF_TASK = 4096,
 	MOST_TASKS = 1 << 16, /* Of one kind. */
 };
-
-/* The file is read twice, for one type of section each time. */
-struct samples_reader {
-	struct section_reader sections;
-	enum architecture architecture;
-	enum section_type wanted;
-	uint64_t section_offset;
-	uint64_t limit; /* Nothing is read from here on. */
-	bool salvage, must_be_whole, saw_end, is_too_deep;
-	bool has_restarted;    /* Since the latest record. */
-	uint32_t first_object; /* What the records now call object 0. */
-
-	ZSTD_DCtx *decompressor;
-	byte_vector chunk;
-	struct fields records;
-
-	struct names strings;
-	VECTOR(const char *) functions;
-	VECTOR(const char *) frames;
-	VECTOR(struct recorded_frame) user_frames;
-	size_t first_frame; /* What the records now call frame 0. */
-	VECTOR(const struct recorded_frame *) user_stack;
-	struct recorded_dump dump;
-};
-
-static struct error *malformed(const struct samples_reader *reader, const char *what)
-{
-	return error_new(ERROR_BAD_TRACE, "byte %" PRIu64 ": %s is malformed",
-			 reader->section_offset, what);
-}
-
-static struct error *unpack(struct samples_reader *reader, struct fields *fields)
-{
-	uint64_t size = fields_number(fields);
-	struct span packed = fields_bytes(fields);
-	if (fields->overrun || size > MAX_CHUNK_BYTES)
-		return malformed(reader, "a section");
-	if (expands_too_much(packed.length, size, BLOCK_ALLOWANCE))
-		return error_wrap(expansion_error(), "byte %" PRIu64, reader->section_offset);
-	/* The spare byte shows up a section that holds more than it says. */
-	VECTOR_RESERVE(&reader->chunk, size + 1);
-	ZSTD_inBuffer in = { packed.data, packed.length, 0 };
-	ZSTD_outBuffer out = { reader->chunk.items, size + 1, 0 };
-	while (in.pos < in.size && out.pos < out.size)
-		if (ZSTD_isError(ZSTD_decompressStream(reader->decompressor, &out, &in)))
-			return malformed(reader, "compressed data");
-	if (out.pos != size)
-		return malformed(reader, "compressed data");
-	reader->records = (struct fields){ reader->chunk.items, reader->chunk.items + size, false };
-	return NULL;
-}
-
-/* Leaves no records only at the end of the file. */
-static struct error *load_records(struct samples_reader *reader)
-{
-	while (!fields_remain(&reader->records) && reader->sections.offset < reader->limit) {
-		reader->section_offset = reader->sections.offset;
-		struct section section;
-		TRY(section_read(&reader->sections, &section));
-		reader->saw_end |= section.type == SECTION_SAMPLES_END;
-		if (!section.type && reader->must_be_whole && !reader->saw_end)
-			return error_new(ERROR_BAD_TRACE, "byte %" PRIu64 ": it is cut short",
-					 reader->section_offset);
-		if (!section.type)
-			reader->limit = reader->section_offset;
-		if (section.type == SECTION_SAMPLES_RESTART) {
-			ZSTD_DCtx_reset(reader->decompressor, ZSTD_reset_session_only);
-			reader->functions.count = 0;
-			reader->first_frame = reader->user_frames.count;
-			reader->has_restarted = true;
-		}
-		if (section.type == reader->wanted)
-			TRY(unpack(reader, &section.fields));
-	}
-	return NULL;
-}
-
-/* The type is 0 at the end of the file. */
-static struct error *next_record(struct samples_reader *reader, struct section *record)
-{
-	*record = (struct section){ 0 };
-	TRY(load_records(reader));
-	if (!fields_remain(&reader->records))
-		return NULL;
-	uint64_t type = fields_number(&reader->records);
-	struct span body = fields_bytes(&reader->records);
-	if (reader->records.overrun || !type || type > UINT32_MAX)
-		return malformed(reader, "a record");
-	const uint8_t *start = (const uint8_t *)body.data;
-	*record = (struct section){ type, { start, start + body.length, false } };
-	return NULL;
-}
-
-static uint64_t number_below(struct fields *fields, uint64_t bound)
-{
-	uint64_t number = fields_number(fields);
-	fields->overrun |= number >= bound;
-	return number < bound ? number : 0;
-}
-
-static int32_t read_id(struct fields *fields)
-{
-	return (int32_t)number_below(fields, INT32_MAX);
-}
-
-static const char *read_text(struct samples_reader *reader, struct fields *fields)
-{
-	return names_keep(&reader->strings, fields_bytes(fields));
-}
-
-static void read_object(struct samples_file *file, struct fields *fields)
-{
-	struct recorded_object object = { .copy = "" };
-	object.path = read_text(file->reader, fields);
-	object.build_id = read_text(file->reader, fields);
-	object.size = fields_number(fields);
-	object.modified_ns = (int64_t)fields_number(fields);
-	/* It will become part of a path. */
-	fields->overrun |= object.build_id[strspn(object.build_id, "0123456789abcdef")] != '\0';
-	if (!fields->overrun)
-		VECTOR_PUSH(&file->objects, object);
-}
-
-static void read_copy(struct samples_file *file, struct fields *fields)
-{
-	uint32_t first = file->reader->first_object;
-	uint32_t number = first + number_below(fields, file->objects.count - first);
-	AUTO(free) char *name = text_format(FORMAT_OBJECT_FILE, number);
-	if (!fields->overrun)
-		file->objects.items[number].copy =
-			names_keep(&file->reader->strings, span_of(name));
-}
-
-static void read_change(struct samples_file *file, struct fields *fields, enum change_kind kind)
-{
-	struct recorded_change change = { .kind = kind, .object = NO_INDEX };
-	change.sequence = file->changes.count;
-	change.time_ns = fields_time(fields);
-	change.pid = read_id(fields);
-	if (kind == CHANGE_FORK)
-		change.parent_pid = read_id(fields);
-	if (kind == CHANGE_MAP) {
-		change.start = fields_number(fields);
-		change.length = number_below(fields, UINT64_MAX - change.start);
-		change.offset = fields_number(fields);
-		uint32_t first = file->reader->first_object;
-		uint32_t ordinal = number_below(fields, file->objects.count - first + 1);
-		change.object = ordinal ? first + ordinal - 1 : NO_INDEX;
-	}
-	if (!fields->overrun)
-		VECTOR_PUSH(&file->changes, change);
-}
-
-static void read_reading(struct samples_file *file, struct fields *fields)
-{
-	struct recorded_reading reading = { .time_ns = fields_time(fields) };
-	reading.tid = read_id(fields);
-	uint64_t counter = fields_number(fields);
-	reading.counter = (enum counter)counter;
-	reading.raw = fields_number(fields);
-	reading.enabled_ns = fields_time(fields);
-	reading.running_ns = fields_time(fields);
-	if (!fields->overrun && counter < COUNTER_COUNT)
-		VECTOR_PUSH(&file->readings, reading);
-}
-
-static void read_command(struct samples_file *file, struct fields *fields)
-{
-	struct recorded_command command = { .text = read_text(file->reader, fields) };
-	command.time_ns = fields_time(fields);
-	command.pid = read_id(fields);
-	if (!fields->overrun)
-		VECTOR_PUSH(&file->commands, command);
-}
-
-static void read_limit(struct samples_file *file, struct fields *fields)
-{
-	struct recorded_limit limit = { .cgroup = read_text(file->reader, fields) };
-	limit.setting = read_text(file->reader, fields);
-	limit.value = read_text(file->reader, fields);
-	limit.time_ns = fields_time(fields);
-	limit.pid = read_id(fields);
-	if (!fields->overrun)
-		VECTOR_PUSH(&file->limits, limit);
-}
-
-/* A later version may know more languages. */
-static void read_runtime(struct samples_file *file, struct fields *fields)
-{
-	struct recorded_runtime runtime = { .version = read_text(file->reader, fields) };
-	runtime.time_ns = fields_time(fields);
-	runtime.pid = read_id(fields);
-	uint64_t language = fields_number(fields), status = fields_number(fields);
-	runtime.language = (enum language)language;
-	runtime.status = (enum runtime_status)status;
-	if (!fields->overrun && language && language < LANGUAGE_COUNT &&
-	    status < RUNTIME_STATUS_COUNT)
-		VECTOR_PUSH(&file->runtimes, runtime);
-}
-
-static void read_thread_name(struct samples_file *file, struct fields *fields)
-{
-	struct recorded_thread_name name = { .name = read_text(file->reader, fields) };
-	name.time_ns = fields_time(fields);
-	name.tid = read_id(fields);
-	if (!fields->overrun)
-		VECTOR_PUSH(&file->thread_names, name);
-}
-
-static void read_unread(struct samples_file *file, struct fields *fields)
-{
-	struct recorded_unread unread = { .time_ns = fields_time(fields) };
-	unread.pid = read_id(fields);
-	unread.port = read_id(fields);
-	unread.connections = read_id(fields);
-	unread.since_ns = fields_time(fields);
-	if (!fields->overrun)
-		VECTOR_PUSH(&file->unread, unread);
-}
-
-/* It may become part of a command. */
-static const char *read_address(struct samples_reader *reader, struct fields *fields)
-{
-	const char *address = read_text(reader, fields);
-	fields->overrun |= address[strspn(address, "0123456789abcdef.:")] != '\0';
-	return address;
-}
-
-static void read_connection(struct samples_file *file, struct fields *fields)
-{
-	struct recorded_connection connection = { .local = read_address(file->reader, fields) };
-	connection.remote = read_address(file->reader, fields);
-	connection.time_ns = fields_time(fields);
-	connection.local_port = (int32_t)number_below(fields, UINT16_MAX + 1);
-	connection.remote_port = (int32_t)number_below(fields, UINT16_MAX + 1);
-	connection.pid = read_id(fields);
-	connection.tid = read_id(fields);
-	connection.flags = fields_number(fields);
-	if (!fields->overrun)
-		VECTOR_PUSH(&file->connections, connection);
-}
-
-static struct error *read_context(struct samples_file *file)
-{
-	for (;;) {
-		struct section record;
-		TRY(next_record(file->reader, &record));
-		if (!record.type)
-			return NULL;
-		if (file->reader->has_restarted)
-			file->reader->first_object = file->objects.count;
-		file->reader->has_restarted = false;
-		if (record.type == RECORD_OBJECT)
-			read_object(file, &record.fields);
-		else if (record.type == RECORD_COPY)
-			read_copy(file, &record.fields);
-		else if (record.type == RECORD_MAP)
-			read_change(file, &record.fields, CHANGE_MAP);
-		else if (record.type == RECORD_FORK)
-			read_change(file, &record.fields, CHANGE_FORK);
-		else if (record.type == RECORD_EXEC)
-			read_change(file, &record.fields, CHANGE_EXEC);
-		else if (record.type == RECORD_READING)
-			read_reading(file, &record.fields);
-		else if (record.type == RECORD_COMMAND)
-			read_command(file, &record.fields);
-		else if (record.type == RECORD_CGROUP_LIMIT)
-			read_limit(file, &record.fields);
-		else if (record.type == RECORD_RUNTIME)
-			read_runtime(file, &record.fields);
-		else if (record.type == RECORD_THREAD_NAME)
-			read_thread_name(file, &record.fields);
-		else if (record.type == RECORD_UNREAD)
-			read_unread(file, &record.fields);
-		else if (record.type == RECORD_CONNECTION)
-			read_connection(file, &record.fields);
-		if (record.fields.overrun)
-			return malformed(file->reader, "a record");
-	}
-}
 
 /* With salvage, the file ends where the damage starts. */
 static struct error *judge(struct samples_file *file, struct error *err)
@@ -322,13 +37,6 @@ static int reading_order(const void *left, const void *right)
 	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->enabled_ns, b->enabled_ns);
 }
 
-static void start_pass(struct samples_reader *reader, enum section_type wanted)
-{
-	reader->wanted = wanted;
-	reader->sections.offset = FORMAT_FILE_HEADER_SIZE;
-	ZSTD_DCtx_reset(reader->decompressor, ZSTD_reset_session_only);
-}
-
 struct error *samples_file_open(const struct recording *recording, bool salvage,
 				struct samples_file **file_out)
 {
@@ -346,11 +54,11 @@ struct error *samples_file_open(const struct recording *recording, bool salvage,
 
 	struct error *err =
 		section_reader_open(&reader->sections, recording->folder_fd, FORMAT_SAMPLES_FILE);
-	start_pass(reader, SECTION_CONTEXT);
-	TRY(judge(file, err ?: read_context(file)));
+	samples_start_pass(reader, SECTION_CONTEXT);
+	TRY(judge(file, err ?: samples_read_context(file)));
 	VECTOR_SORT(&file->changes, change_order);
 	VECTOR_SORT(&file->readings, reading_order);
-	start_pass(reader, SECTION_SAMPLES);
+	samples_start_pass(reader, SECTION_SAMPLES);
 	*file_out = TAKE(file);
 	return NULL;
 }
@@ -487,7 +195,7 @@ static struct error *next_sample(struct samples_reader *reader, struct recorded_
 {
 	while (!*more_out) {
 		struct section record;
-		TRY(next_record(reader, &record));
+		TRY(samples_next_record(reader, &record));
 		if (!record.type)
 			break;
 		if (record.type == RECORD_FUNCTION)
@@ -499,9 +207,9 @@ static struct error *next_sample(struct samples_reader *reader, struct recorded_
 			 read_sample(reader, &record.fields, sample)) ||
 			(record.type == RECORD_DUMP && read_dump(reader, &record.fields, sample));
 		if (record.fields.overrun)
-			return malformed(reader, reader->is_too_deep
-							 ? "a sample of over 1024 frames"
-							 : "a sample");
+			return samples_malformed(reader, reader->is_too_deep
+								 ? "a sample of over 1024 frames"
+								 : "a sample");
 		*more_out = found;
 	}
 	return NULL;
