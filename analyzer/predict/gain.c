@@ -109,6 +109,11 @@ static struct prediction predict(const struct graph *graph, const struct replay 
 	return prediction;
 }
 
+static bool awaits_rival(const struct item *item)
+{
+	return item->resource == RESOURCE_RUNQUEUE && item->on != NO_INDEX;
+}
+
 /* With nothing else in the way, the wall is whatever is then longest on the same path. */
 static void name_longest_left(const struct costs *costs, size_t halved,
 			      struct prediction *prediction)
@@ -158,18 +163,23 @@ void gains_predict(struct path *path, const change_vector *changes, struct gains
 	struct replay replay;
 	struct question question = { costs, changes };
 	replay_run(path, (struct cutter){ find_cuts, find_flight_cuts, &question }, &replay);
-	double asked = 0;
-	VECTOR_EACH(cost, &costs->items)
-		asked += RATIO(cost->time_ns, costs->total_ns) *
-			 changes_cut(changes, costs->graph, &cost->item);
-	*gains_out = (struct gains){ .asked = predict(costs->graph, &replay, ASKED, asked, false) };
+	double asked = 0, of_rivals = 0;
+	VECTOR_EACH(cost, &costs->items) {
+		double cut = RATIO(cost->time_ns, costs->total_ns) *
+			     changes_cut(changes, costs->graph, &cost->item);
+		asked += cut;
+		of_rivals += awaits_rival(&cost->item) ? cut : 0;
+	}
+	bool rival_yields = of_rivals > (1 - costs->graph->policy->core_share) * asked;
+	*gains_out = (struct gains){ .asked = predict(costs->graph, &replay, ASKED, asked,
+						      rival_yields) };
 	gains_out->asked.withheld = reason_against(path);
 	for (size_t i = 0; i < LESSER(costs->items.count, MOST_HALVED); i++) {
 		struct prediction *halved = &gains_out->halved[i];
 		const struct cost *cost = &costs->items.items[i];
-		*halved = predict(
-			costs->graph, &replay, i, HALF * RATIO(cost->time_ns, costs->total_ns),
-			cost->item.resource == RESOURCE_RUNQUEUE && cost->item.on != NO_INDEX);
+		*halved = predict(costs->graph, &replay, i,
+				  HALF * RATIO(cost->time_ns, costs->total_ns),
+				  awaits_rival(&cost->item));
 		halved->withheld = gains_out->asked.withheld;
 		if (!halved->is_cut_short)
 			name_longest_left(costs, i, halved);

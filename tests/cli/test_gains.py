@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from product import Report, whywait
-from story import Story, pipeline
+from story import HARDIRQ, Story, pipeline
 
 
 def two_stages(fast_ms):
@@ -47,10 +47,14 @@ def test_the_cpus_are_a_wall():
     story.add("hog")
     story.waking(0.5, "app", "hog")
     for ms in range(0, 1000, 10):
-        story.switch(ms + 8, "app", "R+", "hog", cpu=1)
+        story.switch(ms + 6, "app", "S", "hog", cpu=1)
+        story.log(ms + 10, "hog", "hrtimer_expire_entry: hrtimer=1 function=hrtimer_wakeup",
+                  HARDIRQ)
+        story.waking(ms + 10, "hog", "app", HARDIRQ)
+        story.log(ms + 10, "hog", "hrtimer_expire_exit: hrtimer=1", HARDIRQ)
         story.switch(ms + 10, "hog", "R+", "app", cpu=1)
-    text = str(story).replace("[001]", "[000]")
-    report = Report(text, "--comm", "app", "--what-if", "app:runqueue=0")
+    text = re.sub(r"\[00\d\]", "[000]", str(story))
+    report = Report(text, "--comm", "app", "--what-if", "app:timer=0")
     assert report.first["what_if"]["gain"] == approx(1, abs=0.02), report
     assert "the number of CPUs" in report.first["outlook"]
 
@@ -69,10 +73,12 @@ def test_copies_of_a_rival_are_one_and_full_cpus_do_not_keep_it_from_giving_way(
         story.waking(1, "app", rival)
     for ms in range(0, 1000, 2):
         story.switch(ms + 2, turns[ms // 2 % 4], "R+", turns[(ms // 2 + 1) % 4], cpu=1)
-    report = Report(re.sub(r"\[00\d\]", "[000]", str(story)), "--comm", "app")
+    report = Report(re.sub(r"\[00\d\]", "[000]", str(story)), "--comm", "app",
+                    "--what-if", "app:runqueue=0.5")
     assert report.top == ("app", "runqueue", "xz"), report
     assert top_of(report)["share"] == approx(0.75, abs=0.01)
     assert top_of(report)["gain"] == approx(1.6, abs=0.05)
+    assert report.first["what_if"]["gain"] == approx(top_of(report)["gain"], abs=0.01)
 
 
 def test_what_if_takes_any_factor_and_several_items_at_once():
