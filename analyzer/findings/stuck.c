@@ -238,17 +238,13 @@ static bool whole_pool_waits(struct stuck_search *search, const struct stuck *wo
 	return true;
 }
 
-/* Of a server's idle workers one listens, and the rest wait for its lock. */
 static bool awaits_turn_to_listen(const struct stuck_search *search, const struct stuck *waiter)
 {
 	const struct stuck *holder =
 		waiter->next == NO_INDEX ? NULL : &search->all.items[waiter->next];
-	if (waiter->snag != SNAG_LOCK || !holder || !holder->wait || holder->snag != SNAG_NONE ||
-	    !graph_are_namesakes(search->standstills.graph, waiter->group, holder->group))
-		return false;
-	return cause_is(holder->wait->cause.name, "socket.accept") ||
-	       (cause_is(holder->wait->cause.name, "event.poll") &&
-		cause_is(waiter->wait->cause.name, "lock.file"));
+	return waiter->snag == SNAG_LOCK && holder && holder->wait && holder->snag == SNAG_NONE &&
+	       graph_are_namesakes(search->standstills.graph, waiter->group, holder->group) &&
+	       cause_is_turn_to_listen(waiter->wait->cause.name, holder->wait->cause.name);
 }
 
 static bool is_stuck_itself(struct stuck_search *search, const struct stuck *stuck)

@@ -189,17 +189,13 @@ static bool is_in_loop(const struct waits *waits, const struct load *load, enum 
 	       places_in_event_loop(stacks_outline(waits->stacks, wait->place.stack));
 }
 
-/*
- * Idle workers of a forking server take turns to listen, by a file lock. They have no request in
- * hand then, and none lies unread.
- */
+/* Such workers have no request in hand while they queue, and none lies unread. */
 static bool takes_turns_to_listen(const struct census *census, const struct load *load)
 {
 	const struct policy *policy = census->flows->graph->policy;
 	const struct activity *lock = load->longest[USE_QUEUE], *rest = load->longest[USE_FREE];
-	return lock && rest && load->requests && cause_is(lock->cause.name, "lock.file") &&
-	       (cause_is(rest->cause.name, "event.poll") ||
-		cause_is(rest->cause.name, "socket.accept")) &&
+	return lock && rest && load->requests &&
+	       cause_is_turn_to_listen(lock->cause.name, rest->cause.name) &&
 	       load->unread < policy->queued_requests &&
 	       load->serving <
 		       load_taken(load) - (1 - policy->frequent_share) * load->in[USE_QUEUE];

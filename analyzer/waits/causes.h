@@ -68,3 +68,14 @@ void causes_forget(struct causes *causes);
 
 /* The text of the built-in table. */
 const char *causes_built_in(void);
+
+/*
+ * Of a server's idle workers one listens, and the rest wait for its lock. An event loop may hold a
+ * mutex for any reason, so beside a poll only a file lock counts.
+ */
+static inline bool cause_is_turn_to_listen(const char *lock, const char *holders_wait)
+{
+	return cause_is(lock, "lock.") &&
+	       (cause_is(holders_wait, "socket.accept") ||
+		(cause_is(holders_wait, "event.poll") && cause_is(lock, "lock.file")));
+}
