@@ -65,6 +65,8 @@ class Hang(NamedTuple):
 HANGS = [
     Hang("c", "cycle", "two threads hold each other's mutexes", "This is a deadlock",
          (("debit", "lock", "credit"), ("credit", "lock", "debit"))),
+    Hang("c", "robust", "two threads hold each other's robust mutexes", "a deadlock",
+         (("debit", "lock", "credit"), ("credit", "lock", "debit"))),
     Hang("c", "twice", "a thread takes its mutex again", "holds itself",
          (("audit", "lock", "audit"),)),
     Hang("c", "exited", "the holder has exited", "holder is gone", (("audit", "lock", None),)),

@@ -14,21 +14,22 @@ STATES = ("running_s", "runnable_s", "blocked_s", "unknown_s")
 os.environ.pop("DEBUGINFOD_URLS", None)
 
 
-def whywait(*arguments, status=0, **options):
+def whywait(*arguments, status=0, before=(), **options):
     """Returns the finished process; status=None accepts any exit status."""
-    done = subprocess.run([WHYWAIT, *map(str, arguments)], capture_output=True, timeout=120,
-                          encoding="utf-8", errors="surrogateescape", **options)
+    done = subprocess.run([*before, WHYWAIT, *map(str, arguments)], capture_output=True,
+                          timeout=120, encoding="utf-8", errors="surrogateescape", **options)
     assert status is None or done.returncode == status, done.stderr
     return done
 
 
 class Report:
-    def __init__(self, source, *options, with_text=True):
+    def __init__(self, source, *options, with_text=True, before=()):
         """source is a path, or trace text. The text report costs a second analysis."""
         text = None if isinstance(source, Path) else str(source)
         arguments = ("report", source if text is None else "-", *options)
-        self.json = json.loads(whywait(*arguments, "--format", "json", input=text).stdout)
-        self.text = whywait(*arguments, input=text).stdout if with_text else None
+        self.json = json.loads(
+            whywait(*arguments, "--format", "json", input=text, before=before).stdout)
+        self.text = whywait(*arguments, input=text, before=before).stdout if with_text else None
         self.vertices = {vertex["id"]: vertex for vertex in self.json["vertices"]}
         self.recording = self.json["recording"]
         self.findings = self.json["findings"]

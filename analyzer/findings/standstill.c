@@ -130,7 +130,7 @@ static enum snag snag_of(const struct waits *waits, const struct standstill *sti
 	const struct cause *cause = &still->wait->cause;
 	if (cause_is(cause->name, "process.stopped"))
 		return SNAG_SUSPENDED;
-	if (cause->kind == WAIT_LOCK && still->seen)
+	if ((cause->kind == WAIT_LOCK && still->seen) || blocker.kind == BLOCKER_MUTEX)
 		return SNAG_LOCK;
 	if (blocker.kind == BLOCKER_READER || cause_is(cause->name, "pipe.write") ||
 	    cause_is(cause->name, "socket.write") || cause_is(cause->name, "terminal.write"))

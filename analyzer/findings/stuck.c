@@ -288,12 +288,16 @@ static void spread_to_waiters(stuck_vector *all)
 	}
 }
 
-/* A lock may have changed hands since it was read, and a wait with a timeout ends by itself. */
+/*
+ * A lock may have changed hands since it was read, and a wait with a timeout ends by itself. A
+ * stack that does not even name the lock's function may be of such a wait.
+ */
 static bool may_break(const struct stuck_search *search, const struct stuck *waiter)
 {
 	if (waiter->task || waiter->snag != SNAG_LOCK)
 		return false;
 	return waiter->blocker_ns < search->all.items[waiter->next].time.start_ns ||
+	       waiter->wait->cause.kind != WAIT_LOCK ||
 	       (waiter->stack != NO_INDEX &&
 		PASSES_THROUGH(
 			stacks_outline(search->standstills.graph->waits->stacks, waiter->stack),

@@ -131,7 +131,8 @@ static uint32_t holder_as_recorded(const struct locks *locks, const struct wait_
 	struct range own = index->waiters_of[holder];
 	const struct wait_sample *last = own.end ? &index->waiters.items[own.end - 1] : NULL;
 	bool is_stuck = last && last->wait.flags & SEGMENT_OPEN_END &&
-			sample_index_cause(index, last->stack).kind == WAIT_LOCK;
+			(sample_index_cause(index, last->stack).kind == WAIT_LOCK ||
+			 last->blocker.kind == BLOCKER_MUTEX);
 	return is_stuck ? ACTOR_UNKNOWN : actor_of_thread(holder);
 }
 

@@ -34,6 +34,18 @@ static bool find_wait_at_waking(const struct track *track, struct cursor *cursor
 	return segment->state == STATE_BLOCKED && llabs(segment->end_ns - time_ns) < STAMP_SLACK_NS;
 }
 
+/*
+ * glibc waits for a timed, robust or inheriting mutex in functions that only its debug file names.
+ * Other libraries reach a futex through syscall(), which always has a name.
+ */
+static bool is_unnamed_in_c_library(const struct sample_index *index, uint32_t stack)
+{
+	VECTOR_EACH(frame, stacks_outline(index->samples->stacks, stack))
+		if (!frame->in_kernel)
+			return frame->in_runtime && !frame->is_named;
+	return false;
+}
+
 /* The recorder goes by the memory at a futex, which may only look like that of a lock. */
 static bool blocker_fits(const struct sample_index *index, const struct sample *sample)
 {
@@ -41,8 +53,10 @@ static bool blocker_fits(const struct sample_index *index, const struct sample *
 	if (kind != BLOCKER_MUTEX && kind != BLOCKER_ABANDONED && kind != BLOCKER_JOIN)
 		return blocker_is_known(sample->blocker);
 	const char *cause = sample_index_cause(index, sample->stack).name;
-	return kind == BLOCKER_JOIN ? cause_is(cause, "sync.join") || cause_is(cause, "sync.futex")
-				    : cause_is(cause, "lock.user");
+	if (cause_is(cause, "sync.futex"))
+		return kind == BLOCKER_JOIN ||
+		       (kind == BLOCKER_MUTEX && is_unnamed_in_c_library(index, sample->stack));
+	return cause_is(cause, kind == BLOCKER_JOIN ? "sync.join" : "lock.user");
 }
 
 static void match(struct matcher *matcher, const struct sample *sample)

@@ -18,8 +18,8 @@ from recorder import STRETCH
 TOOLS = {"c": "gcc", "go": "go", "java": "javac", "python": "/usr/bin/python3"}
 # The lab has the rest, which need no other fact from the recorder.
 CHOSEN = [hang for hang in HANGS if hang.name not in (
-    "c-twice", "c-leaked", "c-full-socket", "python-pool", "go-idle", "java-locks", "java-pool",
-    "java-classes")]
+    "c-robust", "c-twice", "c-leaked", "c-full-socket", "python-pool", "go-idle", "java-locks",
+    "java-pool", "java-classes")]
 
 
 def lists_sockets():
@@ -61,19 +61,24 @@ def await_rest(pids):
                 return
 
 
+def record_together(hangs, data, before=()):
+    with contextlib.ExitStack() as running:
+        pids = {hang: running.enter_context(hang.running(data.parent)).pid for hang in hangs}
+        await_rest(pids.values())
+        whywait("record", "-o", data, "-p", ",".join(map(str, pids.values())), "-d", 2 * STRETCH)
+    with ThreadPoolExecutor(2) as pool:
+        return dict(zip(pids, pool.map(
+            lambda pid: Report(data, "-p", pid, with_text=False, before=before), pids.values())))
+
+
 @pytest.fixture(scope="module")
 def reports():
+    hangs = [hang for hang in CHOSEN if not obstacle_to(hang)]
+    # The recorder's CPU time for seeking holders would not last for all of them under emulation.
+    batches = [hangs] if STRETCH == 1 else [[hang] for hang in hangs]
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
-        data = Path(folder, "data")
-        with contextlib.ExitStack() as running:
-            pids = {hang: running.enter_context(hang.running(data.parent)).pid
-                    for hang in CHOSEN if not obstacle_to(hang)}
-            await_rest(pids.values())
-            whywait("record", "-o", data, "-p", ",".join(map(str, pids.values())),
-                    "-d", 2 * STRETCH)
-        with ThreadPoolExecutor(2) as pool:
-            return dict(zip(pids, pool.map(lambda pid: Report(data, "-p", pid, with_text=False),
-                                           pids.values())))
+        return {hang: report for batch in batches
+                for hang, report in record_together(batch, Path(folder, batch[0].name)).items()}
 
 
 @pytest.mark.parametrize("hang", CHOSEN, ids=lambda hang: hang.name)
@@ -83,3 +88,11 @@ def test_the_report_tells(hang, reports):
     report = reports[hang]
     assert hang.is_told_by(report), (report, [entry["text"] for entry in report.first["stuck"]])
     assert hang.case != "idle" or "Nothing is at work" in report.first["summary"], report
+
+
+def test_without_the_c_librarys_debug_file(data):
+    hangs = [hang for hang in HANGS if hang.name in ("c-timed", "c-robust", "c-refresh", "c-joins")]
+    hide = ["unshare", "-m", "sh", "-c",
+            'mount --mkdir -t tmpfs none /usr/lib/debug && exec "$@"', "-"]
+    for hang, report in record_together(hangs, data, before=hide).items():
+        assert hang.is_told_by(report), (hang.name, report)

@@ -67,6 +67,16 @@ static void cycle(void)
 	start("credit", credit);
 }
 
+static void robust(void)
+{
+	pthread_mutexattr_t kind;
+	pthread_mutexattr_init(&kind);
+	pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST);
+	pthread_mutex_init(&accounts, &kind);
+	pthread_mutex_init(&ledger, &kind);
+	cycle();
+}
+
 static void twice(void)
 {
 	audit(NULL);
@@ -255,6 +265,7 @@ int main(int argc, char **argv)
 		void (*run)(void);
 	} cases[] = {
 		{ "cycle", cycle },
+		{ "robust", robust },
 		{ "twice", twice },
 		{ "exited", exited },
 		{ "joins", joins },
