@@ -17,6 +17,8 @@ NOBODY = 65534
 # An emulated machine takes far longer to start a program and to switch threads. So that this is not
 # the answer, tests that care stretch their programs' times.
 STRETCH = int(os.environ.get("WHYWAIT_STRETCH", 1))
+# For a wait that must outweigh an interpreter's work and the network stack's.
+LONG_STRETCH = STRETCH * STRETCH
 # The source that the live tests use, unless they name one.
 BACKEND = os.environ.get("WHYWAIT_BACKEND") or "bpf"
 SYS_BPF = {"x86_64": 321, "aarch64": 280}.get(os.uname().machine)

@@ -18,9 +18,10 @@ from lab.tail_load import Load
 from lab.tail_programs import Listener
 from lab.tail_runtimes import Collector
 from product import whywait
+from recorder import LONG_STRETCH
 from runtimes import installed
 
-BACKEND_MS = 4
+BACKEND_MS = 4 * LONG_STRETCH
 
 
 class Market:

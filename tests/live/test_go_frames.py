@@ -96,7 +96,9 @@ def queues_in(dump):
 def is_settled(entries, queues=QUEUES):
     dump = last_dump(entries)
     waiting = sum(task["count"] for task in dump if part_of(task) in queues and task["queue"])
-    return queues_in(dump) == queues and waiting == 3 * len(queues) + 1
+    # Of many goroutines that wait alike to receive, only two are sure to be found.
+    may_miss = any(task["partial"] for task in dump)
+    return queues_in(dump) == queues and 0 <= 3 * len(queues) + 1 - waiting <= may_miss
 
 
 def samples_in(entries, function):

@@ -18,7 +18,8 @@ def report_on(habit, data, *arguments):
 @pytest.mark.parametrize("habit, cause, says", [
     ("round_trips", "net.round_trips", "small calls a second to store"),
     ("connections", "net.connect", "new connections a second to store"),
-    ("handoffs", "sync.handoffs", "in tiny pieces")])
+    pytest.param("handoffs", "sync.handoffs", "in tiny pieces", marks=pytest.mark.skipif(
+        STRETCH > 1, reason="under emulation no piece of work is tiny"))])
 def test_a_habit_is_named(habit, cause, says, data):
     report = report_on(habit, data)
     assert leading_fix(report)["cause"] == cause and says in report.first["summary"], report

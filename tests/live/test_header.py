@@ -37,7 +37,9 @@ def test_every_mark_of_an_unprivileged_command_is_read(here, data, compiler):
     report = Report(data)
     assert counts(report) == {"request": requests}, report
     assert not {"lost_marks", "unheard_marks"} & {*report.warnings}, report
-    assert report.first["limits"][0]["scope"] == "outer", report
+    # On a slow machine, starting the program is a phase of its own.
+    serving = max(report.findings, key=lambda finding: finding["to_s"] - finding["from_s"])
+    assert serving["limits"][0]["scope"] == "outer", report
     causes = [row["cause"] for row in json.loads(
         whywait("latency", "--format", "json").stdout)["causes"]]
     assert "outer" in causes and "inner" not in causes

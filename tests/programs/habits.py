@@ -113,7 +113,7 @@ def pooler():
     def transact(listener):
         connection = connect(listener)
         while call(connection, b"b"):
-            time.sleep(0.01 * STRETCH)
+            time.sleep(0.01 * STRETCH * STRETCH)
             call(connection, b"e")
     front, back = listen(), listen()
     start("store", echo, back, count=3)

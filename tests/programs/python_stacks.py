@@ -170,6 +170,8 @@ def hogging():
     """It never gets the GIL back, so it prints first."""
     tell(None)
     start(hog)
+    while True:
+        pass
 
 
 def tell(threads):
