@@ -17,7 +17,7 @@ NOBODY = 65534
 # An emulated machine takes far longer to start a program and to switch threads. So that this is not
 # the answer, tests that care stretch their programs' times.
 STRETCH = int(os.environ.get("WHYWAIT_STRETCH", 1))
-# For a wait that must outweigh an interpreter's work and the network stack's.
+# For a time that must outweigh much work, such as an interpreter's or the network stack's.
 LONG_STRETCH = STRETCH * STRETCH
 # The source that the live tests use, unless they name one.
 BACKEND = os.environ.get("WHYWAIT_BACKEND") or "bpf"

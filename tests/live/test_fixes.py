@@ -9,7 +9,7 @@ from lab.case import fixes_of, leading_fix
 from lab.cgroups import cgroup
 from lab.servers import loop_device
 from product import WORKLOAD, Report, whywait
-from recorder import STRETCH
+from recorder import LONG_STRETCH, STRETCH
 
 CAUSES = {case.name: case for case in synthetic_causes.CASES}
 
@@ -64,7 +64,9 @@ def test_diff_counts_requests(here):
 @pytest.mark.parametrize("name", ["nagle", "backlog", "io-limit", "quota-filled", "pinned"])
 def test_a_cause_is_named(name, here, data, monkeypatch):
     case = CAUSES[name]
-    monkeypatch.setattr(case, "seconds", case.seconds * STRETCH)
+    # The quota slows the program's start too.
+    stretch = LONG_STRETCH if name == "quota-filled" else STRETCH
+    monkeypatch.setattr(case, "seconds", case.seconds * stretch)
     if name == "quota-filled":
         monkeypatch.setenv("WHYWAIT_BACKEND", "bpf")
     with case.prepared(here):

@@ -12,7 +12,9 @@ from recorder import STRETCH
 def report_on(habit, data, *arguments):
     whywait("record", "--backend", "bpf", "-o", data, "--", sys.executable,
             ROOT / "tests/programs/habits.py", habit, 1.5 * STRETCH, *arguments)
-    return Report(data, "--from", 0.3 * STRETCH, "--to", 1.3 * STRETCH)
+    # Its start may take any time, so the stretch is counted from the end.
+    end = Report(data, with_text=False).recording["duration_s"]
+    return Report(data, "--from", end - 1.25 * STRETCH, "--to", end - 0.25 * STRETCH)
 
 
 @pytest.mark.parametrize("habit, cause, says", [

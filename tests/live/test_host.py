@@ -49,7 +49,8 @@ def test_a_target_that_daemonises(data):
 
 def test_a_target_that_execs_from_a_thread(data):
     program = ("import os, threading, time\nthreading.Thread(target=os.execv, args="
-               f"('{WORKLOAD}', ['workload', 'mutex', '1'])).start()\ntime.sleep(60)")
+               f"('{WORKLOAD}', ['workload', 'mutex', '{STRETCH}'])).start()\n"
+               "time.sleep(60)")
     whywait("record", "--", "/usr/bin/python3", "-c", program)
     report = Report(data)
     answers.check("mutex", report)
