@@ -86,8 +86,8 @@ def test_the_report_tells(hang, reports):
     if hang not in reports:
         pytest.skip(obstacle_to(hang))
     report = reports[hang]
-    if hang.case == "unread" and STRETCH > 1:
-        # An emulated machine has CPU time for only one list of sockets, and an age takes two.
+    if hang.case == "unread" and STRETCH > 1 and hang.words not in report.first["summary"]:
+        # An emulated machine may have CPU time for only one list of sockets. An age takes two.
         hang = hang._replace(words="not taking requests")
     assert hang.is_told_by(report), (report, [entry["text"] for entry in report.first["stuck"]])
     assert hang.case != "idle" or "Nothing is at work" in report.first["summary"], report
