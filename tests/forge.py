@@ -13,6 +13,8 @@ EVENTS = {
                      ("char", "next_comm[8]", 8), ("char", "prev_comm[8]", 8)],
     "sched_waking": [("int", "pid", 4), ("__data_loc char[]", "comm", 4)],
 }
+# A forgery has these only if it uses them.
+TIMER_EVENTS = {"hrtimer_expire_entry": [], "hrtimer_expire_exit": []}
 
 
 def fields(*values):
@@ -90,8 +92,9 @@ def zstd_stored(data):
 
 
 def format_of(name):
-    text, offset = f"name: {name}\nID: {list(EVENTS).index(name) + 1}\nformat:\n", 0
-    for group in COMMON, EVENTS[name]:
+    events = EVENTS | TIMER_EVENTS
+    text, offset = f"name: {name}\nID: {list(events).index(name) + 1}\nformat:\n", 0
+    for group in COMMON, events[name]:
         for kind, field, size in group:
             text += f"\tfield:{kind} {field};\toffset:{offset};\tsize:{size};\tsigned:0;\n"
             offset += size
@@ -135,9 +138,18 @@ class Forgery:
         self.event(ms, cpu, struct.pack(self.order + "HBBiiii8s8s", 1, 0, 0, old, new, state, old,
                                         b"t%d" % new, b"t%d" % old), lost)
 
-    def waking(self, ms, cpu, waker, tid, lost=0):
-        self.event(ms, cpu, struct.pack(self.order + "HBBiiI8s", 2, 0, 0, waker, tid, 8 << 16 | 16,
-                                        b"t%d" % tid), lost)
+    def waking(self, ms, cpu, waker, tid, lost=0, flags=0):
+        self.event(ms, cpu, struct.pack(self.order + "HBBiiI8s", 2, flags, 0, waker, tid,
+                                        8 << 16 | 16, b"t%d" % tid), lost)
+
+    def time_out(self, ms, cpu, tid):
+        formats = [(2, fields("timer", format_of(name))) for name in TIMER_EVENTS]
+        if formats[0] not in self.meta:
+            self.meta[1:1] = formats
+        in_hardirq = 8
+        self.event(ms, cpu, struct.pack(self.order + "HBBi", 3, in_hardirq, 0, 0), 0)
+        self.waking(ms, cpu, 0, tid, flags=in_hardirq)
+        self.event(ms, cpu, struct.pack(self.order + "HBBi", 4, in_hardirq, 0, 0), 0)
 
     def file_of_cpu(self, pages, end_ms):
         parts = [(12, fields(ns(0), PAGE, zstd_stored(page))) for page in pages]

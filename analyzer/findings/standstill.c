@@ -53,15 +53,27 @@ static void extend(const struct waits *waits, uint32_t thread, const struct curs
 		still->blocked = seen;
 }
 
+/* False if the thread got some work done in between. Waiting for a CPU is none, however long. */
+static bool step_to_previous_wait(const struct waits *waits, const struct thread *thread,
+				  struct cursor *cursor)
+{
+	int64_t worked_ns = 0;
+	while (track_previous(&thread->track, cursor)) {
+		if (cursor->segment.state == STATE_BLOCKED)
+			return (double)worked_ns < waits->timeline->policy->least_observed_ns;
+		if (cursor->segment.state != STATE_RUNNABLE)
+			worked_ns += segment_ns(&cursor->segment);
+	}
+	return false;
+}
+
 /* A lock may be waited for in slices, as a JVM's monitors are. */
 static bool is_retried(const struct waits *waits, uint32_t thread, const struct cursor *earlier,
 		       const struct standstill *still)
 {
 	return earlier->segment.other == ACTOR_TIMER &&
 	       waits_activity(waits, thread, earlier)->cause.kind == WAIT_LOCK &&
-	       (still->wait->cause.kind == WAIT_LOCK || still->wait->place.stack == NO_INDEX) &&
-	       (double)(still->time.start_ns - earlier->segment.end_ns) <
-		       waits->timeline->policy->least_observed_ns;
+	       (still->wait->cause.kind == WAIT_LOCK || still->wait->place.stack == NO_INDEX);
 }
 
 static bool find_stop(const struct standstills *standstills, uint32_t index,
@@ -79,7 +91,7 @@ static bool find_stop(const struct standstills *standstills, uint32_t index,
 	if (!(cursor.segment.flags & SEGMENT_OPEN_END) ||
 	    still->wait->cause.kind == WAIT_KERNEL_TIMER)
 		return false;
-	while (track_previous_wait(&thread->track, &cursor) &&
+	while (step_to_previous_wait(waits, thread, &cursor) &&
 	       is_retried(waits, index, &cursor, still))
 		extend(waits, index, &cursor, still);
 	return interval_ns(still->time) >= standstills->least_ns;

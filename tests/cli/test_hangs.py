@@ -109,6 +109,20 @@ def test_the_latest_sample_names_the_holder(tmp_path):
     assert "deadlock" not in report.first["summary"] and "reading a socket" in first_screen(report)
 
 
+@pytest.mark.parametrize("queued_ms, running_ms, is_stuck", [
+    (0.1, 0.1, True), (20, 0.1, True), (0.1, 20, False)])
+def test_a_lock_is_awaited_in_slices_unless_there_is_work_between(queued_ms, running_ms, is_stuck,
+                                                                  tmp_path):
+    scene = Scene(100, 101).waits(101, LOCK, MUTEX, 100)
+    for ms in range(50, LENGTH_MS, 100):
+        scene.waits(100, LOCK, MUTEX, 101, ms=ms - 10)
+        scene.forgery.time_out(ms, 0, 100)
+        scene.forgery.switch(ms + queued_ms, 0, 0, 0, 100)
+        scene.forgery.switch(ms + queued_ms + running_ms, 0, 100, 1, 0)
+    report = scene.waits(100, LOCK, MUTEX, 101, ms=LENGTH_MS - 10).report(tmp_path)
+    assert ("deadlock" in report.first["summary"]) == is_stuck, report
+
+
 def test_a_holder_outside_the_scope_is_shown(tmp_path):
     report = Scene(100, 101).waits(100, LOCK, MUTEX, 101).waits(101, SLEEP).report(tmp_path, 100)
     assert report.verdict == "stopped" and waits_of(report)[0] == (100, "lock", 101)
