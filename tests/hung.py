@@ -93,6 +93,8 @@ HANGS = [
          "not being read", (("flood", "reader", "main"),)),
     Hang("c", "byte-ranges", "two holders of other bytes wait for their parent's",
          "holder is itself blocked", (("lock_byte", "lock", "main"),)),
+    Hang("c", "crowd", "forty others wait for file locks too", "holder is itself blocked",
+         (("lock_byte", "lock", "main"), ("file_lock", "lock", "main"))),
     Hang("c", "accept-lock", "idle workers take turns to listen"),
     Hang("python", "results", "a parent joins its workers before it reads their queue",
          "a deadlock", (("results", "child", None),)),

@@ -13,7 +13,11 @@
 #define COLD_INTERVAL_NS (250 * MILLISECOND)
 #define LONGEST_INTERVAL_NS (2 * SECOND)
 #define FIRST_REPEAT_NS (100 * MILLISECOND)
-#define REPEAT_ADVANCE_NS (10 * MILLISECOND)
+/* A first repeat finds the holder, and a later one only confirms it, so the later ones give way. */
+#define FIRST_REPEAT_ADVANCE_NS (100 * MILLISECOND)
+#define LATER_REPEAT_ADVANCE_NS (10 * MILLISECOND)
+/* No samples are fetched meanwhile. */
+#define LONGEST_REPEATING_NS (10 * MILLISECOND)
 
 enum {
 	CPU_PERCENT = 1,
@@ -169,18 +173,27 @@ static bool take_again(struct poller *poller, struct repeat *repeat, int64_t now
 	return is_wanted;
 }
 
+static bool may_repeat(const struct poller *poller, const struct repeat *repeat, int64_t now_ns)
+{
+	return repeat->due_ns <= now_ns &&
+	       allowance_remains(&poller->repeating, now_ns,
+				 repeat->delay_ns == FIRST_REPEAT_NS ? FIRST_REPEAT_ADVANCE_NS
+								     : LATER_REPEAT_ADVANCE_NS);
+}
+
 /* These have a share of their own, since a lap of a large target can take seconds. */
 static void take_repeats(struct poller *poller, int64_t now_ns)
 {
 	size_t kept = 0;
+	int64_t spent_ns = 0;
 	VECTOR_EACH(repeat, &poller->repeats) {
 		bool stays = true;
-		if (repeat->due_ns <= now_ns &&
-		    allowance_remains(&poller->repeating, now_ns, REPEAT_ADVANCE_NS)) {
+		if (spent_ns < LONGEST_REPEATING_NS && may_repeat(poller, repeat, now_ns)) {
 			int64_t before_ns = thread_cpu_ns();
 			stays = take_again(poller, repeat, now_ns);
-			allowance_charge(&poller->repeating, now_ns,
-					 LESSER(thread_cpu_ns() - before_ns, MILLISECOND));
+			int64_t cpu_ns = thread_cpu_ns() - before_ns;
+			allowance_charge(&poller->repeating, now_ns, LESSER(cpu_ns, MILLISECOND));
+			spent_ns += cpu_ns;
 		}
 		if (stays)
 			poller->repeats.items[kept++] = *repeat;

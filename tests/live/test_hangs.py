@@ -19,7 +19,7 @@ TOOLS = {"c": "gcc", "go": "go", "java": "javac", "python": "/usr/bin/python3"}
 # The lab has the rest, which need no other fact from the recorder.
 CHOSEN = [hang for hang in HANGS if hang.name not in (
     "c-robust", "c-twice", "c-leaked", "c-full-socket", "python-pool", "go-idle", "java-locks",
-    "java-pool", "java-classes")]
+    "java-pool", "java-classes", "c-crowd")]
 
 
 def lists_sockets():

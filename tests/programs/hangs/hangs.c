@@ -228,6 +228,18 @@ static void byte_ranges(void)
 		}
 }
 
+/* Looking again at holders that are known must leave time to find the rest. */
+static void crowd(void)
+{
+	for (int i = 0; i < 20; i++)
+		if (fork() == 0) {
+			byte_ranges();
+			return;
+		}
+	usleep(100000);
+	file_lock();
+}
+
 /* No hang: idle workers take turns to listen. */
 static void accept_lock(void)
 {
@@ -279,6 +291,7 @@ int main(int argc, char **argv)
 		{ "suspended", suspended },
 		{ "shared-pipe", shared_pipe },
 		{ "byte-ranges", byte_ranges },
+		{ "crowd", crowd },
 		{ "accept-lock", accept_lock },
 		{ "timed", timed },
 	};
