@@ -18,6 +18,8 @@ class Hang(NamedTuple):
     words: str | None = None
     # Among those listed: a function of the program, what it waits for, and its holder's function.
     waits: tuple = ()
+    # How long the lab records it. The recorder reaches only so many newly stuck threads a second.
+    seconds: int = 2
 
     @property
     def name(self):
@@ -94,7 +96,7 @@ HANGS = [
     Hang("c", "byte-ranges", "two holders of other bytes wait for their parent's",
          "holder is itself blocked", (("lock_byte", "lock", "main"),)),
     Hang("c", "crowd", "forty others wait for file locks too", "holder is itself blocked",
-         (("lock_byte", "lock", "main"), ("file_lock", "lock", "main"))),
+         (("lock_byte", "lock", "main"), ("file_lock", "lock", "main")), seconds=6),
     Hang("c", "accept-lock", "idle workers take turns to listen"),
     Hang("python", "results", "a parent joins its workers before it reads their queue",
          "a deadlock", (("results", "child", None),)),

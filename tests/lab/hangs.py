@@ -6,8 +6,6 @@ from hung import HANGS
 from lab.case import Case, Judgement, Unavailable, record_command
 from product import whywait
 
-SECONDS = 2
-
 
 class Hung(Case):
     halves = False
@@ -23,13 +21,14 @@ class Hung(Case):
             command = self.hang.command(self.folder)
         except (FileNotFoundError, subprocess.CalledProcessError) as error:
             raise Unavailable(f"cannot build it: {error}") from error
+        seconds = self.hang.seconds
         if way == "command":
-            record_command(output, "timeout", "-s", "KILL", SECONDS, *command,
+            record_command(output, "timeout", "-s", "KILL", seconds, *command,
                            flags=["--bundle"], status=None)
             return
         with self.hang.running(self.folder) as process:
             time.sleep(1)
-            whywait("record", "--bundle", "-o", output, "-p", process.pid, "-d", SECONDS)
+            whywait("record", "--bundle", "-o", output, "-p", process.pid, "-d", seconds)
 
     def judge(self, report):
         return Judgement(self.hang.is_told_by(report))
