@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <malloc.h>
 
 #include "common/text.h"
 #include "recorder/bpf/generated.h"
@@ -132,6 +133,8 @@ struct error *programs_attach(struct programs *programs, struct settings *settin
 		TRY(weed_out(programs, &loader, &choice));
 		TRY(load(&loader, &choice, &programs->object));
 	}
+	/* The kernel's types were read and freed, and left megabytes in the middle of the heap. */
+	malloc_trim(0);
 	for (size_t i = 0; i < FEATURE_COUNT && !programs->refusals[0]; i++)
 		if (choice.hooks[i])
 			programs->refusals[i] = attach(programs, choice.hooks[i]);
